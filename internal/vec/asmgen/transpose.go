@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// transposition emits kernels.transpose. It is bound by memory, so both instruction sets use 256-bit vectors.
+func (t *target) transposition() {
+	side := 32 / t.size
+	fmt.Fprintf(&t.table, "square: %d,\n", side)
+	t.kernel("transpose", "func(dst, src []T, dstStride, srcStride, squares int)")
+	dst, src := base("dst"), base("src")
+	dstStride, srcStride, squares := t.stride("dstStride"), t.stride("srcStride"), integer("squares")
+
+	build.Label("square")
+	from := build.GP64()
+	build.MOVQ(src, from)
+	rows := make([]reg.VecVirtual, side)
+	for i := range rows {
+		rows[i] = build.YMM()
+		build.VMOVUPS(operand.Mem{Base: from}, rows[i])
+		build.ADDQ(srcStride, from)
+	}
+	// Interleaving transposes the 128-bit halves of each half of the rows; then the halves change places.
+	half := side / 2
+	upper, lower := t.interleave(rows[:half]), t.interleave(rows[half:])
+	for _, halves := range []uint64{0x20, 0x31} {
+		for i := range half {
+			column := build.YMM()
+			build.VPERM2F128(operand.Imm(halves), lower[i], upper[i], column)
+			build.VMOVUPS(column, operand.Mem{Base: dst})
+			build.ADDQ(dstStride, dst)
+		}
+	}
+	build.ADDQ(operand.Imm(32), src)
+	build.DECQ(squares)
+	build.JNZ(operand.LabelRef("square"))
+	end()
+}
+
+// interleave transposes n rows within each 128-bit half, by log₂ n perfect shuffles.
+func (t *target) interleave(rows []reg.VecVirtual) []reg.VecVirtual {
+	n := len(rows)
+	for round := 1; round < n; round *= 2 {
+		var next []reg.VecVirtual
+		for i := range n / 2 {
+			low, high := build.YMM(), build.YMM()
+			pick(t, build.VUNPCKLPS, build.VUNPCKLPD)(rows[i+n/2], rows[i], low)
+			pick(t, build.VUNPCKHPS, build.VUNPCKHPD)(rows[i+n/2], rows[i], high)
+			next = append(next, low, high)
+		}
+		rows = next
+	}
+	return rows
+}

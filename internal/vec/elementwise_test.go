@@ -1,0 +1,184 @@
+package vec
+
+import (
+	"math"
+	"slices"
+	"testing"
+)
+
+func indicator(yes bool) float64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// formulas is what each Func means, from the standard library.
+var formulas = [funcs]func(x, y float64) float64{
+	Exp:  func(x, _ float64) float64 { return math.Exp(min(x, 700)) * math.Exp(max(x-700, 0)) },
+	Log:  func(x, _ float64) float64 { return logOfParts(x) },
+	Sqrt: func(x, _ float64) float64 { return math.Sqrt(x) },
+	ReLU: func(x, _ float64) float64 { return max(x, 0) },
+	Sigmoid: func(x, _ float64) float64 {
+		if x < -700 {
+			return math.Exp(x)
+		}
+		return 1 / (1 + math.Exp(-x))
+	},
+	Softplus: func(x, _ float64) float64 {
+		if x > 40 {
+			return x
+		}
+		return math.Log1p(math.Exp(x))
+	},
+	Tanh:    func(x, _ float64) float64 { return math.Tanh(x) },
+	Add:     func(x, y float64) float64 { return x + y },
+	Sub:     func(x, y float64) float64 { return x - y },
+	Mul:     func(x, y float64) float64 { return x * y },
+	Div:     func(x, y float64) float64 { return x / y },
+	Maximum: func(x, y float64) float64 { return max(x, y) },
+	Minimum: func(x, y float64) float64 { return min(x, y) },
+	Greater: func(x, y float64) float64 { return indicator(x > y) },
+	Equal:   func(x, y float64) float64 { return indicator(x == y) },
+	Gate: func(x, y float64) float64 {
+		if y > 0 {
+			return x
+		}
+		return 0
+	},
+}
+
+func logOfParts(x float64) float64 {
+	if fraction, exponent := math.Frexp(x); exponent < -1000 {
+		return math.Log(fraction) + float64(exponent)*math.Ln2
+	}
+	return math.Log(x)
+}
+
+func checkMap[T Float](t *testing.T, f Func, dst, x, y []T) {
+	t.Helper()
+	flushed := 0x1p-1021
+	if single[T]() {
+		flushed = 0x1p-125
+	}
+	Map(f, dst, x, y)
+	for i, v := range dst {
+		got, want := float64(v), formulas[f](float64(x[i]), float64(y[i]))
+		switch {
+		case v == T(want), math.IsNaN(got) && math.IsNaN(want):
+		case f < Add && !math.IsInf(want, 0) && near[T](got, want, math.Abs(want)):
+		case (f == Exp || f == Sigmoid || f == Softplus) && got == 0 && want < flushed:
+		default:
+			t.Fatalf("%v(%g, %g) = %g, want %g (item %d of %d)", f, x[i], y[i], got, want, i, len(dst))
+		}
+	}
+}
+
+func TestMap(t *testing.T) { everywhere(t, testMap[float32], testMap[float64]) }
+
+func testMap[T Float](t *testing.T) {
+	rng := seeded()
+	edges := []float64{math.NaN()}
+	for _, v := range []float64{0, 5e-324, 1e-310, 1e-42, 1e-30, 1e-9, 0.5, 1, 19, 87, 88.7, 88.8, 104, 708, 709.7, 709.8, 746, 1e10, 1e300, math.Inf(1)} {
+		edges = append(edges, v, -v)
+	}
+	var x, y []T
+	for _, a := range edges {
+		for _, b := range edges {
+			x, y = append(x, T(a)), append(y, T(b))
+		}
+	}
+	for range 10000 {
+		x, y = append(x, T(rng.NormFloat64()*math.Exp2(18*rng.Float64()-9))), append(y, T(rng.NormFloat64()))
+	}
+	for f := range funcs {
+		checkMap(t, f, make([]T, len(x)), x, y)
+		for _, n := range lengths() {
+			checkMap(t, f, fenced[T](t, rng, n), fenced[T](t, rng, n), fenced[T](t, rng, n))
+		}
+	}
+}
+
+func TestScalarKernels(t *testing.T) {
+	everywhere(t, testScalarKernels[float32], testScalarKernels[float64])
+}
+
+func testScalarKernels[T Float](t *testing.T) {
+	rng := seeded()
+	for _, n := range lengths() {
+		x, dst, slope := fenced[T](t, rng, n), fenced[T](t, rng, n), fenced[T](t, rng, n)
+		check := func(name string, got []T, want func(x float64) float64) {
+			for i := range got {
+				if w := want(float64(x[i])); !near[T](float64(got[i]), w, 8+math.Abs(w)) {
+					t.Fatalf("%s: item %d of %d is %g, want %g", name, i, n, got[i], w)
+				}
+			}
+		}
+		Fill(slope, 3)
+		check("Fill", slope, func(float64) float64 { return 3 })
+		Affine(dst, x, 2, -1)
+		check("Affine", dst, func(x float64) float64 { return 2*x - 1 })
+		AddScaled(dst, x, -0.5)
+		check("AddScaled", dst, func(x float64) float64 { return 1.5*x - 1 })
+		AddExp(dst, slope, x, -0.25)
+		check("AddExp sum", dst, func(x float64) float64 { return 1.5*x - 1 + math.Exp(-x/4) })
+		check("AddExp slope", slope, func(x float64) float64 { return 3 - math.Exp(-x/4)/4 })
+	}
+}
+
+func TestReductions(t *testing.T) { everywhere(t, testReductions[float32], testReductions[float64]) }
+
+func testReductions[T Float](t *testing.T) {
+	rng := seeded()
+	for _, n := range lengths() {
+		x, y := fenced[T](t, rng, n), fenced[T](t, rng, n)
+		sum, dot, largest := 0.0, 0.0, math.Inf(-1)
+		for i := range x {
+			x[i] -= 9 // all negative, so that padding with zeros would show
+			sum, dot, largest = sum+float64(x[i]), dot+float64(x[i])*float64(y[i]), max(largest, float64(x[i]))
+		}
+		scale := 90 * float64(n)
+		if !near[T](Sum(x), sum, scale) || !near[T](Dot(x, y), dot, scale) || float64(Max(x)) != largest {
+			t.Fatalf("n=%d: sum, dot, max = %g, %g, %g; want %g, %g, %g", n, Sum(x), Dot(x, y), Max(x), sum, dot, largest)
+		}
+		if n > 0 {
+			x[rng.IntN(n)] = T(math.NaN())
+			if got := Max(x); !math.IsNaN(float64(got)) {
+				t.Fatalf("n=%d: Max = %g, want NaN", n, got)
+			}
+		}
+	}
+}
+
+func TestUpdate(t *testing.T) { everywhere(t, testUpdate[float32], testUpdate[float64]) }
+
+func testUpdate[T Float](t *testing.T) {
+	rng := seeded()
+	for _, n := range append(lengths(), 2*updateGrain+5) {
+		a := Adaptive{Mix1: 0.125, Mix2: 0.25, Step: -0.5, Scale: 1.5, Floor: 0.75, Margin: 0.0625, Clip: rng.IntN(2) == 0}
+		x, g, m, v := fenced[T](t, rng, n), fenced[T](t, rng, n), fenced[T](t, rng, n), fenced[T](t, rng, n)
+		Map(Mul, v, v, v)
+		x0, m0, v0 := slices.Clone(x), slices.Clone(m), slices.Clone(v)
+		Update(a, x, g, m, v)
+		for i := range x {
+			gi := float64(g[i])
+			wantM, wantV := 0.875*float64(m0[i])+0.125*gi, 0.75*float64(v0[i])+0.25*gi*gi
+			u := wantM
+			if a.Clip {
+				u *= min(math.Sqrt(wantV)/(math.Abs(wantM)+0.0625), 1)
+			}
+			wantX := float64(x0[i]) - 0.5*u/(1.5*math.Sqrt(wantV)+0.75)
+			if !near[T](float64(x[i]), wantX, 4) || !near[T](float64(m[i]), wantM, 4) || !near[T](float64(v[i]), wantV, 16) {
+				t.Fatalf("n=%d, clip=%v, item %d: x, m, v = %g, %g, %g; want %g, %g, %g", n, a.Clip, i, x[i], m[i], v[i], wantX, wantM, wantV)
+			}
+		}
+	}
+
+	x, g, m, v := []T{1}, []T{0}, []T{1}, []T{1}
+	for range 8000 {
+		Update(Adaptive{Mix1: 0.1, Mix2: 0.1, Floor: 1}, x, g, m, v)
+	}
+	if m[0] != 0 || v[0] != 0 {
+		t.Errorf("moments of a dead unit stay at %g and %g, want 0", m[0], v[0])
+	}
+}

@@ -1,0 +1,163 @@
+package vec
+
+import "math"
+
+// plain returns the Go twins of the assembly kernels.
+func plain[T Float]() *kernels[T] {
+	return &kernels[T]{
+		maps: plainMaps[T](),
+		fill: func(dst []T, a T) {
+			for i := range dst {
+				dst[i] = a
+			}
+		},
+		affine: func(dst, x []T, a, b T) {
+			for i := range dst {
+				dst[i] = a*x[i] + b
+			}
+		},
+		addScaled: func(dst, x []T, a T) {
+			for i := range dst {
+				dst[i] += a * x[i]
+			}
+		},
+		addExp: func(sum, slope, x []T, a T) {
+			for i := range sum {
+				e := T(exp[T](float64(a * x[i])))
+				sum[i] += e
+				slope[i] += a * e
+			}
+		},
+		adam:   plainAdaptive[T](false),
+		acclip: plainAdaptive[T](true),
+		sum: func(x []T) T {
+			var total float64
+			for _, v := range x {
+				total += float64(v)
+			}
+			return T(total)
+		},
+		dot: func(x, y []T) T {
+			var total float64
+			for i, v := range x {
+				total += float64(v) * float64(y[i])
+			}
+			return T(total)
+		},
+		max: func(x []T) T {
+			largest := T(math.Inf(-1))
+			for _, v := range x {
+				largest = max(largest, v)
+			}
+			return largest
+		},
+		tile: plainTile[T], tileRows: 2, tileCols: 4,
+		transpose: func(dst, src []T, dstStride, _, squares int) {
+			for j, v := range src[:squares] {
+				dst[j*dstStride] = v
+			}
+		},
+		square: 1,
+	}
+}
+
+func plainMaps[T Float]() [funcs]func(dst, x, y []T) {
+	unary := func(f func(x float64) float64) func(dst, x, _ []T) {
+		return func(dst, x, _ []T) {
+			for i := range dst {
+				dst[i] = T(f(float64(x[i])))
+			}
+		}
+	}
+	binary := func(f func(x, y T) T) func(dst, x, y []T) {
+		return func(dst, x, y []T) {
+			for i := range dst {
+				dst[i] = f(x[i], y[i])
+			}
+		}
+	}
+	when := func(condition bool, x T) T {
+		if condition {
+			return x
+		}
+		return 0
+	}
+	return [funcs]func(dst, x, y []T){
+		Exp:      unary(exp[T]),
+		Log:      unary(log),
+		Sqrt:     unary(math.Sqrt),
+		ReLU:     unary(func(x float64) float64 { return max(x, 0) }),
+		Sigmoid:  unary(func(x float64) float64 { return exp[T](min(x, 0)) / (1 + math.Exp(-math.Abs(x))) }),
+		Softplus: unary(func(x float64) float64 { return max(x, 0) + math.Log1p(exp[T](-math.Abs(x))) }),
+		Tanh:     unary(math.Tanh),
+		Add:      binary(func(x, y T) T { return x + y }),
+		Sub:      binary(func(x, y T) T { return x - y }),
+		Mul:      binary(func(x, y T) T { return x * y }),
+		Div:      binary(func(x, y T) T { return x / y }),
+		Maximum:  binary(func(x, y T) T { return max(x, y) }),
+		Minimum:  binary(func(x, y T) T { return min(x, y) }),
+		Greater:  binary(func(x, y T) T { return when(x > y, 1) }),
+		Equal:    binary(func(x, y T) T { return when(x == y, 1) }),
+		Gate:     binary(func(x, y T) T { return when(y > 0, x) }),
+	}
+}
+
+// exp is math.Exp without subnormal results. On amd64 math.Exp overflows a little early, so the top is halved.
+func exp[T Float](x float64) float64 {
+	if x > 709 {
+		half := math.Exp(x / 2)
+		return half * half
+	}
+	return flush[T](math.Exp(x))
+}
+
+// log is math.Log, which on amd64 misreads subnormal arguments.
+func log(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
+// flush returns zero for what would be subnormal in T.
+func flush[T Float](x float64) float64 {
+	if a := math.Abs(x); a < 0x1p-1022 || single[T]() && a < 0x1p-126 {
+		return 0
+	}
+	return x
+}
+
+func plainAdaptive[T Float](clipped bool) func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T) {
+	return func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T) {
+		for i, g := range grad {
+			m[i] = T(flush[T](float64(m[i] + mix1*(g-m[i]))))
+			v[i] = T(flush[T](float64(v[i] + mix2*(g*g-v[i]))))
+			u, root := m[i], T(math.Sqrt(float64(v[i])))
+			if clipped {
+				u *= min(root/(max(u, -u)+margin), 1)
+			}
+			x[i] += step * (u / (scale*root + floor))
+		}
+	}
+}
+
+// plainTile is 2×4, as many sums as stay in registers.
+func plainTile[T Float](c, a, b []T, cStride, aStride, rows, cols, depth int, alpha T, add bool) {
+	var s0, s1, s2, s3, t0, t1, t2, t3 T
+	upper, lower := a[:depth], a[aStride:][:depth]
+	for k, x := range upper {
+		y, row := lower[k], (*[4]T)(b[4*k:])
+		s0, s1, s2, s3 = s0+x*row[0], s1+x*row[1], s2+x*row[2], s3+x*row[3]
+		t0, t1, t2, t3 = t0+y*row[0], t1+y*row[1], t2+y*row[2], t3+y*row[3]
+	}
+	sums := [2][4]T{{s0, s1, s2, s3}, {t0, t1, t2, t3}}
+	for i := range rows {
+		for j, sum := range sums[i][:cols] {
+			if add {
+				c[i*cStride+j] += alpha * sum
+			} else {
+				c[i*cStride+j] = alpha * sum
+			}
+		}
+	}
+}
