@@ -1,0 +1,93 @@
+package graph
+
+import (
+	"fmt"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/vec"
+)
+
+// Add returns a + b.
+func Add(a, b *Node) *Node { return binary(vec.Add, a, b) }
+
+// Sub returns a − b.
+func Sub(a, b *Node) *Node { return binary(vec.Sub, a, b) }
+
+// Mul returns a·b, item by item.
+func Mul(a, b *Node) *Node { return binary(vec.Mul, a, b) }
+
+// Div returns a/b, item by item.
+func Div(a, b *Node) *Node { return binary(vec.Div, a, b) }
+
+// Maximum returns the larger of a and b, item by item. In a tie each gets half the gradient.
+func Maximum(a, b *Node) *Node { return binary(vec.Maximum, a, b) }
+
+// Minimum returns the smaller of a and b, item by item. In a tie each gets half the gradient.
+func Minimum(a, b *Node) *Node { return binary(vec.Minimum, a, b) }
+
+// Scale returns c·x.
+func Scale(x *Node, c float64) *Node { return op.Affine(x, c, 0) }
+
+// Shift returns x + c.
+func Shift(x *Node, c float64) *Node { return op.Affine(x, 1, c) }
+
+// Neg returns −x.
+func Neg(x *Node) *Node { return Scale(x, -1) }
+
+// Square returns x².
+func Square(x *Node) *Node { return Mul(x, x) }
+
+// Sqrt returns √x. Its gradient at 0 is infinite: take Maximum with a small Scalar first.
+func Sqrt(x *Node) *Node { return op.Map(vec.Sqrt, x) }
+
+// Exp returns eˣ. Results near or below the smallest normal number are 0.
+func Exp(x *Node) *Node { return op.Map(vec.Exp, x) }
+
+// Log returns the natural logarithm.
+func Log(x *Node) *Node { return op.Map(vec.Log, x) }
+
+// ReLU returns max(x, 0). Its gradient at 0 is 0.
+func ReLU(x *Node) *Node { return op.Map(vec.ReLU, x) }
+
+// Sigmoid returns 1/(1 + e⁻ˣ).
+func Sigmoid(x *Node) *Node { return op.Map(vec.Sigmoid, x) }
+
+// Softplus returns log(1 + eˣ), without overflow.
+func Softplus(x *Node) *Node { return op.Map(vec.Softplus, x) }
+
+// Tanh returns the hyperbolic tangent.
+func Tanh(x *Node) *Node { return op.Map(vec.Tanh, x) }
+
+// StopGradient returns x as a constant: no gradient flows back through it.
+func StopGradient(x *Node) *Node { return op.Detach(x) }
+
+func binary(f vec.Func, a, b *Node) *Node {
+	if failed := op.FirstFailed(a, b); failed != nil {
+		return failed
+	}
+	shape, ok := jointShape(a.Shape(), b.Shape())
+	if !ok {
+		return op.Fail(a, fmt.Errorf("%v: the shapes %v and %v do not match; Reshape one so that the ranks agree and each axis is equal or 1", f, a.Shape(), b.Shape()))
+	}
+	return op.Map(f, op.Broadcast(a, shape), op.Broadcast(b, shape))
+}
+
+func jointShape(a, b tensor.Shape) (tensor.Shape, bool) {
+	switch {
+	case len(a) == 0:
+		return b, true
+	case len(b) == 0:
+		return a, true
+	case len(a) != len(b):
+		return nil, false
+	}
+	joint := make(tensor.Shape, len(a))
+	for axis := range joint {
+		if joint[axis] = max(a[axis], b[axis]); a[axis] != b[axis] && min(a[axis], b[axis]) != 1 {
+			return nil, false
+		}
+	}
+	return joint, true
+}

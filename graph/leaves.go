@@ -1,0 +1,72 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/riemann"
+)
+
+// A Param is a tensor that training changes. It outlives graphs: every program
+// that uses it reads Value where it lies, so change Value's items, never the field.
+type Param struct {
+	Name      string
+	Value     *tensor.Dense
+	Manifold  riemann.Manifold // nil is flat space
+	RateScale float64          // multiplies the step size; 0 means 1
+}
+
+// Node returns the node of p in g. It is the same on every call, so using a parameter twice shares it.
+func (p *Param) Node(g *Graph) *Node {
+	if p == nil || g == nil {
+		return op.FailIn(g, errors.New("the parameter or the graph is nil"))
+	}
+	if p.Value == nil {
+		return op.FailIn(g, fmt.Errorf("parameter %s has no value; make it with lengths of 1 or more, a float type and a random source", p.Name))
+	}
+	if plain, err := dense.Plain(p.Value); err != nil {
+		return op.FailIn(g, fmt.Errorf("parameter %s: %w", p.Name, err))
+	} else if plain != p.Value {
+		return op.FailIn(g, fmt.Errorf("parameter %s is a strided view; give it a tensor of its own", p.Name))
+	}
+	for _, n := range g.AllNodes() {
+		if n.Op() == nil && n.Value() == p.Value {
+			return n
+		}
+	}
+	return op.Input(g, p.Name, p.Value.Dtype(), p.Value.Shape(), p.Value)
+}
+
+// Nodes returns the node of each parameter in g.
+func Nodes(g *Graph, params []*Param) []*Node {
+	nodes := make([]*Node, len(params))
+	for i, p := range params {
+		nodes[i] = p.Node(g)
+	}
+	return nodes
+}
+
+// Variables returns the parameters as an optimiser takes them.
+func Variables(params []*Param) []riemann.Variable {
+	variables := make([]riemann.Variable, len(params))
+	for i, p := range params {
+		variables[i] = riemann.Variable(*p)
+	}
+	return variables
+}
+
+// Constant returns a node that holds a copy of t.
+func Constant(g *Graph, t *tensor.Dense) *Node {
+	t, err := dense.Plain(t)
+	if err != nil {
+		return op.FailIn(g, err)
+	}
+	return op.Constant(g, dense.Clone(t))
+}
+
+// Scalar returns the constant v, in the graph and type of like.
+func Scalar(like *Node, v float64) *Node { return op.Filled(like, v, nil) }

@@ -1,0 +1,104 @@
+package op
+
+import (
+	"fmt"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+// Broadcast repeats a scalar, or the axes of x that have length 1, to fill shape.
+func Broadcast(x *Node, shape tensor.Shape) *Node {
+	if dense.Size(ShapeOf(x)) == dense.Size(shape) && stretches(ShapeOf(x), shape) {
+		return Reshape(x, shape)
+	}
+	return Apply(broadcast{shape}, x)
+}
+
+// IsBroadcast reports whether p is a Broadcast, which the executor reads through.
+func IsBroadcast(p Primitive) bool {
+	_, ok := p.(broadcast)
+	return ok
+}
+
+func stretches(from, to tensor.Shape) bool {
+	if len(from) != 0 && len(from) != len(to) {
+		return false
+	}
+	for axis, n := range to {
+		if n < 1 || len(from) > 0 && from[axis] != 1 && from[axis] != n {
+			return false
+		}
+	}
+	return true
+}
+
+type broadcast struct{ shape tensor.Shape }
+
+func (broadcast) String() string { return "Broadcast" }
+
+func (p broadcast) Shape(in []tensor.Shape) (tensor.Shape, error) {
+	if !stretches(in[0], p.shape) {
+		return nil, fmt.Errorf("%v does not stretch to %v; only a scalar or an axis of length 1 does", in[0], p.shape)
+	}
+	return p.shape, nil
+}
+
+func (p broadcast) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
+	return bindAs(p, out, in, bindBroadcast[float32], bindBroadcast[float64])
+}
+
+func bindBroadcast[T vec.Float](p broadcast, out *tensor.Dense, in []*tensor.Dense) Kernel {
+	expand, dst := Expander[T](in[0], p.shape), dense.Data[T](out)
+	return func() error {
+		expand(dst, 0)
+		return nil
+	}
+}
+
+func (p broadcast) Derivative(int) Rule {
+	return func(in []*Node, _, grad *Node) *Node {
+		from, stretched := in[0].Shape(), make([]bool, len(p.shape))
+		for axis := range stretched {
+			stretched[axis] = len(from) == 0 || from[axis] == 1
+		}
+		return Reshape(Sum(grad, stretched), from)
+	}
+}
+
+// Expander returns a function that fills dst with the items of src, broadcast to shape, from offset on.
+func Expander[T vec.Float](src *tensor.Dense, shape tensor.Shape) func(dst []T, offset int) {
+	// Merge neighbouring axes that are both stretched or both kept, innermost first.
+	type run struct{ length, stride int }
+	var runs []run
+	from, stride := src.Shape(), 1
+	for axis := len(shape) - 1; axis >= 0; axis-- {
+		r := run{length: shape[axis]}
+		if len(from) > 0 && from[axis] > 1 {
+			r.stride, stride = stride, stride*r.length
+		}
+		if last := len(runs) - 1; last >= 0 && (runs[last].stride == 0) == (r.stride == 0) {
+			runs[last].length *= r.length
+		} else if r.length > 1 {
+			runs = append(runs, r)
+		}
+	}
+	items, inner, outer := dense.Data[T](src), runs[0], runs[1:]
+	return func(dst []T, offset int) {
+		for line, start := offset/inner.length, offset%inner.length; len(dst) > 0; line, start = line+1, 0 {
+			at, rest := 0, line
+			for _, r := range outer {
+				at, rest = at+rest%r.length*r.stride, rest/r.length
+			}
+			n := min(len(dst), inner.length-start)
+			if inner.stride == 0 {
+				vec.Fill(dst[:n], items[at])
+			} else {
+				copy(dst[:n], items[at+start:])
+			}
+			dst = dst[n:]
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package op
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// failure is the primitive of a node that could not be built.
+type failure struct{ err error }
+
+func (f failure) String() string                             { return "failure" }
+func (f failure) Shape([]tensor.Shape) (tensor.Shape, error) { return nil, nil }
+func (f failure) Derivative(int) Rule                        { return nil }
+
+func (f failure) Bind(*tensor.Dense, []*tensor.Dense) Kernel { return func() error { return f.err } }
+
+// Fail returns a failed node in the graph of beside, or beside itself if that has failed already.
+func Fail(beside *Node, err error) *Node {
+	if failed := FirstFailed(beside); failed != nil {
+		return failed
+	}
+	return FailIn(beside.Graph(), err)
+}
+
+// FailIn returns a failed node that remembers err and the user's line. g may be nil.
+func FailIn(g *gorgonia.ExprGraph, err error) *Node {
+	if g == nil {
+		g = gorgonia.NewGraph()
+	}
+	return insert(g, failure{Here().Wrap(err)}, tensor.Float64, nil, nil)
+}
+
+// FirstFailed returns the first node that has failed, a new failure for one that is nil, or else nil.
+func FirstFailed(nodes ...*Node) *Node {
+	for _, n := range nodes {
+		switch {
+		case n == nil:
+			return FailIn(nil, errors.New("a node is nil"))
+		case Failure(n) != nil:
+			return n
+		case n.Graph() == nil:
+			return FailIn(nil, errors.New("a node belongs to no graph; make constants with graph.Constant or graph.Scalar"))
+		}
+	}
+	return nil
+}
+
+// Failure returns the mistake that n stands for, if any.
+func Failure(n *Node) error {
+	f, _ := Of(n).(failure)
+	return f.err
+}
+
+// Recover, deferred, turns a panic into an error that names the user's line.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = Here().Wrap(fmt.Errorf("panic: %v", cause))
+	}
+}
+
+// A Site is a call stack.
+type Site []uintptr
+
+// Here returns the current call stack.
+func Here() Site {
+	site := make(Site, 32)
+	return site[:runtime.Callers(2, site)]
+}
+
+// SiteOf returns where n was built. It is empty for nodes that reef did not build.
+func SiteOf(n *Node) Site {
+	if a, ok := n.Op().(*adapter); ok {
+		return a.site
+	}
+	return nil
+}
+
+const module = "github.com/reef/reef/"
+
+var libraries = []string{"runtime.", "gorgonia.org/", module + "internal/", module + "graph.", module + "layers", module + "losses."}
+
+// Wrap prefixes err with the innermost line outside the libraries, and the function called there.
+func (s Site) Wrap(err error) error {
+	frames, called := runtime.CallersFrames(s), ""
+	for more := len(s) > 0; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); !inLibrary(frame) {
+			return fmt.Errorf("%s:%d: %s%w", path.Base(frame.File), frame.Line, called, err)
+		}
+		called = ""
+		if name := path.Base(frame.Function); strings.HasPrefix(frame.Function, module) && !strings.Contains(frame.Function, "/internal/") {
+			called = strings.NewReplacer("(*", "", ")", "").Replace(name) + ": "
+		}
+	}
+	return err
+}
+
+func inLibrary(frame runtime.Frame) bool {
+	for _, prefix := range libraries {
+		if strings.HasPrefix(frame.Function, prefix) {
+			return !strings.HasSuffix(frame.File, "_test.go")
+		}
+	}
+	return false
+}

@@ -1,0 +1,75 @@
+// Package riemann minimises functions of points on manifolds, given their
+// ordinary gradients. Flat space is one manifold, and any rule runs on any of them.
+//
+// It works on plain tensors, float32 or float64, and needs no graph.
+package riemann
+
+import (
+	"fmt"
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+// A Manifold is a set of tensors that optimisation must not leave. Points and
+// tangent vectors have one shape and type, and the methods work in place.
+type Manifold interface {
+	// Check says why x is not a point of the manifold, or returns nil.
+	Check(x *tensor.Dense) error
+	// ProjectTangent replaces v by the nearest tangent vector at x.
+	ProjectTangent(x, v *tensor.Dense)
+	// Retract moves x along the tangent vector v, staying on the manifold. On error x is unchanged.
+	Retract(x, v *tensor.Dense) error
+	// Transport turns v, tangent at from, into a tangent vector at to.
+	Transport(from, to, v *tensor.Dense)
+}
+
+// Euclidean is flat space.
+type Euclidean struct {
+	// Bound, if positive, keeps every item within ±Bound.
+	Bound float64
+}
+
+// Check refuses items that are not finite or are out of bounds.
+func (e Euclidean) Check(x *tensor.Dense) error {
+	for i := range dense.Size(x.Shape()) {
+		if v := dense.At(x, i); !dense.Finite(v) {
+			return fmt.Errorf("item %d is %g", i, v)
+		} else if e.Bound > 0 && math.Abs(v) > e.Bound*(1+1e-6) {
+			return fmt.Errorf("item %d is %g, outside ±%g", i, v, e.Bound)
+		}
+	}
+	return nil
+}
+
+// ProjectTangent does nothing: every direction is tangent.
+func (Euclidean) ProjectTangent(_, _ *tensor.Dense) {}
+
+// Transport does nothing.
+func (Euclidean) Transport(_, _, _ *tensor.Dense) {}
+
+// Retract sets x to x + v, clamped to the bound.
+func (e Euclidean) Retract(x, v *tensor.Dense) error {
+	dense.AddScaled(x, v, 1)
+	e.confine(x)
+	return nil
+}
+
+func (e Euclidean) confine(x *tensor.Dense) {
+	if e.Bound > 0 {
+		dense.Pick(x, clamp[float32], clamp[float64])(x, e.Bound)
+	}
+}
+
+func clamp[T vec.Float](x *tensor.Dense, bound float64) {
+	items := dense.Data[T](x)
+	limit := vec.Borrow[T](len(items))
+	defer vec.Return(limit)
+	vec.Fill(limit, T(bound))
+	vec.Map(vec.Minimum, items, items, limit)
+	vec.Fill(limit, T(-bound))
+	vec.Map(vec.Maximum, items, items, limit)
+}

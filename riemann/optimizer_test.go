@@ -1,0 +1,125 @@
+package riemann_test
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/riemann"
+)
+
+func newOptimizer(t *testing.T, rule riemann.Rule, variables ...riemann.Variable) *riemann.Optimizer {
+	t.Helper()
+	o, err := riemann.NewOptimizer(rule, variables...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func vector(items ...float64) *tensor.Dense { return dense.Wrap(items, len(items)) }
+
+// roundabout is flat space that the optimiser takes for a curved manifold.
+type roundabout struct{ riemann.Euclidean }
+
+func TestRuleReferenceValues(t *testing.T) {
+	plain := riemann.DefaultACClip()
+	plain.Plain = true
+	for rule, want := range map[riemann.Rule][]float64{
+		riemann.DefaultAdam():      {0.9, 0.8, 0.85243666},
+		riemann.DefaultACClip():    {0.89951637, 0.79902503, 0.88153306},
+		plain:                      {0.990001, 0.97589501, 1.05879501},
+		riemann.SGD{Momentum: 0.5}: {0.9, 0.75, 1.675},
+	} {
+		for dtype, tolerance := range map[tensor.Dtype]float64{tensor.Float32: 1e-6, tensor.Float64: 1e-8} {
+			for _, m := range []riemann.Manifold{nil, roundabout{}} {
+				x := dense.From(dtype, []float64{1})
+				o := newOptimizer(t, rule, riemann.Variable{Value: x, Manifold: m})
+				for i, g := range []float64{1, 1, -10} {
+					if err := o.Step([]*tensor.Dense{dense.From(dtype, []float64{g})}, 0.1); err != nil {
+						t.Fatal(err)
+					}
+					if got := dense.At(x, 0); math.Abs(got-want[i]) > tolerance {
+						t.Errorf("%+v, %v, step %d: got %.9f, want %.9f", rule, dtype, i+1, got, want[i])
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestEveryRuleFindsARotation(t *testing.T) {
+	for _, rule := range []riemann.Rule{riemann.SGD{Momentum: 0.5}, riemann.DefaultAdam(), riemann.DefaultACClip()} {
+		rng := seeded()
+		target, q := riemann.RandomRotation(rng, tensor.Float64, 4), riemann.RandomRotation(rng, tensor.Float64, 4)
+		o := newOptimizer(t, rule, riemann.Variable{Name: "q", Value: q, Manifold: riemann.Rotations{}})
+		grads, rate := []*tensor.Dense{dense.Like(q)}, riemann.Cosine(0.1, 600)
+		for step := range 600 {
+			floats.SubTo(grads[0].Float64s(), q.Float64s(), target.Float64s()) // of ½‖Q − A‖²
+			if err := o.Step(grads, rate(step)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if loss := dense.SquaredNorm(grads[0]); loss > 1e-10 || riemann.OrthogonalityError(q) > 1e-14 {
+			t.Errorf("%s: ‖Q − A‖² = %g, orthogonal to %g", rule.Name(), loss, riemann.OrthogonalityError(q))
+		}
+	}
+}
+
+func TestClipRateScaleAndBound(t *testing.T) {
+	a, b, c := vector(0), vector(0), vector(0)
+	o := newOptimizer(t, riemann.SGD{},
+		riemann.Variable{Name: "a", Value: a},
+		riemann.Variable{Name: "b", Value: b, RateScale: 0.5},
+		riemann.Variable{Name: "c", Value: c, Manifold: riemann.Euclidean{Bound: 0.25}})
+	o.Clip = 7
+	grads := []*tensor.Dense{vector(4), vector(6), vector(-12)} // the norm is 14
+	if err := o.Step(grads, 1); err != nil {
+		t.Fatal(err)
+	}
+	got := []float64{dense.At(a, 0), dense.At(b, 0), dense.At(c, 0), dense.At(grads[0], 0)}
+	if want := []float64{-2, -1.5, 0.25, 4}; !floats.Equal(got, want) {
+		t.Errorf("a, b, c and a's gradient are %v, want %v", got, want)
+	}
+}
+
+func TestNonFiniteGradientChangesNothing(t *testing.T) {
+	a := vector(1)
+	o := newOptimizer(t, riemann.DefaultAdam(), riemann.Variable{Name: "a", Value: a}, riemann.Variable{Name: "b", Value: vector(1)})
+	err := o.Step([]*tensor.Dense{vector(1), vector(math.Inf(1))}, 0.1)
+	if !errors.Is(err, riemann.ErrNonFinite) || !strings.Contains(err.Error(), "gradient of b") || dense.At(a, 0) != 1 {
+		t.Errorf("error %v, a = %v", err, a)
+	}
+	for name, state := range o.State() {
+		if dense.SquaredNorm(state) != 0 {
+			t.Errorf("%s changed", name)
+		}
+	}
+}
+
+func TestBadVariablesAreRefused(t *testing.T) {
+	for want, variables := range map[string][]riemann.Variable{
+		"nil":         {{}},
+		"this name":   {{Name: "w", Value: vector(1)}, {Name: "w", Value: vector(1)}},
+		"square":      {{Value: vector(1, 0), Manifold: riemann.Rotations{}}},
+		"away from I": {{Value: dense.Wrap([]float64{1, 1, 0, 1}, 2, 2), Manifold: riemann.Rotations{}}},
+		"determinant": {{Value: dense.Wrap([]float64{0, 1, 1, 0}, 2, 2), Manifold: riemann.Rotations{}}},
+	} {
+		if _, err := riemann.NewOptimizer(riemann.SGD{}, variables...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSchedules(t *testing.T) {
+	cosine, linear := riemann.WarmUp(10, riemann.Cosine(2, 90)), riemann.Linear(2, 100)
+	got := []float64{cosine(0), cosine(5), cosine(10), cosine(55), cosine(100), linear(0), linear(75), riemann.Constant(2)(9)}
+	if want := []float64{0.2, 1.1, 2, 1 + 5e-8, 1e-7, 2, 0.5, 2}; !floats.EqualApprox(got, want, 1e-14) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

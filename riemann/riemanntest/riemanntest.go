@@ -1,0 +1,69 @@
+// Package riemanntest checks the laws of a manifold: reef's own, and yours.
+package riemanntest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/riemann"
+)
+
+// CheckManifold tries the laws of m at the point x, in random directions. It leaves x as it is.
+func CheckManifold(m riemann.Manifold, x *tensor.Dense, rng *rand.Rand) error {
+	if err := m.Check(x); err != nil {
+		return fmt.Errorf("riemanntest: the given point is not on the manifold: %w", err)
+	}
+	for range 5 {
+		if err := checkDirection(m, x, dense.Generate(x.Dtype(), rng.NormFloat64, x.Shape()...)); err != nil {
+			return fmt.Errorf("riemanntest: %w", err)
+		}
+	}
+	return nil
+}
+
+func checkDirection(m riemann.Manifold, x, v *tensor.Dense) error {
+	rounding := dense.Pick(x, 1e-5, 1e-12) * (norm(x) + norm(v))
+	tangent := func(at, v *tensor.Dense) bool {
+		projected := dense.Clone(v)
+		m.ProjectTangent(at, projected)
+		return distance(projected, v) <= rounding
+	}
+	if m.ProjectTangent(x, v); !tangent(x, v) {
+		return errors.New("projecting a tangent vector changes it")
+	}
+
+	for _, t := range []float64{0, 0.01 / (1 + norm(v)), 1, 30} {
+		y, step := dense.Clone(x), dense.Like(v)
+		dense.Scale(step, v, t)
+		if err := m.Retract(y, step); err != nil {
+			return fmt.Errorf("a step of length %.3g fails: %w", norm(step), err)
+		}
+		if err := m.Check(y); err != nil {
+			return fmt.Errorf("a step of length %.3g leaves the manifold: %w", norm(step), err)
+		}
+		// A retraction is x + step to first order.
+		straight := dense.Clone(x)
+		dense.AddScaled(straight, step, 1)
+		if length, off := norm(step), distance(y, straight); length <= 0.01 && !(off <= rounding+length/20) {
+			return fmt.Errorf("a step of length %.3g ends %.3g away from x + step", length, off)
+		}
+		moved := dense.Clone(v)
+		if m.Transport(x, y, moved); !tangent(y, moved) {
+			return fmt.Errorf("after a step of length %.3g a transported vector is not tangent", norm(step))
+		}
+	}
+	return nil
+}
+
+func norm(t *tensor.Dense) float64 { return math.Sqrt(dense.SquaredNorm(t)) }
+
+func distance(a, b *tensor.Dense) float64 {
+	difference := dense.Clone(a)
+	dense.AddScaled(difference, b, -1)
+	return norm(difference)
+}

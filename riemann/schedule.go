@@ -1,0 +1,32 @@
+package riemann
+
+import "math"
+
+// A Schedule gives the step size of step t = 0, 1, ….
+type Schedule func(t int) float64
+
+// Constant keeps rate.
+func Constant(rate float64) Schedule { return func(int) float64 { return rate } }
+
+// Linear falls from rate towards 0, which it would reach after the given steps.
+func Linear(rate float64, steps int) Schedule {
+	return func(t int) float64 { return rate * max(0, 1-float64(t)/float64(steps)) }
+}
+
+// Cosine falls from rate towards 1e-7 along half a cosine wave of the given steps.
+func Cosine(rate float64, steps int) Schedule {
+	floor := min(rate, 1e-7)
+	return func(t int) float64 {
+		return floor + (rate-floor)*(1+math.Cos(math.Pi*min(1, float64(t)/float64(steps))))/2
+	}
+}
+
+// WarmUp rises from a tenth of the first rate of next over the given steps, and then starts next.
+func WarmUp(steps int, next Schedule) Schedule {
+	return func(t int) float64 {
+		if t < steps {
+			return next(0) * (0.1 + 0.9*float64(t)/float64(steps))
+		}
+		return next(t - steps)
+	}
+}
