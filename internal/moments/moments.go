@@ -1,0 +1,87 @@
+// Package moments gathers the mean and covariance of rows in one pass, in float64.
+package moments
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+const blockRows = 256
+
+// Moments sums rows and their outer products. It measures them from the first row, so that a large mean costs no accuracy.
+type Moments struct {
+	count       int
+	origin, sum []float64
+	outer       vec.Matrix[float64]
+	waiting     []float64 // rows that are not yet in outer
+}
+
+// Of returns the moments of the rows of x.
+func Of(x *tensor.Dense) *Moments {
+	m, row := new(Moments), make([]float64, dense.Width(x))
+	for i := range dense.Rows(x) {
+		dense.Read(row, x, i*len(row))
+		m.Add(row)
+	}
+	return m
+}
+
+// Add counts one more row.
+func (m *Moments) Add(row []float64) {
+	d := len(row)
+	if m.count++; m.count == 1 {
+		m.origin, m.sum, m.outer = slices.Clone(row), make([]float64, d), vec.NewMatrix(d, d, make([]float64, d*d))
+	}
+	m.waiting = append(m.waiting, row...)
+	last := m.waiting[len(m.waiting)-d:]
+	vec.Map(vec.Sub, last, last, m.origin)
+	vec.Map(vec.Add, m.sum, m.sum, last)
+	if len(m.waiting) == blockRows*d {
+		m.flush()
+	}
+}
+
+func (m *Moments) flush() {
+	if d := len(m.sum); len(m.waiting) > 0 {
+		block := vec.NewMatrix(len(m.waiting)/d, d, m.waiting)
+		vec.AddProduct(m.outer, 1, block.T(), block)
+		m.waiting = m.waiting[:0]
+	}
+}
+
+// Mean returns the mean row.
+func (m *Moments) Mean() []float64 {
+	mean := slices.Clone(m.origin)
+	vec.AddScaled(mean, m.sum, 1/float64(m.count))
+	return mean
+}
+
+// Covariance divides by the number of rows.
+func (m *Moments) Covariance() *mat.SymDense {
+	m.flush()
+	d, n := len(m.sum), float64(m.count)
+	c := mat.NewSymDense(d, nil)
+	c.ScaleSym(1/n, mat.NewSymDense(d, m.outer.Data))
+	c.SymRankOne(c, -1/(n*n), mat.NewVecDense(d, m.sum))
+	return c
+}
+
+// Eigen returns the eigenvalues of c, largest first, and their eigenvectors as columns. It fails if c is not finite.
+func Eigen(c *mat.SymDense) (values []float64, vectors *mat.Dense, ok bool) {
+	var eigen mat.EigenSym
+	if !dense.Finite(mat.Sum(c)) || !eigen.Factorize(c, true) {
+		return nil, nil, false
+	}
+	values, vectors = eigen.Values(nil), new(mat.Dense)
+	eigen.VectorsTo(vectors)
+	slices.Reverse(values)
+	for i := range values {
+		slices.Reverse(vectors.RawRowView(i))
+	}
+	return values, vectors, true
+}

@@ -1,0 +1,204 @@
+// Package pairwise evaluates a sum of Gaussian kernels on all pairs of points,
+// one tile of the kernel matrix at a time, so that memory grows only with the points.
+package pairwise
+
+import (
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/vec"
+)
+
+// Pairs is a workspace for two sets of points, x and y. It allocates only when they grow.
+type Pairs interface {
+	// Load copies the points, one to a row. y may be nil.
+	Load(x, y *tensor.Dense)
+	// Gram sets dst to the matrix k(xᵢ, xⱼ).
+	Gram(dst *tensor.Dense)
+	// CrossMeans sets dst[i] to the mean over j of k(xᵢ, yⱼ).
+	CrossMeans(dst []float64)
+	// Means returns the mean of the kernel over all pairs within x, within y, and across.
+	// Unless grad is nil, it gets the gradient in y of xx + yy − 2·xy.
+	Means(grad *tensor.Dense) (xx, yy, xy float64)
+}
+
+// New returns a workspace for k(a, b) = Σ exp(−‖a − b‖²/2σ), summed over the variances σ.
+func New(dtype tensor.Dtype, variances []float64) Pairs {
+	if dtype == tensor.Float32 {
+		return &pairs[float32]{variances: slices.Clone(variances)}
+	}
+	return &pairs[float64]{variances: slices.Clone(variances)}
+}
+
+const (
+	tileRows = 192
+	tileCols = 1024
+	rowGrain = 16 // rows of a tile that are worth a thread
+)
+
+type points[T vec.Float] struct {
+	vec.Matrix[T]
+	norms []T // squared
+}
+
+func (p points[T]) strip(from, to int) points[T] {
+	return points[T]{p.Strip(from, to), p.norms[from:to]}
+}
+
+type pairs[T vec.Float] struct {
+	variances []float64
+	x, y      points[T]
+	centre    []T
+	pull      []T // for each y, the weighted sum of its slopes
+	space     []T
+	tile      tile[T]
+}
+
+// A tile is the kernel between the points a and b.
+type tile[T vec.Float] struct {
+	vec.Matrix[T]
+	a, b              points[T]
+	diagonal          bool // a is b
+	slopes            bool // hold dk/d‖a − b‖², not k
+	sums, slopeTotals [tileRows]float64
+}
+
+func resize[T vec.Float](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Load moves the origin into x: ‖a‖² + ‖b‖² − 2a·b loses all accuracy far from it.
+func (p *pairs[T]) Load(x, y *tensor.Dense) {
+	m := dense.Matrix[T](x)
+	p.centre = resize(p.centre, m.Cols)
+	clear(p.centre)
+	some := min(m.Rows, 64)
+	for i := range some {
+		vec.AddScaled(p.centre, m.Row(i*m.Rows/some), 1/T(some))
+	}
+	p.x.load(m, p.centre)
+	if y != nil {
+		p.y.load(dense.Matrix[T](y), p.centre)
+	}
+}
+
+func (p *points[T]) load(m vec.Matrix[T], centre []T) {
+	p.Matrix, p.norms = vec.NewMatrix(m.Rows, m.Cols, resize(p.Data, len(m.Data))), resize(p.norms, m.Rows)
+	for i := range m.Rows {
+		row := p.Row(i)
+		vec.Map(vec.Sub, row, m.Row(i), centre)
+		p.norms[i] = T(vec.Dot(row, row))
+	}
+}
+
+// sweep computes the tiles between a and b and calls visit with the corner of
+// each. If a is b it leaves out those above the diagonal.
+func (p *pairs[T]) sweep(a, b *points[T], slopes bool, visit func(t *tile[T], i, j int)) {
+	t := &p.tile
+	for i := 0; i < a.Rows; i += tileRows {
+		t.a, t.slopes = a.strip(i, min(i+tileRows, a.Rows)), slopes
+		for j := 0; j < b.Rows && (a != b || j <= i); j += t.Cols {
+			end := min(j+tileCols, b.Rows)
+			if t.diagonal = a == b && j == i; t.diagonal {
+				end = i + t.a.Rows
+			} else if a == b {
+				end = min(end, i)
+			}
+			t.b = b.strip(j, end)
+			p.space = resize(p.space, t.a.Rows*t.b.Rows)
+			t.Matrix = vec.NewMatrix(t.a.Rows, t.b.Rows, p.space)
+			vec.Product(t.Matrix, -2, t.a.Matrix, t.b.T())
+			parallel.For(parallel.Parts(t.Rows, rowGrain), p)
+			visit(t, i, j)
+		}
+	}
+}
+
+// Do turns some rows of the tile from −2a·b into the kernel or its slope.
+func (p *pairs[T]) Do(part int) {
+	t := &p.tile
+	scratch := vec.Borrow[T](2 * t.Cols)
+	defer vec.Return(scratch)
+	distances, other := scratch[:t.Cols], scratch[t.Cols:]
+	for i, end := parallel.Span(part, t.Rows, rowGrain); i < end; i++ {
+		values, slopes := t.Row(i), other
+		vec.Affine(distances, t.b.norms, 1, t.a.norms[i])
+		vec.Map(vec.Add, distances, distances, values)
+		vec.Map(vec.ReLU, distances, distances, nil)
+		if t.slopes {
+			values, slopes = slopes, values
+		}
+		if t.diagonal {
+			distances[i] = 0
+		}
+		clear(values)
+		clear(slopes)
+		for _, variance := range p.variances {
+			vec.AddExp(values, slopes, distances, T(-0.5/variance))
+		}
+		if t.diagonal {
+			slopes[i] = 0 // a point does not pull itself
+		}
+		t.sums[i], t.slopeTotals[i] = vec.Sum(values), vec.Sum(slopes)
+	}
+}
+
+func (p *pairs[T]) Gram(dst *tensor.Dense) {
+	gram := dense.Matrix[T](dst)
+	p.sweep(&p.x, &p.x, false, func(t *tile[T], i, j int) {
+		vec.Copy(gram.Block(i, i+t.Rows, j, j+t.Cols), t.Matrix)
+		if !t.diagonal {
+			vec.Copy(gram.Block(j, j+t.Cols, i, i+t.Rows), t.T())
+		}
+	})
+}
+
+func (p *pairs[T]) CrossMeans(dst []float64) {
+	clear(dst)
+	p.sweep(&p.x, &p.y, false, func(t *tile[T], i, _ int) {
+		vec.AddScaled(dst[i:i+t.Rows], t.sums[:t.Rows], 1/float64(p.y.Rows))
+	})
+}
+
+// Means uses ∂k(a, b)/∂a = 2s·(a − b), where s is the slope. Summed over b this is
+// (Σ s)·a − s·B: a multiple of a, gathered in pull, and a matrix product.
+func (p *pairs[T]) Means(grad *tensor.Dense) (xx, yy, xy float64) {
+	var g, none vec.Matrix[T]
+	if grad != nil {
+		g, p.pull = dense.Matrix[T](grad), resize(p.pull, p.y.Rows)
+		clear(g.Data)
+		clear(p.pull)
+	}
+	xx, yy, xy = p.mean(&p.x, &p.x, none, 0), p.mean(&p.y, &p.y, g, 4), p.mean(&p.y, &p.x, g, -4)
+	for i := range g.Rows {
+		vec.AddScaled(g.Row(i), p.y.Row(i), p.pull[i])
+	}
+	return xx, yy, xy
+}
+
+// mean averages the kernel between a and b. If g has rows it adds weight·mean(s·(a − b)) to g and pull.
+func (p *pairs[T]) mean(a, b *points[T], g vec.Matrix[T], weight float64) (total float64) {
+	count := float64(a.Rows) * float64(b.Rows)
+	w := T(weight / count)
+	p.sweep(a, b, g.Rows > 0, func(t *tile[T], i, j int) {
+		mirrored, sum := a == b && !t.diagonal, vec.Sum(t.sums[:t.Rows])
+		if total += sum; mirrored {
+			total += sum
+		}
+		if g.Rows == 0 {
+			return
+		}
+		vec.AddProduct(g.Strip(i, i+t.Rows), -w, t.Matrix, t.b.Matrix)
+		for r := range t.Rows {
+			p.pull[i+r] += w * T(t.slopeTotals[r])
+		}
+		if mirrored {
+			vec.AddProduct(g.Strip(j, j+t.Cols), -w, t.T(), t.a.Matrix)
+			for r := range t.Rows {
+				vec.AddScaled(p.pull[j:j+t.Cols], t.Row(r), w)
+			}
+		}
+	})
+	return total / count
+}

@@ -1,0 +1,121 @@
+package selection
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+// repartitionEvery is how many epochs a partition lasts if it leaves rows out.
+const repartitionEvery = 10
+
+type balanced struct {
+	data    *tensor.Dense
+	batch   int
+	rows    epochOrder // shuffles the rows for each partition
+	visits  epochOrder // shuffles the batches for each epoch
+	batches []int      // the partition: one batch after another
+
+	full, last *dealer
+}
+
+// NewBalanced splits the data into batches that each resemble the whole, and uses
+// each once an epoch. It never looks at the model, and costs nothing at most steps.
+//
+// If the batch size does not divide the rows, the remainder is left out and the
+// split is redrawn every 10 epochs. The default pool is max(2000, 5·Batch) rows.
+func NewBalanced(p Pools, rng *rand.Rand) (Selector, error) {
+	p, err := p.checked(max(2000, 5*p.Batch))
+	if err != nil {
+		return nil, err
+	}
+	rows := dense.Rows(p.Data)
+	used, pool := rows-rows%p.Batch, p.Size-p.Size%p.Batch
+	b := &balanced{
+		data: p.Data, batch: p.Batch, batches: make([]int, used),
+		rows: newEpochOrder(rows, rng), visits: newEpochOrder(used/p.Batch, rng),
+		full: newDealer(p, pool),
+	}
+	if used%pool > 0 {
+		b.last = newDealer(p, used%pool)
+	}
+	return b, nil
+}
+
+func (b *balanced) StepsPerEpoch() int { return len(b.batches) / b.batch }
+
+func (b *balanced) Batch(step int) ([]int, error) {
+	epoch, partition := step/b.StepsPerEpoch(), 0
+	if len(b.batches) < dense.Rows(b.data) {
+		partition = epoch / repartitionEvery
+	}
+	if rows, changed := b.rows.at(partition); changed {
+		for from := 0; from < len(b.batches); from += len(b.full.target) {
+			d := b.full
+			if from+len(d.target) > len(b.batches) {
+				d = b.last
+			}
+			d.deal(b.batches[from:], b.data, rows[from:][:len(d.target)])
+		}
+	}
+	visits, _ := b.visits.at(epoch)
+	return b.batches[visits[step%len(visits)]*b.batch:][:b.batch], nil
+}
+
+// A dealer splits one pool into batches.
+type dealer struct {
+	gram
+	points   *tensor.Dense
+	target   []float64           // μⱼ, the mean kernel between point j and the pool; −Inf once it is dealt
+	overlaps vec.Matrix[float64] // for each batch, sⱼ = Σ k(xᵢ, xⱼ) over its points i
+}
+
+func newDealer(p Pools, size int) *dealer {
+	return &dealer{
+		gram:     newGram(p.Kernel, p.Data.Dtype(), size),
+		points:   dense.New(p.Data.Dtype(), size, dense.Width(p.Data)),
+		target:   make([]float64, size),
+		overlaps: vec.NewMatrix(size/p.Batch, size, make([]float64, size/p.Batch*size)),
+	}
+}
+
+// deal is kernel herding by turns: a batch that holds t points takes the free one
+// of largest μⱼ − sⱼ/(t+1). The turns go back and forth, so that no batch is left the dregs.
+func (d *dealer) deal(batches []int, data *tensor.Dense, pool []int) {
+	dense.Gather(d.points, data, pool)
+	d.pairs.Load(d.points, nil)
+	d.pairs.Gram(d.matrix)
+	for j := range pool {
+		d.target[j] = vec.Sum(d.row(j)) / float64(len(pool))
+	}
+	clear(d.overlaps.Data)
+
+	count := d.overlaps.Rows
+	size := len(pool) / count
+	for t := range size {
+		for turn := range count {
+			b := turn
+			if t%2 == 1 {
+				b = count - 1 - turn
+			}
+			overlap := d.overlaps.Row(b)
+			j := d.best(overlap, 1/float64(t+1))
+			batches[b*size+t], d.target[j] = pool[j], math.Inf(-1)
+			vec.Map(vec.Add, overlap, overlap, d.row(j))
+		}
+	}
+}
+
+func (d *dealer) best(overlap []float64, weight float64) int {
+	best, top := -1, math.Inf(-1)
+	for j, target := range d.target {
+		if score := target - weight*overlap[j]; score > top || best < 0 && !math.IsInf(target, -1) {
+			best, top = j, score
+		}
+	}
+	return best
+}

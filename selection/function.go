@@ -1,0 +1,65 @@
+// Package selection chooses subsets: it maximises set functions, and picks the
+// mini-batches of training.
+//
+// It works on plain tensors, float32 or float64, and needs no graph.
+package selection
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// A Function scores subsets of the items 0, …, Len()−1. It holds a current set,
+// which grows from empty, and reports gains against that.
+type Function interface {
+	Len() int
+	// Reset empties the current set.
+	Reset()
+	// Gain is how much the score would rise if item j, not in the set, joined it.
+	Gain(j int) float64
+	// Add puts item j in the set.
+	Add(j int)
+}
+
+// A Maximizer looks for a set of high score. It may keep scratch space, so it serves one goroutine at a time.
+type Maximizer interface {
+	// Maximize fills picks with distinct items, even when gains turn negative.
+	// Ties go to the lowest index. A maximiser that draws nothing ignores rng.
+	Maximize(f Function, picks []int, rng *rand.Rand) error
+}
+
+// Score returns the score of items, less that of the empty set.
+func Score(f Function, items []int) (score float64) {
+	f.Reset()
+	for _, j := range items {
+		score += f.Gain(j)
+		f.Add(j)
+	}
+	return score
+}
+
+func checkCount(count, available int) error {
+	if count < 1 || count > available {
+		return fmt.Errorf("selection: cannot pick %d of %d items; ask for 1 to %d", count, available, available)
+	}
+	return nil
+}
+
+func finiteGain(f Function, j int) (float64, error) {
+	gain := f.Gain(j)
+	if !dense.Finite(gain) {
+		return 0, fmt.Errorf("selection: the gain of item %d is %v; look for NaN or huge values in the data", j, gain)
+	}
+	return gain, nil
+}
+
+// zeroed returns n zeros, in the memory of s if they fit.
+func zeroed[T bool | int | float64](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n)
+	}
+	clear(s[:n])
+	return s[:n]
+}

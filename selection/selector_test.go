@@ -1,0 +1,115 @@
+package selection_test
+
+import (
+	"slices"
+	"testing"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/selection"
+	"github.com/reef/reef/selection/selectiontest"
+)
+
+func fixed(samples *tensor.Dense) selection.Samples {
+	return func(int) (*tensor.Dense, error) { return samples, nil }
+}
+
+var selectors = map[string]func(p selection.Pools) (selection.Selector, error){
+	"random": func(p selection.Pools) (selection.Selector, error) {
+		return selection.NewRandom(dense.Rows(p.Data), p.Batch, seeded())
+	},
+	"balanced": func(p selection.Pools) (selection.Selector, error) { return selection.NewBalanced(p, seeded()) },
+	"greedy": func(p selection.Pools) (selection.Selector, error) {
+		return selection.NewMatching(p, new(selection.Greedy), fixed(dense.Strip(p.Data, 0, 3)), seeded())
+	},
+	"semigradient": func(p selection.Pools) (selection.Selector, error) {
+		return selection.NewMatching(p, new(selection.SemiGradient), fixed(dense.Strip(p.Data, 0, 3)), seeded())
+	},
+}
+
+func pools(rows, batch, size int) selection.Pools {
+	return selection.Pools{Data: dense.Generate(tensor.Float32, seeded().NormFloat64, rows, 2), Kernel: unit, Batch: batch, Size: size}
+}
+
+func TestSelectorLaws(t *testing.T) {
+	for name, build := range selectors {
+		for _, p := range []selection.Pools{pools(40, 10, 0), pools(53, 10, 20), pools(7, 7, 0), pools(5, 1, 2)} {
+			rows := dense.Rows(p.Data)
+			if err := selectiontest.CheckSelector(func() (selection.Selector, error) { return build(p) }, rows, 120); err != nil {
+				t.Errorf("%s, %d rows: %v", name, rows, err)
+			}
+			s, _ := build(p)
+			allocations := testing.AllocsPerRun(1, func() {
+				for step := range 120 {
+					_, _ = s.Batch(step)
+				}
+			})
+			if allocations > 0 {
+				t.Errorf("%s, %d rows: warm steps allocate %v times", name, rows, allocations)
+			}
+		}
+		for _, batch := range []int{0, 11} {
+			if _, err := build(pools(10, batch, 0)); err == nil {
+				t.Errorf("%s makes batches of %d from 10 rows", name, batch)
+			}
+		}
+	}
+}
+
+// epochs returns the batches of the first n epochs.
+func epochs(t *testing.T, name string, p selection.Pools, n int) (batches [][]int) {
+	t.Helper()
+	s, err := selectors[name](p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for step := range n * s.StepsPerEpoch() {
+		batch, err := s.Batch(step)
+		if err != nil {
+			t.Fatal(err)
+		}
+		batches = append(batches, slices.Clone(batch))
+	}
+	return batches
+}
+
+func TestEveryRowIsUsed(t *testing.T) {
+	for _, c := range []struct {
+		name               string
+		rows, epochs, uses int
+	}{{"random", 53, 1, 53}, {"balanced", 50, 1, 50}, {"balanced", 53, 50, 2500}} {
+		used := slices.Sorted(slices.Values(slices.Concat(epochs(t, c.name, pools(c.rows, 10, 20), c.epochs)...)))
+		if uses := len(used); uses != c.uses || len(slices.Compact(used)) != c.rows {
+			t.Errorf("%+v: %d uses of %d rows", c, uses, len(slices.Compact(used)))
+		}
+	}
+}
+
+func TestBalancedBatchesResembleTheData(t *testing.T) {
+	p, worst := pools(600, 50, 0), map[string]float64{}
+	for _, name := range []string{"random", "balanced"} {
+		for _, batch := range epochs(t, name, p, 1) {
+			v, err := unit.MMD2(dense.Take(p.Data, batch), p.Data)
+			if err != nil {
+				t.Fatal(err)
+			}
+			worst[name] = max(worst[name], v)
+		}
+	}
+	if worst["balanced"] > worst["random"]/5 {
+		t.Errorf("the worst MMD² of a batch: %v", worst)
+	}
+}
+
+func TestMatchingFollowsTheSamples(t *testing.T) {
+	p := pools(400, 5, 100)
+	s, err := selection.NewMatching(p, new(selection.Greedy), fixed(dense.Wrap([]float32{1, 1}, 1, 2)), seeded())
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch, err := s.Batch(0)
+	if mean := dense.ColumnMeans(dense.Take(p.Data, batch)); err != nil || slices.Min(mean) < 0.8 || slices.Max(mean) > 1.2 {
+		t.Errorf("the batch is centred at %v (%v), want near (1, 1)", mean, err)
+	}
+}

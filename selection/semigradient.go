@@ -1,0 +1,81 @@
+package selection
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/reef/reef/internal/stream"
+)
+
+// SemiGradient improves a random set in rounds (Algorithm 3 of Qi et al. 2017, after
+// Iyer et al. 2013). A round walks all items in random order, the current set first,
+// notes the gain of each over those before it, and keeps the items of largest gain.
+// On a submodular function the score never falls.
+type SemiGradient struct {
+	Rounds int  // the most rounds; 0 means 10
+	Warm   bool // start from the items that picks holds
+
+	order []int
+	gains []float64
+}
+
+// Maximize lists the picks in rising order.
+func (s *SemiGradient) Maximize(f Function, picks []int, rng *rand.Rand) error {
+	if err := s.start(f.Len(), picks, rng); err != nil {
+		return err
+	}
+	inside, outside := s.order[:len(picks)], s.order[len(picks):]
+	for range cmp.Or(s.Rounds, 10) {
+		shuffle(inside, rng)
+		shuffle(outside, rng)
+		f.Reset()
+		for _, j := range s.order {
+			var err error
+			if s.gains[j], err = finiteGain(f, j); err != nil {
+				return err
+			}
+			f.Add(j)
+		}
+		s.rank()
+		if slices.Sort(inside); slices.Equal(inside, picks) {
+			break
+		}
+		copy(picks, inside)
+	}
+	return nil
+}
+
+// start puts the first set, sorted, in picks and at the head of the order.
+func (s *SemiGradient) start(n int, picks []int, rng *rand.Rand) error {
+	if err := checkCount(len(picks), n); err != nil {
+		return err
+	}
+	if rng == nil {
+		return errors.New("selection: SemiGradient needs a random source")
+	}
+	s.order, s.gains = zeroed(s.order, n), zeroed(s.gains, n)
+	stream.Permute(s.order, rng)
+	if s.Warm {
+		for _, j := range picks {
+			if j < 0 || j >= n || s.gains[j] != 0 {
+				return fmt.Errorf("selection: the warm start holds item %d; want distinct items from 0 to %d", j, n-1)
+			}
+			s.gains[j] = 1
+		}
+		s.rank()
+	}
+	copy(picks, s.order)
+	slices.Sort(picks)
+	return nil
+}
+
+func (s *SemiGradient) rank() {
+	slices.SortFunc(s.order, func(i, j int) int { return cmp.Or(cmp.Compare(s.gains[j], s.gains[i]), i-j) })
+}
+
+func shuffle(items []int, rng *rand.Rand) {
+	rng.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
