@@ -59,6 +59,12 @@ func (f *Function) Run(inputs ...*tensor.Dense) ([]*tensor.Dense, error) {
 	return p.Outputs, nil
 }
 
+// Compile does ahead of time what the first Run on inputs of these shapes would, and reports the formula's mistakes.
+func (f *Function) Compile(inputs ...*tensor.Dense) error {
+	_, err := f.program(inputs)
+	return err
+}
+
 func (f *Function) program(inputs []*tensor.Dense) (*exec.Program, error) {
 	alike := func(a, b *tensor.Dense) bool {
 		return b != nil && a.Dtype() == b.Dtype() && dense.SameShape(a.Shape(), b.Shape())
@@ -116,4 +122,17 @@ func (e Engine) compile(in, out []*Node) (_ *exec.Program, err error) {
 		return exec.CompileTape(in, out)
 	}
 	return nil, fmt.Errorf("graph: unknown engine %q; use %q or %q", e, Native, Tape)
+}
+
+// Unary is a Function of one input and one output, as a plain Go function.
+// Its result is valid until the next call.
+func Unary(engine Engine, formula func(x *Node) *Node) func(x *tensor.Dense) (*tensor.Dense, error) {
+	f := NewFunction(engine, func(_ *Graph, in []*Node) []*Node { return []*Node{formula(in[0])} })
+	return func(x *tensor.Dense) (*tensor.Dense, error) {
+		out, err := f.Run(x)
+		if err != nil {
+			return nil, err
+		}
+		return out[0], nil
+	}
 }

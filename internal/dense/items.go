@@ -1,6 +1,8 @@
 package dense
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
@@ -150,4 +152,12 @@ func AddScaled(dst, x *tensor.Dense, a float64) {
 func FromMat(m mat.Matrix) *tensor.Dense {
 	raw := mat.DenseCopyOf(m).RawMatrix()
 	return Wrap(raw.Data, raw.Rows, raw.Cols)
+}
+
+// Range returns the smallest and the largest item.
+func Range(t *tensor.Dense) (low, high float64) {
+	if Single(t) {
+		return float64(slices.Min(t.Float32s())), float64(vec.Max(t.Float32s()))
+	}
+	return slices.Min(t.Float64s()), vec.Max(t.Float64s())
 }

@@ -20,8 +20,8 @@ type Mixture interface {
 	LogJoint(x *graph.Node) *graph.Node
 	// Sample draws n rows, in float64.
 	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
-	// Gaussians returns the mixture in the usual terms.
-	Gaussians() (Gaussians, error)
+	// Gaussians returns the mixture in the usual terms: that of x, or of x·basis (D×d) if basis is not nil.
+	Gaussians(basis *tensor.Dense) (Gaussians, error)
 }
 
 // Gaussians is a mixture in the usual terms, in float64.

@@ -119,18 +119,30 @@ func (m *FlexiblyTied) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	return dense.Wrap(rows.RawMatrix().Data, n, d), nil
 }
 
-// Gaussians returns the covariances U⁻ᵀ·diag(1/pₖ)·U⁻¹.
-func (m *FlexiblyTied) Gaussians() (Gaussians, error) {
+// Gaussians has the covariances U⁻ᵀ·diag(1/pₖ)·U⁻¹.
+func (m *FlexiblyTied) Gaussians(basis *tensor.Dense) (Gaussians, error) {
 	weights, deviations, inverse, err := m.factors()
 	if err != nil {
 		return Gaussians{}, err
 	}
 	k, d := m.size()
+	means := dense.Mat(m.Means.Value)
+	if basis != nil {
+		if basis, err = dense.Table(basis); err != nil || dense.Rows(basis) != d {
+			return Gaussians{}, fmt.Errorf("mixture: the basis must be a finite matrix of %d rows", d)
+		}
+		project := func(x *mat.Dense) *mat.Dense {
+			var product mat.Dense
+			product.Mul(x, dense.Mat(basis))
+			return &product
+		}
+		means, inverse, d = project(means), project(inverse), dense.Width(basis)
+	}
 	covariances := make([]float64, k*d*d)
 	var root mat.Dense
 	for c := range k {
 		root.Apply(func(i, _ int, v float64) float64 { return v * deviations.At(c, i) }, inverse)
 		mat.NewDense(d, d, covariances[c*d*d:][:d*d]).Mul(root.T(), &root)
 	}
-	return Gaussians{dense.Wrap(weights, k), dense.Wrap(dense.Float64s(m.Means.Value), k, d), dense.Wrap(covariances, k, d, d)}, nil
+	return Gaussians{dense.Wrap(weights, k), dense.FromMat(means), dense.Wrap(covariances, k, d, d)}, nil
 }

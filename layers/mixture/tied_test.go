@@ -89,7 +89,7 @@ func TestDensityAndGradients(t *testing.T) {
 	for _, orthogonal := range []bool{false, true} {
 		for _, size := range [][2]int{{1, 1}, {4, 3}} {
 			m, x := random(tensor.Float64, size[0], size[1], orthogonal), graphtest.Normal("x", seeded(), 6, size[1])
-			if got, want := logDensity(m, x.Value), byGonum(must(m.Gaussians()), x.Value); !floats.EqualApprox(got, want, 1e-10) {
+			if got, want := logDensity(m, x.Value), byGonum(must(m.Gaussians(nil)), x.Value); !floats.EqualApprox(got, want, 1e-10) {
 				t.Errorf("orthogonal %v, K and D %v: got %v, want %v", orthogonal, size, got, want)
 			}
 			if err := graphtest.CheckGradients(func(g *graph.Graph) *graph.Node { return m.LogJoint(x.Node(g)) }, append(m.Params(), x)...); err != nil {
@@ -104,14 +104,14 @@ func TestFloat32IsAccurateFarFromTheOrigin(t *testing.T) {
 	far := func() float64 { return 1e5 + rng.NormFloat64() }
 	dense.Copy(m.Means.Value, dense.Generate(tensor.Float32, far, 3, 2))
 	x := dense.Generate(tensor.Float32, far, 8, 2)
-	if got, want := logDensity(m, x), byGonum(must(m.Gaussians()), x); !floats.EqualApprox(got, want, 1e-5) {
+	if got, want := logDensity(m, x), byGonum(must(m.Gaussians(nil)), x); !floats.EqualApprox(got, want, 1e-5) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
 func TestSamplesHaveTheMixturesMoments(t *testing.T) {
 	m := random(tensor.Float64, 3, 2, false)
-	g, samples := must(m.Gaussians()), dense.Mat(must(m.Sample(100_000, seeded())))
+	g, samples := must(m.Gaussians(nil)), dense.Mat(must(m.Sample(100_000, seeded())))
 	var got mat.Dense
 	got.Mul(samples.T(), samples)
 	got.Scale(1e-5, &got)
@@ -137,7 +137,7 @@ func TestStartWithOneComponentIsTheBestGaussian(t *testing.T) {
 		var want mat.SymDense
 		stat.CovarianceMatrix(&want, dense.Mat(x), nil)
 		want.ScaleSym(499.0/500, &want)
-		if got := must(m.Gaussians()); !mat.EqualApprox(mat.NewDense(3, 3, got.Covariances.Float64s()), &want, 1e-9) {
+		if got := must(m.Gaussians(nil)); !mat.EqualApprox(mat.NewDense(3, 3, got.Covariances.Float64s()), &want, 1e-9) {
 			t.Errorf("scale %v: covariance %v, want %v", scale, got.Covariances.Float64s(), want.RawSymmetric().Data)
 		}
 	}

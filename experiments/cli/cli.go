@@ -1,0 +1,107 @@
+// Package cli is the reef command. A main of your own gets all of it, for your components too:
+//
+//	func main() { cli.Main(builtin.Registry(yours)) }
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/op"
+)
+
+// The exit statuses, besides 0.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// An app holds what the commands share. Results go to out; progress and logs go to log.
+type app struct {
+	registry experiments.Registry
+	out, log io.Writer
+}
+
+// Main runs the command line of the process, and exits. Ctrl-C and SIGTERM
+// stop training at a checkpoint; a second one ends the process at once.
+func Main(registry experiments.Registry) {
+	a := &app{registry, os.Stdout, os.Stderr}
+	os.Exit(a.execute(os.Args[1:]))
+}
+
+// interruptible returns a context that the first Ctrl-C or SIGTERM ends.
+func interruptible() context.Context {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+	return ctx
+}
+
+func (a *app) execute(args []string) int {
+	understood := false
+	root := &cobra.Command{
+		Use: "reef", Short: "Train and use generative models, from experiment files",
+		Version: experiments.Version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	root.AddGroup(&cobra.Group{ID: "prepare", Title: "Prepare:"}, &cobra.Group{ID: "train", Title: "Train:"}, &cobra.Group{ID: "use", Title: "Use a run:"})
+	for group, commands := range map[string][]*cobra.Command{
+		"prepare": {a.initCommand(), a.checkCommand(), a.listCommand()},
+		"train":   {a.runCommand(), a.sweepCommand(), a.resumeCommand()},
+		"use":     {a.sampleCommand(), a.scoreCommand(), a.exportCommand(), a.evalCommand(), a.reportCommand()},
+	} {
+		for _, c := range commands {
+			run := c.RunE
+			c.GroupID, c.RunE = group, func(c *cobra.Command, args []string) (err error) {
+				defer op.Recover(&err)
+				understood = true
+				return run(c, args)
+			}
+			root.AddCommand(c)
+		}
+	}
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	root.SetErr(a.log)
+
+	command, err := root.ExecuteC()
+	switch _, misconfigured := errors.AsType[*experiments.ConfigError](err); {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case !understood:
+		a.logf("reef: %s; usage: %s", strings.Join(strings.Fields(err.Error()), " "), command.UseLine())
+		return exitUsage
+	case misconfigured:
+		a.logf("reef: %v", err)
+		return exitUsage
+	}
+	a.logf("reef: %v", err)
+	return exitFailed
+}
+
+func (a *app) logf(format string, args ...any) { _, _ = fmt.Fprintf(a.log, format+"\n", args...) }
+
+func (a *app) print(text string) error {
+	_, err := io.WriteString(a.out, text)
+	return err
+}
+
+func usageErrorf(format string, args ...any) error {
+	return &experiments.ConfigError{Err: fmt.Errorf(format, args...)}
+}
+
+func (a *app) warn(file *experiments.File) {
+	for _, w := range file.Warnings {
+		a.logf("reef: warning: %s", w)
+	}
+}

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"text/tabwriter"
+)
+
+var (
+	control     = regexp.MustCompile(`[\x00-\x1f\x7f-\x{9f}]`)
+	trailing    = regexp.MustCompile(`(?m) +$`)
+	plainInWord = regexp.MustCompile(`^[\w./=,:+@-]+$`)
+)
+
+// columns aligns rows of cells. Control characters, which would break the table or drive the terminal, become spaces.
+func columns(rows [][]string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			_, _ = w.Write([]byte(control.ReplaceAllString(cell, " ") + "\t"))
+		}
+		_, _ = w.Write([]byte("\n"))
+	}
+	_ = w.Flush() // a strings.Builder cannot fail
+	return trailing.ReplaceAllString(text.String(), "")
+}
+
+// shellWord quotes a path so that a suggested command can be pasted.
+func shellWord(path string) string {
+	if plainInWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

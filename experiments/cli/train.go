@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/disk"
+)
+
+const runsFolder = "runs"
+
+func (a *app) runCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "run FILE [key=value ...]", Short: "Train the experiment in a TOML file",
+		Example: "  reef run wave.toml train.rate=0.01 model.covariance=free --out runs/free",
+		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
+	}
+	out := c.Flags().String("out", "", "the run folder, new or empty (default runs/FILE-DATE-TIME)")
+	c.RunE = func(_ *cobra.Command, args []string) error {
+		ctx := interruptible()
+		file, err := experiments.ReadFile(args[0], a.registry, args[1:]...)
+		if err != nil {
+			return err
+		}
+		config, err := file.Config()
+		if err != nil {
+			return err
+		}
+		if a.warn(file); file.IsSweep() {
+			a.logf(`reef: warning: the [sweep] table is ignored; "reef sweep" runs it`)
+		}
+		dir := *out
+		if dir == "" {
+			if dir, err = newFolder(args[0]); err != nil {
+				return err
+			}
+			// Remove deletes only what is empty: the folders of a run that never began.
+			defer func() { _, _ = os.Remove(dir), os.Remove(runsFolder) }()
+		}
+		meter := newMeter(a.log)
+		run, err := experiments.Train(ctx, config, experiments.Options{Dir: dir, Progress: meter.show})
+		meter.close()
+		return a.conclude(run, file.Locate(err))
+	}
+	return c
+}
+
+// newFolder makes a folder that no other launch has, even in the same second.
+func newFolder(file string) (string, error) {
+	base := filepath.Join(runsFolder, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))+time.Now().Format("-20060102-150405"))
+	for dir, n := base, 2; ; dir, n = fmt.Sprint(base, "-", n), n+1 {
+		err := os.MkdirAll(runsFolder, 0o777)
+		if err == nil {
+			err = os.Mkdir(dir, 0o777)
+		}
+		if err == nil {
+			return dir, nil
+		} else if !errors.Is(err, fs.ErrExist) {
+			return "", disk.WriteError(dir, err)
+		}
+	}
+}
+
+// conclude tells how a run ended, and where to look.
+func (a *app) conclude(run *experiments.Run, err error) error {
+	switch {
+	case run != nil && errors.Is(err, context.Canceled):
+		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, shellWord(run.Dir))
+		return err
+	case run != nil && run.Summary.Status == experiments.Diverged:
+		return fmt.Errorf("%w. The checkpoint of step %d is kept in %s", err, *run.Summary.CheckpointStep, run.Dir)
+	case run != nil && err != nil:
+		return fmt.Errorf("%w. Then continue with: reef resume %s", err, shellWord(run.Dir))
+	case err != nil:
+		return err
+	}
+	rows := [][]string{}
+	for _, fact := range run.Summary.Facts() {
+		rows = append(rows, []string{fact.Name, fact.Value})
+	}
+	if run.Summary.StoppedEarly {
+		a.logf("Stopped early: validation made no progress %d times.", run.Config.Validate.Patience)
+	}
+	rows = append(rows, []string{"run", run.Dir}, []string{"report", filepath.Join(run.Dir, "report.html")})
+	if samples := filepath.Join(run.Dir, "samples.png"); disk.Exists(samples) {
+		rows = append(rows, []string{"pictures", samples})
+	}
+	return a.print(columns(rows))
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "resume RUN [key=value ...]", Short: "Continue a stopped run or sweep",
+		Long: "Continue a stopped run or sweep, to the result that it would have had unbroken.\n" +
+			"For a run, threads, train.checkpoint_seconds, data.path and data.test_path may be overridden.",
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
+	}
+	jobs := c.Flags().Int("jobs", 1, "trials of a sweep to run at a time")
+	c.RunE = func(_ *cobra.Command, args []string) error {
+		ctx := interruptible()
+		if experiments.IsSweep(args[0]) {
+			sweep, err := experiments.OpenSweep(args[0])
+			if err != nil {
+				return err
+			}
+			if len(args) > 1 {
+				return usageErrorf(`a stored sweep takes no overrides; launch it again with "reef sweep FILE %s --out DIR"`, args[1])
+			}
+			return a.runSweep(ctx, sweep, args[0], *jobs)
+		}
+		meter := newMeter(a.log)
+		run, err := experiments.Resume(ctx, a.registry, experiments.Options{Dir: args[0], Overrides: args[1:], Progress: meter.show})
+		meter.close()
+		return a.conclude(run, err)
+	}
+	return c
+}

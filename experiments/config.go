@@ -1,0 +1,95 @@
+// Package experiments trains models from a config, and keeps each run in a folder.
+//
+// A run is a list of stages, and one loop drives each stage's stepper. The loop
+// logs, validates, checkpoints and reports, so a model kind does none of that.
+// This package knows no kind: a Registry brings them.
+package experiments
+
+import (
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/riemann"
+)
+
+// Config describes a run. Its tags are the keys of an experiment file.
+type Config struct {
+	Seed    int64        `toml:"seed" help:"fixes every random choice"`
+	Dtype   string       `toml:"dtype" choices:"float32 float64" help:"the type of parameters and arithmetic"`
+	Threads int          `toml:"threads" range:"[0,1024]" help:"the most threads to use; 0 is all; results do not depend on it"`
+	Engine  graph.Engine `toml:"engine" choices:"native tape" help:"reef's executor, or gorgonia's slower TapeMachine"`
+
+	Data      data.Config    `toml:"data"`
+	Model     Kind           `toml:"model.kind" help:"the kind of model"`
+	Selection Selection      `toml:"selection.method" help:"how batches are chosen"`
+	Train     TrainConfig    `toml:"train"`
+	Validate  ValidateConfig `toml:"validate"`
+	Evaluate  EvaluateConfig `toml:"evaluate"`
+}
+
+// TrainConfig is the [train] table.
+type TrainConfig struct {
+	Method     riemann.Rule `toml:"method" help:"the optimiser"`
+	Rate       float64      `toml:"rate" range:"(0,inf)" help:"the step size"`
+	Schedule   string       `toml:"schedule" choices:"constant linear cosine" help:"how the step size falls"`
+	Warmup     int          `toml:"warmup" range:"[-1,inf)" help:"steps of rising step size; -1 gives cosine one epoch, at most a twentieth of the run, and the others none"`
+	Clip       float64      `toml:"clip" range:"[0,inf)" help:"the largest norm of the gradient; 0 is no limit"`
+	Retraction string       `toml:"retraction" choices:"qr" help:"how a step returns to the rotations"`
+	Batch      int          `toml:"batch" range:"[1,inf)" help:"rows in a step; all of them, if there are fewer"`
+	Epochs     int          `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows"`
+	Steps      int          `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
+
+	From              string  `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
+	LogEvery          int     `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows"`
+	CheckpointSeconds float64 `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`
+}
+
+// ValidateConfig is the [validate] table. It applies to the last stage, if there are validation rows.
+type ValidateConfig struct {
+	Metric    string  `toml:"metric" help:"the metric to watch; empty is the first of evaluate.metrics"`
+	Every     int     `toml:"every" range:"[0,inf)" help:"steps between validations; 0 gives 20 of them"`
+	Patience  int     `toml:"patience" range:"[0,inf)" help:"stop after this many validations without progress; 0 never stops early"`
+	MinChange float64 `toml:"min_change" range:"[0,inf)" help:"the smallest improvement that counts as progress"`
+	Keep      string  `toml:"keep" choices:"best last" help:"which parameters become the model"`
+}
+
+// EvaluateConfig is the [evaluate] table.
+type EvaluateConfig struct {
+	Metrics []string `toml:"metrics" help:"computed at the end: nll for a model with a density, mmd2 for one that samples, or the model's own"`
+	Samples int      `toml:"samples" range:"[2,1e6]" help:"samples drawn for mmd2"`
+}
+
+// NewConfig returns the defaults for a kind of model. It names no data yet.
+func NewConfig(kind Kind) Config {
+	c := Config{
+		Seed: 1, Dtype: "float32", Engine: graph.Native,
+		Data: data.DefaultConfig(), Model: kind, Selection: Random{},
+		Train: TrainConfig{
+			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: "qr",
+			Batch: 128, Epochs: 10, CheckpointSeconds: 60,
+		},
+		Validate: ValidateConfig{Keep: "best"},
+		Evaluate: EvaluateConfig{Samples: 2000},
+	}
+	if kind != nil {
+		kind.Defaults(&c)
+	}
+	return c
+}
+
+// TOML returns the config as an experiment file, with every key.
+func (c Config) TOML() string {
+	return settings.Encode(settings.Fields("", c), settings.Field.Assignment)
+}
+
+func (c Config) dtype() tensor.Dtype {
+	if c.Dtype == "float64" {
+		return tensor.Float64
+	}
+	return tensor.Float32
+}
+
+// A ConfigError is a mistake in the settings. Its fields Place, Key and Err say where and what.
+type ConfigError = settings.Error

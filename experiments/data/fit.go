@@ -1,0 +1,149 @@
+package data
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reef/reef/internal/moments"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/vec"
+)
+
+const (
+	// flat is the share of the largest variance below which a direction holds only rounding.
+	flat = 1e-12
+	// maxRotated bounds the columns of PCA and whitening, which factor a D×D matrix.
+	maxRotated = 8192
+)
+
+func (c Config) fit(train part) (*Transform, error) {
+	switch {
+	case c.PCA != PCA{} || c.Whiten:
+		return c.fitRotation(train)
+	case c.Scale:
+		return fitRange(train), nil
+	}
+	return identity(train.Width), nil
+}
+
+// ranges returns the smallest and the largest value of each column.
+func (p part) ranges() (low, high []float64) {
+	low, high = slices.Repeat([]float64{math.Inf(1)}, p.Width), slices.Repeat([]float64{math.Inf(-1)}, p.Width)
+	row := make([]float64, p.Width)
+	for _, i := range p.rows {
+		p.row(row, i)
+		vec.Map(vec.Minimum, low, low, row)
+		vec.Map(vec.Maximum, high, high, row)
+	}
+	return low, high
+}
+
+// fitRange maps the training rows to [0, 1]. The pixels of images share one range.
+func fitRange(train part) *Transform {
+	low, high := train.ranges()
+	if train.Image != nil {
+		vec.Fill(low, slices.Min(low))
+		vec.Fill(high, slices.Max(high))
+	}
+	t := identity(train.Width)
+	for j := range low {
+		if t.offset[j] = low[j]; high[j] > low[j] {
+			t.scale[j] = high[j] - low[j]
+		}
+	}
+	return t
+}
+
+// fitRotation projects on principal axes and, to whiten, divides by their deviations.
+// Whitening alone standardises the columns first. That changes the result only by a
+// rotation, and copes with columns of very different units.
+func (c Config) fitRotation(train part) (*Transform, error) {
+	width, t := train.Width, identity(train.Width)
+	if t.reduced = (c.PCA != PCA{}); width > maxRotated {
+		return nil, settings.Errorf("data.whiten", "%d columns are over the limit of %d for whiten and pca; turn both off, or use fewer columns", width, maxRotated)
+	}
+	var m moments.Moments
+	row := make([]float64, width)
+	for _, i := range train.rows {
+		train.row(row, i)
+		m.Add(row)
+	}
+	t.offset = m.Mean()
+	covariance := m.Covariance()
+	if !t.reduced {
+		if err := standardise(covariance, t.scale, train); err != nil {
+			return nil, err
+		}
+	}
+	variances, axes, ok := moments.Eigen(covariance)
+	if !ok {
+		return nil, errors.New("the data's values are too large to square; rescale them")
+	}
+	rank := floats.Count(func(v float64) bool { return v > flat*variances[0] }, variances)
+	keep, err := c.PCA.count(variances, rank)
+	if err != nil {
+		return nil, err
+	}
+	if keep > rank {
+		return nil, collinear(train.Schema, mat.Col(nil, width-1, axes), rank)
+	}
+
+	deviations := slices.Repeat([]float64{1}, keep)
+	if c.Whiten {
+		vec.Map(vec.Sqrt, deviations, variances[:keep], nil)
+	}
+	kept := axes.Slice(0, width, 0, keep)
+	t.forward, t.backward = new(mat.Dense), new(mat.Dense)
+	t.forward.Apply(func(_, j int, v float64) float64 { return v / deviations[j] }, kept)
+	t.backward.Apply(func(i, _ int, v float64) float64 { return v * deviations[i] }, kept.T())
+	return t, nil
+}
+
+// standardise turns covariance into correlation, and notes each column's deviation in scale.
+func standardise(covariance *mat.SymDense, scale []float64, train part) error {
+	if len(train.rows) <= len(scale) {
+		return settings.Errorf("data.whiten", "%d training rows are too few to whiten %d columns; set data.pca below the number of rows, or data.whiten = false", len(train.rows), len(scale))
+	}
+	for j := range scale {
+		if covariance.At(j, j) <= 0 {
+			return settings.Errorf("data.whiten", "%s is constant in the training rows; drop it with data.ignore, or set data.pca = 0.999", train.column(j))
+		}
+		scale[j] = math.Sqrt(covariance.At(j, j))
+		for i := range j + 1 {
+			covariance.SetSym(i, j, covariance.At(i, j)/scale[i]/scale[j])
+		}
+	}
+	return nil
+}
+
+// count returns the number of components to keep: all, without PCA.
+func (p PCA) count(variances []float64, rank int) (int, error) {
+	switch {
+	case p == PCA{}:
+		return len(variances), nil
+	case rank == 0:
+		return 0, settings.Errorf("data.pca", "all training rows are equal, so they have no principal components")
+	case p.Count < 0 || p.Count > rank || p.Count == 0 && !(p.Share > 0 && p.Share <= 1):
+		return 0, settings.Errorf("data.pca", "the training rows vary in %d directions; keep from 1 to that many, or a share up to 1.0", rank)
+	case p.Count > 0:
+		return p.Count, nil
+	}
+	sums := floats.CumSum(make([]float64, rank), variances[:rank])
+	return 1 + slices.IndexFunc(sums, func(sum float64) bool { return sum >= p.Share*sums[rank-1] }), nil
+}
+
+// collinear names the columns that make up a direction without variance.
+func collinear(schema Schema, direction []float64, rank int) error {
+	var involved []string
+	for j, weight := range direction {
+		if math.Abs(weight) > 1e-3 && len(involved) < 6 {
+			involved = append(involved, schema.column(j))
+		}
+	}
+	return settings.Errorf("data.whiten", "%s are collinear in the training rows; drop one with data.ignore, or set data.pca = %d", strings.Join(involved, " and "), rank)
+}

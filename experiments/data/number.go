@@ -1,0 +1,88 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+)
+
+var (
+	missing = []string{"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
+	// grouped matches 1,234 and 1.234, where the mark may also separate thousands.
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+)
+
+func isMissing(cell string) bool { return slices.Contains(missing, strings.ToLower(cell)) }
+
+func isNumber(cell string) bool {
+	_, err := parseNumber(cell)
+	return !isMissing(cell) && !errors.Is(err, strconv.ErrSyntax)
+}
+
+func isText(cell string) bool { return !isMissing(cell) && !isNumber(cell) }
+
+// parseNumber takes either decimal mark, and the typographic minus.
+func parseNumber(cell string) (float64, error) {
+	if strings.Contains(cell, "_") { // Go would take 1_0 for 10
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseFloat(strings.Replace(strings.Replace(cell, ",", ".", 1), "−", "-", 1), 64)
+}
+
+// A numberReader parses the cells of a table, which must keep to one decimal mark.
+type numberReader struct {
+	mark     string // "auto", "point" or "comma"
+	european bool   // cells are separated by semicolons, so a point is as doubtful as a comma
+
+	seen     byte   // the mark, once a cell has shown it
+	doubtful string // the first cell with it, while all such cells could be thousands
+	line     int    // of that cell
+}
+
+func (n *numberReader) parse(cell string, line int) (float64, error) {
+	v, err := parseNumber(cell)
+	switch {
+	case (err != nil || !dense.Finite(v)) && isMissing(cell):
+		return 0, fmt.Errorf("the value is missing (%q)", cell)
+	case errors.Is(err, strconv.ErrSyntax):
+		return 0, fmt.Errorf("%.40q is not a number", cell)
+	case !dense.Finite(v):
+		return 0, fmt.Errorf("%.40q is not finite", cell)
+	}
+	var mark byte
+	switch {
+	case strings.IndexByte(cell, '.') >= 0:
+		mark = '.'
+	case strings.IndexByte(cell, ',') >= 0:
+		mark = ','
+	default:
+		return v, nil
+	}
+	if n.seen == 0 {
+		if n.seen = map[string]byte{"auto": mark, "point": '.', "comma": ','}[n.mark]; n.mark == "auto" && (mark == ',' || n.european) {
+			n.doubtful, n.line = cell, line
+		}
+	}
+	if mark != n.seen {
+		return 0, fmt.Errorf("%q does not use the table's decimal mark %q (write numbers without thousands separators)", cell, n.seen)
+	}
+	if n.doubtful != "" && !grouped.MatchString(cell) {
+		n.doubtful = ""
+	}
+	return v, nil
+}
+
+// settled refuses a table in which the mark could as well separate thousands.
+func (n *numberReader) settled() error {
+	if n.doubtful == "" {
+		return nil
+	}
+	return settings.Errorf("data.decimal", "line %d: in %s the mark could be decimal or separate thousands; if it is decimal set %q, and otherwise save the numbers without it",
+		n.line, n.doubtful, map[byte]string{'.': "point", ',': "comma"}[n.seen])
+}

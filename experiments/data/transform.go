@@ -1,0 +1,166 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+// A Transform maps rows from the data's own units (D columns) to a model's space (d columns):
+//
+//	z = ((x − offset)/scale)·forward        x = (z·backward)·scale + offset
+type Transform struct {
+	offset, scale     []float64
+	forward, backward *mat.Dense // D×d and d×D; both nil stand for the identity
+	reduced           bool
+}
+
+func identity(width int) *Transform {
+	return &Transform{offset: make([]float64, width), scale: slices.Repeat([]float64{1}, width)}
+}
+
+// Width is the number of columns in the model's space.
+func (t *Transform) Width() int {
+	if t.forward == nil {
+		return len(t.offset)
+	}
+	return t.forward.RawMatrix().Cols
+}
+
+// Reduced reports whether PCA was asked for. Densities then stay in the model's space.
+func (t *Transform) Reduced() bool { return t.reduced }
+
+// Rotated reports whether the transform mixes columns, as PCA and whitening do.
+func (t *Transform) Rotated() bool { return t.forward != nil }
+
+// LogJacobian turns a log-density in the model's space into one in the data's own units. It is 0 if Reduced.
+func (t *Transform) LogJacobian() (sum float64) {
+	if t.reduced {
+		return 0
+	}
+	if t.forward != nil {
+		sum, _ = mat.LogDet(t.forward)
+	}
+	for _, s := range t.scale {
+		sum -= math.Log(s)
+	}
+	return sum
+}
+
+// Apply maps rows to the model's space.
+func (t *Transform) Apply(x *tensor.Dense, dtype tensor.Dtype) (*tensor.Dense, error) {
+	rows, err := fromTensor(x, Config{}.features)
+	if err != nil {
+		return nil, err
+	}
+	if rows.Width != len(t.offset) {
+		return nil, fmt.Errorf("the rows have %d columns, but the training data has %d", rows.Width, len(t.offset))
+	}
+	return t.apply(span(rows, 0, dense.Rows(x)), dtype)
+}
+
+func view(m *mat.Dense) vec.Matrix[float64] {
+	raw := m.RawMatrix()
+	return vec.NewMatrix(raw.Rows, raw.Cols, raw.Data)
+}
+
+func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
+	const blockRows = 256
+	z, done := dense.New(dtype, len(p.rows), t.Width()), 0
+	in, out := make([]float64, blockRows*p.Width), make([]float64, blockRows*t.Width())
+	for rows := range slices.Chunk(p.rows, blockRows) {
+		block := vec.NewMatrix(len(rows), p.Width, in)
+		for i, row := range rows {
+			x := block.Row(i)
+			p.row(x, row)
+			vec.Map(vec.Sub, x, x, t.offset)
+			vec.Map(vec.Div, x, x, t.scale)
+		}
+		if t.forward != nil {
+			mapped := vec.NewMatrix(len(rows), t.Width(), out)
+			vec.Product(mapped, 1, block, view(t.forward))
+			block = mapped
+		}
+		dense.Write(z, done, block.Data)
+		done += len(block.Data)
+	}
+	if _, err := dense.Table(z); err != nil {
+		return nil, fmt.Errorf("the data's values are too large for %v; rescale them", dtype)
+	}
+	return z, nil
+}
+
+// Invert maps rows of the model's space back to the data's own units, in float64.
+func (t *Transform) Invert(z *tensor.Dense) *tensor.Dense {
+	x := dense.Mat(z)
+	if t.backward != nil {
+		var wide mat.Dense
+		wide.Mul(x, t.backward)
+		x = &wide
+	}
+	for i := range dense.Rows(z) {
+		row := x.RawRowView(i)
+		vec.Map(vec.Mul, row, row, t.scale)
+		vec.Map(vec.Add, row, row, t.offset)
+	}
+	return dense.FromMat(x)
+}
+
+// InvertCovariances maps covariances (K×d×d) back to the data's own units (K×D×D), in float64.
+func (t *Transform) InvertCovariances(covariances *tensor.Dense) *tensor.Dense {
+	d, wide := t.Width(), len(t.scale)
+	var linear mat.Matrix = mat.NewDiagDense(wide, t.scale) // x = z·linear + offset
+	if t.backward != nil {
+		var product mat.Dense
+		product.Mul(t.backward, linear)
+		linear = &product
+	}
+	from, to := dense.Float64s(covariances), make([]float64, dense.Rows(covariances)*wide*wide)
+	for k := range dense.Rows(covariances) {
+		var c mat.Dense
+		c.Product(linear.T(), mat.NewDense(d, d, from[k*d*d:][:d*d]), linear)
+		symmetric := mat.NewDense(wide, wide, to[k*wide*wide:][:wide*wide])
+		symmetric.Add(&c, c.T())
+		symmetric.Scale(0.5, symmetric)
+	}
+	return dense.Wrap(to, dense.Rows(covariances), wide, wide)
+}
+
+// Tensors returns the transform for storage.
+func (t *Transform) Tensors() map[string]*tensor.Dense {
+	tensors := map[string]*tensor.Dense{"offset": dense.Wrap(t.offset, len(t.offset)), "scale": dense.Wrap(t.scale, len(t.scale))}
+	if t.forward != nil {
+		tensors["forward"], tensors["backward"] = dense.FromMat(t.forward), dense.FromMat(t.backward)
+	}
+	if t.reduced {
+		tensors["reduced"] = dense.Wrap([]float64{1})
+	}
+	return tensors
+}
+
+// RestoreTransform rebuilds a transform from its Tensors.
+func RestoreTransform(schema Schema, tensors map[string]*tensor.Dense) (*Transform, error) {
+	has := func(name string, shape ...int) bool {
+		return tensors[name] != nil && dense.SameShape(tensors[name].Shape(), shape)
+	}
+	errMismatch := errors.New("the stored transform does not fit the data's description")
+	if !has("offset", schema.Width) || !has("scale", schema.Width) {
+		return nil, errMismatch
+	}
+	t := &Transform{offset: dense.Float64s(tensors["offset"]), scale: dense.Float64s(tensors["scale"]), reduced: has("reduced")}
+	if forward := tensors["forward"]; forward != nil {
+		d := dense.Size(forward.Shape()) / schema.Width
+		if !has("forward", schema.Width, d) || !has("backward", d, schema.Width) || d != schema.Width && !t.reduced {
+			return nil, errMismatch
+		}
+		t.forward, t.backward = dense.Mat(forward), dense.Mat(tensors["backward"])
+	}
+	return t, nil
+}

@@ -1,0 +1,73 @@
+package data
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"codeberg.org/sbinet/npyio/npz"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// Text returns a CSV cell that a spreadsheet shows as text, and never runs as a formula.
+func Text(cell string) string {
+	if cell != "" && strings.ContainsAny(cell[:1], "=+-@\t\r") && !isNumber(cell) {
+		return "'" + cell
+	}
+	return cell
+}
+
+// WriteCSV writes the rows of x under a header. Without names, the columns are x0, x1, and so on.
+func WriteCSV(w io.Writer, names []string, x *tensor.Dense) error {
+	out, cells := csv.NewWriter(w), make([]string, dense.Width(x))
+	for j := range cells {
+		if cells[j] = fmt.Sprint("x", j); j < len(names) {
+			cells[j] = Text(names[j])
+		}
+	}
+	err := out.Write(cells)
+	for i := 0; i < dense.Rows(x) && err == nil; i++ {
+		for j := range cells {
+			cells[j] = strconv.FormatFloat(dense.At(x, i*len(cells)+j), 'g', -1, dense.Pick(x, 32, 64))
+		}
+		err = out.Write(cells)
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// WriteNPY writes x as a NumPy array.
+func WriteNPY(w io.Writer, x *tensor.Dense) error { return npy.Write(w, nested(x).Interface()) }
+
+// WriteNPZ writes named arrays as a NumPy archive.
+func WriteNPZ(w io.Writer, arrays map[string]*tensor.Dense) error {
+	archive := npz.NewWriter(w)
+	for _, name := range slices.Sorted(maps.Keys(arrays)) {
+		if err := archive.Write(name+".npy", nested(arrays[name]).Interface()); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+// nested returns x as slices of slices, from which npyio takes the shape.
+func nested(x *tensor.Dense) reflect.Value {
+	items, shape := reflect.ValueOf(x.Data()), x.Shape()
+	for axis := len(shape) - 1; axis > 0; axis-- {
+		n := shape[axis]
+		groups := reflect.MakeSlice(reflect.SliceOf(items.Type()), items.Len()/n, items.Len()/n)
+		for i := range groups.Len() {
+			groups.Index(i).Set(items.Slice(i*n, (i+1)*n))
+		}
+		items = groups
+	}
+	return items
+}

@@ -1,0 +1,127 @@
+package experiments
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/stream"
+)
+
+// An Experiment is a run that is ready to train: the data is loaded and the model is built.
+type Experiment struct {
+	*Run
+	Data   *data.Set
+	Stages []Stage
+
+	selecting time.Duration
+}
+
+// Prepare checks a config, loads its data and builds its model, without training.
+func Prepare(c Config) (_ *Experiment, err error) {
+	defer op.Recover(&err)
+	if err := settings.Check("", c); err != nil {
+		return nil, err
+	}
+	if c.Train.From == "" {
+		return prepare(c, data.Space{})
+	}
+	start, err := readStored(c.Train.From)
+	var params map[string]*tensor.Dense
+	if err == nil {
+		params, err = start.params()
+	}
+	if err != nil {
+		return nil, settings.Errorf("train.from", "%w", err)
+	}
+	e, err := prepare(c, start.space)
+	if err != nil {
+		return nil, err
+	}
+	if err := restore(e.tensors(), params); err != nil {
+		return nil, settings.Errorf("train.from", "%s holds another model: %w; use its [model] settings", c.Train.From, err)
+	}
+	return e, nil
+}
+
+// prepare fits a new space to the data unless it is given one.
+func prepare(c Config, space data.Space) (*Experiment, error) {
+	set, err := data.Reload(c.Data, c.Seed, c.dtype(), space)
+	if err != nil {
+		return nil, err
+	}
+	if r, ok := c.Model.(Resolver); ok {
+		if c.Model, err = r.Resolve(set.Train); err != nil {
+			return nil, err
+		}
+	}
+	run, err := newRun(c, set.Space, previewOf(set.Train))
+	if err != nil {
+		return nil, err
+	}
+	run.dataHash = set.Hash
+	e := &Experiment{Run: run, Data: set}
+	if _, err := e.chosenMetrics(); err != nil {
+		return nil, err
+	}
+	if _, err := e.newValidator(); err != nil {
+		return nil, err
+	}
+	if e.Stages, err = e.Model.Stages(e); err != nil {
+		return nil, err
+	}
+	if len(e.Stages) == 0 {
+		return nil, fmt.Errorf("the %s model has no stage of training", c.Model.Name())
+	}
+	return e, nil
+}
+
+// previewOf keeps enough rows for pictures and for a default kernel.
+func previewOf(train *tensor.Dense) *tensor.Dense {
+	return spread(train, min(1000, max(64, 1<<20/dense.Width(train))))
+}
+
+// spread returns up to n evenly spaced rows of x.
+func spread(x *tensor.Dense, n int) *tensor.Dense {
+	if dense.Rows(x) <= n {
+		return x
+	}
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i * dense.Rows(x) / n
+	}
+	return dense.Take(x, rows)
+}
+
+// Rand returns a source that depends only on the run's seed and on purpose.
+func (e *Experiment) Rand(purpose string) *rand.Rand { return stream.Named(e.Config.Seed, purpose) }
+
+// StepRand returns a function that gives each step a source of its own, valid until the next call.
+func (e *Experiment) StepRand(purpose string) func(step int) *rand.Rand {
+	return stream.New(e.Rand(purpose)).At
+}
+
+// restore copies each tensor of into from its namesake in from, which must hold just those.
+func restore(into, from map[string]*tensor.Dense) error {
+	for _, name := range sortedKeys(into) {
+		if stored := from[name]; stored == nil {
+			return fmt.Errorf("%s is missing", name)
+		} else if !dense.SameShape(stored.Shape(), into[name].Shape()) {
+			return fmt.Errorf("%s has shape %v, not %v", name, stored.Shape(), into[name].Shape())
+		}
+	}
+	if len(from) > len(into) {
+		return errors.New("it has more tensors")
+	}
+	for name, t := range into {
+		dense.Copy(t, dense.As(t.Dtype(), from[name]))
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package experiments
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/reef/reef/internal/settings"
+)
+
+// A Component is a config struct that a file chooses by name: a Kind, a Selection or a riemann.Rule.
+// The tags of its fields give its keys, as those of Config do.
+type Component = settings.Component
+
+// A Registry lists the components that files may name, each with its defaults. Of two with one name the later counts.
+type Registry []Component
+
+// A File is a parsed experiment file.
+type File struct {
+	// Warnings tells of keys that have no effect. Config and Sweep add to it.
+	Warnings []string
+
+	source   *settings.Source
+	sweep    []settings.Entry
+	registry Registry
+}
+
+// ReadFile parses an experiment file, the files that it extends, and overrides of the form key=value.
+func ReadFile(path string, registry Registry, overrides ...string) (*File, error) {
+	source, err := settings.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return newFile(source, registry, overrides)
+}
+
+func newFile(source *settings.Source, registry Registry, overrides []string) (*File, error) {
+	for _, o := range overrides {
+		if err := source.Override(o); err != nil {
+			return nil, err
+		}
+	}
+	return &File{source: source, sweep: source.Take("sweep"), registry: registry}, nil
+}
+
+// IsSweep reports whether the file has a [sweep] table.
+func (f *File) IsSweep() bool { return len(f.sweep) > 0 }
+
+// Config returns the run that the file describes, leaving its [sweep] table aside.
+func (f *File) Config() (Config, error) { return f.decode(f.source) }
+
+// Locate adds to a ConfigError, from any later step, the line that set its key.
+func (f *File) Locate(err error) error { return f.source.Locate(err) }
+
+func (f *File) decode(source *settings.Source) (Config, error) {
+	kinds := settings.Options(f.registry, reflect.TypeFor[Kind]())
+	chosen, err := source.Choose("model.kind", kinds)
+	if err != nil {
+		return Config{}, err
+	}
+	kind, _ := chosen.(Kind)
+	c := NewConfig(kind)
+	if err := settings.Decode(source, &c, f.registry); err != nil {
+		return c, err
+	}
+	warnings, err := settings.Leftovers(source, c, f.registry)
+	if err != nil {
+		return c, err
+	}
+	if kind == nil {
+		return c, source.Locate(settings.Errorf("model.kind", "not set; choose one of %s", strings.Join(settings.Names(kinds), ", ")))
+	}
+	f.warn(warnings...)
+
+	_, hasSteps := source.Lookup("train.steps")
+	if _, hasEpochs := source.Lookup("train.epochs"); hasEpochs && !hasSteps {
+		c.Train.Steps = 0 // the kind's default must not win over the file
+	}
+	ignored := func(reason string, keys ...string) {
+		for _, key := range keys {
+			if e, set := source.Lookup(key); set && !e.IsZero() {
+				f.warn(e.Errorf("ignored, because %s", reason).Error())
+			}
+		}
+	}
+	if c.Train.Steps > 0 {
+		ignored("train.steps is set", "train.epochs")
+	}
+	if c.Data.Name != "" && c.Data.TestPath == "" {
+		ignored("data.name is set", "data.label", "data.ignore", "data.delimiter", "data.skip")
+	}
+	return c, source.Locate(settings.Check("", c))
+}
+
+func (f *File) warn(warnings ...string) {
+	for _, w := range warnings {
+		if !slices.Contains(f.Warnings, w) {
+			f.Warnings = append(f.Warnings, w)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package experiments
+
+import (
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/layers"
+	"github.com/reef/reef/selection/kernel"
+)
+
+// A Kind is the [model] table of one kind of model: a struct whose tags give its keys.
+type Kind interface {
+	// Name is the value of model.kind.
+	Name() string
+	// Defaults changes the defaults of the other tables to suit the kind.
+	Defaults(c *Config)
+	// Build makes an untrained model. It sees no data, because a stored run opens without any.
+	Build(s Setup) (Model, error)
+}
+
+// A Resolver is a Kind with settings that default to something found in the
+// training rows. The run builds, and stores, what Resolve returns.
+type Resolver interface {
+	Resolve(train *tensor.Dense) (Kind, error)
+}
+
+// Setup is what a Kind needs to build a model.
+type Setup struct {
+	layers.Init       // the run's type, and a seeded source
+	Width       int   // columns in the model's space
+	Image       []int // channels, height and width, if the model's rows are images
+	Engine      graph.Engine
+}
+
+// A Model has parameters and knows how to train them. What else it can do, it
+// shows by being a Sampler, a Density, and so on.
+type Model interface {
+	// Params lists all that training changes, each under its own name.
+	Params() []*graph.Param
+	// Stages starts the parameters from the data, if they need that, and returns the stages of training.
+	Stages(e *Experiment) ([]Stage, error)
+}
+
+// A Stage is one phase of training, such as pretraining or fine-tuning.
+type Stage struct {
+	Name string
+	// Start is called when the stages before have ended, and again on resuming.
+	Start func() (Stepper, error)
+}
+
+// A Stepper takes the steps of a stage. Experiment.Gradient makes the usual one.
+//
+// A run resumes exactly if a step depends only on its number, the parameters and
+// State. So draw its random numbers from Experiment.StepRand.
+type Stepper interface {
+	// Steps is the length of the stage.
+	Steps() int
+	// Step takes step 0, 1, … and returns the loss before it. An error that wraps
+	// riemann.ErrNonFinite, or a loss that is not finite, ends the run as diverged.
+	Step(step int) (loss float64, err error)
+	// State returns the tensors that the stepper keeps between steps. Resuming copies into them.
+	State() map[string]*tensor.Dense
+}
+
+// A Sampler is a Model that generates rows, in the model's space.
+type Sampler interface {
+	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
+}
+
+// A Density is a Model with a likelihood.
+type Density interface {
+	// LogDensity returns one number for each row of x.
+	LogDensity(x *graph.Node) *graph.Node
+}
+
+// A Clustering is a Density that is a sum over components.
+type Clustering interface {
+	// LogJoint returns log p(row, component), as N×K.
+	LogJoint(x *graph.Node) *graph.Node
+}
+
+// A Projector is a Density whose report shows contours.
+type Projector interface {
+	// Marginal returns the density of z·basis, for a basis of shape Width×2.
+	Marginal(basis *tensor.Dense) (func(u, v float64) float64, error)
+}
+
+// An Exporter is a Model that exports something better than its bare parameters.
+type Exporter interface {
+	Export(t *data.Transform) (map[string]*tensor.Dense, error)
+}
+
+// A Kernelled Model has a kernel of its own, which batch selection and the metric
+// mmd2 use. For other models they use kernel.Ladder.
+type Kernelled interface {
+	Kernel() kernel.Gaussian
+}
+
+// A Measurer is a Model with metrics of its own, by name.
+type Measurer interface {
+	Metrics() map[string]Metric
+}
+
+// A Metric judges a model on rows in the model's space.
+type Metric struct {
+	Measure        func(rows *tensor.Dense) (float64, error)
+	HigherIsBetter bool
+	OnTrain        bool // also report it on the training rows
+}

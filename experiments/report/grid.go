@@ -1,0 +1,48 @@
+package report
+
+import (
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"io"
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// A Picture is a Drawing made of pixels.
+type Picture struct{ image.Image }
+
+// Formats is PNG alone.
+func (Picture) Formats() []string { return []string{"png"} }
+
+// Encode writes a PNG.
+func (p Picture) Encode(w io.Writer, _ string) error { return png.Encode(w, p.Image) }
+
+// Grid lays rows out as images of the given channels (1 or 3), height and
+// width, from black at low to white at high. Small images are enlarged.
+func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
+	const gap = 2
+	channels, height, width, n := shape[0], shape[1], shape[2], dense.Rows(rows)
+	across := int(math.Ceil(math.Sqrt(float64(n))))
+	zoom := max(1, min(64/max(height, width), 2048/(across*max(height, width))))
+	pitch := image.Pt(zoom*width+gap, zoom*height+gap)
+
+	grid := image.NewRGBA(image.Rect(0, 0, across*pitch.X+gap, (n+across-1)/across*pitch.Y+gap))
+	draw.Draw(grid, grid.Bounds(), image.NewUniform(color.Gray{Y: 70}), image.Point{}, draw.Src)
+	for i := range n {
+		level := func(channel, y, x int) uint8 {
+			v := dense.At(rows, ((i*channels+channel%channels)*height+y/zoom)*width+x/zoom)
+			return uint8(math.Round(255 * min(max((v-low)/max(high-low, 1e-300), 0), 1)))
+		}
+		for y := range zoom * height {
+			for x := range zoom * width {
+				grid.SetRGBA(gap+i%across*pitch.X+x, gap+i/across*pitch.Y+y, color.RGBA{level(0, y, x), level(1, y, x), level(2, y, x), 255})
+			}
+		}
+	}
+	return Picture{grid}
+}

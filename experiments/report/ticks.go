@@ -1,0 +1,52 @@
+package report
+
+import (
+	"math"
+	"strconv"
+
+	"gonum.org/v1/plot"
+)
+
+func tick(v float64) plot.Tick {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 10, 64), 64)
+	if size := math.Abs(v); size >= 1e7 || size < 1e-4 {
+		return plot.Tick{Value: v, Label: strconv.FormatFloat(rounded, 'g', -1, 64)}
+	}
+	return plot.Tick{Value: v, Label: strconv.FormatFloat(rounded, 'f', -1, 64)}
+}
+
+// roundTicks marks three to seven multiples of 1, 2 or 5 times a power of ten.
+type roundTicks struct{}
+
+func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+	power := math.Pow(10, math.Floor(math.Log10((high-low)/7)))
+	for _, multiple := range []float64{1, 2, 5, 10} {
+		if step := multiple * power; (high-low)/step <= 7 {
+			for i := range 8 {
+				if v := (math.Ceil(low/step) + float64(i)) * step; v <= high {
+					ticks = append(ticks, tick(v))
+				}
+			}
+			break
+		}
+	}
+	return ticks
+}
+
+// logTicks marks powers of ten and, over few of them, their doubles and halves.
+type logTicks struct{}
+
+func (logTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+	decades, multiples := math.Log10(high)-math.Log10(low), []float64{1}
+	if decades < 3 {
+		multiples = []float64{1, 2, 5}
+	}
+	for exponent := math.Floor(math.Log10(low)); exponent <= math.Log10(high); exponent += math.Ceil(decades / 7) {
+		for _, multiple := range multiples {
+			if v := multiple * math.Pow(10, exponent); low <= v && v <= high {
+				ticks = append(ticks, tick(v))
+			}
+		}
+	}
+	return ticks
+}

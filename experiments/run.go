@@ -1,0 +1,169 @@
+package experiments
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/stream"
+	"github.com/reef/reef/layers"
+)
+
+// A Run is a model with all that it needs to be used: no training data.
+// It serves one goroutine at a time.
+type Run struct {
+	Config  Config
+	Model   Model
+	Space   data.Space
+	Summary Summary
+	Dir     string // empty for a run that is kept only in memory
+
+	preview  *tensor.Dense // some training rows, in the model's space
+	dataHash string
+
+	// Open notes whether its overrides name other data, for Evaluate.
+	otherData, otherTest bool
+}
+
+func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
+	setup := Setup{Init: layers.Init{Dtype: c.dtype(), Rand: stream.Named(c.Seed, "parameters")}, Width: space.Transform.Width(), Engine: c.Engine}
+	if !space.Transform.Rotated() {
+		setup.Image = space.Image
+	}
+	model, err := c.Model.Build(setup)
+	if err != nil {
+		return nil, err
+	}
+	named := map[string]bool{}
+	for _, p := range model.Params() {
+		if _, err := dense.Plain(p.Value); err != nil {
+			return nil, fmt.Errorf("parameter %s of the %s model: %w", p.Name, c.Model.Name(), err)
+		}
+		if named[p.Name] {
+			return nil, fmt.Errorf("the %s model lists two parameters named %q; give each its own name, and list a shared one once", c.Model.Name(), p.Name)
+		}
+		named[p.Name] = true
+	}
+	return &Run{Config: c, Model: model, Space: space, preview: dense.As(c.dtype(), preview)}, nil
+}
+
+// tensors returns the parameters' own tensors, by name.
+func (r *Run) tensors() map[string]*tensor.Dense {
+	tensors := map[string]*tensor.Dense{}
+	for _, p := range r.Model.Params() {
+		tensors[p.Name] = p.Value
+	}
+	return tensors
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
+const maxSampleValues = 1 << 28
+
+// Sample draws n rows in the data's own units, as float64.
+func (r *Run) Sample(n int, rng *rand.Rand) (_ *tensor.Dense, err error) {
+	defer op.Recover(&err)
+	sampler, ok := r.Model.(Sampler)
+	if !ok {
+		return nil, fmt.Errorf("a %s model cannot draw samples", r.Config.Model.Name())
+	}
+	if most := maxSampleValues / r.Space.Width; n < 1 || n > most {
+		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
+	}
+	z, err := sampler.Sample(n, rng)
+	if err != nil {
+		return nil, err
+	}
+	return r.Space.Transform.Invert(z), nil
+}
+
+// Scores has one item for each scored row.
+type Scores struct {
+	// LogDensity is in the data's own units or, after PCA, in the model's space.
+	LogDensity []float64
+	// Component is the likeliest component, and Probability its posterior. Both are nil unless the model is a Clustering.
+	Component   []int
+	Probability []float64
+}
+
+// Score evaluates the density at rows in the data's own units.
+func (r *Run) Score(x *tensor.Dense) (s Scores, err error) {
+	defer op.Recover(&err)
+	density, err := r.density()
+	if err != nil {
+		return s, err
+	}
+	z, err := r.Space.Transform.Apply(x, r.Config.dtype())
+	if err != nil {
+		return s, err
+	}
+	jacobian := r.Space.Transform.LogJacobian()
+	err = r.eachRow(z, density.LogDensity, func(v []float64) { s.LogDensity = append(s.LogDensity, v[0]+jacobian) })
+	if c, ok := r.Model.(Clustering); ok && err == nil {
+		err = r.eachRow(z, func(x *graph.Node) *graph.Node { return graph.Softmax(c.LogJoint(x), 1) }, func(posterior []float64) {
+			best := slices.Max(posterior)
+			s.Component, s.Probability = append(s.Component, slices.Index(posterior, best)), append(s.Probability, best)
+		})
+	}
+	return s, err
+}
+
+// ScoreFile is Score on a file, which is read as the training file was. Its label column may be absent.
+func (r *Run) ScoreFile(path string) (Scores, error) {
+	if _, err := r.density(); err != nil {
+		return Scores{}, err
+	}
+	x, err := data.Read(r.Config.Data, r.Space.Schema, path)
+	if err != nil {
+		return Scores{}, err
+	}
+	return r.Score(x)
+}
+
+func (r *Run) density() (Density, error) {
+	if density, ok := r.Model.(Density); ok {
+		return density, nil
+	}
+	return nil, fmt.Errorf("a %s model has no density to score with; \"reef eval RUN data.test_path=FILE\" compares its samples with a file", r.Config.Model.Name())
+}
+
+// eachRow evaluates formula on x, a block at a time, and visits each row of the result.
+func (r *Run) eachRow(x *tensor.Dense, formula func(x *graph.Node) *graph.Node, visit func(row []float64)) error {
+	const blockRows = 1024
+	f := graph.Unary(r.Config.Engine, func(x *graph.Node) *graph.Node { return graph.Reshape(formula(x), x.Shape()[0], -1) })
+	for from := 0; from < dense.Rows(x); from += blockRows {
+		out, err := f(dense.Strip(x, from, min(from+blockRows, dense.Rows(x))))
+		if err != nil {
+			return err
+		}
+		for row := range slices.Chunk(dense.Float64s(out), dense.Width(out)) {
+			visit(row)
+		}
+	}
+	return nil
+}
+
+// Export returns the model as named arrays: its parameters, unless it is an Exporter.
+func (r *Run) Export() (_ map[string]*tensor.Dense, err error) {
+	defer op.Recover(&err)
+	if e, ok := r.Model.(Exporter); ok {
+		return e.Export(r.Space.Transform)
+	}
+	return cloneAll(r.tensors()), nil
+}
+
+func cloneAll(tensors map[string]*tensor.Dense) map[string]*tensor.Dense {
+	clones := map[string]*tensor.Dense{}
+	for name, t := range tensors {
+		clones[name] = dense.Clone(t)
+	}
+	return clones
+}

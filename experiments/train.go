@@ -1,0 +1,187 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/riemann"
+)
+
+// Options are the parts of a call to Train or Resume that do not change the result.
+type Options struct {
+	// Dir is the run folder. For Train it must be new or empty, or "" to keep the run in memory.
+	Dir string
+	// Progress, if set, is called after each step.
+	Progress func(Progress)
+	// Overrides, for Resume, may change threads, train.checkpoint_seconds and the data's paths.
+	Overrides []string
+	// Tensor, for Resume, is the data of a run that had it in memory.
+	Tensor *tensor.Dense
+}
+
+// Train runs an experiment. If ctx ends, it writes a checkpoint and returns the
+// context's error. Once training has begun, it returns the run even with an error.
+func Train(ctx context.Context, c Config, o Options) (*Run, error) {
+	defer limitThreads(c.Threads)()
+	if o.Dir != "" {
+		if err := checkVacant(o.Dir); err != nil {
+			return nil, err
+		}
+	}
+	e, err := Prepare(c)
+	if err == nil {
+		err = cmp.Or(e.Check(), ctx.Err())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if e.Dir = o.Dir; e.Dir != "" {
+		unlock, err := claim(e.Dir)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+		if err := e.create(); err != nil {
+			return nil, err
+		}
+	}
+	return e.Run, e.train(ctx, nil, o.Progress)
+}
+
+// Check starts the first stage and drops it, which finds mistakes in its graph and its settings.
+func (e *Experiment) Check() (err error) {
+	defer op.Recover(&err)
+	before := cloneAll(e.tensors())
+	if _, err := e.Stages[0].Start(); err != nil {
+		return err
+	}
+	return restore(e.tensors(), before)
+}
+
+// Resume continues the run in o.Dir from its last checkpoint, to the result that
+// it would have had unbroken. A run that is done is only opened.
+func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err error) {
+	defer op.Recover(&err)
+	s, err := readStored(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c, changed, err := s.config(registry, o.Overrides)
+	if err == nil {
+		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "data.path", "data.test_path")
+	}
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := disk.Lock(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if summary, err := readSummary(o.Dir); err == nil && summary.Status == Done && disk.Exists(filepath.Join(o.Dir, modelFile)) {
+		return Open(o.Dir, registry)
+	}
+
+	defer limitThreads(c.Threads)()
+	from, err := readCheckpoint(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var e *Experiment
+	if c.Data.Tensor = o.Tensor; from == nil && c.Train.From != "" {
+		e, err = Prepare(c)
+	} else {
+		e, err = prepare(c, s.space)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if e.dataHash != s.DataHash {
+		return nil, errChangedData(c.Data)
+	}
+	e.Dir = o.Dir
+	return e.Run, e.train(ctx, from, o.Progress)
+}
+
+// limitThreads caps the kernels' threads, unless threads is 0, and returns the function that undoes it.
+func limitThreads(threads int) (undo func()) {
+	if threads <= 0 {
+		return func() {}
+	}
+	was := parallel.SetLimit(threads)
+	return func() { parallel.SetLimit(was) }
+}
+
+// train runs the loop and records how it ended.
+func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(Progress)) (err error) {
+	l := &loop{Experiment: e, observe: observe}
+	if from != nil {
+		l.position, l.savedStep = from.position, from.Total
+	}
+	if e.Dir != "" {
+		if l.journal, err = openJournal(e.Dir, l.LogSizes); err != nil {
+			return err
+		}
+		defer l.journal.close()
+		if err := disk.WriteJSON(e.path(summaryFile), l.summarise(Running, nil)); err != nil {
+			return err
+		}
+	}
+	if err = l.run(ctx, from); err == nil {
+		err = l.finish()
+	}
+	if err == nil {
+		return nil
+	}
+
+	status := Failed
+	switch {
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		status = Interrupted
+	case errors.Is(err, riemann.ErrNonFinite):
+		status, err = Diverged, fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate)
+	}
+	if e.Summary = l.summarise(status, err); e.Dir != "" {
+		// The first error is the one to tell: on a full disk these fail too.
+		_ = disk.WriteJSON(e.path(summaryFile), e.Summary)
+		_ = e.writeReport(status == Interrupted)
+	}
+	return err
+}
+
+// finish stores the model before anything else can fail, and the summary last, as the mark of a finished run.
+func (l *loop) finish() (err error) {
+	defer op.Recover(&err)
+	if len(l.best) > 0 {
+		if err := l.restoreFrom(l.tensors(), l.best); err != nil {
+			return err
+		}
+	}
+	if l.Dir != "" {
+		if err := (disk.Archive{Tensors: l.tensors()}).Write(l.path(modelFile), ""); err != nil {
+			return err
+		}
+	}
+	l.Summary = l.summarise(Done, nil)
+	l.Summary.HigherIsBetter = l.risingMetrics()
+	if l.Summary.Metrics, err = l.measure(l.Data); err != nil || l.Dir == "" {
+		return err
+	}
+	if err := l.writeReport(true); err != nil {
+		return err
+	}
+	if err := disk.WriteJSON(l.path(summaryFile), l.Summary); err != nil {
+		return err
+	}
+	_ = os.Remove(l.path(previousFile)) // it only takes room now
+	return nil
+}

@@ -1,0 +1,109 @@
+// Package disk writes files so that a crash or a full disk leaves the old contents or the new, never a part.
+package disk
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/gofrs/flock"
+)
+
+// Partial ends the name of a file that is still being written.
+const Partial = ".partial"
+
+// Write gives path the bytes that write produces, or leaves it as it was.
+func Write(path string, write func(w io.Writer) error) error { return replace(path, "", write) }
+
+// replace moves the old file to backup, unless that is "".
+func replace(path, backup string, write func(w io.Writer) error) (err error) {
+	defer func() {
+		if err != nil {
+			_ = os.Remove(path + Partial)
+			err = WriteError(path, err)
+		}
+	}()
+	file, err := os.Create(path + Partial)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	if err = write(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if backup != "" && Exists(path) {
+		if err := os.Rename(path, backup); err != nil {
+			return err
+		}
+	}
+	return os.Rename(path+Partial, path)
+}
+
+// WriteError says that path could not be written, why, and what to do.
+func WriteError(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w; check that the folder exists, is writable and has room", path, failure.Err)
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+// WriteBytes is Write for contents at hand.
+func WriteBytes(path string, contents []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(contents)
+		return err
+	})
+}
+
+// WriteJSON writes v, indented.
+func WriteJSON[V any](path string, v V) error {
+	return Write(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(v)
+	})
+}
+
+// ReadJSON reads what WriteJSON wrote.
+func ReadJSON[V any](path string) (v V, err error) {
+	contents, err := os.ReadFile(path)
+	if err != nil {
+		return v, err
+	}
+	if err := json.Unmarshal(contents, &v); err != nil {
+		return v, fmt.Errorf("%s is damaged (%w); restore it from a copy", path, err)
+	}
+	return v, nil
+}
+
+// Exists reports whether there is anything at path.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// LockName is the file that Lock uses.
+const LockName = ".lock"
+
+// Lock makes this the only writer of a folder, until unlock is called or the process ends, however it ends.
+func Lock(dir string) (unlock func(), err error) {
+	lock := flock.New(dir + string(os.PathSeparator) + LockName)
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, WriteError(dir, err)
+	case !locked:
+		return nil, fmt.Errorf("%s is in use by another reef process; wait for it to end, or stop it", dir)
+	}
+	return func() { _ = lock.Unlock() }, nil
+}

@@ -1,0 +1,83 @@
+package settings
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Check returns an Error for the first value of config that its tags forbid.
+func Check[C any](table string, config C) error {
+	for _, f := range Fields(table, config) {
+		if f.IsComponent() && f.Value.IsNil() {
+			return Errorf(f.Key, "nothing is chosen")
+		}
+		items := []reflect.Value{f.Value}
+		if f.Value.Kind() == reflect.Slice {
+			items = nil
+			for i := range f.Value.Len() {
+				items = append(items, f.Value.Index(i))
+			}
+		}
+		for _, item := range items {
+			if err := checkItem(item, f.Tag); err != nil {
+				return &Error{Key: f.Key, Err: err}
+			}
+		}
+	}
+	return nil
+}
+
+func checkItem(v reflect.Value, tag reflect.StructTag) error {
+	if choices := strings.Fields(tag.Get("choices")); len(choices) > 0 && !slices.Contains(choices, v.String()) {
+		return unknownChoice(v.String(), choices)
+	}
+	if interval := tag.Get("range"); interval != "" {
+		if x := v.Convert(reflect.TypeFor[float64]()).Float(); !parseInterval(interval).contains(x) {
+			return fmt.Errorf("%v is out of range; want a number %v", v, parseInterval(interval))
+		}
+	}
+	return nil
+}
+
+func unknownChoice(word string, choices []string) error {
+	return fmt.Errorf("%q is unknown; choose one of %s", word, strings.Join(choices, ", "))
+}
+
+type interval struct {
+	low, high         float64
+	withLow, withHigh bool
+}
+
+func parseInterval(text string) interval {
+	low, high, _ := strings.Cut(text[1:len(text)-1], ",")
+	i := interval{withLow: text[0] == '[', withHigh: text[len(text)-1] == ']'}
+	i.low, _ = strconv.ParseFloat(strings.TrimSpace(low), 64)
+	i.high, _ = strconv.ParseFloat(strings.TrimSpace(high), 64)
+	return i
+}
+
+func (i interval) contains(x float64) bool {
+	return (x > i.low || i.withLow && x == i.low) && (x < i.high || i.withHigh && x == i.high)
+}
+
+func (i interval) String() string {
+	bound := func(relation map[bool]string, closed bool, x float64) string {
+		return relation[closed] + " " + strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	text := bound(map[bool]string{false: ">", true: "≥"}, i.withLow, i.low)
+	if i.high < 1e300 {
+		text += " and " + bound(map[bool]string{false: "<", true: "≤"}, i.withHigh, i.high)
+	}
+	return text
+}
+
+// Allowed describes the values that the tags of f allow, or returns "".
+func (f Field) Allowed() string {
+	if interval := f.Tag.Get("range"); interval != "" {
+		return parseInterval(interval).String()
+	}
+	return strings.Join(strings.Fields(f.Tag.Get("choices")), ", ")
+}

@@ -1,0 +1,189 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// Decode overwrites the fields of config that s assigns to, choosing components from registry.
+func Decode[C any](s *Source, config *C, registry []Component) error {
+	return s.decode("", reflect.ValueOf(config), registry)
+}
+
+func (s *Source) decode(table string, config reflect.Value, registry []Component) error {
+	for _, f := range ownFields(table, config) {
+		var err error
+		if f.IsComponent() {
+			err = s.decodeComponent(f, registry)
+		} else if e, ok := s.Lookup(f.Key); ok {
+			err = e.decode(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Options lists the components of registry that a field of the given interface type can hold.
+func Options(registry []Component, field reflect.Type) (options []Component) {
+	for _, c := range registry {
+		if c != nil && reflect.TypeOf(c).Implements(field) {
+			options = append(options, c)
+		}
+	}
+	return options
+}
+
+// Names lists the components' names.
+func Names(components []Component) (names []string) {
+	for _, c := range components {
+		names = append(names, c.Name())
+	}
+	return names
+}
+
+// Choose returns the last of options that key names, or nil if the key is not set.
+func (s *Source) Choose(key string, options []Component) (Component, error) {
+	e, ok := s.Lookup(key)
+	if !ok {
+		return nil, nil
+	}
+	var name string
+	if err := e.decode(Field{Value: reflect.ValueOf(&name).Elem()}); err != nil {
+		return nil, err
+	}
+	for _, c := range slices.Backward(options) {
+		if c.Name() == name {
+			return c, nil
+		}
+	}
+	return nil, e.Errorf("%w", unknownChoice(name, Names(options)))
+}
+
+// decodeComponent works on a copy, so that the registry keeps its defaults.
+func (s *Source) decodeComponent(f Field, registry []Component) error {
+	current, _ := f.Value.Interface().(Component)
+	chosen, err := s.Choose(f.Key, Options(registry, f.Value.Type()))
+	if err != nil {
+		return err
+	}
+	if chosen != nil && (current == nil || chosen.Name() != current.Name()) {
+		current = chosen
+	}
+	if current == nil {
+		return nil
+	}
+	original := reflect.ValueOf(current)
+	pointer := reflect.New(reflect.Indirect(original).Type())
+	pointer.Elem().Set(reflect.Indirect(original))
+	if err := s.decode(f.Table(), pointer, registry); err != nil {
+		return err
+	}
+	if original.Kind() != reflect.Pointer {
+		pointer = pointer.Elem()
+	}
+	f.Value.Set(pointer)
+	return nil
+}
+
+func (e Entry) decode(f Field) error {
+	fresh := reflect.New(f.Value.Type())
+	if err := e.meta.PrimitiveDecode(e.value, fresh.Interface()); err != nil {
+		if failure, ok := errors.AsType[toml.ParseError](err); ok { // the type's own complaint
+			return e.Errorf("%s", failure.Message)
+		}
+		return e.Errorf("want %s, not %s", describe(f.Value.Type()), e.Literal())
+	}
+	f.Value.Set(fresh.Elem())
+	if _, isPath := f.Tag.Lookup("path"); isPath && f.Value.String() != "" && !filepath.IsAbs(f.Value.String()) {
+		path, err := filepath.Abs(filepath.Join(e.dir, f.Value.String()))
+		if err != nil {
+			return e.Errorf("%w", err)
+		}
+		f.Value.SetString(path)
+	}
+	return nil
+}
+
+func describe(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Slice:
+		return "a list in brackets, each item " + describe(t.Elem())
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case zero.CanFloat():
+		return "a number"
+	case zero.CanInt(), zero.CanUint():
+		return "a whole number"
+	}
+	return "a number or a string"
+}
+
+// Leftovers looks at the assignments that are no keys of config. One that belongs
+// to a component that could have been chosen gives a warning; any other is an Error.
+func Leftovers[C any](s *Source, config C, registry []Component) (warnings []string, err error) {
+	var valid []string
+	ignoredBy := map[string]Field{}
+	for _, f := range Fields("", config) {
+		if valid = append(valid, f.Key); !f.IsComponent() {
+			continue
+		}
+		for _, option := range Options(registry, f.Value.Type()) {
+			for _, other := range Fields(f.Table(), option) {
+				ignoredBy[other.Key] = f
+			}
+		}
+	}
+	for _, e := range s.entries {
+		if slices.Contains(valid, e.Key) {
+			continue
+		}
+		chooser, ok := ignoredBy[e.Key]
+		if !ok {
+			return nil, e.Errorf("%w", unknownKey(e.Key, valid))
+		}
+		warnings = append(warnings, e.Errorf("ignored, because %s is %s", chooser.Key, chooser.Literal()).Error())
+	}
+	return warnings, nil
+}
+
+func unknownKey(key string, valid []string) error {
+	last := func(key string) string { return Field{Key: key}.Name() }
+	// A key in the wrong table is nearer than most slips of the hand.
+	distance := func(candidate string) int {
+		if strings.HasPrefix(candidate, key+".") {
+			return 0
+		}
+		return min(editDistance(key, candidate), 1+2*editDistance(last(key), last(candidate)))
+	}
+	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
+	return fmt.Errorf("unknown key; the nearest is %s, and \"reef list\" shows all", nearest)
+}
+
+// editDistance counts the insertions, deletions and changes that turn a into b.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
