@@ -15,9 +15,10 @@ import (
 // Batches is the [selection] and [train] tables applied to some rows: what each
 // step trains on, and how far it goes. A stepper of your own starts from it.
 type Batches struct {
-	Size  int // rows in a full batch
-	Steps int
-	Rate  riemann.Schedule
+	Size     int // rows in a full batch
+	Steps    int
+	PerEpoch int // steps
+	Rate     riemann.Schedule
 
 	rows      *tensor.Dense
 	selector  selection.Selector
@@ -50,21 +51,21 @@ func (e *Experiment) Batches(stage string, f Feed, samples selection.Samples) (*
 	if err != nil {
 		return nil, err
 	}
-	perEpoch := b.selector.StepsPerEpoch()
+	b.PerEpoch = b.selector.StepsPerEpoch()
 	if _, random := e.Config.Selection.(Random); random && f.FullBatches && dense.Rows(rows)%b.Size > 0 {
-		b.skipShort, perEpoch = true, perEpoch-1
+		b.skipShort, b.PerEpoch = true, b.PerEpoch-1
 	}
 	if b.Steps = train.Steps; b.Steps == 0 {
-		b.Steps = train.Epochs * perEpoch
+		b.Steps = train.Epochs * b.PerEpoch
 	}
-	b.Rate = train.schedule(b.Steps, perEpoch)
+	b.Rate = train.schedule(b.Steps, b.PerEpoch)
 	return b, nil
 }
 
 // At returns the batch of a step, valid until the next call.
 func (b *Batches) At(step int) (*tensor.Dense, error) {
 	if b.skipShort {
-		step += step / (b.selector.StepsPerEpoch() - 1)
+		step += step / b.PerEpoch
 	}
 	start := time.Now()
 	picks, err := b.selector.Batch(step)

@@ -42,14 +42,14 @@ type TrainConfig struct {
 	Steps      int          `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
 
 	From              string  `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
-	LogEvery          int     `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows"`
+	LogEvery          int     `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows, or one for each of 20 epochs or more"`
 	CheckpointSeconds float64 `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`
 }
 
 // ValidateConfig is the [validate] table. It applies to the last stage, if there are validation rows.
 type ValidateConfig struct {
 	Metric    string  `toml:"metric" help:"the metric to watch; empty is the first of evaluate.metrics"`
-	Every     int     `toml:"every" range:"[0,inf)" help:"steps between validations; 0 gives 20 of them"`
+	Every     int     `toml:"every" range:"[0,inf)" help:"steps between validations; 0 gives about 20 of them"`
 	Patience  int     `toml:"patience" range:"[0,inf)" help:"stop after this many validations without progress; 0 never stops early"`
 	MinChange float64 `toml:"min_change" range:"[0,inf)" help:"the smallest improvement that counts as progress"`
 	Keep      string  `toml:"keep" choices:"best last" help:"which parameters become the model"`

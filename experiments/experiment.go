@@ -111,10 +111,12 @@ func (e *Experiment) StepRand(purpose string) func(step int) *rand.Rand {
 // restore copies each tensor of into from its namesake in from, which must hold just those.
 func restore(into, from map[string]*tensor.Dense) error {
 	for _, name := range sortedKeys(into) {
-		if stored := from[name]; stored == nil {
+		if from[name] == nil {
 			return fmt.Errorf("%s is missing", name)
-		} else if !dense.SameShape(stored.Shape(), into[name].Shape()) {
-			return fmt.Errorf("%s has shape %v, not %v", name, stored.Shape(), into[name].Shape())
+		}
+		got, want := from[name].Shape(), into[name].Shape()
+		if single := dense.Size(got) == 1 && dense.Size(want) == 1; !single && !dense.SameShape(got, want) { // a scalar is stored as (1)
+			return fmt.Errorf("%s has shape %v, not %v", name, got, want)
 		}
 	}
 	if len(from) > len(into) {

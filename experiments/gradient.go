@@ -52,6 +52,8 @@ type gradientStepper struct {
 
 func (s *gradientStepper) Steps() int { return s.batches.Steps }
 
+func (s *gradientStepper) StepsPerEpoch() int { return s.batches.PerEpoch }
+
 func (s *gradientStepper) Step(step int) (_ float64, err error) {
 	if s.generator != nil {
 		s.generator.Noise(s.inputs[1], step)

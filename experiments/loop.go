@@ -114,7 +114,9 @@ func (l *loop) step() (float64, error) {
 
 // record validates, logs and draws, each when it is due.
 func (l *loop) record(steps int) (err error) {
-	due := func(every, times int) bool { return l.Step == steps || l.Step%cmp.Or(every, max(1, steps/times)) == 0 }
+	due := func(every, times int) bool {
+		return l.Step == steps || l.Step%cmp.Or(every, l.interval(steps, times)) == 0
+	}
 	last := l.Stage == len(l.Stages)-1
 	validating := last && l.validator != nil && due(l.validator.Every, 20)
 	if validating || due(l.Config.Train.LogEvery, 200) {
@@ -135,6 +137,16 @@ func (l *loop) record(steps int) (err error) {
 		return l.journal.picture(l.Total, "samples", l.grid(samples))
 	}
 	return err
+}
+
+// interval cuts steps into about the given number of parts, or fewer. If there are many
+// epochs the parts are whole ones, whose mean loss has none of the noise of the batches.
+func (l *loop) interval(steps, times int) int {
+	unit := 1
+	if s, ok := l.stepper.(interface{ StepsPerEpoch() int }); ok && 20*s.StepsPerEpoch() <= steps {
+		unit = max(1, s.StepsPerEpoch())
+	}
+	return max(1, steps/times/unit) * unit
 }
 
 // saveProgress leaves alone the checkpoint at the start of a stage, which was taken before Start.

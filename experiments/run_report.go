@@ -108,7 +108,11 @@ func (r *Run) modelFigures() (figures []report.Figure, err error) {
 // Facts lists the metrics, test first, and then the cost, as text.
 func (s Summary) Facts() (facts []report.Fact) {
 	for _, name := range metricOrder(sortedKeys(s.Metrics)) {
-		facts = append(facts, report.Fact{Name: name, Value: strconv.FormatFloat(s.Metrics[name], 'g', 5, 64)})
+		digits := 5
+		if name == orthogonalityError {
+			digits = 2
+		}
+		facts = append(facts, report.Fact{Name: name, Value: strconv.FormatFloat(s.Metrics[name], 'g', digits, 64)})
 	}
 	facts = append(facts, report.Fact{Name: "steps", Value: strconv.Itoa(s.Steps)})
 	if s.BestStep > 0 {

@@ -23,7 +23,7 @@ func (r *Results) WriteReport() error {
 	}
 	page := report.Page{
 		Title: folderName(r.dir), Status: "unfinished", Table: r.Table(), Config: r.sharedConfig(),
-		Subtitle: fmt.Sprintf("a sweep of %s: %d of %d trials are done", r.sweep.Name, finished, total),
+		Subtitle: fmt.Sprintf("%d of %d trials of %s.toml are done", finished, total, r.sweep.Name),
 		Footer:   "Written by reef " + Version() + ". Each trial has its own report in its folder.",
 	}
 	if finished == total {

@@ -26,7 +26,7 @@ func TestMistakesNameTheirCauseAndLine(t *testing.T) {
 		`graph.Sum: the axes \[1 -1\]`:           func(x node) node { return graph.Sum(x, 1, -1) },
 		`graph.Reshape: .*6 items.*\(4, -1\)`:    func(x node) node { return graph.Reshape(x, 4, -1) },
 		`graph.Broadcast: .*\(2, 3\).*\(2, 6\)`:  func(x node) node { return graph.Broadcast(x, 2, 6) },
-		`graph.LogDet: .*square`:                 func(x node) node { return graph.LogDet(x) },
+		`graph.LogDet: .*square`:                 func(x node) node { return graph.Neg(graph.LogDet(x)) },
 		`graph.Mul: .*float64 and float32`:       func(x node) node { return graph.Mul(x, single.Node(x.Graph())) },
 		`graph.Sub: .*different graphs`:          func(x node) node { return graph.Sub(x, stale) },
 		`graph.Mean: a node is nil`:              func(node) node { return graph.Mean(nil) },

@@ -19,8 +19,8 @@ type Variable struct {
 	RateScale float64  // multiplies the step size; 0 means 1
 }
 
-// ErrNonFinite reports a gradient that is NaN, infinite, or too large to square.
-var ErrNonFinite = errors.New("not finite")
+// ErrNonFinite reports a gradient that is NaN, infinite or too large to square, or a step that gives no point.
+var ErrNonFinite = dense.ErrNonFinite
 
 // An Optimizer steps variables by a rule. On a curved manifold the rule sees the
 // projected gradient; its step is projected and retracted, and its first moment

@@ -104,7 +104,7 @@ func retractQR[T vec.Float](x, v *tensor.Dense) error {
 	return nil
 }
 
-var errRank = errors.New("the step leaves a singular or non-finite matrix; lower the step size")
+var errRank = fmt.Errorf("the step leaves a matrix that is singular or %w", ErrNonFinite)
 
 // orthonormalise runs modified Gram–Schmidt on the rows of q, which is QR with a
 // positive diagonal. A row that loses over half its squared length has lost

@@ -113,14 +113,11 @@ func indent(text string) string {
 }
 
 func markdownSection(s section, rows [][]string) string {
-	text := "## " + s.title + "\n\n| key | default | meaning |\n|---|---|---|\n"
+	lines := []string{"## " + s.title, "", "| key | default | meaning |", "|---|---|---|"}
 	for _, row := range rows {
-		text += strings.ReplaceAll(fmt.Sprintf("| `%s` | `%s` | %s |\n", row[0], row[1], row[2]), "``", "none")
+		lines = append(lines, strings.ReplaceAll(fmt.Sprintf("| `%s` | `%s` | %s |", row[0], row[1], row[2]), "``", "none"))
 	}
-	if s.note != "" {
-		text += "\n" + s.note + "\n"
-	}
-	return text + "\n"
+	return strings.TrimSpace(strings.Join(append(lines, "", s.note), "\n")) + "\n\n"
 }
 
 // completeKeys completes a path first, and after it keys and their choices.

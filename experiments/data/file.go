@@ -37,7 +37,7 @@ func (c Config) read(path string, pick picker) (*table, error) {
 	return t, nil
 }
 
-var idxName = regexp.MustCompile(`[-.](idx\d?|ubyte)$`)
+var idxName = regexp.MustCompile(`[-.](idx\d?|idx\d-[a-z]+|ubyte)$`)
 
 func (c Config) decode(path string, pick picker) (*table, error) {
 	file, err := os.Open(path)

@@ -53,10 +53,11 @@ type part struct {
 	rows []int
 }
 
-func span(t *table, from, to int) part {
-	p := part{t, make([]int, to-from)}
+// whole is all the rows of t.
+func whole(t *table) part {
+	p := part{t, make([]int, dense.Rows(t.values))}
 	for i := range p.rows {
-		p.rows[i] = from + i
+		p.rows[i] = i
 	}
 	return p
 }
@@ -157,7 +158,7 @@ func blame(key string, err error) error {
 // split returns the training, validation and test rows.
 func (c Config) split(s source, seed int64) (parts [3]part, err error) {
 	n := dense.Rows(s.rows.values)
-	all, ends := span(s.rows, 0, n), []int{n}
+	all, ends := whole(s.rows), []int{n}
 	switch {
 	case len(c.Split) > 0:
 		if ends, err = c.splitEnds(n, s.test != nil); err != nil {
@@ -171,7 +172,7 @@ func (c Config) split(s source, seed int64) (parts [3]part, err error) {
 	}
 	roles := []int{0, 1, 2}
 	if s.test != nil {
-		parts[2] = span(s.test, 0, dense.Rows(s.test.values))
+		parts[2] = whole(s.test)
 	} else if len(ends) == 2 {
 		roles = []int{0, 2}
 	}
@@ -210,6 +211,5 @@ func Read(c Config, schema Schema, path string) (*tensor.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := span(t, 0, dense.Rows(t.values))
-	return identity(t.Width).apply(all, tensor.Float64)
+	return identity(t.Width).apply(whole(t), tensor.Float64)
 }

@@ -82,7 +82,11 @@ func (c Config) features(header []string, width int) (kept []int, err error) {
 }
 
 func (c Column) find(header []string, width int) (int, error) {
-	switch j := slices.Index(header, c.name); {
+	named := func(name string) bool { return name == c.name }
+	if !slices.ContainsFunc(header, named) {
+		named = func(name string) bool { return strings.EqualFold(name, c.name) }
+	}
+	switch j := slices.IndexFunc(header, named); {
 	case c.indexed && (c.index < -width || c.index >= width):
 		return 0, fmt.Errorf("there is no column %d among %d; count from 0, or from −1 at the end", c.index, width)
 	case c.indexed:
@@ -91,7 +95,7 @@ func (c Column) find(header []string, width int) (int, error) {
 		return 0, fmt.Errorf("the file has no header to find %q in; give the column's index, or set data.header = true", c.name)
 	case j < 0:
 		return 0, fmt.Errorf("no column is named %q; the header has %s", c.name, brief(header))
-	case slices.Contains(header[j+1:], c.name):
+	case slices.ContainsFunc(header[j+1:], named):
 		return 0, fmt.Errorf("two columns are named %q; give the index of one", c.name)
 	default:
 		return j, nil

@@ -92,7 +92,7 @@ func (c Config) readLayout(source *records, pick picker) (layout, error) {
 	// R leaves the name of its index out, and pandas leaves it empty.
 	unnamed := first.cell(0) == "" || first.cell(0) == "Unnamed: 0"
 	shifted := len(second.cells) == l.width+1 && !unnamed &&
-		(isText(second.cell(0)) || second.cell(0) == "1" && third.cell(0) == "2")
+		(isText(second.cell(0)) || l.width > 1 && second.cell(0) == "1" && third.cell(0) == "2")
 
 	named := c.Header == WithHeader || c.Header == DetectHeader && shifted && !slices.ContainsFunc(first.cells, isNumber)
 	if c.Header == DetectHeader && !named {

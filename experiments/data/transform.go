@@ -63,7 +63,7 @@ func (t *Transform) Apply(x *tensor.Dense, dtype tensor.Dtype) (*tensor.Dense, e
 	if rows.Width != len(t.offset) {
 		return nil, fmt.Errorf("the rows have %d columns, but the training data has %d", rows.Width, len(t.offset))
 	}
-	return t.apply(span(rows, 0, dense.Rows(x)), dtype)
+	return t.apply(whole(rows), dtype)
 }
 
 func view(m *mat.Dense) vec.Matrix[float64] {
@@ -140,7 +140,7 @@ func (t *Transform) Tensors() map[string]*tensor.Dense {
 		tensors["forward"], tensors["backward"] = dense.FromMat(t.forward), dense.FromMat(t.backward)
 	}
 	if t.reduced {
-		tensors["reduced"] = dense.Wrap([]float64{1})
+		tensors["reduced"] = dense.Wrap([]float64{1}, 1)
 	}
 	return tensors
 }
@@ -154,7 +154,7 @@ func RestoreTransform(schema Schema, tensors map[string]*tensor.Dense) (*Transfo
 	if !has("offset", schema.Width) || !has("scale", schema.Width) {
 		return nil, errMismatch
 	}
-	t := &Transform{offset: dense.Float64s(tensors["offset"]), scale: dense.Float64s(tensors["scale"]), reduced: has("reduced")}
+	t := &Transform{offset: dense.Float64s(tensors["offset"]), scale: dense.Float64s(tensors["scale"]), reduced: has("reduced", 1)}
 	if forward := tensors["forward"]; forward != nil {
 		d := dense.Size(forward.Shape()) / schema.Width
 		if !has("forward", schema.Width, d) || !has("backward", d, schema.Width) || d != schema.Width && !t.reduced {

@@ -52,6 +52,7 @@ func Curves(xLabel, yLabel string, series ...Series) Drawing {
 		}
 		c.explain(s.Label, line)
 	}
+	c.plot.X.Min = min(c.plot.X.Min, 0)
 	if low > 0 && high > 10*low {
 		c.plot.Y.Scale, c.plot.Y.Tick.Marker = plot.LogScale{}, logTicks{}
 	}

@@ -25,14 +25,14 @@ func (p Picture) Encode(w io.Writer, _ string) error { return png.Encode(w, p.Im
 // Grid lays rows out as images of the given channels (1 or 3), height and
 // width, from black at low to white at high. Small images are enlarged.
 func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
-	const gap = 2
 	channels, height, width, n := shape[0], shape[1], shape[2], dense.Rows(rows)
 	across := int(math.Ceil(math.Sqrt(float64(n))))
-	zoom := max(1, min(64/max(height, width), 2048/(across*max(height, width))))
+	zoom := max(1, min(56/max(height, width), 2048/(across*max(height, width))))
+	gap := 2 * zoom
 	pitch := image.Pt(zoom*width+gap, zoom*height+gap)
 
 	grid := image.NewRGBA(image.Rect(0, 0, across*pitch.X+gap, (n+across-1)/across*pitch.Y+gap))
-	draw.Draw(grid, grid.Bounds(), image.NewUniform(color.Gray{Y: 70}), image.Point{}, draw.Src)
+	draw.Draw(grid, grid.Bounds(), image.NewUniform(color.Black), image.Point{}, draw.Src)
 	for i := range n {
 		level := func(channel, y, x int) uint8 {
 			v := dense.At(rows, ((i*channels+channel%channels)*height+y/zoom)*width+x/zoom)

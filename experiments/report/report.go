@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/reef/reef/internal/disk"
 )
@@ -78,8 +79,9 @@ func (p Page) Write(dir string) error {
 	return disk.Write(filepath.Join(dir, "report.html"), func(w io.Writer) error {
 		return pageTemplate.Execute(w, struct {
 			Page
-			Shown []shown
-		}{p, figures})
+			Shown  []shown
+			Tables []string
+		}{p, figures, strings.Split(strings.TrimSpace(p.Config), "\n\n")})
 	})
 }
 

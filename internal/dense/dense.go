@@ -102,11 +102,11 @@ func Plain(t *tensor.Dense) (*tensor.Dense, error) {
 
 func contiguous(t *tensor.Dense) bool {
 	shape, strides, step := t.Shape(), t.Strides(), 1
-	for axis := len(shape) - 1; axis >= 0; axis-- {
-		if shape[axis] > 1 && len(strides) == len(shape) && strides[axis] != step {
+	for axis, s := range slices.Backward(shape) {
+		if s > 1 && len(strides) == len(shape) && strides[axis] != step {
 			return false
 		}
-		step *= shape[axis]
+		step *= s
 	}
 	return len(t.Raw) == step*int(t.Dtype().Size())
 }
@@ -115,9 +115,9 @@ func unstride[T vec.Float](dst, src *tensor.Dense) {
 	to, from, shape, strides := Data[T](dst), Data[T](src), src.Shape(), src.Strides()
 	for i := range to {
 		at, rest := 0, i
-		for axis := len(shape) - 1; axis >= 0; axis-- {
-			at += rest % shape[axis] * strides[min(axis, len(strides)-1)]
-			rest /= shape[axis]
+		for axis, s := range slices.Backward(shape) {
+			at += rest % s * strides[min(axis, len(strides)-1)]
+			rest /= s
 		}
 		to[i] = from[at]
 	}
@@ -158,6 +158,9 @@ func firstNonFinite[T vec.Float](t *tensor.Dense) int {
 	}
 	return slices.IndexFunc(Data[T](t), func(v T) bool { return !Finite(float64(v)) })
 }
+
+// ErrNonFinite marks the failures that mean training has diverged.
+var ErrNonFinite = errors.New("not finite")
 
 // Finite reports whether x is neither NaN nor infinite.
 func Finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -26,11 +26,20 @@ type Archive struct {
 // ErrDamaged reports an archive that is cut short or altered.
 var ErrDamaged = errors.New("is damaged")
 
+// storedShape gives a scalar the shape (1), because the library takes an empty shape for no items.
+func storedShape(t *tensor.Dense) []uint64 {
+	shape := []uint64{1}
+	for axis, n := range t.Shape() {
+		shape = append(shape[:axis], uint64(n))
+	}
+	return shape
+}
+
 func (a Archive) checksum() string {
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(a.Tensors)) {
 		t := a.Tensors[name]
-		_, _ = fmt.Fprintf(sum, "%q %v %d ", name, t.Dtype(), []int(t.Shape()))
+		_, _ = fmt.Fprintf(sum, "%q %v %d ", name, t.Dtype(), storedShape(t))
 		sum.Write(t.Raw)
 	}
 	sum.Write([]byte(a.Note))
@@ -41,12 +50,8 @@ func (a Archive) checksum() string {
 func (a Archive) Write(path, backup string) error {
 	views := map[string]safetensors.TensorView{}
 	for name, t := range a.Tensors {
-		shape := make([]uint64, t.Dims())
-		for axis, n := range t.Shape() {
-			shape[axis] = uint64(n)
-		}
 		var err error
-		if views[name], err = safetensors.NewTensorView(dense.Pick(t, safetensors.F32, safetensors.F64), shape, t.Raw); err != nil {
+		if views[name], err = safetensors.NewTensorView(dense.Pick(t, safetensors.F32, safetensors.F64), storedShape(t), t.Raw); err != nil {
 			return fmt.Errorf("cannot store %s: %w", name, err)
 		}
 	}

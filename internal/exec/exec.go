@@ -82,11 +82,12 @@ func lower(outputs []*op.Node, inputs map[*op.Node]*tensor.Dense) (values []*val
 		if v.buffer, err = leaf(n, inputs); err != nil {
 			return nil, nil, err
 		}
-		key := fmt.Sprintf("%#v", v.primitive)
+		var ids []int64
 		for _, operand := range op.Operands(n) {
 			v.operands = append(v.operands, byNode[operand])
-			key += fmt.Sprint(" ", byNode[operand].node.ID())
+			ids = append(ids, byNode[operand].node.ID())
 		}
+		key := fmt.Sprintf("%#v %v", v.primitive, ids)
 		if twin := known[key]; twin != nil && v.primitive != nil {
 			byNode[n] = twin
 			continue

@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -74,8 +75,8 @@ func Expander[T vec.Float](src *tensor.Dense, shape tensor.Shape) func(dst []T, 
 	type run struct{ length, stride int }
 	var runs []run
 	from, stride := src.Shape(), 1
-	for axis := len(shape) - 1; axis >= 0; axis-- {
-		r := run{length: shape[axis]}
+	for axis, s := range slices.Backward(shape) {
+		r := run{length: s}
 		if len(from) > 0 && from[axis] > 1 {
 			r.stride, stride = stride, stride*r.length
 		}

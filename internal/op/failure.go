@@ -57,7 +57,7 @@ func Failure(n *Node) error {
 	return f.err
 }
 
-// Recover, deferred, turns a panic into an error that names the user's line.
+// Recover turns a panic into an error that names the user's line. Defer it.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = Here().Wrap(fmt.Errorf("panic: %v", cause))

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -71,7 +70,7 @@ func (logDet) Derivative(int) Rule {
 
 type inverse struct{}
 
-var errSingular = errors.New("the matrix is singular, so it has no inverse; if training made it so, lower the step size")
+var errSingular = fmt.Errorf("the matrix is singular, so its inverse is %w", dense.ErrNonFinite)
 
 func (inverse) String() string                                { return "Inverse" }
 func (inverse) Shape(in []tensor.Shape) (tensor.Shape, error) { return in[0], square(in[0]) }

@@ -69,7 +69,7 @@ func (s *Source) Choose(key string, options []Component) (Component, error) {
 
 // decodeComponent works on a copy, so that the registry keeps its defaults.
 func (s *Source) decodeComponent(f Field, registry []Component) error {
-	current, _ := f.Value.Interface().(Component)
+	current, _ := reflect.TypeAssert[Component](f.Value)
 	chosen, err := s.Choose(f.Key, Options(registry, f.Value.Type()))
 	if err != nil {
 		return err

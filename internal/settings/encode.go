@@ -24,7 +24,7 @@ func Literal[V any](value V) string {
 
 // Literal returns the field's value as TOML writes it; for a component, its name.
 func (f Field) Literal() string {
-	if c, ok := f.Value.Interface().(Component); ok && f.IsComponent() {
+	if c, ok := reflect.TypeAssert[Component](f.Value); ok && f.IsComponent() {
 		return Literal(c.Name())
 	} else if f.IsComponent() {
 		return ""

@@ -1,0 +1,74 @@
+package cli_test
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/reef/reef/experiments/builtin"
+	"github.com/reef/reef/experiments/cli"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/keys.md")
+
+// TestMain puts two commands on the PATH: reef, and reef with a kind of our own.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"reef":     func() { cli.Main(builtin.Registry()) },
+		"extended": func() { cli.Main(builtin.Registry(staged{})) },
+	})
+}
+
+func exitStatus(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	} else if err != nil {
+		return -1
+	}
+	return 0
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		// exits STATUS COMMAND… runs a command that must end with that status.
+		"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+			if got := exitStatus(ts.Exec(args[1], args[2:]...)); strconv.Itoa(got) != args[0] {
+				ts.Fatalf("exit status %d, want %s", got, args[0])
+			}
+		},
+		// replace FILE OLD NEW edits a file.
+		"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+			ts.Check(os.WriteFile(ts.MkAbs(args[0]), bytes.Replace([]byte(ts.ReadFile(args[0])), []byte(args[1]), []byte(args[2]), 1), 0o666))
+		},
+		// halve FILE cuts a file short.
+		"halve": func(ts *testscript.TestScript, _ bool, args []string) {
+			ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))/2)))
+		},
+	}})
+}
+
+func TestKeyReferenceIsCurrent(t *testing.T) {
+	const path, marker = "../../docs/keys.md", "## Top level"
+	tables, err := exec.Command("reef", "list", "--markdown").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	intro, _, _ := bytes.Cut(page, []byte(marker))
+	if want := append(bytes.Clone(intro), tables...); *update {
+		if err := os.WriteFile(path, want, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	} else if !bytes.Equal(bytes.ReplaceAll(page, []byte("\r"), nil), bytes.ReplaceAll(want, []byte("\r"), nil)) {
+		t.Error("docs/keys.md is stale; run: go test ./experiments/cli -run KeyReference -update")
+	}
+}

@@ -1,0 +1,67 @@
+package cli_test
+
+import (
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/layers"
+)
+
+// staged is a kind with three stages: a gradient one, one that sets parameters as it starts, and a stepper of its own.
+type staged struct{}
+
+func (staged) Name() string                   { return "staged" }
+func (staged) Defaults(c *experiments.Config) { c.Evaluate.Metrics = []string{"height"} }
+
+func (staged) Build(s experiments.Setup) (experiments.Model, error) {
+	return stagedModel{layers.NewDense(s.Init, "first", s.Width, s.Width, 1), layers.NewDense(s.Init, "second", s.Width, s.Width, 1)}, nil
+}
+
+type stagedModel struct{ first, second *layers.Dense }
+
+func (m stagedModel) Params() []*graph.Param { return layers.Sequential{m.first, m.second}.Params() }
+
+func (m stagedModel) Metrics() map[string]experiments.Metric {
+	depth := func(*tensor.Dense) (float64, error) { return -float64(m.first.Bias.Value.Float32s()[0]), nil }
+	return map[string]experiments.Metric{"height": {Measure: depth, HigherIsBetter: true}} // the first validation stays the best
+}
+
+func (m stagedModel) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
+	rebuild := func(name string, l *layers.Dense) experiments.Stage {
+		return e.Gradient(name, experiments.Objective{
+			Feed: experiments.Feed{Rows: e.Data.Train}, Params: l.Params(),
+			Loss: func(x, _ *graph.Node) *graph.Node { return graph.Mean(graph.Square(graph.Sub(l.Forward(x), x))) },
+		})
+	}
+	return []experiments.Stage{
+		rebuild("pretrain", m.first),
+		{Name: "finetune", Start: func() (experiments.Stepper, error) {
+			m.second.Bias.Value.Float32s()[0] += m.first.Bias.Value.Float32s()[0]
+			return rebuild("finetune", m.second).Start()
+		}},
+		{Name: "wander", Start: func() (experiments.Stepper, error) {
+			return walker{m.first.Bias.Value, tensor.New(tensor.Of(tensor.Float32), tensor.WithShape(1)), e.StepRand("wander")}, nil
+		}},
+	}, nil
+}
+
+// A walker moves a parameter at a random velocity.
+type walker struct {
+	position, velocity *tensor.Dense
+	random             func(step int) *rand.Rand
+}
+
+func (walker) Steps() int { return 30 }
+
+func (w walker) State() map[string]*tensor.Dense {
+	return map[string]*tensor.Dense{"velocity": w.velocity}
+}
+
+func (w walker) Step(step int) (float64, error) {
+	w.velocity.Float32s()[0] += w.random(step).Float32()
+	w.position.Float32s()[0] += w.velocity.Float32s()[0]
+	return float64(w.position.Float32s()[0]), nil
+}
