@@ -29,7 +29,7 @@ func (r *Results) WriteReport() error {
 	if finished == total {
 		page.Status = string(Done)
 	}
-	notices := []string{r.Warning()}
+	notices := r.Warnings()
 	for _, o := range r.Failures() {
 		notices = append(notices, fmt.Sprintf("%s %s: %s", o.Name, o.Status, o.Error))
 	}

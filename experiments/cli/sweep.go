@@ -76,7 +76,7 @@ func (a *app) runSweep(ctx context.Context, sweep *experiments.Sweep, dir string
 }
 
 func (a *app) printResults(results *experiments.Results, dir string) error {
-	if w := results.Warning(); w != "" {
+	for _, w := range results.Warnings() {
 		a.logf("reef: warning: %s", w)
 	}
 	table := results.Table()

@@ -83,7 +83,7 @@ func (c *chart) Encode(w io.Writer, format string) (err error) {
 	case "svg":
 		canvas = vgsvg.New(chartWidth, c.height+below)
 	case "pdf":
-		canvas = latin{vgpdf.New(chartWidth, c.height+below)}
+		canvas = pdfCanvas{vgpdf.New(chartWidth, c.height+below)}
 	default:
 		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(chartWidth, c.height+below), vgimg.UseDPI(160))}
 	}
@@ -94,10 +94,17 @@ func (c *chart) Encode(w io.Writer, format string) (err error) {
 	return err
 }
 
-// latin recodes text for the PDF canvas, whose fonts hold Windows-1252.
-type latin struct{ *vgpdf.Canvas }
+// pdfCanvas mends the library's: its fonts hold Windows-1252, and it darkens translucent colours.
+type pdfCanvas struct{ *vgpdf.Canvas }
 
-func (l latin) FillString(face font.Face, at vg.Point, text string) {
+func (p pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
 	text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(text)
-	l.Canvas.FillString(face, at, text)
+	p.Canvas.FillString(face, at, text)
+}
+
+func (p pdfCanvas) SetColor(c color.Color) {
+	if straight, ok := c.(color.NRGBA); ok {
+		c = color.RGBA(straight) // the same numbers, so that alpha is not multiplied in
+	}
+	p.Canvas.SetColor(c)
 }
