@@ -35,8 +35,10 @@ type Feed struct {
 	FullBatches bool
 }
 
-// Batches builds the batches of the named stage. samples may be nil; the selectors that need them are then refused.
-func (e *Experiment) Batches(stage string, f Feed, samples selection.Samples) (*Batches, error) {
+// Batches builds the batches of the named stage. The selectors that need the model's samples are refused.
+func (e *Experiment) Batches(stage string, f Feed) (*Batches, error) { return e.batches(stage, f, nil) }
+
+func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*Batches, error) {
 	rows, err := dense.Table(f.Rows)
 	if err != nil {
 		return nil, fmt.Errorf("the rows of stage %s: %w", stage, err)

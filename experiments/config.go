@@ -21,12 +21,14 @@ type Config struct {
 	Threads int          `toml:"threads" range:"[0,1024]" help:"the most threads to use; 0 is all; results do not depend on it"`
 	Engine  graph.Engine `toml:"engine" choices:"native tape" help:"reef's executor, or gorgonia's slower TapeMachine"`
 
-	Data      data.Config    `toml:"data"`
-	Model     Kind           `toml:"model.kind" help:"the kind of model"`
-	Selection Selection      `toml:"selection.method" help:"how batches are chosen"`
-	Train     TrainConfig    `toml:"train"`
-	Validate  ValidateConfig `toml:"validate"`
-	Evaluate  EvaluateConfig `toml:"evaluate"`
+	Data       data.Config      `toml:"data"`
+	Model      Kind             `toml:"model.kind" help:"the kind of model"`
+	Selection  Selection        `toml:"selection.method" help:"how batches are chosen"`
+	Train      TrainConfig      `toml:"train"`
+	Constraint ConstraintConfig `toml:"constraint"`
+	Validate   ValidateConfig   `toml:"validate"`
+	Evaluate   EvaluateConfig   `toml:"evaluate"`
+	Debug      DebugConfig      `toml:"debug"`
 }
 
 // TrainConfig is the [train] table.
@@ -41,9 +43,22 @@ type TrainConfig struct {
 	Epochs     int          `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows"`
 	Steps      int          `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
 
-	From              string  `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
-	LogEvery          int     `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows, or one for each of 20 epochs or more"`
-	CheckpointSeconds float64 `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`
+	From              string   `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
+	Freeze            []string `toml:"freeze" help:"names of parameters that do not train; * matches anything"`
+	LogEvery          int      `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows, or one for each of 20 epochs or more"`
+	CheckpointSeconds float64  `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`
+}
+
+// ConstraintConfig is the [constraint] table: it keeps some parameters on a manifold.
+type ConstraintConfig struct {
+	Manifold riemann.Manifold `toml:"manifold" help:"where the parameters stay"`
+	Params   []string         `toml:"params" help:"their names; * matches anything"`
+}
+
+// DebugConfig is the [debug] table.
+type DebugConfig struct {
+	Finite  bool `toml:"finite" help:"stop at the first operation that makes NaN or an infinity, and name its line; slow"`
+	Profile bool `toml:"profile" help:"time each operation, and write profile.txt"`
 }
 
 // ValidateConfig is the [validate] table. It applies to the last stage, if there are validation rows.
@@ -70,8 +85,9 @@ func NewConfig(kind Kind) Config {
 			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: "qr",
 			Batch: 128, Epochs: 10, CheckpointSeconds: 60,
 		},
-		Validate: ValidateConfig{Keep: "best"},
-		Evaluate: EvaluateConfig{Samples: 2000},
+		Constraint: ConstraintConfig{Manifold: riemann.Euclidean{}},
+		Validate:   ValidateConfig{Keep: "best"},
+		Evaluate:   EvaluateConfig{Samples: 2000},
 	}
 	if kind != nil {
 		kind.Defaults(&c)

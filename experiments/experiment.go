@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
@@ -22,6 +23,7 @@ type Experiment struct {
 	Stages []Stage
 
 	selecting time.Duration
+	functions []*graph.Function // of the descents so far
 }
 
 // Prepare checks a config, loads its data and builds its model, without training.
@@ -30,9 +32,20 @@ func Prepare(c Config) (_ *Experiment, err error) {
 	if err := settings.Check("", c); err != nil {
 		return nil, err
 	}
+	var e *Experiment
 	if c.Train.From == "" {
-		return prepare(c, data.Space{})
+		e, err = prepare(c, data.Space{}, nil)
+	} else {
+		e, err = prepareFrom(c)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return e, e.settle()
+}
+
+// prepareFrom starts from another run. Its space is kept, and so is what the kind found in its rows.
+func prepareFrom(c Config) (*Experiment, error) {
 	start, err := readStored(c.Train.From)
 	var params map[string]*tensor.Dense
 	if err == nil {
@@ -41,28 +54,37 @@ func Prepare(c Config) (_ *Experiment, err error) {
 	if err != nil {
 		return nil, settings.Errorf("train.from", "%w", err)
 	}
-	e, err := prepare(c, start.space)
+	e, err := prepare(c, start.space, start.preview)
 	if err != nil {
 		return nil, err
 	}
-	if err := restore(e.tensors(), params); err != nil {
+	err = restore(e.tensors(), params)
+	for _, p := range e.Model.Params() {
+		if err == nil && p.Manifold != nil && len(c.Constraint.Params) == 0 && p.Manifold.Check(p.Value) != nil {
+			err = fmt.Errorf("its %s does not lie on %s", p.Name, p.Manifold.Name())
+		}
+	}
+	if err != nil {
 		return nil, settings.Errorf("train.from", "%s holds another model: %w; use its [model] settings", c.Train.From, err)
 	}
 	return e, nil
 }
 
-// prepare fits a new space to the data unless it is given one.
-func prepare(c Config, space data.Space) (*Experiment, error) {
+// prepare fits a new space to the data unless it is given one, with some rows that it was fitted to.
+func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, error) {
 	set, err := data.Reload(c.Data, c.Seed, c.dtype(), space)
 	if err != nil {
 		return nil, err
 	}
+	if preview == nil {
+		preview = previewOf(set.Train)
+	}
 	if r, ok := c.Model.(Resolver); ok {
-		if c.Model, err = r.Resolve(set.Train); err != nil {
+		if c.Model, err = r.Resolve(preview); err != nil {
 			return nil, err
 		}
 	}
-	run, err := newRun(c, set.Space, previewOf(set.Train))
+	run, err := newRun(c, set.Space, preview)
 	if err != nil {
 		return nil, err
 	}

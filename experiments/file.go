@@ -8,7 +8,7 @@ import (
 	"github.com/reef/reef/internal/settings"
 )
 
-// A Component is a config struct that a file chooses by name: a Kind, a Selection or a riemann.Rule.
+// A Component is a config struct that a file chooses by name: a Kind, a Selection, an Activation, a riemann.Rule or a riemann.Manifold.
 // The tags of its fields give its keys, as those of Config do.
 type Component = settings.Component
 

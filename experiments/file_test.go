@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -92,7 +91,7 @@ func TestLayersAndPaths(t *testing.T) {
 	want.Seed, want.Evaluate.Metrics = 5, []string{"nll", "mmd2"}
 	want.Data.Path, want.Data.TestPath, want.Data.Label = filepath.Join(here, "common", "x.csv"), filepath.Join(here, "my data.csv"), data.Named("kind")
 	want.Train.Method, want.Train.Rate, want.Train.Batch, want.Train.Epochs, want.Train.Steps = riemann.SGD{Momentum: 0.9}, 2, 9, 2, 0
-	if !reflect.DeepEqual(c, want) {
+	if c.TOML() != want.TOML() {
 		t.Errorf("got\n%s\nwant\n%s", c.TOML(), want.TOML())
 	}
 }

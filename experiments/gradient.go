@@ -11,21 +11,22 @@ import (
 	"github.com/reef/reef/selection"
 )
 
-// An Objective is a loss to descend.
+// An Objective is a loss to descend. Set Loss or Generator.
 type Objective struct {
 	Feed
-	Params []*graph.Param
-	// Loss returns a scalar. samples is nil without a Generator.
-	Loss func(batch, samples *graph.Node) *graph.Node
-	// Generator, if set, draws a sample for each row of a full batch, at every step.
+	Params []*graph.Param // frozen ones stay as they are
+	// Loss returns a scalar. It is traced in training mode, and its noise is seeded by the step.
+	Loss      func(batch *graph.Node) *graph.Node
 	Generator *Generator
 }
 
-// A Generator makes a step's samples from noise.
+// A Generator is a loss that compares a batch with samples. Its samples are apart
+// from its loss, so that a selector can pick the batch to suit them.
 type Generator struct {
 	Width   int                               // of the noise
 	Noise   func(dst *tensor.Dense, step int) // fills Batch×Width, the same for the same step
 	Forward func(noise *graph.Node) *graph.Node
+	Loss    func(batch, samples *graph.Node) *graph.Node
 }
 
 // Gradient returns a stage that descends o as the [selection] and [train] tables say.
@@ -33,26 +34,16 @@ func (e *Experiment) Gradient(name string, o Objective) Stage {
 	return Stage{Name: name, Start: func() (Stepper, error) { return e.newGradientStepper(name, o) }}
 }
 
-// Optimizer returns the optimiser of the [train] table, for params.
-func (e *Experiment) Optimizer(params []*graph.Param) (*riemann.Optimizer, error) {
-	o, err := riemann.NewOptimizer(e.Config.Train.Method, graph.Variables(params)...)
-	if err == nil {
-		o.Clip = e.Config.Train.Clip
-	}
-	return o, err
-}
-
 type gradientStepper struct {
-	*riemann.Optimizer
 	batches   *Batches
+	descent   *Descent
 	generator *Generator
 	inputs    []*tensor.Dense // the batch, and the noise of a generator
-	loss      *graph.Function // returns the loss, then its gradients
 }
 
-func (s *gradientStepper) Steps() int { return s.batches.Steps }
-
-func (s *gradientStepper) StepsPerEpoch() int { return s.batches.PerEpoch }
+func (s *gradientStepper) Steps() int                      { return s.batches.Steps }
+func (s *gradientStepper) StepsPerEpoch() int              { return s.batches.PerEpoch }
+func (s *gradientStepper) State() map[string]*tensor.Dense { return State(s.descent) }
 
 func (s *gradientStepper) Step(step int) (_ float64, err error) {
 	if s.generator != nil {
@@ -61,41 +52,27 @@ func (s *gradientStepper) Step(step int) (_ float64, err error) {
 	if s.inputs[0], err = s.batches.At(step); err != nil {
 		return 0, err
 	}
-	out, err := s.loss.Run(s.inputs...)
-	if err != nil {
-		return 0, err
-	}
-	loss, grads := dense.At(out[0], 0), out[1:]
-	if !dense.Finite(loss) {
-		return loss, nil
-	}
-	return loss, s.Optimizer.Step(grads, s.batches.Rate(step))
+	return s.descent.Step(step, s.batches.Rate(step), s.inputs...)
 }
 
 func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, err error) {
-	if o.Loss == nil {
-		return nil, fmt.Errorf("the objective of stage %s has no Loss", name)
+	if (o.Loss == nil) == (o.Generator == nil) {
+		return nil, fmt.Errorf("the objective of stage %s needs either a Loss or a Generator", name)
 	}
 	s := &gradientStepper{generator: o.Generator}
-	if s.batches, err = e.Batches(name, o.Feed, s.samples(e.Config.Engine)); err != nil {
-		return nil, err
-	}
-	if s.Optimizer, err = e.Optimizer(o.Params); err != nil {
+	if s.batches, err = e.batches(name, o.Feed, s.samples(e.Config.Engine)); err != nil {
 		return nil, err
 	}
 	s.inputs = append(s.inputs, s.batches.buffers.full)
-	if s.generator != nil {
-		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, s.generator.Width))
+	loss := func(in ...*graph.Node) *graph.Node { return o.Loss(in[0]) }
+	if g := o.Generator; g != nil {
+		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, g.Width))
+		loss = func(in ...*graph.Node) *graph.Node { return g.Loss(in[0], g.Forward(in[1])) }
 	}
-	s.loss = graph.NewFunction(e.Config.Engine, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
-		var samples *graph.Node
-		if s.generator != nil {
-			samples = s.generator.Forward(in[1])
-		}
-		loss := o.Loss(in[0], samples)
-		return append([]*graph.Node{loss}, graph.Gradients(loss, graph.Nodes(g, o.Params)...)...)
-	})
-	return s, s.loss.Compile(s.inputs...)
+	if s.descent, err = e.Descent(name, o.Params, loss); err != nil {
+		return nil, err
+	}
+	return s, s.descent.function.Compile(s.inputs...)
 }
 
 // samples lets a selector see what the loss will: the generator on this step's noise.
@@ -103,12 +80,22 @@ func (s *gradientStepper) samples(engine graph.Engine) selection.Samples {
 	if s.generator == nil {
 		return nil
 	}
-	forward := graph.Unary(engine, s.generator.Forward)
-	return func(int) (*tensor.Dense, error) {
-		samples, err := forward(s.inputs[1])
-		if err == nil && !dense.Finite(dense.SquaredNorm(samples)) {
-			err = fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
+	forward := graph.NewFunction(graph.Options{Engine: engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{s.generator.Forward(in[0])}
+	})
+	return func(step int) (*tensor.Dense, error) {
+		forward.Rand = s.descent.random(step)
+		out, err := forward.Run(s.inputs[1])
+		if err != nil {
+			return nil, err
 		}
-		return samples, err
+		return out[0], checkSamples(out[0])
 	}
+}
+
+func checkSamples(samples *tensor.Dense) error {
+	if !dense.AllFinite(samples) {
+		return fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
+	}
+	return nil
 }

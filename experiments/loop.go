@@ -161,7 +161,7 @@ func (l *loop) saveProgress() error {
 func (l *loop) save() (err error) {
 	c := checkpoint{params: l.tensors(), best: l.best}
 	for _, name := range sortedKeys(c.params) {
-		if !dense.Finite(dense.SquaredNorm(c.params[name])) {
+		if !dense.AllFinite(c.params[name]) {
 			return fmt.Errorf("step %d: parameter %s is %w", l.Total, name, riemann.ErrNonFinite)
 		}
 	}

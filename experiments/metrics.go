@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
-	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
@@ -26,10 +26,7 @@ const orthogonalityError = "orthogonality_error"
 func (r *Run) metric(key, name string) (Metric, error) {
 	all := map[string]Metric{}
 	if density, ok := r.Model.(Density); ok {
-		all["nll"] = Metric{OnTrain: true, Measure: func(rows *tensor.Dense) (sum float64, err error) {
-			err = r.eachRow(rows, density.LogDensity, func(v []float64) { sum -= v[0] })
-			return sum / float64(dense.Rows(rows)), err
-		}}
+		all["nll"] = r.setup.MeanOf(func(rows *graph.Node) *graph.Node { return graph.Neg(density.LogDensity(rows)) })
 	}
 	if _, ok := r.Model.(Sampler); ok {
 		all["mmd2"] = Metric{Measure: r.mmd2}
@@ -70,11 +67,11 @@ func (r *Run) mmd2(rows *tensor.Dense) (float64, error) {
 		return 0, err
 	}
 	samples, err := r.Model.(Sampler).Sample(r.Config.Evaluate.Samples, stream.Named(r.Config.Seed, "mmd2"))
+	if err == nil {
+		err = checkSamples(samples)
+	}
 	if err != nil {
 		return 0, err
-	}
-	if !dense.Finite(dense.SquaredNorm(samples)) {
-		return 0, fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
 	}
 	return k.UnbiasedMMD2(spread(rows, maxMMDRows), samples)
 }
@@ -86,7 +83,7 @@ func (r *Run) kernelFor(rows *tensor.Dense) (kernel.Gaussian, error) {
 	return kernel.Ladder(rows)
 }
 
-// measure computes the chosen metrics on each part of set, and how far any rotation is from orthogonal.
+// measure computes the chosen metrics on each part of set, and how far any orthogonal parameter is from orthogonal.
 func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 	metrics, err := r.chosenMetrics()
 	if err != nil {
@@ -105,7 +102,8 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 		}
 	}
 	for _, p := range r.Model.Params() {
-		if _, ok := p.Manifold.(riemann.Rotations); ok {
+		switch p.Manifold.(type) {
+		case riemann.Rotations, riemann.Stiefel:
 			values[orthogonalityError] = max(values[orthogonalityError], riemann.OrthogonalityError(p.Value))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/layers"
 	"github.com/reef/reef/selection/kernel"
 )
 
@@ -21,18 +20,10 @@ type Kind interface {
 	Build(s Setup) (Model, error)
 }
 
-// A Resolver is a Kind with settings that default to something found in the
-// training rows. The run builds, and stores, what Resolve returns.
+// A Resolver is a Kind with settings that default to something found in the data. It
+// sees up to 1000 evenly spaced training rows. The run builds, and stores, what it returns.
 type Resolver interface {
-	Resolve(train *tensor.Dense) (Kind, error)
-}
-
-// Setup is what a Kind needs to build a model.
-type Setup struct {
-	layers.Init       // the run's type, and a seeded source
-	Width       int   // columns in the model's space
-	Image       []int // channels, height and width, if the model's rows are images
-	Engine      graph.Engine
+	Resolve(rows *tensor.Dense) (Kind, error)
 }
 
 // A Model has parameters and knows how to train them. What else it can do, it

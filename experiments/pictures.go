@@ -12,7 +12,6 @@ import (
 	"github.com/reef/reef/experiments/report"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/stream"
-	"github.com/reef/reef/riemann"
 )
 
 // maxDrawn bounds the rows in one picture.
@@ -44,10 +43,10 @@ func (r *Run) grid(rows *tensor.Dense) report.Picture {
 // shownSamples draws from the same noise every time, so that pictures of one run compare.
 func (r *Run) shownSamples(n int) (*tensor.Dense, error) {
 	samples, err := r.Sample(n, stream.Named(r.Config.Seed, "pictures"))
-	if err == nil && !dense.Finite(dense.SquaredNorm(samples)) {
-		err = fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
+	if err != nil {
+		return nil, err
 	}
-	return samples, err
+	return samples, checkSamples(samples)
 }
 
 func (r *Run) columnName(j int) string {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
@@ -25,6 +26,7 @@ type Run struct {
 	Summary Summary
 	Dir     string // empty for a run that is kept only in memory
 
+	setup    Setup
 	preview  *tensor.Dense // some training rows, in the model's space
 	dataHash string
 
@@ -51,7 +53,7 @@ func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
 		}
 		named[p.Name] = true
 	}
-	return &Run{Config: c, Model: model, Space: space, preview: dense.As(c.dtype(), preview)}, nil
+	return &Run{Config: c, Model: model, Space: space, setup: setup, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
 }
 
 // tensors returns the parameters' own tensors, by name.
@@ -105,15 +107,30 @@ func (r *Run) Score(x *tensor.Dense) (s Scores, err error) {
 	if err != nil {
 		return s, err
 	}
-	jacobian := r.Space.Transform.LogJacobian()
-	err = r.eachRow(z, density.LogDensity, func(v []float64) { s.LogDensity = append(s.LogDensity, v[0]+jacobian) })
-	if c, ok := r.Model.(Clustering); ok && err == nil {
-		err = r.eachRow(z, func(x *graph.Node) *graph.Node { return graph.Softmax(c.LogJoint(x), 1) }, func(posterior []float64) {
-			best := slices.Max(posterior)
-			s.Component, s.Probability = append(s.Component, slices.Index(posterior, best)), append(s.Probability, best)
-		})
+	logDensities, err := r.setup.mapRows(z, density.LogDensity)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	s.LogDensity = dense.Float64s(logDensities)
+	floats.AddConst(r.Space.Transform.LogJacobian(), s.LogDensity)
+	if far := slices.IndexFunc(s.LogDensity, func(v float64) bool { return !dense.Finite(v) }); far >= 0 {
+		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", far+1, r.Config.Dtype)
+	}
+	c, ok := r.Model.(Clustering)
+	if !ok {
+		return s, nil
+	}
+	likeliest, err := r.setup.mapRows(z, func(x *graph.Node) *graph.Node {
+		joint := c.LogJoint(x)
+		return graph.Concat(1, graph.ArgMax(joint, 1), graph.Max(graph.Softmax(joint, 1), 1))
+	})
+	if err != nil {
+		return s, err
+	}
+	for pair := range slices.Chunk(dense.Float64s(likeliest), 2) {
+		s.Component, s.Probability = append(s.Component, int(pair[0])), append(s.Probability, pair[1])
+	}
+	return s, nil
 }
 
 // ScoreFile is Score on a file, which is read as the training file was. Its label column may be absent.
@@ -133,22 +150,6 @@ func (r *Run) density() (Density, error) {
 		return density, nil
 	}
 	return nil, fmt.Errorf("a %s model has no density to score with; \"reef eval RUN data.test_path=FILE\" compares its samples with a file", r.Config.Model.Name())
-}
-
-// eachRow evaluates formula on x, a block at a time, and visits each row of the result.
-func (r *Run) eachRow(x *tensor.Dense, formula func(x *graph.Node) *graph.Node, visit func(row []float64)) error {
-	const blockRows = 1024
-	f := graph.Unary(r.Config.Engine, func(x *graph.Node) *graph.Node { return graph.Reshape(formula(x), x.Shape()[0], -1) })
-	for from := 0; from < dense.Rows(x); from += blockRows {
-		out, err := f(dense.Strip(x, from, min(from+blockRows, dense.Rows(x))))
-		if err != nil {
-			return err
-		}
-		for row := range slices.Chunk(dense.Float64s(out), dense.Width(out)) {
-			visit(row)
-		}
-	}
-	return nil
 }
 
 // Export returns the model as named arrays: its parameters, unless it is an Exporter.

@@ -24,7 +24,7 @@ type Candidates struct {
 	Batch   int
 	Rand    *rand.Rand
 	Kernel  func() (kernel.Gaussian, error)
-	Samples selection.Samples // nil if the model draws none in training
+	Samples selection.Samples // nil without a Generator
 
 	kind string
 }
@@ -39,7 +39,7 @@ func (c Candidates) pools(size int) (selection.Pools, error) {
 
 func (c Candidates) matching(name string, pool int, m selection.Maximizer) (selection.Selector, error) {
 	if c.Samples == nil {
-		return nil, settings.Errorf("selection.method", "%s matches batches to the model's samples, and the kind %s draws none in training; use random or balanced", name, c.kind)
+		return nil, settings.Errorf("selection.method", "%s matches batches to the model's samples, and the kind %s shows none to a selector; use random or balanced", name, c.kind)
 	}
 	pools, err := c.pools(pool)
 	if err != nil {

@@ -22,7 +22,7 @@ type Options struct {
 	Dir string
 	// Progress, if set, is called after each step.
 	Progress func(Progress)
-	// Overrides, for Resume, may change threads, train.checkpoint_seconds and the data's paths.
+	// Overrides, for Resume, may change threads, train.checkpoint_seconds, [debug] and the data's paths.
 	Overrides []string
 	// Tensor, for Resume, is the data of a run that had it in memory.
 	Tensor *tensor.Dense
@@ -77,7 +77,7 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 	}
 	c, changed, err := s.config(registry, o.Overrides)
 	if err == nil {
-		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "data.path", "data.test_path")
+		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "debug.", "data.path", "data.test_path")
 	}
 	if err != nil {
 		return nil, err
@@ -100,9 +100,12 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 	if c.Data.Tensor = o.Tensor; from == nil && c.Train.From != "" {
 		e, err = Prepare(c)
 	} else {
-		e, err = prepare(c, s.space)
+		e, err = prepare(c, s.space, s.preview)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := e.settle(); err != nil {
 		return nil, err
 	}
 	if e.dataHash != s.DataHash {
@@ -149,6 +152,9 @@ func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(P
 		status = Interrupted
 	case errors.Is(err, riemann.ErrNonFinite):
 		status, err = Diverged, fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate)
+		if !e.Config.Debug.Finite {
+			err = fmt.Errorf("%w; debug.finite=true names the operation", err)
+		}
 	}
 	if e.Summary = l.summarise(status, err); e.Dir != "" {
 		// The first error is the one to tell: on a full disk these fail too.
@@ -168,6 +174,11 @@ func (l *loop) finish() (err error) {
 	}
 	if l.Dir != "" {
 		if err := (disk.Archive{Tensors: l.tensors()}).Write(l.path(modelFile), ""); err != nil {
+			return err
+		}
+	}
+	if l.Dir != "" && l.Config.Debug.Profile {
+		if err := disk.Write(l.path(ProfileFile), l.writeProfile); err != nil {
 			return err
 		}
 	}

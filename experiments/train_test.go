@@ -171,7 +171,7 @@ func TestDivergenceKeepsAFiniteCheckpoint(t *testing.T) {
 
 func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 	for want, change := range map[string]func(c *experiments.Config){
-		"the kind gmm draws none":       func(c *experiments.Config) { c.Selection = experiments.Greedy{} },
+		"the kind gmm shows none":       func(c *experiments.Config) { c.Selection = experiments.Greedy{} },
 		"selection.pool":                func(c *experiments.Config) { c.Selection = experiments.Balanced{Pool: 3} },
 		`no metric "bpd"; it has: mmd2`: func(c *experiments.Config) { c.Evaluate.Metrics = []string{"bpd"} },
 		"no validation rows":            func(c *experiments.Config) { c.Data.Split, c.Validate.Patience = nil, 1 },

@@ -3,7 +3,8 @@
 //
 // A formula is ordinary Go that combines nodes. No operation returns an error:
 // a mistake comes back once, from compilation, with the operation, the shapes
-// and the line. Stock gorgonia operations may be mixed in.
+// and the line. Stock gorgonia operations may be mixed in: the common ones are
+// replaced by reef's, and those that cannot be trusted are refused.
 //
 // Shapes follow two rules. An operand is stretched only if it is a scalar, or
 // along an axis of length 1 when the ranks agree. A reduction keeps its axes,

@@ -48,17 +48,35 @@ func Exp(x *Node) *Node { return op.Map(vec.Exp, x) }
 // Log returns the natural logarithm.
 func Log(x *Node) *Node { return op.Map(vec.Log, x) }
 
-// ReLU returns max(x, 0). Its gradient at 0 is 0.
-func ReLU(x *Node) *Node { return op.Map(vec.ReLU, x) }
+// Log1p returns log(1 + x), accurately near 0.
+func Log1p(x *Node) *Node { return op.Map(vec.Log1p, x) }
 
-// Sigmoid returns 1/(1 + e⁻ˣ).
-func Sigmoid(x *Node) *Node { return op.Map(vec.Sigmoid, x) }
+// Expm1 returns eˣ − 1, accurately near 0.
+func Expm1(x *Node) *Node { return op.Map(vec.Expm1, x) }
 
-// Softplus returns log(1 + eˣ), without overflow.
-func Softplus(x *Node) *Node { return op.Map(vec.Softplus, x) }
+// Pow returns aᵇ, item by item. For a square, Square is much faster.
+func Pow(a, b *Node) *Node { return binary(vec.Pow, a, b) }
 
-// Tanh returns the hyperbolic tangent.
-func Tanh(x *Node) *Node { return op.Map(vec.Tanh, x) }
+// Reciprocal returns 1/x.
+func Reciprocal(x *Node) *Node { return Div(Scalar(x, 1), x) }
+
+// Abs returns |x|. Its gradient at 0 is 0.
+func Abs(x *Node) *Node { return Maximum(x, Neg(x)) }
+
+// Sin returns the sine.
+func Sin(x *Node) *Node { return op.Map(vec.Sin, x) }
+
+// Cos returns the cosine.
+func Cos(x *Node) *Node { return op.Map(vec.Cos, x) }
+
+// Erf returns the error function.
+func Erf(x *Node) *Node { return op.Map(vec.Erf, x) }
+
+// Floor rounds down. It has no gradient.
+func Floor(x *Node) *Node { return op.Map(vec.Floor, x) }
+
+// Ceil rounds up. It has no gradient.
+func Ceil(x *Node) *Node { return op.Map(vec.Ceil, x) }
 
 // StopGradient returns x as a constant: no gradient flows back through it.
 func StopGradient(x *Node) *Node { return op.Detach(x) }

@@ -16,11 +16,11 @@ func Example() {
 	y := tensor.New(tensor.WithShape(3, 1), tensor.WithBacking([]float64{2, -1, 1}))
 	w := &graph.Param{Name: "w", Value: tensor.New(tensor.WithShape(2, 1), tensor.Of(tensor.Float64))}
 
-	gradient := graph.NewFunction(graph.Native, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+	gradient := graph.NewFunction(graph.Options{}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 		residual := graph.Sub(graph.MatMul(in[0], w.Node(g)), in[1])
 		return graph.Gradients(graph.Mean(graph.Square(residual)), w.Node(g))
 	})
-	optimizer, err := riemann.NewOptimizer(riemann.DefaultAdam(), riemann.Variable(*w))
+	optimizer, err := riemann.NewOptimizer(riemann.DefaultAdam(), graph.Variables([]*graph.Param{w})...)
 	if err != nil {
 		log.Fatal(err)
 	}

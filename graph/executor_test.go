@@ -22,7 +22,8 @@ func randomFormula(seed uint64, n int) graph.Formula {
 		pick := func() node { return nodes[len(nodes)-1-rng.IntN(min(len(nodes), 6))] }
 		pairs := slices.Sorted(maps.Keys(binary))
 		grow := []func(x node) node{
-			graph.Sigmoid, graph.Softplus, graph.Neg, graph.Square, graph.Transpose, graph.StopGradient,
+			graph.Sigmoid, graph.Softplus, graph.Neg, graph.Square, graph.StopGradient,
+			func(x node) node { return graph.Transpose(x) },
 			func(x node) node { return graph.Reshape(x, x.Shape()[1], x.Shape()[0]) },
 			func(x node) node { return graph.Broadcast(x, n, n) },
 			func(x node) node { return graph.Mean(x, rng.IntN(2)) },
@@ -57,11 +58,11 @@ func TestExecutorMatchesTheTapeMachine(t *testing.T) {
 	for seed := range uint64(80) {
 		n := []int{1, 3, 37, 5}[seed%4] // 37² spans several tiles, and splits rows between them
 		inputs := randomInputs(dtypes[seed/4%2], n)
-		want, err := graph.NewFunction(graph.Tape, randomFormula(seed, n)).Run(inputs...)
+		want, err := graph.NewFunction(graph.Options{Engine: graph.Tape}, randomFormula(seed, n)).Run(inputs...)
 		if err != nil {
 			t.Fatal(err)
 		}
-		f := graph.NewFunction(graph.Native, randomFormula(seed, n))
+		f := graph.NewFunction(graph.Options{}, randomFormula(seed, n))
 		for run := range 2 {
 			if got, err := f.Run(inputs...); err != nil || !sameOutputs(got, want) {
 				t.Fatalf("graph %d, run %d: the engines differ (%v)", seed, run, err)
@@ -78,7 +79,7 @@ func TestBitsIgnoreThreadsAndWarmRunsAllocateNothing(t *testing.T) {
 		var results [][]*tensor.Dense
 		for _, engine := range []graph.Engine{graph.Tape, graph.Native, graph.Native} {
 			runtime.GOMAXPROCS(1 + 2*(len(results)/2))
-			f := graph.NewFunction(engine, randomFormula(seed, n))
+			f := graph.NewFunction(graph.Options{Engine: engine}, randomFormula(seed, n))
 			out, err := f.Run(inputs...)
 			if err != nil {
 				t.Fatal(err)

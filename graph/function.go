@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"gorgonia.org/gorgonia"
@@ -26,17 +28,37 @@ const (
 // A Formula builds the outputs of a computation from its inputs, in g.
 type Formula func(g *Graph, in []*Node) []*Node
 
-// A Function is a formula that is traced and compiled once for each set of
-// input shapes and types. It serves one goroutine at a time.
-type Function struct {
-	formula  Formula
-	engine   Engine
-	programs []*exec.Program
+// Options say how a Function runs. The zero value evaluates on reef's executor.
+type Options struct {
+	Engine Engine
+	// Training turns on dropout and the batch statistics of batch normalisation.
+	Training bool
+	// CheckFinite fails the run at the first operation that makes NaN or an infinity, and names its line. It is slow.
+	CheckFinite bool
+	// Profile times each operation; see Function.Profile.
+	Profile bool
 }
 
-// NewFunction prepares formula to run on engine.
-func NewFunction(engine Engine, formula Formula) *Function {
-	return &Function{formula: formula, engine: engine}
+// A Function is a formula that is traced and compiled once for each set of input
+// shapes and types. It serves one goroutine at a time; separate ones may run at once.
+type Function struct {
+	// Rand is the source of the formula's noise and dropout. It may change between runs.
+	Rand *rand.Rand
+
+	formula  Formula
+	options  Options
+	programs []*program
+}
+
+type program struct {
+	*exec.Program
+	*effects
+	outputs []*Node
+}
+
+// NewFunction prepares formula to run.
+func NewFunction(o Options, formula Formula) *Function {
+	return &Function{formula: formula, options: o}
 }
 
 // Run evaluates the formula with the parameters' current values. The outputs
@@ -47,16 +69,16 @@ func (f *Function) Run(inputs ...*tensor.Dense) ([]*tensor.Dense, error) {
 		return nil, err
 	}
 	for i, t := range inputs {
-		plain, err := dense.Plain(t)
-		if err != nil {
-			return nil, fmt.Errorf("graph: input %d: %w", i, err)
-		}
+		plain, _ := dense.Plain(t) // one like it has compiled
 		dense.Copy(p.Inputs[i], plain)
+	}
+	if err := p.before(p.Inputs, f.Rand); err != nil {
+		return nil, err
 	}
 	if err := p.Run(); err != nil {
 		return nil, err
 	}
-	return p.Outputs, nil
+	return p.after(p.Outputs), nil
 }
 
 // Compile does ahead of time what the first Run on inputs of these shapes would, and reports the formula's mistakes.
@@ -65,74 +87,94 @@ func (f *Function) Compile(inputs ...*tensor.Dense) error {
 	return err
 }
 
-func (f *Function) program(inputs []*tensor.Dense) (*exec.Program, error) {
+func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
 	alike := func(a, b *tensor.Dense) bool {
 		return b != nil && a.Dtype() == b.Dtype() && dense.SameShape(a.Shape(), b.Shape())
 	}
 	for _, p := range f.programs {
-		if slices.EqualFunc(p.Inputs, inputs, alike) {
+		if slices.EqualFunc(p.Inputs[:len(p.Inputs)-len(p.noise)], inputs, alike) {
 			return p, nil
 		}
 	}
 	g, in := gorgonia.NewGraph(), make([]*Node, len(inputs))
+	p := &program{effects: op.Attached[effects](g)}
+	p.training = f.options.Training
 	for i, t := range inputs {
 		if _, err := dense.Plain(t); err != nil {
 			return nil, fmt.Errorf("graph: input %d: %w", i, err)
 		}
 		in[i] = op.Input(g, fmt.Sprint("input", i), t.Dtype(), t.Shape(), nil)
 	}
-	out, err := trace(f.formula, g, in)
-	if err != nil {
+	var err error
+	if p.outputs, err = trace(f.formula, g, in); err != nil {
 		return nil, err
 	}
-	p, err := f.engine.compile(in, out)
-	if err != nil {
+	if p.Program, err = f.options.compile(append(in, p.noise...), p.outputs); err != nil {
 		return nil, err
 	}
 	f.programs = append(f.programs, p)
 	return p, nil
 }
 
-// trace runs formula and returns its first mistake. That outranks a panic, which it may have caused.
+// trace runs formula, and returns its outputs and assignments in reef's primitives,
+// or else its first mistake. That outranks a panic, which it may have caused.
 func trace(formula Formula, g *Graph, in []*Node) (out []*Node, err error) {
 	func() {
 		defer op.Recover(&err)
 		out = formula(g, slices.Clone(in))
+		switch out = slices.Concat(out, op.Attached[effects](g).assignments); {
+		case op.FirstFailed(out...) != nil:
+		case len(out) == 0:
+			err = errors.New("graph: the formula returns no node")
+		case slices.ContainsFunc(out, func(n *Node) bool { return n.Graph() != g }):
+			err = errors.New("graph: the formula returns a node of another graph; a node cannot outlive its trace")
+		default:
+			out = adopt(out)
+		}
 	}()
-	if failed := op.FirstFailed(append(slices.Clone(g.AllNodes()), out...)...); failed != nil {
+	if failed := op.FirstFailed(slices.Concat(g.AllNodes(), out)...); failed != nil {
 		return nil, op.Failure(failed)
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(out) == 0:
-		return nil, errors.New("graph: the formula returns no node")
-	case slices.ContainsFunc(out, func(n *Node) bool { return n.Graph() != g }):
-		return nil, errors.New("graph: the formula returns a node of another graph; a node cannot outlive its trace")
-	}
-	return out, nil
+	return out, err
 }
 
-func (e Engine) compile(in, out []*Node) (_ *exec.Program, err error) {
+func (o Options) compile(in, out []*Node) (_ *exec.Program, err error) {
 	defer op.Recover(&err)
-	switch e {
-	case Native, "":
-		return exec.Compile(in, out)
-	case Tape:
-		return exec.CompileTape(in, out)
+	switch {
+	case o.Engine == Native || o.Engine == "":
+		return exec.Compile(in, out, exec.Options{CheckFinite: o.CheckFinite, Profile: o.Profile})
+	case o.Engine != Tape:
+		return nil, fmt.Errorf("graph: unknown engine %q; use %q or %q", o.Engine, Native, Tape)
+	case o.CheckFinite || o.Profile:
+		return nil, fmt.Errorf("graph: checking for NaN and profiling need the engine %q", Native)
 	}
-	return nil, fmt.Errorf("graph: unknown engine %q; use %q or %q", e, Native, Tape)
+	return exec.CompileTape(in, out)
 }
 
-// Unary is a Function of one input and one output, as a plain Go function.
-// Its result is valid until the next call.
-func Unary(engine Engine, formula func(x *Node) *Node) func(x *tensor.Dense) (*tensor.Dense, error) {
-	f := NewFunction(engine, func(_ *Graph, in []*Node) []*Node { return []*Node{formula(in[0])} })
-	return func(x *tensor.Dense) (*tensor.Dense, error) {
-		out, err := f.Run(x)
+// MapRows evaluates a formula that treats each row of x alone, a block of rows at a time,
+// and returns the results in a new tensor. rng may be nil if the formula draws no noise.
+func MapRows(o Options, rng *rand.Rand, x *tensor.Dense, formula func(rows *Node) *Node) (all *tensor.Dense, err error) {
+	const blockRows = 512
+	if x, err = dense.Plain(x); err != nil || x.Dims() == 0 {
+		return nil, fmt.Errorf("graph: MapRows needs rows: %w", cmp.Or(err, errors.New("the tensor is a scalar")))
+	}
+	f := NewFunction(o, func(_ *Graph, in []*Node) []*Node {
+		y := formula(in[0])
+		if shape := op.ShapeOf(y); len(shape) == 0 || shape[0] != in[0].Shape()[0] {
+			y = op.Fail(y, fmt.Errorf("the formula turns %v into %v; want one result for each row", in[0].Shape(), shape))
+		}
+		return []*Node{y}
+	})
+	f.Rand = rng
+	for from, n := 0, dense.Rows(x); from < n; from += blockRows {
+		out, err := f.Run(dense.Strip(x, from, min(from+blockRows, n)))
 		if err != nil {
 			return nil, err
 		}
-		return out[0], nil
+		if all == nil {
+			all = dense.New(out[0].Dtype(), append([]int{n}, out[0].Shape()[1:]...)...)
+		}
+		dense.Copy(dense.Strip(all, from, n), out[0])
 	}
+	return all, nil
 }

@@ -9,7 +9,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/graph/graphtest"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -20,20 +19,28 @@ func TestMistakesNameTheirCauseAndLine(t *testing.T) {
 	}
 	single := &graph.Param{Name: "w", Value: dense.New(tensor.Float32, 2, 3)}
 	for want, f := range map[string]func(x node) node{
-		`graph.MatMul: .*\(2, 3\) and \(2, 3\)`:  func(x node) node { return graph.Sum(graph.Exp(graph.MatMul(x, x))) },
-		`graph.Add: .*\(2, 3\) and \(6\)`:        func(x node) node { return graph.Add(x, graph.Reshape(x, 6)) },
-		`graph.LogSumExp: the axes \[2\]`:        func(x node) node { return graph.LogSumExp(x, 2) },
-		`graph.Sum: the axes \[1 -1\]`:           func(x node) node { return graph.Sum(x, 1, -1) },
-		`graph.Reshape: .*6 items.*\(4, -1\)`:    func(x node) node { return graph.Reshape(x, 4, -1) },
-		`graph.Broadcast: .*\(2, 3\).*\(2, 6\)`:  func(x node) node { return graph.Broadcast(x, 2, 6) },
-		`graph.LogDet: .*square`:                 func(x node) node { return graph.Neg(graph.LogDet(x)) },
-		`graph.Mul: .*float64 and float32`:       func(x node) node { return graph.Mul(x, single.Node(x.Graph())) },
-		`graph.Sub: .*different graphs`:          func(x node) node { return graph.Sub(x, stale) },
-		`graph.Mean: a node is nil`:              func(node) node { return graph.Mean(nil) },
-		`graph.Gradients: the loss has shape`:    func(x node) node { return graph.Gradients(x, x)[0] },
-		`graph.Inverse: the matrix is singular`:  func(x node) node { return graph.Inverse(graph.MatMul(x, graph.Transpose(x))) },
-		`panic: .*index out of range`:            func(x node) node { return graph.Sum(x, x.Shape()[5]) },
-		`graph.Transpose: .*\(6\).*want a matri`: func(x node) node { return graph.Sum(x, graph.Transpose(graph.Reshape(x, 6)).Shape()[1]) },
+		`graph.MatMul: .*\(2, 3\) and \(2, 3\)`:    func(x node) node { return graph.Sum(graph.Exp(graph.MatMul(x, x))) },
+		`graph.Add: .*\(2, 3\) and \(6\)`:          func(x node) node { return graph.Add(x, graph.Reshape(x, 6)) },
+		`graph.LogSumExp: .*no axis 2`:             func(x node) node { return graph.LogSumExp(x, 2) },
+		`graph.Sum: the axes \[1 -1\]`:             func(x node) node { return graph.Sum(x, 1, -1) },
+		`graph.Reshape: .*6 items.*\(4, -1\)`:      func(x node) node { return graph.Reshape(x, 4, -1) },
+		`graph.Broadcast: .*\(2, 3\).*\(2, 6\)`:    func(x node) node { return graph.Broadcast(x, 2, 6) },
+		`graph.LogDet: .*square`:                   func(x node) node { return graph.Neg(graph.LogDet(x)) },
+		`graph.Mul: .*float64 and float32`:         func(x node) node { return graph.Mul(x, single.Node(x.Graph())) },
+		`graph.Sub: .*different graphs`:            func(x node) node { return graph.Sub(x, stale) },
+		`graph.Mean: a node is nil`:                func(node) node { return graph.Mean(nil) },
+		`graph.Gradients: the loss has shape`:      func(x node) node { return graph.Gradients(x, x)[0] },
+		`graph.Inverse: matrix 1 of 1 is singular`: func(x node) node { return graph.Inverse(graph.MatMul(x, graph.Transpose(x))) },
+		`graph.Slice: 2:4 is not within`:           func(x node) node { return graph.Slice(x, 1, 2, 4) },
+		`graph.Concat: .*\(2, 3\) and \(3, 2\)`:    func(x node) node { return graph.Concat(0, x, graph.Transpose(x)) },
+		`graph.OneHot: index 0 is 0.5`:             func(x node) node { return graph.OneHot(graph.Shift(x, 0.5), 3) },
+		`graph.Conv2D: .*want images`:              func(x node) node { return graph.Conv2D(x, x, graph.Window{}) },
+		`graph.MaxPool2D: a 3×3 filter`:            func(x node) node { return graph.MaxPool2D(graph.Reshape(x, 1, 1, 2, 3), 3, 2) },
+		`graph.Cholesky: .*not positive definite`:  func(x node) node { return graph.Cholesky(graph.Slice(x, 1, 0, 2)) },
+		`graph.Dropout: the probability is 1`:      func(x node) node { return graph.Dropout(x, 1) },
+		`graph.Assign: the parameter is float32`:   func(x node) node { graph.Assign(single, x); return x },
+		`panic: .*index out of range`:              func(x node) node { return graph.Sum(x, x.Shape()[5]) },
+		`graph.Transpose: .*\(6\).*want a matri`:   func(x node) node { return graph.Sum(x, graph.Transpose(graph.Reshape(x, 6)).Shape()[1]) },
 	} {
 		for _, engine := range engines {
 			_, err := evaluate(engine, f, dense.New(tensor.Float64, 2, 3))
@@ -73,7 +80,7 @@ func TestStridedViewsAreReadRight(t *testing.T) {
 func TestFunctionTracesOncePerShapeAndSeesParameters(t *testing.T) {
 	for _, engine := range engines {
 		w, traces := &graph.Param{Name: "w", Value: dense.Wrap([]float64{0})}, 0
-		f := graph.NewFunction(engine, func(g *graph.Graph, in []node) []node {
+		f := graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, in []node) []node {
 			traces++
 			return []node{graph.Sum(graph.Mul(in[0], w.Node(g)))}
 		})
@@ -100,43 +107,6 @@ func TestParametersNeverMerge(t *testing.T) {
 			if err != nil || !slices.Equal(got, []float64{4, 5}) {
 				t.Errorf("%s, %v: got %v, %v", engine, names, got, err)
 			}
-		}
-	}
-}
-
-func TestStockOperationsMixIn(t *testing.T) {
-	rng := seeded()
-	x, w := graphtest.Normal("x", rng, 4, 3), graphtest.Normal("w", rng, 3, 2)
-	must := gorgonia.Must
-	err := graphtest.CheckGradients(func(g *graph.Graph) node {
-		h := must(gorgonia.Sin(graph.Softplus(must(gorgonia.Mul(x.Node(g), w.Node(g))))))
-		top := must(gorgonia.Slice(h, gorgonia.S(0, 2)))
-		return graph.Mul(must(gorgonia.Mean(must(gorgonia.Cube(h)))), must(gorgonia.Add(top, gorgonia.NewConstant(2.0))))
-	}, x, w)
-	if err != nil {
-		t.Error(err)
-	}
-}
-
-func TestGorgoniaGradAgrees(t *testing.T) {
-	rng := seeded()
-	params := []*graph.Param{graphtest.Normal("x", rng, 4, 3), graphtest.Normal("w", rng, 3, 3), graphtest.Normal("b", rng, 1, 3), graphtest.Normal("c", rng)}
-	out, err := graph.NewFunction(graph.Tape, func(g *graph.Graph, _ []node) []node {
-		n := graph.Nodes(g, params)
-		h := graph.ReLU(graph.Add(graph.MatMul(n[0], n[1]), n[2]))
-		loss := graph.Add(graph.Mean(graph.LogSumExp(graph.Mul(h, n[3]), 1)), graph.LogDet(n[1]))
-		theirs, err := gorgonia.Grad(loss, n...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return append(graph.Gradients(loss, n...), theirs...)
-	}).Run()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, p := range params {
-		if ours, theirs := dense.Float64s(out[i]), dense.Float64s(out[len(params)+i]); !alike(ours, theirs, 1e-12) {
-			t.Errorf("%s: Gradients gives %v and gorgonia.Grad %v", p.Name, ours, theirs)
 		}
 	}
 }

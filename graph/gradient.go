@@ -17,31 +17,44 @@ import (
 // The gradients are nodes like any other. Unlike gorgonia.Grad, this leaves no
 // mark on the graph, so it may be called again: on another loss, or on a gradient.
 func Gradients(loss *Node, wrt ...*Node) []*Node {
-	if failed := op.FirstFailed(append([]*Node{loss}, wrt...)...); failed != nil {
+	grads, failed := gradients(loss, wrt)
+	if failed != nil {
 		return slices.Repeat([]*Node{failed}, len(wrt))
-	}
-	byNode, err := backpropagate(loss, wrt)
-	if err != nil {
-		return slices.Repeat([]*Node{op.Fail(loss, err)}, len(wrt))
-	}
-	grads := make([]*Node, len(wrt))
-	for i, n := range wrt {
-		if grads[i] = byNode[n]; grads[i] == nil {
-			grads[i] = op.Filled(n, 0, n.Shape())
-		}
 	}
 	return grads
 }
 
+func gradients(loss *Node, wrt []*Node) (grads []*Node, failed *Node) {
+	nodes := append([]*Node{loss}, wrt...)
+	switch failed := op.FirstFailed(nodes...); {
+	case failed != nil:
+		return nil, failed
+	case dense.Size(loss.Shape()) != 1:
+		return nil, op.Fail(loss, fmt.Errorf("the loss has shape %v; reduce it to one number with Sum or Mean", loss.Shape()))
+	case slices.ContainsFunc(wrt, func(n *Node) bool { return n.Graph() != loss.Graph() }):
+		return nil, op.Fail(loss, errors.New("the loss and a node to differentiate by belong to different graphs"))
+	}
+	nodes = append(adopt(nodes), checkNotBypassed(wrt)...)
+	if failed := op.FirstFailed(nodes...); failed != nil {
+		return nil, failed
+	}
+	byNode, err := backpropagate(nodes[0], nodes[1:])
+	if err != nil {
+		return nil, op.FailWith(loss.Graph(), err)
+	}
+	for _, n := range nodes[1:] {
+		if byNode[n] == nil {
+			byNode[n] = op.Filled(n, 0, n.Shape())
+		}
+		grads = append(grads, byNode[n])
+	}
+	return grads, nil
+}
+
+// backpropagate walks each operation's SymDiff rule back from the loss, and keeps the gradients in a map of its own.
 func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
 	defer op.Recover(&err)
-	if dense.Size(loss.Shape()) != 1 {
-		return nil, fmt.Errorf("the loss has shape %v; reduce it to one number with Sum or Mean", loss.Shape())
-	}
-	if slices.ContainsFunc(wrt, func(n *Node) bool { return n.Graph() != loss.Graph() }) {
-		return nil, errors.New("the loss and a node to differentiate by belong to different graphs")
-	}
-	order := op.Order(loss)
+	g, order := loss.Graph(), op.Order(loss)
 	varies := dependents(order, wrt)
 	grads = map[*Node]*Node{loss: op.Filled(loss, 1, loss.Shape())}
 	for _, n := range slices.Backward(order) {
@@ -49,28 +62,21 @@ func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
 		if grads[n] == nil || !slices.ContainsFunc(operands, func(o *Node) bool { return varies[o] }) {
 			continue
 		}
-		rule, ok := n.Op().(gorgonia.SDOp)
-		if !ok {
-			return nil, fmt.Errorf("the operation %v has no symbolic gradient", n.Op())
-		}
-		flows := rule.DiffWRT(len(operands))
-		if !slices.Contains(flows, true) {
-			continue
-		}
-		parts, err := rule.SymDiff(operands, n, grads[n])
+		built := len(g.AllNodes())
+		parts, err := n.Op().(gorgonia.SDOp).SymDiff(operands, n, grads[n])
 		if err != nil {
 			return nil, err
 		}
 		for i, operand := range operands {
-			if i >= len(parts) || !flows[i] || !varies[operand] || parts[i] == nil {
+			if parts[i] == nil || !varies[operand] {
 				continue
 			}
-			part := op.Reshape(parts[i], operand.Shape()) // stock rules confuse (n) with (n, 1)
 			if sum := grads[operand]; sum != nil {
-				part = Add(sum, part)
+				parts[i] = Add(sum, parts[i])
 			}
-			grads[operand] = part
+			grads[operand] = parts[i]
 		}
+		op.Blame(g.AllNodes()[built:], n)
 	}
 	return grads, nil
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -18,6 +19,7 @@ type Param struct {
 	Value     *tensor.Dense
 	Manifold  riemann.Manifold // nil is flat space
 	RateScale float64          // multiplies the step size; 0 means 1
+	Frozen    bool             // it is saved with the model, but no optimiser moves it
 }
 
 // Node returns the node of p in g. It is the same on every call, so using a parameter twice shares it.
@@ -26,7 +28,7 @@ func (p *Param) Node(g *Graph) *Node {
 		return op.FailIn(g, errors.New("the parameter or the graph is nil"))
 	}
 	if p.Value == nil {
-		return op.FailIn(g, fmt.Errorf("parameter %s has no value; make it with lengths of 1 or more, a float type and a random source", p.Name))
+		return op.FailIn(g, fmt.Errorf("parameter %s has no value; make it with a float type, a random source, and lengths of 1 or more that suit its manifold", p.Name))
 	}
 	if plain, err := dense.Plain(p.Value); err != nil {
 		return op.FailIn(g, fmt.Errorf("parameter %s: %w", p.Name, err))
@@ -50,11 +52,16 @@ func Nodes(g *Graph, params []*Param) []*Node {
 	return nodes
 }
 
-// Variables returns the parameters as an optimiser takes them.
+// Trainable returns the parameters that are not frozen.
+func Trainable(params []*Param) []*Param {
+	return slices.DeleteFunc(slices.Clone(params), func(p *Param) bool { return p.Frozen })
+}
+
+// Variables returns the parameters as an optimiser takes them. Leave out the frozen ones first, with Trainable.
 func Variables(params []*Param) []riemann.Variable {
 	variables := make([]riemann.Variable, len(params))
 	for i, p := range params {
-		variables[i] = riemann.Variable(*p)
+		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale}
 	}
 	return variables
 }
@@ -70,3 +77,6 @@ func Constant(g *Graph, t *tensor.Dense) *Node {
 
 // Scalar returns the constant v, in the graph and type of like.
 func Scalar(like *Node, v float64) *Node { return op.Filled(like, v, nil) }
+
+// Item returns the first item of a float tensor, such as a loss, as a float64.
+func Item(t *tensor.Dense) float64 { return dense.At(t, 0) }

@@ -17,6 +17,30 @@ func Sum(x *Node, axes ...int) *Node { return reduce(op.Sum, x, axes) }
 // Max returns the largest item along the axes, as Sum reads them. Ties share the gradient.
 func Max(x *Node, axes ...int) *Node { return reduce(op.Max, x, axes) }
 
+// Min returns the smallest item along the axes, as Sum reads them. Ties share the gradient.
+func Min(x *Node, axes ...int) *Node { return Neg(Max(Neg(x), axes...)) }
+
+// Variance returns the mean squared deviation along the axes, as Sum reads them. It divides by the count.
+func Variance(x *Node, axes ...int) *Node { return Mean(Square(Sub(x, Mean(x, axes...))), axes...) }
+
+// Norm returns √Σx² along the axes, as Sum reads them. Its gradient at 0 is 0.
+func Norm(x *Node, axes ...int) *Node { return safeSqrt(Sum(Square(x), axes...)) }
+
+func safeSqrt(x *Node) *Node {
+	zero := Equal(x, Scalar(x, 0))
+	return Sub(Sqrt(Add(x, zero)), zero)
+}
+
+// ArgMax returns the index of the first largest item along an axis, which keeps length 1. It has no gradient.
+func ArgMax(x *Node, axis int) *Node {
+	at, failed := axisOf(x, axis)
+	if failed != nil {
+		return failed
+	}
+	index := counting(x, x.Shape(), at)
+	return Min(Where(Equal(x, Max(x, at)), index, Scalar(x, float64(x.Shape()[at]))), at)
+}
+
 // Mean averages along the axes, as Sum reads them.
 func Mean(x *Node, axes ...int) *Node {
 	sum := Sum(x, axes...)
@@ -59,12 +83,12 @@ func reduce(f func(*Node, []bool) *Node, x *Node, axes []int) *Node {
 	}
 	along := make([]bool, x.Dims())
 	for _, axis := range axes {
-		at := axis
-		if at < 0 {
-			at += len(along)
+		at, failed := axisOf(x, axis)
+		if failed != nil {
+			return failed
 		}
-		if at < 0 || at >= len(along) || along[at] {
-			return op.Fail(x, fmt.Errorf("the axes %v do not suit the shape %v; name each once, from 0 to %d", axes, x.Shape(), len(along)-1))
+		if along[at] {
+			return op.Fail(x, fmt.Errorf("the axes %v name one twice", axes))
 		}
 		along[at] = true
 	}

@@ -2,29 +2,38 @@ package layers
 
 import (
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/reef/reef/graph"
 )
 
-// Dense is x·W + b, for x of shape N×in.
+// Dense is x·W + b, along the last axis of x.
 type Dense struct {
 	Weight *graph.Param // in×out
 	Bias   *graph.Param // out
 }
 
-// NewDense draws the weights from N(0, gain/in) and zeroes the bias. A gain of 2 suits a ReLU after it; otherwise use 1.
+// NewDense draws the weights by Init.FanIn, and zeroes the bias.
 func NewDense(init Init, name string, in, out int, gain float64) *Dense {
 	return &Dense{
-		Weight: init.Normal(name+".weight", math.Sqrt(gain/float64(in)), in, out),
+		Weight: init.FanIn(name+".weight", gain, in, in, out),
 		Bias:   init.Zeros(name+".bias", out),
 	}
 }
 
-// Forward returns N×out.
+// Forward turns N×…×in into N×…×out.
 func (d *Dense) Forward(x *graph.Node) *graph.Node {
-	g := x.Graph()
-	return graph.Add(graph.MatMul(x, d.Weight.Node(g)), graph.Reshape(d.Bias.Node(g), 1, -1))
+	y := graph.MatMul(x, d.Weight.Node(x.Graph()))
+	return graph.Add(y, along(d.Bias, y, y.Dims()-1))
+}
+
+// along lines a vector up with one axis of x.
+func along(vector *graph.Param, x *graph.Node, axis int) *graph.Node {
+	shape := slices.Repeat([]int{1}, x.Dims())
+	if 0 <= axis && axis < len(shape) {
+		shape[axis] = -1
+	}
+	return graph.Reshape(vector.Node(x.Graph()), shape...)
 }
 
 // Params lists the weight and the bias.
@@ -52,3 +61,21 @@ func (m *MLP) Forward(x *graph.Node) *graph.Node { return m.Output.Forward(m.Hid
 
 // Params lists the parameters from input to output.
 func (m *MLP) Params() []*graph.Param { return append(m.Hidden.Params(), m.Output.Params()...) }
+
+// An Embedding is a table of vectors.
+type Embedding struct {
+	Table *graph.Param // count×width
+}
+
+// NewEmbedding draws count vectors from N(0, 1).
+func NewEmbedding(init Init, name string, count, width int) *Embedding {
+	return &Embedding{init.Normal(name+".table", 1, count, width)}
+}
+
+// Forward looks up whole numbers from 0 to count − 1, and adds a last axis for their vectors.
+func (e *Embedding) Forward(indices *graph.Node) *graph.Node {
+	return graph.Gather(e.Table.Node(indices.Graph()), indices, 0)
+}
+
+// Params lists the table.
+func (e *Embedding) Params() []*graph.Param { return []*graph.Param{e.Table} }

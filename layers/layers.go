@@ -1,15 +1,12 @@
 // Package layers holds the parts of networks. A layer is a plain struct of named
-// parameters with a forward method; rows are examples.
+// parameters with a forward method; rows are examples. To share weights, use a layer,
+// or a parameter, in more than one place.
 package layers
 
 import (
-	"math/rand/v2"
 	"slices"
 
-	"gorgonia.org/tensor"
-
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/dense"
 )
 
 // A Layer is a formula with parameters.
@@ -50,30 +47,32 @@ func (s Sequential) Params() (params []*graph.Param) {
 	return params
 }
 
-// Init makes parameters of one type from one random source. A length below 1, or
-// a type that is not a float, gives a parameter without a value, which compilation reports.
-type Init struct {
-	Dtype tensor.Dtype
-	Rand  *rand.Rand
-}
+// Residual adds its layer's result to its input, whose shape it must keep.
+type Residual struct{ Layer }
 
-// Zeros returns a parameter of zeros.
-func (in Init) Zeros(name string, shape ...int) *graph.Param {
-	return in.param(name, func() float64 { return 0 }, shape)
-}
+// Forward returns x + Layer(x).
+func (r Residual) Forward(x *graph.Node) *graph.Node { return graph.Add(x, r.Layer.Forward(x)) }
 
-// Normal returns a parameter drawn from N(0, std²).
-func (in Init) Normal(name string, std float64, shape ...int) *graph.Param {
-	if in.Rand == nil {
-		return &graph.Param{Name: name}
+// Dropout zeroes this share of its input in training; see graph.Dropout.
+type Dropout float64
+
+// Forward drops and rescales in training, and otherwise returns x.
+func (p Dropout) Forward(x *graph.Node) *graph.Node { return graph.Dropout(x, float64(p)) }
+
+// Params returns nothing.
+func (Dropout) Params() []*graph.Param { return nil }
+
+// Reshape gives each row the given shape. Reshape(-1) flattens it.
+func Reshape(shape ...int) Activation {
+	return func(x *graph.Node) *graph.Node {
+		return graph.Reshape(x, append(x.Shape()[:min(1, x.Dims())], shape...)...)
 	}
-	return in.param(name, func() float64 { return std * in.Rand.NormFloat64() }, shape)
 }
 
-func (in Init) param(name string, next func() float64, shape []int) *graph.Param {
-	p := &graph.Param{Name: name}
-	if dense.IsFloat(in.Dtype) && !slices.ContainsFunc(shape, func(n int) bool { return n < 1 }) {
-		p.Value = dense.Generate(in.Dtype, next, shape...)
+// Freeze keeps training from changing the parameters of l, and returns l.
+func Freeze[L Layer](l L) L {
+	for _, p := range l.Params() {
+		p.Frozen = true
 	}
-	return p
+	return l
 }

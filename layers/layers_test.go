@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/reef/reef/graph/graphtest"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/layers"
+	"github.com/reef/reef/riemann"
 )
 
 func seeded() layers.Init {
@@ -21,7 +23,7 @@ func seeded() layers.Init {
 }
 
 func forward(l layers.Layer, x *tensor.Dense) ([]*tensor.Dense, error) {
-	return graph.NewFunction(graph.Native, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+	return graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 		return []*graph.Node{l.Forward(in[0])}
 	}).Run(x)
 }
@@ -38,18 +40,67 @@ func TestDenseValue(t *testing.T) {
 
 func TestLayerGradients(t *testing.T) {
 	init := seeded()
-	shared := layers.NewDense(init, "shared", 3, 3, 1)
+	shared, up := layers.NewDense(init, "shared", 3, 3, 1), graph.Window{Stride: 2, Padding: 1}
 	for name, c := range map[string]struct {
-		layer  layers.Layer
-		params int
+		layer     layers.Layer
+		in, out   []int
+		trainable int
 	}{
-		"MLP":            {layers.NewMLP(init, "mlp", 3, []int{4, 1}, 2, graph.Tanh), 6},
-		"shared weights": {layers.Sequential{shared, layers.Activation(graph.Sigmoid), shared}, 2},
+		"MLP":             {layers.NewMLP(init, "mlp", 3, []int{4, 1}, 2, graph.Tanh), []int{5, 3}, []int{5, 2}, 6},
+		"Dense on rank 3": {shared, []int{2, 4, 3}, []int{2, 4, 3}, 2},
+		"shared weights":  {layers.Sequential{shared, layers.Dropout(0.5), layers.Residual{Layer: shared}}, []int{5, 3}, []int{5, 3}, 2},
+		"frozen":          {layers.Sequential{layers.Freeze(layers.NewDense(init, "d", 2, 3, 1)), shared}, []int{1, 2}, []int{1, 3}, 2},
+		"LayerNorm":       {layers.NewLayerNorm(init, "n", 3), []int{2, 2, 3}, []int{2, 2, 3}, 2},
+		"BatchNorm":       {layers.NewBatchNorm(init, "n", 3), []int{4, 3}, []int{4, 3}, 2},
+		"BatchNorm, 4-D":  {layers.NewBatchNorm(init, "n", 2), []int{2, 2, 2, 3}, []int{2, 2, 2, 3}, 2},
+		"down":            {layers.Sequential{layers.NewConv2D(init, "c", 2, 3, 3, graph.Window{Padding: 1}), layers.MaxPool2D(2), layers.Reshape(-1)}, []int{2, 2, 4, 4}, []int{2, 12}, 2},
+		"up":              {layers.Sequential{layers.NewConvTranspose2D(init, "c", 2, 1, 4, up), layers.MeanPool2D(3)}, []int{1, 2, 3, 3}, []int{1, 1, 2, 2}, 2},
 	} {
-		x, params := graphtest.Normal("x", init.Rand, 5, 3), c.layer.Params()
-		err := graphtest.CheckGradients(func(g *graph.Graph) *graph.Node { return c.layer.Forward(x.Node(g)) }, append(params, x)...)
-		if err != nil || len(params) != c.params {
-			t.Errorf("%s: %d parameters, %v", name, len(params), err)
+		if err := graphtest.CheckLayer(c.layer, c.in...); err != nil || len(graph.Trainable(c.layer.Params())) != c.trainable {
+			t.Errorf("%s: %d trainable parameters, %v", name, len(graph.Trainable(c.layer.Params())), err)
+		}
+		if out, err := forward(c.layer, dense.New(tensor.Float64, c.in...)); err != nil || !slices.Equal(out[0].Shape(), c.out) {
+			t.Errorf("%s: got %v, %v; want the shape %v", name, out, err, c.out)
+		}
+	}
+}
+
+func TestEmbedding(t *testing.T) {
+	e, indices := layers.NewEmbedding(seeded(), "e", 3, 2), dense.Wrap([]float64{2, 0, 2}, 1, 3)
+	table := e.Table.Value.Float64s()
+	if out, err := forward(e, indices); err != nil || !slices.Equal(out[0].Float64s(), slices.Concat(table[4:], table[:2], table[4:])) {
+		t.Errorf("got %v, %v", out, err)
+	}
+	if err := graphtest.CheckGradients(func(g *graph.Graph) *graph.Node { return e.Forward(graph.Constant(g, indices)) }, e.Table); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestNormalisationValues(t *testing.T) {
+	x, batch := dense.Wrap([]float64{1, 10, 3, 30}, 2, 2), layers.NewBatchNorm(seeded(), "n", 2)
+	check := func(what string, l layers.Layer, training bool, x *tensor.Dense, want ...float64) {
+		t.Helper()
+		if got, err := graph.MapRows(graph.Options{Training: training}, nil, x, l.Forward); err != nil || !floats.EqualApprox(got.Float64s(), want, 1e-4) {
+			t.Errorf("%s: got %v, %v; want %v", what, got, err, want)
+		}
+	}
+	check("LayerNorm", layers.NewLayerNorm(seeded(), "n", 2), false, x, -1, 1, -1, 1)
+	check("BatchNorm in training", batch, true, x, -1, -1, 1, 1)
+	// The running means are now 0.2 and 2, and the variances 0.9 + 0.1·2 and 0.9 + 0.1·200.
+	running := []float64{0.8 / math.Sqrt(1.1), 8 / math.Sqrt(20.9), 2.8 / math.Sqrt(1.1), 28 / math.Sqrt(20.9)}
+	check("on one row", batch, true, dense.Strip(x, 0, 1), running[:2]...)
+	check("in evaluation", batch, false, x, running...)
+	check("frozen", layers.Freeze(batch), true, x, running...)
+}
+
+func TestInitialisers(t *testing.T) {
+	init := seeded()
+	for want, p := range map[float64]*graph.Param{
+		3: init.Uniform("uniform", 3, 100, 100), 2.0 / 300: init.Glorot("glorot", 100, 200),
+		2.0 / 90: layers.NewConv2D(init, "conv", 10, 100, 3, graph.Window{}).Filters, 1.0 / 400: init.On(riemann.Stiefel{}, "on", 400, 20),
+	} {
+		if got := stat.Variance(p.Value.Float64s(), nil); math.Abs(got-want) > 0.05*want {
+			t.Errorf("%s has variance %g, want %g", p.Name, got, want)
 		}
 	}
 }

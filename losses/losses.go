@@ -1,7 +1,76 @@
-// Package losses holds training objectives, as formulas on graph nodes. Each returns a scalar.
+// Package losses holds training objectives, as formulas on graph nodes. Each returns a scalar:
+// a mean over all items, unless it says a row. A target must have the shape of its prediction.
 package losses
 
-import "github.com/reef/reef/graph"
+import (
+	"fmt"
+	"math"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+)
+
+// alike returns prediction, or a failed node if target has another shape: stretching one would hide a mistake.
+func alike(prediction, target *graph.Node) *graph.Node {
+	if a, b := op.ShapeOf(prediction), op.ShapeOf(target); op.FirstFailed(target) == nil && !dense.SameShape(a, b) {
+		return op.Fail(prediction, fmt.Errorf("the prediction is %v and the target %v; Reshape one", a, b))
+	}
+	return prediction
+}
+
+func residual(prediction, target *graph.Node) *graph.Node {
+	return graph.Sub(alike(prediction, target), target)
+}
+
+// MSE is the mean squared error.
+func MSE(prediction, target *graph.Node) *graph.Node {
+	return graph.Mean(graph.Square(residual(prediction, target)))
+}
+
+// MAE is the mean absolute error.
+func MAE(prediction, target *graph.Node) *graph.Node {
+	return graph.Mean(graph.Abs(residual(prediction, target)))
+}
+
+// Huber is r²/2 for an error r within ±delta, and grows linearly beyond.
+func Huber(prediction, target *graph.Node, delta float64) *graph.Node {
+	r := residual(prediction, target)
+	within := graph.Clamp(r, -delta, delta)
+	return graph.Mean(graph.Mul(within, graph.Sub(r, graph.Scale(within, 0.5))))
+}
+
+// GaussianNLL is −log N(target; mean, exp(logVariance)). logVariance may be stretched to the shape of mean.
+func GaussianNLL(mean, logVariance, target *graph.Node) *graph.Node {
+	squared := graph.Mul(graph.Square(residual(mean, target)), graph.Exp(graph.Neg(logVariance)))
+	return graph.Scale(graph.Shift(graph.Mean(graph.Add(squared, logVariance)), math.Log(2*math.Pi)), 0.5)
+}
 
 // NLL is the negative log-likelihood in nats a row, given each row's log-density.
 func NLL(logDensity *graph.Node) *graph.Node { return graph.Neg(graph.Mean(logDensity)) }
+
+// BinaryCrossEntropy compares the probabilities Sigmoid(logits) with targets in [0, 1], without overflow.
+func BinaryCrossEntropy(logits, targets *graph.Node) *graph.Node {
+	return graph.Mean(graph.Sub(graph.Softplus(alike(logits, targets)), graph.Mul(logits, targets)))
+}
+
+// Hinge is max(0, 1 − score·target), for targets of ±1.
+func Hinge(scores, targets *graph.Node) *graph.Node {
+	return graph.Mean(graph.ReLU(graph.Shift(graph.Neg(graph.Mul(alike(scores, targets), targets)), 1)))
+}
+
+// CrossEntropy is −log Softmax(logits) at the right class, in nats a row. The classes lie
+// along the last axis of logits; labels has the other axes, and holds whole numbers from 0.
+func CrossEntropy(logits, labels *graph.Node) *graph.Node {
+	shape := op.ShapeOf(logits)
+	if len(shape) == 0 || !dense.SameShape(shape[:len(shape)-1], op.ShapeOf(labels)) {
+		return op.Fail(logits, fmt.Errorf("the logits are %v and the labels %v; want (N, classes) and (N)", shape, op.ShapeOf(labels)))
+	}
+	return SoftCrossEntropy(logits, graph.OneHot(labels, shape[len(shape)-1]))
+}
+
+// SoftCrossEntropy is CrossEntropy against a distribution over the classes. A class of probability 0 may have the logit −Inf.
+func SoftCrossEntropy(logits, probabilities *graph.Node) *graph.Node {
+	logs := graph.Where(probabilities, graph.LogSoftmax(alike(logits, probabilities), -1), graph.Scalar(logits, 0))
+	return NLL(graph.Sum(graph.Mul(probabilities, logs), -1))
+}

@@ -27,7 +27,7 @@ func seeded() *rand.Rand { return rand.New(rand.NewPCG(9, 10)) }
 // differentiate returns the loss and its gradients in x and y.
 func differentiate(t *testing.T, f loss, k kernel.Gaussian, x, y *tensor.Dense) (results [3][]float64) {
 	t.Helper()
-	out, err := graph.NewFunction(graph.Native, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+	out, err := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 		value := f(k, in[0], in[1])
 		return append([]*graph.Node{value}, graph.Gradients(value, in...)...)
 	}).Run(x, y)
@@ -94,7 +94,7 @@ func TestMMDMistakesAreNamed(t *testing.T) {
 			return graph.Gradients(graph.Sum(first), x)[0]
 		},
 	} {
-		_, err := graph.NewFunction(graph.Native, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+		_, err := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 			return []*graph.Node{f(in[0])}
 		}).Run(dense.New(tensor.Float64, 3, 2))
 		if err == nil || !strings.Contains(err.Error(), want) {

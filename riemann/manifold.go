@@ -17,8 +17,12 @@ import (
 // A Manifold is a set of tensors that optimisation must not leave. Points and
 // tangent vectors have one shape and type, and the methods work in place.
 type Manifold interface {
+	// Name is the manifold's name in an experiment file.
+	Name() string
 	// Check says why x is not a point of the manifold, or returns nil.
 	Check(x *tensor.Dense) error
+	// Project moves x to a point of the manifold near it, and leaves a point where it is.
+	Project(x *tensor.Dense) error
 	// ProjectTangent replaces v by the nearest tangent vector at x.
 	ProjectTangent(x, v *tensor.Dense)
 	// Retract moves x along the tangent vector v, staying on the manifold. On error x is unchanged.
@@ -30,7 +34,16 @@ type Manifold interface {
 // Euclidean is flat space.
 type Euclidean struct {
 	// Bound, if positive, keeps every item within ±Bound.
-	Bound float64
+	Bound float64 `toml:"bound" range:"[0,inf)" help:"keeps every item within plus or minus this; 0 is no limit"`
+}
+
+// Name returns "euclidean".
+func (Euclidean) Name() string { return "euclidean" }
+
+// Project clamps x to the bound.
+func (e Euclidean) Project(x *tensor.Dense) error {
+	e.confine(x)
+	return nil
 }
 
 // Check refuses items that are not finite or are out of bounds.

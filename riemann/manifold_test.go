@@ -1,6 +1,7 @@
 package riemann_test
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -31,6 +32,36 @@ func TestManifoldLaws(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestStiefelLaws(t *testing.T) {
+	rng := seeded()
+	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
+		for _, shape := range [][]int{{5, 1}, {1, 5}, {9, 4}, {4, 9}, {6, 6}, {4, 2, 3, 3}} {
+			x := dense.Generate(dtype, rng.NormFloat64, shape...)
+			if err := errors.Join(riemann.Stiefel{}.Project(x), riemanntest.CheckManifold(riemann.Stiefel{}, x, rng)); err != nil {
+				t.Errorf("%v %v: %v", dtype, shape, err)
+			}
+		}
+	}
+}
+
+// Maximising tr(XᵀAX) over orthonormal columns gives the sum of the largest eigenvalues.
+func TestStiefelFindsTheLeadingEigenvectors(t *testing.T) {
+	x, a := dense.Generate(tensor.Float64, seeded().NormFloat64, 5, 2), mat.NewDiagDense(5, []float64{1, 4, 2, 7, 3})
+	if err := (riemann.Stiefel{}).Project(x); err != nil {
+		t.Fatal(err)
+	}
+	o, grad := newOptimizer(t, riemann.SGD{Momentum: 0.5}, riemann.Variable{Value: x, Manifold: riemann.Stiefel{}}), dense.Like(x)
+	for range 300 {
+		mat.NewDense(5, 2, grad.Float64s()).Mul(a, dense.Mat(x))
+		if err := o.Step([]*tensor.Dense{grad}, -0.1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := floats.Dot(x.Float64s(), grad.Float64s()); math.Abs(got-11) > 1e-9 {
+		t.Errorf("the trace is %v, want 7 + 4", got)
 	}
 }
 

@@ -113,3 +113,25 @@ func TestMatchingFollowsTheSamples(t *testing.T) {
 		t.Errorf("the batch is centred at %v (%v), want near (1, 1)", mean, err)
 	}
 }
+
+func TestLoaderKeepsRowsTogether(t *testing.T) {
+	l, err := selection.NewLoader(2, seeded(), dense.Wrap([]float32{0, 0, 1, 1, 2, 2, 3, 3, 4, 4}, 5, 2), dense.Wrap([]float64{0, 1, 2, 3, 4}, 5))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var seen []float64
+	for step := range l.StepsPerEpoch() {
+		batch := l.At(step)
+		for i, label := range batch[1].Float64s() {
+			if seen = append(seen, label); dense.At(batch[0], 2*i+1) != label {
+				t.Errorf("step %d: rows %v have labels %v", step, batch[0].Float32s(), batch[1].Float64s())
+			}
+		}
+	}
+	if slices.Sort(seen); !slices.Equal(seen, []float64{0, 1, 2, 3, 4}) {
+		t.Errorf("an epoch gives %v", seen)
+	}
+	if _, err := selection.NewLoader(1, seeded(), line(1, 2), line(1)); err == nil {
+		t.Error("tensors of different lengths are accepted")
+	}
+}

@@ -9,7 +9,9 @@ import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/losses"
 	"github.com/reef/reef/riemann"
 )
 
@@ -43,6 +45,11 @@ func BenchmarkStep(b *testing.B) {
 	b.Run("gmm-21", func(b *testing.B) { steps(b, mixture(21)) })
 	b.Run("gmm-90", func(b *testing.B) { steps(b, mixture(90)) })
 	b.Run("gmmn-32", func(b *testing.B) { steps(b, generator(32)) })
+	b.Run("gmmn-32-composed", func(b *testing.B) {
+		c := generator(32)
+		c.Model = composed{c.Model.(gmmn.Config)}
+		steps(b, c)
+	})
 	b.Run("gmmn-784", func(b *testing.B) { steps(b, generator(784)) })
 }
 
@@ -62,4 +69,30 @@ func steps(b *testing.B, c experiments.Config) {
 	if err != nil {
 		b.Fatal(err)
 	}
+}
+
+// composed is the GMMN as a user would write it: noise in the graph, and MMD from primitives.
+type composed struct{ gmmn.Config }
+
+func (c composed) Resolve(*tensor.Dense) (experiments.Kind, error) { return c, nil }
+
+func (c composed) Build(s experiments.Setup) (experiments.Model, error) {
+	m, err := c.Config.Build(s)
+	if err != nil {
+		return nil, err
+	}
+	return composedModel{m.(*gmmn.Model), c.Latent}, nil
+}
+
+type composedModel struct {
+	*gmmn.Model
+	latent int
+}
+
+func (m composedModel) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
+	loss := func(batch *graph.Node) *graph.Node {
+		noise := graph.Shift(graph.Scale(graph.Uniform(graph.Slice(batch, 1, 0, m.latent)), 2), -1)
+		return graph.Sqrt(losses.ComposedMMD2(m.Kernel(), batch, m.Generate(noise)))
+	}
+	return []experiments.Stage{e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: loss})}, nil
 }

@@ -5,14 +5,19 @@ import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/riemann"
 )
 
-// Registry returns reef's model kinds, optimisers and selections, and then yours.
+// Registry returns reef's model kinds, optimisers, manifolds, activations and selections, and then yours.
 func Registry(yours ...experiments.Component) experiments.Registry {
 	return append(experiments.Registry{
 		gmm.Default(), gmmn.Default(),
 		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(),
+		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{},
+		experiments.NewActivation("relu", graph.ReLU), experiments.NewActivation("elu", graph.ELU),
+		experiments.NewActivation("gelu", graph.GELU), experiments.NewActivation("silu", graph.SiLU),
+		experiments.NewActivation("tanh", graph.Tanh), experiments.NewActivation("sigmoid", graph.Sigmoid),
 		experiments.Random{}, experiments.Balanced{}, experiments.Greedy{}, experiments.SemiGradient{Rounds: 10},
 	}, yours...)
 }

@@ -54,7 +54,7 @@ func (a *app) execute(args []string) int {
 	}
 	root.AddGroup(&cobra.Group{ID: "prepare", Title: "Prepare:"}, &cobra.Group{ID: "train", Title: "Train:"}, &cobra.Group{ID: "use", Title: "Use a run:"})
 	for group, commands := range map[string][]*cobra.Command{
-		"prepare": {a.initCommand(), a.checkCommand(), a.listCommand()},
+		"prepare": {a.initCommand(), a.checkCommand(), a.graphCommand(), a.listCommand()},
 		"train":   {a.runCommand(), a.sweepCommand(), a.resumeCommand()},
 		"use":     {a.sampleCommand(), a.scoreCommand(), a.exportCommand(), a.evalCommand(), a.reportCommand()},
 	} {

@@ -11,19 +11,24 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/reef/reef/docs/examples/gan"
+	"github.com/reef/reef/docs/examples/vae"
+	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/builtin"
 	"github.com/reef/reef/experiments/cli"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/keys.md")
 
-// TestMain puts two commands on the PATH: reef, and reef with a kind of our own.
+// TestMain puts two commands on the PATH: reef, and reef with kinds from outside.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"reef":     func() { cli.Main(builtin.Registry()) },
-		"extended": func() { cli.Main(builtin.Registry(staged{})) },
+		"extended": func() { cli.Main(extended()) },
 	})
 }
+
+func extended() experiments.Registry { return builtin.Registry(staged{}, vae.Default(), gan.Default()) }
 
 func exitStatus(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

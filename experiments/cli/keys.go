@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type section struct {
 // sections lists every key that the registry allows.
 func (a *app) sections() (all []section) {
 	base := experiments.NewConfig(nil)
-	base.Selection, base.Train.Method = nil, nil // their keys get sections of their own
+	base.Selection, base.Train.Method, base.Constraint.Manifold = nil, nil, nil // their keys get sections of their own
 	fields := settings.Fields("", base)
 	for _, table := range settings.Tables(fields) {
 		own := slices.DeleteFunc(slices.Clone(fields), func(f settings.Field) bool { return f.Table() != table })
@@ -84,11 +85,11 @@ func (a *app) row(f settings.Field) []string {
 	if !f.IsComponent() {
 		return []string{f.Name(), f.Literal(), describe(f)}
 	}
-	return []string{f.Name(), settings.Literals(experiments.NewConfig(nil))[f.Key], fmt.Sprintf("%s (%s)", describe(f), strings.Join(settings.Names(a.options(f)), ", "))}
+	return []string{f.Name(), cmp.Or(f.Literal(), settings.Literals(experiments.NewConfig(nil))[f.Key]), fmt.Sprintf("%s (%s)", describe(f), strings.Join(settings.Names(a.options(f)), ", "))}
 }
 
 func (a *app) listCommand() *cobra.Command {
-	c := &cobra.Command{Use: "list", Short: "List the model kinds, optimisers and selections, with every key and its default", Args: cobra.NoArgs}
+	c := &cobra.Command{Use: "list", Short: "List what is registered, with every key and its default", Args: cobra.NoArgs}
 	markdown := c.Flags().Bool("markdown", false, "print Markdown tables")
 	c.RunE = func(*cobra.Command, []string) error {
 		var text strings.Builder

@@ -38,14 +38,16 @@ every = 12
 samples = 50
 `
 
-// resumeCases has a row for every registered kind, optimiser and selection, so that a new one joins by itself.
+// resumeCases has a row for every registered kind, optimiser, manifold and selection, so that a new one joins by itself.
 func resumeCases() (cases [][]string) {
-	for _, component := range builtin.Registry(staged{}) {
+	for _, component := range extended() {
 		switch name := component.Name(); component.(type) {
 		case experiments.Kind:
 			cases = append(cases, []string{"model.kind=" + name})
 		case riemann.Rule:
 			cases = append(cases, []string{"model.kind=gmm", "model.covariance=orthogonal", "train.method=" + name})
+		case riemann.Manifold:
+			cases = append(cases, []string{"model.kind=gmmn", "model.hidden=[10]", "constraint.params=[generator.0.weight]", "constraint.manifold=" + name})
 		case experiments.Selection:
 			cases = append(cases, []string{"model.kind=gmmn", "model.hidden=[128,128]", "model.prior=uniform", "selection.method=" + name})
 		}

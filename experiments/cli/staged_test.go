@@ -8,6 +8,7 @@ import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/layers"
+	"github.com/reef/reef/losses"
 )
 
 // staged is a kind with three stages: a gradient one, one that sets parameters as it starts, and a stepper of its own.
@@ -17,12 +18,17 @@ func (staged) Name() string                   { return "staged" }
 func (staged) Defaults(c *experiments.Config) { c.Evaluate.Metrics = []string{"height"} }
 
 func (staged) Build(s experiments.Setup) (experiments.Model, error) {
-	return stagedModel{layers.NewDense(s.Init, "first", s.Width, s.Width, 1), layers.NewDense(s.Init, "second", s.Width, s.Width, 1)}, nil
+	return stagedModel{layers.NewDense(s.Init, "first", s.Width, s.Width, 1), layers.NewDense(s.Init, "second", s.Width, s.Width, 1), layers.NewBatchNorm(s.Init, "norm", s.Width)}, nil
 }
 
-type stagedModel struct{ first, second *layers.Dense }
+type stagedModel struct {
+	first, second *layers.Dense
+	norm          *layers.BatchNorm
+}
 
-func (m stagedModel) Params() []*graph.Param { return layers.Sequential{m.first, m.second}.Params() }
+func (m stagedModel) Params() []*graph.Param {
+	return layers.Sequential{m.first, m.second, m.norm}.Params()
+}
 
 func (m stagedModel) Metrics() map[string]experiments.Metric {
 	depth := func(*tensor.Dense) (float64, error) { return -float64(m.first.Bias.Value.Float32s()[0]), nil }
@@ -33,7 +39,9 @@ func (m stagedModel) Stages(e *experiments.Experiment) ([]experiments.Stage, err
 	rebuild := func(name string, l *layers.Dense) experiments.Stage {
 		return e.Gradient(name, experiments.Objective{
 			Feed: experiments.Feed{Rows: e.Data.Train}, Params: l.Params(),
-			Loss: func(x, _ *graph.Node) *graph.Node { return graph.Mean(graph.Square(graph.Sub(l.Forward(x), x))) },
+			Loss: func(x *graph.Node) *graph.Node {
+				return losses.MSE(l.Forward(m.norm.Forward(graph.Dropout(x, 0.3))), x)
+			},
 		})
 	}
 	return []experiments.Stage{

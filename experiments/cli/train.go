@@ -91,8 +91,10 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 		a.logf("Stopped early: validation made no progress %d times.", run.Config.Validate.Patience)
 	}
 	rows = append(rows, []string{"run", run.Dir}, []string{"report", filepath.Join(run.Dir, "report.html")})
-	if samples := filepath.Join(run.Dir, "samples.png"); disk.Exists(samples) {
-		rows = append(rows, []string{"pictures", samples})
+	for _, extra := range [][2]string{{"profile", experiments.ProfileFile}, {"pictures", "samples.png"}} {
+		if path := filepath.Join(run.Dir, extra[1]); disk.Exists(path) {
+			rows = append(rows, []string{extra[0], path})
+		}
 	}
 	return a.print(columns(rows))
 }
@@ -101,7 +103,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "resume RUN [key=value ...]", Short: "Continue a stopped run or sweep",
 		Long: "Continue a stopped run or sweep, to the result that it would have had unbroken.\n" +
-			"For a run, threads, train.checkpoint_seconds, data.path and data.test_path may be overridden.",
+			"For a run, threads, train.checkpoint_seconds, debug.*, data.path and data.test_path may be overridden.",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
 	}
 	jobs := c.Flags().Int("jobs", 1, "trials of a sweep to run at a time")

@@ -20,6 +20,7 @@ import (
 // A Set is data in a model's space, one example to a row. Validation and Test may be nil.
 type Set struct {
 	Train, Validation, Test *tensor.Dense
+	Labels                  Labels
 	Space
 	// Hash is the SHA-256 of the features as they were read, before the split.
 	Hash string
@@ -98,7 +99,7 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	} else if source.rows.Width != space.Width {
 		return nil, fmt.Errorf("the data has %d features, but the model was made for %d", source.rows.Width, space.Width)
 	}
-	set := &Set{Space: space, Hash: source.hash()}
+	set := &Set{Labels: labelsOf(parts, dtype), Space: space, Hash: source.hash()}
 	for i, into := range []**tensor.Dense{&set.Train, &set.Validation, &set.Test} {
 		if len(parts[i].rows) > 0 {
 			if *into, err = space.Transform.apply(parts[i], dtype); err != nil {

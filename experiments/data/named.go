@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 )
@@ -65,12 +67,30 @@ func (c Config) openDigits() (source, error) {
 }
 
 func (c Config) openMNIST() (s source, err error) {
-	if s.rows, err = c.readNamedFile("train-images-idx3-ubyte", c.features); err != nil {
+	if s.rows, err = c.readMNIST("train", c.features); err != nil {
 		return s, err
 	}
 	s.standard = s.rows.values.Shape()[0] * 5 / 6 // 50,000 of 60,000
-	s.test, err = c.readNamedFile("t10k-images-idx3-ubyte", c.like(s.rows.Schema))
+	s.test, err = c.readMNIST("t10k", c.like(s.rows.Schema))
 	return s, err
+}
+
+func (c Config) readMNIST(part string, pick picker) (*table, error) {
+	images, err := c.readNamedFile(part+"-images-idx3-ubyte", pick)
+	if err != nil {
+		return nil, err
+	}
+	digits, err := c.readNamedFile(part+"-labels-idx1-ubyte", c.features)
+	if err != nil {
+		return nil, err
+	}
+	if len(digits.values.Raw) != dense.Rows(images.values) {
+		return nil, settings.Errorf("data.name", "the %s files of mnist hold %d images and %d labels; copy them again", part, dense.Rows(images.values), len(digits.values.Raw))
+	}
+	for _, digit := range digits.values.Raw {
+		images.labels = append(images.labels, strconv.Itoa(int(digit)))
+	}
+	return images, nil
 }
 
 // readNamedFile looks in $REEF_DATA/NAME for the file, gzipped or not.

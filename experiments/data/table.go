@@ -19,6 +19,7 @@ const maxValues = 1<<31 - 1
 type table struct {
 	Schema
 	values    *tensor.Dense // N×Width: float64, float32 or, to spare memory, bytes
+	labels    []string      // the label column, if there is one
 	unitBytes bool          // bytes stand for 0 to 1
 }
 
@@ -54,31 +55,40 @@ func imageShape(shape []int) []int {
 	return nil
 }
 
-// A picker lists the columns of a file that are features. header may be nil.
-type picker func(header []string, width int) ([]int, error)
+// columns are the places in a file of its features, and of its label or else −1.
+type columns struct {
+	features []int
+	label    int
+}
+
+// A picker finds the columns of a file. header may be nil.
+type picker func(header []string, width int) (columns, error)
 
 // features picks all but the label and the ignored columns.
-func (c Config) features(header []string, width int) (kept []int, err error) {
+func (c Config) features(header []string, width int) (picked columns, err error) {
 	dropped := map[int]bool{}
+	picked.label = -1
 	for i, column := range append([]Column{c.Label}, c.Ignore...) {
 		if column == (Column{}) {
 			continue
 		}
 		j, err := column.find(header, width)
 		if err != nil {
-			return nil, &settings.Error{Key: []string{"data.label", "data.ignore"}[min(i, 1)], Err: err}
+			return picked, &settings.Error{Key: []string{"data.label", "data.ignore"}[min(i, 1)], Err: err}
 		}
-		dropped[j] = true
+		if dropped[j] = true; i == 0 {
+			picked.label = j
+		}
 	}
 	for j := range width {
 		if !dropped[j] {
-			kept = append(kept, j)
+			picked.features = append(picked.features, j)
 		}
 	}
-	if len(kept) == 0 {
-		return nil, settings.Errorf("data.label", "no column is left of the %d in the file; if it has more, set data.delimiter", width)
+	if len(picked.features) == 0 {
+		return picked, settings.Errorf("data.label", "no column is left of the %d in the file; if it has more, set data.delimiter", width)
 	}
-	return kept, nil
+	return picked, nil
 }
 
 func (c Column) find(header []string, width int) (int, error) {
@@ -104,18 +114,20 @@ func (c Column) find(header []string, width int) (int, error) {
 
 // like picks the features of schema from another file.
 func (c Config) like(schema Schema) picker {
-	return func(header []string, width int) ([]int, error) {
-		if header != nil && schema.Columns != nil {
-			return byName(header, schema.Columns)
-		}
-		if width == schema.Width {
+	return func(header []string, width int) (columns, error) {
+		picked, err := c.features(header, width)
+		switch {
+		case header != nil && schema.Columns != nil:
+			if picked.features, err = byName(header, schema.Columns); slices.Contains(picked.features, picked.label) {
+				picked.label = -1
+			}
+			return picked, err
+		case width == schema.Width:
 			return Config{}.features(nil, width)
+		case err != nil || len(picked.features) != schema.Width:
+			return picked, fmt.Errorf("it has %d columns, but the training data has %d features; give it those columns, in that order", width, schema.Width)
 		}
-		kept, err := c.features(header, width)
-		if err != nil || len(kept) != schema.Width {
-			return nil, fmt.Errorf("it has %d columns, but the training data has %d features; give it those columns, in that order", width, schema.Width)
-		}
-		return kept, nil
+		return picked, nil
 	}
 }
 
@@ -159,10 +171,11 @@ func fromArray[T vec.Float | uint8](items []T, shape []int, pick picker) (*table
 		return nil, fmt.Errorf("the array has shape %v; want one row or more", shape)
 	}
 	rows, width := shape[0], dense.Size(shape[1:])
-	kept, err := pick(nil, width)
+	picked, err := pick(nil, width)
 	if err != nil {
 		return nil, err
 	}
+	kept := picked.features
 	t, features := &table{Schema: Schema{Width: len(kept)}}, items
 	if len(kept) == width {
 		t.Image = imageShape(shape[1:])
@@ -170,6 +183,9 @@ func fromArray[T vec.Float | uint8](items []T, shape []int, pick picker) (*table
 		features = make([]T, 0, rows*len(kept))
 	}
 	for i := range rows {
+		if picked.label >= 0 {
+			t.labels = append(t.labels, fmt.Sprint(items[i*width+picked.label]))
+		}
 		for _, j := range kept {
 			v := items[i*width+j]
 			if !dense.Finite(float64(v)) {

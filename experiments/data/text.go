@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"unique"
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
@@ -29,12 +30,14 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	kept, err := pick(l.header, l.width)
+	picked, err := pick(l.header, l.width)
 	if err != nil {
 		return nil, err
 	}
 
+	kept := picked.features
 	var values []float64
+	var labels []string
 	numbers := numberReader{mark: c.Decimal, european: source.reader.Comma == ';'}
 	for {
 		row, err := source.next()
@@ -53,6 +56,9 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 			}
 			values = append(values, v)
 		}
+		if picked.label >= 0 {
+			labels = append(labels, unique.Make(row.cell(l.offset+picked.label)).Value()) // not the whole line's memory
+		}
 		if len(values) > maxValues {
 			return nil, fmt.Errorf("the table is over the limit of %d values", maxValues)
 		}
@@ -60,7 +66,7 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 	if err := numbers.settled(); err != nil {
 		return nil, err
 	}
-	t := &table{Schema: Schema{Width: len(kept)}, values: dense.Wrap(values, len(values)/len(kept), len(kept))}
+	t := &table{Schema: Schema{Width: len(kept)}, labels: labels, values: dense.Wrap(values, len(values)/len(kept), len(kept))}
 	for _, j := range kept {
 		if l.header != nil {
 			t.Columns = append(t.Columns, l.header[j])
@@ -141,13 +147,13 @@ func skipTitles(source *records) error {
 
 // looksLikeHeader finds text above numbers. It refuses to guess when the first row could be either.
 func looksLikeHeader(first, second record, pick picker) (bool, error) {
-	kept, err := pick(nil, len(first.cells))
+	picked, err := pick(nil, len(first.cells))
 	if err != nil { // the columns go by name
-		kept, _ = Config{}.features(nil, len(first.cells))
+		picked, _ = Config{}.features(nil, len(first.cells))
 	}
 	names, numbers, counting := 0, 0, true
 	for j, cell := range first.cells {
-		feature := slices.Contains(kept, j)
+		feature := slices.Contains(picked.features, j)
 		if isText(cell) && (isNumber(second.cell(j)) || feature && !isText(second.cell(j))) {
 			names++
 		}

@@ -70,7 +70,7 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
 		Feed:   experiments.Feed{Rows: rows},
 		Params: m.Params(),
-		Loss:   func(batch, _ *graph.Node) *graph.Node { return losses.NLL(m.LogDensity(batch)) },
+		Loss:   func(batch *graph.Node) *graph.Node { return losses.NLL(m.LogDensity(batch)) },
 	})}, nil
 }
 

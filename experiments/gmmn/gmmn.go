@@ -21,17 +21,18 @@ import (
 
 // Config is the [model] table.
 type Config struct {
-	Latent     int       `toml:"latent" range:"[1,4096]" help:"dimensions of the noise"`
-	Hidden     []int     `toml:"hidden" range:"[1,16384]" help:"widths of the hidden layers"`
-	Output     string    `toml:"output" choices:"auto sigmoid linear" help:"the last activation; auto is sigmoid if the data lies in [0, 1]"`
-	Bandwidths []float64 `toml:"bandwidths" range:"(0,inf)" help:"variances of the summed Gaussian kernels; [] scales six to the data's median squared distance"`
-	Prior      string    `toml:"prior" choices:"uniform sobol" help:"noise in training: independent, or spread evenly"`
-	Loss       string    `toml:"loss" choices:"mmd mmd2" help:"the discrepancy, or its square"`
+	Latent     int                    `toml:"latent" range:"[1,4096]" help:"dimensions of the noise"`
+	Hidden     []int                  `toml:"hidden" range:"[1,16384]" help:"widths of the hidden layers"`
+	Activation experiments.Activation `toml:"activation" help:"after each hidden layer"`
+	Output     string                 `toml:"output" choices:"auto sigmoid linear" help:"the last activation; auto is sigmoid if the data lies in [0, 1]"`
+	Bandwidths []float64              `toml:"bandwidths" range:"(0,inf)" help:"variances of the summed Gaussian kernels; [] scales six to the data's median squared distance"`
+	Prior      string                 `toml:"prior" choices:"uniform sobol" help:"noise in training: independent, or spread evenly"`
+	Loss       string                 `toml:"loss" choices:"mmd mmd2" help:"the discrepancy, or its square"`
 }
 
 // Default returns the network of Qi et al., with evenly spread noise.
 func Default() Config {
-	return Config{Latent: 10, Hidden: []int{64, 256, 256}, Output: "auto", Prior: "sobol", Loss: "mmd"}
+	return Config{Latent: 10, Hidden: []int{64, 256, 256}, Activation: experiments.NewActivation("relu", graph.ReLU), Output: "auto", Prior: "sobol", Loss: "mmd"}
 }
 
 // Name returns "gmmn".
@@ -75,7 +76,7 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	if weights > maxWeights {
 		return nil, settings.Errorf("model.hidden", "the network has %d weights, over the limit of %d; make it narrower", weights, maxWeights)
 	}
-	return &Model{layers.NewMLP(s.Init, "generator", c.Latent, c.Hidden, s.Width, graph.ReLU), c, s}, nil
+	return &Model{layers.NewMLP(s.Init, "generator", c.Latent, c.Hidden, s.Width, c.Activation.Activate), c, s}, nil
 }
 
 // Model is a generator of rows in the model's space.
@@ -114,24 +115,18 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 		loss = losses.MMD2
 	}
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
-		Feed:      experiments.Feed{Rows: e.Data.Train, FullBatches: true},
-		Params:    m.Params(),
-		Generator: &experiments.Generator{Width: m.config.Latent, Noise: m.prior(e), Forward: m.Generate},
-		Loss:      func(batch, samples *graph.Node) *graph.Node { return loss(m.Kernel(), batch, samples) },
+		Feed:   experiments.Feed{Rows: e.Data.Train, FullBatches: true},
+		Params: m.Params(),
+		Generator: &experiments.Generator{
+			Width: m.config.Latent, Noise: m.prior(e), Forward: m.Generate,
+			Loss: func(batch, samples *graph.Node) *graph.Node { return loss(m.Kernel(), batch, samples) },
+		},
 	})}, nil
 }
 
 // Sample draws n rows from independent noise, whatever the prior of training.
 func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
-	const blockRows = 1000
-	generate, samples := graph.Unary(m.setup.Engine, m.Generate), dense.New(m.setup.Dtype, n, m.setup.Width)
-	for from := 0; from < n; from += blockRows {
-		block := dense.Strip(samples, from, min(from+blockRows, n))
-		out, err := generate(dense.Generate(m.setup.Dtype, func() float64 { return 2*rng.Float64() - 1 }, dense.Rows(block), m.config.Latent))
-		if err != nil {
-			return nil, err
-		}
-		dense.Copy(block, out)
-	}
-	return samples, nil
+	return m.setup.Generate(n, m.config.Latent, rng, func(zeros *graph.Node) *graph.Node {
+		return m.Generate(graph.Shift(graph.Scale(graph.Uniform(zeros), 2), -1))
+	})
 }

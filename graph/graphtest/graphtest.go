@@ -2,6 +2,7 @@
 package graphtest
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,29 +18,62 @@ func Normal(name string, rng *rand.Rand, shape ...int) *graph.Param {
 	return &graph.Param{Name: name, Value: dense.Generate(tensor.Float64, rng.NormFloat64, shape...)}
 }
 
-// CheckGradients compares the gradients of a formula of params, which must be
-// float64, with central differences, and both engines with each other. The
-// result may have any shape. Keep the parameters away from kinks, such as ReLU's at 0.
+// A Layer is what package layers calls one.
+type Layer interface {
+	Forward(x *graph.Node) *graph.Node
+	Params() []*graph.Param
+}
+
+// CheckLayer is CheckGradients for a float64 layer: in its trainable parameters, and in a random input of the given shape.
+func CheckLayer(l Layer, shape ...int) error {
+	x := Normal("the input", seeded(), shape...)
+	return CheckGradients(func(g *graph.Graph) *graph.Node { return l.Forward(x.Node(g)) }, append(graph.Trainable(l.Params()), x)...)
+}
+
+// CheckOperation is CheckGradients for a function of nodes, at random operands of the given shapes.
+func CheckOperation(f func(in ...*graph.Node) *graph.Node, shapes ...[]int) error {
+	var params []*graph.Param
+	rng := seeded()
+	for i, shape := range shapes {
+		params = append(params, Normal(fmt.Sprint("operand ", i+1), rng, shape...))
+	}
+	return CheckGradients(func(g *graph.Graph) *graph.Node { return f(graph.Nodes(g, params)...) }, params...)
+}
+
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
+// run draws the same noise every time.
+func run(f *graph.Function) ([]*tensor.Dense, error) {
+	f.Rand = rand.New(rand.NewPCG(3, 4))
+	return f.Run()
+}
+
+// CheckGradients compares the gradients of a formula of params, which must be float64,
+// with central differences, and both engines with each other, in training mode. The result
+// may have any shape. Keep the parameters away from kinks, such as ReLU's at 0.
 func CheckGradients(formula func(g *graph.Graph) *graph.Node, params ...*graph.Param) error {
+	if len(params) == 0 {
+		return errors.New("graphtest: there is no parameter to check")
+	}
 	for _, p := range params {
-		if p.Value.Dtype() != tensor.Float64 {
-			return fmt.Errorf("graphtest: %s is %v; finite differences need float64", p.Name, p.Value.Dtype())
+		if p == nil || p.Value == nil || p.Value.Dtype() != tensor.Float64 {
+			return errors.New("graphtest: finite differences need float64; build the parameters with that type")
 		}
 	}
 	// Random weights reduce the result to one number without hiding any item of it.
 	loss := func(g *graph.Graph) *graph.Node {
-		y, rng := formula(g), rand.New(rand.NewPCG(1, 1))
-		return graph.Sum(graph.Mul(y, graph.Constant(g, Normal("", rng, y.Shape()...).Value)))
+		y := formula(g)
+		return graph.Sum(graph.Mul(y, graph.Constant(g, Normal("", rand.New(rand.NewPCG(5, 6)), y.Shape()...).Value)))
 	}
 	withGradients := func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
 		l := loss(g)
 		return append(graph.Gradients(l, graph.Nodes(g, params)...), l)
 	}
-	native, err := graph.NewFunction(graph.Native, withGradients).Run()
+	native, err := run(graph.NewFunction(graph.Options{Training: true}, withGradients))
 	if err != nil {
 		return err
 	}
-	tape, err := graph.NewFunction(graph.Tape, withGradients).Run()
+	tape, err := run(graph.NewFunction(graph.Options{Training: true, Engine: graph.Tape}, withGradients))
 	if err != nil {
 		return fmt.Errorf("graphtest: on the TapeMachine: %w", err)
 	}
@@ -47,7 +81,7 @@ func CheckGradients(formula func(g *graph.Graph) *graph.Node, params ...*graph.P
 		return fmt.Errorf("graphtest: the value is %g on the executor and %g on the TapeMachine", a, b)
 	}
 
-	value := graph.NewFunction(graph.Native, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{loss(g)} })
+	value := graph.NewFunction(graph.Options{Training: true}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{loss(g)} })
 	for k, p := range params {
 		for i, got := range native[k].Float64s() {
 			want, err := slope(value, &p.Value.Float64s()[i])
@@ -70,7 +104,7 @@ func slope(f *graph.Function, x *float64) (float64, error) {
 	defer func() { *x = centre }()
 	for _, sign := range []float64{1, -1} {
 		*x = centre + sign*h
-		out, err := f.Run()
+		out, err := run(f)
 		if err != nil {
 			return 0, err
 		}

@@ -152,6 +152,11 @@ func Tables(x, y *tensor.Dense) (_, _ *tensor.Dense, err error) {
 	return x, As(x.Dtype(), y), nil
 }
 
+// AllFinite reports whether t holds neither NaN nor an infinity.
+func AllFinite(t *tensor.Dense) bool {
+	return Pick(t, firstNonFinite[float32], firstNonFinite[float64])(t) < 0
+}
+
 func firstNonFinite[T vec.Float](t *tensor.Dense) int {
 	if Finite(vec.Sum(Data[T](t))) {
 		return -1

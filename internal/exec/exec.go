@@ -2,11 +2,12 @@
 //
 // Compile orders the nodes, drops those that no output needs, shares equal
 // ones, fuses elementwise chains and lets values reuse each other's memory.
-// Running the result allocates nothing, unless it holds a stock gorgonia operation.
+// Running the result allocates nothing. The graph must hold only inputs and reef's primitives.
 package exec
 
 import (
 	"fmt"
+	"time"
 
 	"gorgonia.org/tensor"
 
@@ -19,36 +20,70 @@ import (
 type Program struct {
 	Inputs, Outputs []*tensor.Dense
 	steps           []step
+	profile         bool
 }
 
 type step struct {
-	run  op.Kernel
-	site op.Site
+	run op.Kernel
+	Timing
+}
+
+// A Timing is the time spent in one step of a program.
+type Timing struct {
+	Operations []string // several, if they are fused
+	Site       op.Site  // of the last
+	Shape      tensor.Shape
+	Total      time.Duration
+}
+
+// Options are ways to watch a program.
+type Options struct {
+	// CheckFinite fuses nothing, and fails at the first operation that makes NaN or an infinity.
+	CheckFinite bool
+	// Profile times each step.
+	Profile bool
 }
 
 // Run computes the outputs.
 func (p *Program) Run() (err error) {
 	defer op.Recover(&err)
-	for _, s := range p.steps {
+	for i := range p.steps {
+		s := &p.steps[i]
+		var start time.Time
+		if p.profile {
+			start = time.Now()
+		}
 		if err := s.run(); err != nil {
-			return s.site.Wrap(err)
+			return s.Site.Wrap(err)
+		}
+		if p.profile {
+			s.Total += time.Since(start)
 		}
 	}
 	return nil
 }
 
+// Timings lists the steps in order.
+func (p *Program) Timings() (timings []Timing) {
+	for _, s := range p.steps {
+		timings = append(timings, s.Timing)
+	}
+	return timings
+}
+
 // A value is a node, or several equal ones.
 type value struct {
 	node      *op.Node
-	primitive op.Primitive // nil for a leaf or a stock operation
+	primitive op.Primitive // nil for an input
 	operands  []*value
 	consumers map[*value]bool
 	output    bool
+	watched   bool          // by Options.CheckFinite
 	buffer    *tensor.Dense // set from the start for a leaf
 }
 
 // Compile builds the program of reef's own executor.
-func Compile(inputs, outputs []*op.Node) (*Program, error) {
+func Compile(inputs, outputs []*op.Node, o Options) (*Program, error) {
 	p, leaves := withInputs(inputs)
 	values, byNode, err := lower(outputs, leaves)
 	if err != nil {
@@ -57,7 +92,10 @@ func Compile(inputs, outputs []*op.Node) (*Program, error) {
 	for _, n := range outputs {
 		byNode[n].output = true
 	}
-	p.steps = plan(values)
+	for _, v := range values {
+		v.watched = o.CheckFinite
+	}
+	p.steps, p.profile = plan(values), o.Profile
 	for _, n := range outputs {
 		p.Outputs = append(p.Outputs, byNode[n].buffer)
 	}
@@ -83,9 +121,14 @@ func lower(outputs []*op.Node, inputs map[*op.Node]*tensor.Dense) (values []*val
 			return nil, nil, err
 		}
 		var ids []int64
-		for _, operand := range op.Operands(n) {
-			v.operands = append(v.operands, byNode[operand])
-			ids = append(ids, byNode[operand].node.ID())
+		for i, source := range op.Operands(n) {
+			operand := byNode[source]
+			for absorbed := true; absorbed; { // a product reads a transposed operand in place
+				if v.primitive, absorbed = op.Absorb(v.primitive, operand.primitive, i); absorbed {
+					operand = operand.operands[0]
+				}
+			}
+			v.operands, ids = append(v.operands, operand), append(ids, operand.node.ID())
 		}
 		key := fmt.Sprintf("%#v %v", v.primitive, ids)
 		if twin := known[key]; twin != nil && v.primitive != nil {
@@ -103,20 +146,16 @@ func lower(outputs []*op.Node, inputs map[*op.Node]*tensor.Dense) (values []*val
 // leaf returns the tensor of an input, a parameter or a constant, and nil for a node that is computed.
 func leaf(n *op.Node, inputs map[*op.Node]*tensor.Dense) (*tensor.Dense, error) {
 	switch {
-	case !dense.IsFloat(n.Dtype()):
-		return nil, fmt.Errorf("node %s holds %v; reef computes in float32 and float64 only", n.Name(), n.Dtype())
 	case inputs[n] != nil:
 		return inputs[n], nil
-	case op.Of(n) != nil:
-		return op.ValueOf(op.Of(n)), nil
-	case n.Op() == nil && n.Value() == nil:
-		return nil, fmt.Errorf("input %s has no value; list it among the inputs, or make it a parameter", n.Name())
-	case n.Op() == nil || isStockConstant(n):
-		t, err := op.Tensor(n.Value())
-		if err != nil {
-			return nil, fmt.Errorf("node %s: %w", n.Name(), err)
-		}
-		return t, nil
+	case n.Op() != nil:
+		return nil, nil
+	case n.Value() == nil:
+		return nil, fmt.Errorf("input %s has no value; pass it to Run, or make it a graph.Param", n.Name())
 	}
-	return nil, nil
+	t, err := op.Tensor(n.Value())
+	if err != nil {
+		return nil, fmt.Errorf("input %s: %w", n.Name(), err)
+	}
+	return t, nil
 }

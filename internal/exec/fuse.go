@@ -14,7 +14,7 @@ const (
 	fuseGrain = 64 * tileSize // items that are worth a thread
 )
 
-func (v *value) elementwise() bool { return op.Tile[float64](v.primitive) != nil }
+func (v *value) elementwise() bool { return op.Tile[float64](v.primitive) != nil && !v.watched }
 
 // fused reports whether an operand of an elementwise value is computed tile by tile inside it.
 func (v *value) fused() bool { return v.elementwise() && len(v.consumers) == 1 && !v.output }
@@ -36,6 +36,16 @@ func (v *value) reads() (stored []*value) {
 		}
 	}
 	return stored
+}
+
+// operations names what computing v does, in order.
+func (v *value) operations() (names []string) {
+	for i, operand := range v.operands {
+		if v.elementwise() && operand.fused() && (i == 0 || operand != v.operands[0]) {
+			names = append(names, operand.operations()...)
+		}
+	}
+	return append(names, v.primitive.String())
 }
 
 // A place is a whole buffer or, if that is nil, one of the chain's scratch tiles.

@@ -32,7 +32,7 @@ func plan(values []*value) (steps []step) {
 			memory.share(v, v.operands[0])
 		} else {
 			memory.reserve(v)
-			steps = append(steps, step{v.bind(), op.SiteOf(v.node)})
+			steps = append(steps, step{v.bind(), Timing{Operations: v.operations(), Site: op.SiteOf(v.node), Shape: v.node.Shape()}})
 		}
 		for _, r := range reads[v] {
 			if lastReader[r] == v && !r.output {
@@ -51,8 +51,8 @@ func (v *value) bind() op.Kernel {
 	for i, operand := range v.operands {
 		in[i] = operand.buffer
 	}
-	if v.primitive == nil {
-		return bindStock(v.node, v.buffer, in)
+	if v.watched {
+		return v.watch(v.primitive.Bind(v.buffer, in))
 	}
 	return v.primitive.Bind(v.buffer, in)
 }

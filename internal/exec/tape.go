@@ -23,14 +23,10 @@ func CompileTape(inputs, outputs []*op.Node) (*Program, error) {
 		for _, operand := range op.Operands(n) {
 			operands = append(operands, copies[operand])
 		}
-		switch {
-		case value != nil: // behind a copy, as stock operations may overwrite an operand
-			copies[n] = op.Detach(op.Input(g, n.Name(), n.Dtype(), n.Shape(), value))
-		case op.Of(n) != nil:
+		if value != nil {
+			copies[n] = op.Input(g, n.Name(), n.Dtype(), n.Shape(), value)
+		} else {
 			copies[n] = op.Again(n, operands)
-		default:
-			copies[n] = gorgonia.NewUniqueNode(gorgonia.WithShape(n.Shape()...), gorgonia.WithType(n.Type()),
-				gorgonia.WithOp(n.Op()), gorgonia.WithChildren(operands), gorgonia.In(g))
 		}
 	}
 	// Only a node that nothing reads is sure to keep its value.
@@ -47,9 +43,11 @@ func CompileTape(inputs, outputs []*op.Node) (*Program, error) {
 			return err
 		}
 		for i, n := range results {
-			if err := deliver(p.Outputs[i], n.Value()); err != nil {
+			result, err := op.Tensor(n.Value())
+			if err != nil {
 				return err
 			}
+			dense.Copy(p.Outputs[i], result)
 		}
 		return nil
 	}}}

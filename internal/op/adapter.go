@@ -41,7 +41,7 @@ func Input(g *gorgonia.ExprGraph, name string, dtype tensor.Dtype, shape tensor.
 	return unique(g, dtype, shape, func(attempt int) []gorgonia.NodeConsOpt {
 		options := []gorgonia.NodeConsOpt{gorgonia.WithName(name)}
 		if attempt > 0 {
-			options[0] = gorgonia.WithName(fmt.Sprintf("%s#%d", name, attempt+1))
+			options[0] = gorgonia.WithName(fmt.Sprintf("%s#%d", name, len(g.AllNodes())+attempt))
 		}
 		if value != nil {
 			options = append(options, gorgonia.WithValue(value))
@@ -153,6 +153,8 @@ func Value(t *tensor.Dense) gorgonia.Value {
 // Again applies the primitive of n to other operands of the same shapes, and keeps its site.
 func Again(n *Node, operands []*Node) *Node {
 	again := Apply(Of(n), operands...)
-	again.Op().(*adapter).site = SiteOf(n)
+	if Failure(again) == nil {
+		again.Op().(*adapter).site = SiteOf(n)
+	}
 	return again
 }

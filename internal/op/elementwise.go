@@ -2,6 +2,8 @@ package op
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -37,7 +39,7 @@ func bindTile[T vec.Float](p Primitive, out *tensor.Dense, in []*tensor.Dense) K
 
 type affine struct{ a, b float64 }
 
-func (p affine) String() string                              { return fmt.Sprintf("%g·x + %g", p.a, p.b) }
+func (p affine) String() string                              { return "Affine" }
 func (affine) Shape(in []tensor.Shape) (tensor.Shape, error) { return in[0], nil }
 
 func (p affine) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
@@ -69,7 +71,7 @@ func (p mapping) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
 }
 
 func (p mapping) Derivative(i int) Rule {
-	if p.f == vec.Greater || p.f == vec.Equal || p.f == vec.Gate && i == 1 {
+	if slices.Contains([]vec.Func{vec.Greater, vec.Equal, vec.Floor, vec.Ceil}, p.f) || p.f == vec.Gate && i == 1 {
 		return nil
 	}
 	return func(in []*Node, y, g *Node) *Node { return p.derivative(i, in[i], in[len(in)-1-i], y, g) }
@@ -93,6 +95,22 @@ func (p mapping) derivative(i int, x, other, y, g *Node) *Node {
 		return mul(g, Map(vec.Sigmoid, x))
 	case vec.Tanh:
 		return mul(g, Affine(mul(y, y), -1, 1))
+	case vec.Log1p:
+		return Map(vec.Div, g, Affine(x, 1, 1))
+	case vec.Expm1:
+		return mul(g, Map(vec.Exp, x))
+	case vec.Sin:
+		return mul(g, Map(vec.Cos, x))
+	case vec.Cos:
+		return mul(g, Affine(Map(vec.Sin, x), -1, 0))
+	case vec.Erf:
+		return mul(g, Affine(Map(vec.Exp, Affine(mul(x, x), -1, 0)), 2/math.SqrtPi, 0))
+	case vec.Pow: // where the other operand is 0 it is swapped for 1, as 0·∞ would be NaN
+		zero := Map(vec.Equal, other, Filled(other, 0, other.Shape()))
+		if i == 1 {
+			return mul(g, mul(y, Map(vec.Log, Map(vec.Add, other, zero))))
+		}
+		return mul(g, mul(other, Map(vec.Pow, x, Affine(Map(vec.Add, other, zero), 1, -1))))
 	case vec.Sub:
 		if i == 1 {
 			return Affine(g, -1, 0)

@@ -3,9 +3,6 @@ package op
 import (
 	"errors"
 	"fmt"
-	"path"
-	"runtime"
-	"strings"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -29,11 +26,14 @@ func Fail(beside *Node, err error) *Node {
 }
 
 // FailIn returns a failed node that remembers err and the user's line. g may be nil.
-func FailIn(g *gorgonia.ExprGraph, err error) *Node {
+func FailIn(g *gorgonia.ExprGraph, err error) *Node { return FailWith(g, Here().Wrap(err)) }
+
+// FailWith is FailIn for an error that already names its place.
+func FailWith(g *gorgonia.ExprGraph, err error) *Node {
 	if g == nil {
 		g = gorgonia.NewGraph()
 	}
-	return insert(g, failure{Here().Wrap(err)}, tensor.Float64, nil, nil)
+	return insert(g, failure{err}, tensor.Float64, nil, nil)
 }
 
 // FirstFailed returns the first node that has failed, a new failure for one that is nil, or else nil.
@@ -62,50 +62,4 @@ func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = Here().Wrap(fmt.Errorf("panic: %v", cause))
 	}
-}
-
-// A Site is a call stack.
-type Site []uintptr
-
-// Here returns the current call stack.
-func Here() Site {
-	site := make(Site, 32)
-	return site[:runtime.Callers(2, site)]
-}
-
-// SiteOf returns where n was built. It is empty for nodes that reef did not build.
-func SiteOf(n *Node) Site {
-	if a, ok := n.Op().(*adapter); ok {
-		return a.site
-	}
-	return nil
-}
-
-const module = "github.com/reef/reef/"
-
-var libraries = []string{"runtime.", "gorgonia.org/", module + "internal/", module + "graph.", module + "layers", module + "losses."}
-
-// Wrap prefixes err with the innermost line outside the libraries, and the function called there.
-func (s Site) Wrap(err error) error {
-	frames, called := runtime.CallersFrames(s), ""
-	for more := len(s) > 0; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); !inLibrary(frame) {
-			return fmt.Errorf("%s:%d: %s%w", path.Base(frame.File), frame.Line, called, err)
-		}
-		called = ""
-		if name := path.Base(frame.Function); strings.HasPrefix(frame.Function, module) && !strings.Contains(frame.Function, "/internal/") {
-			called = strings.NewReplacer("(*", "", ")", "").Replace(name) + ": "
-		}
-	}
-	return err
-}
-
-func inLibrary(frame runtime.Frame) bool {
-	for _, prefix := range libraries {
-		if strings.HasPrefix(frame.Function, prefix) {
-			return !strings.HasSuffix(frame.File, "_test.go")
-		}
-	}
-	return false
 }

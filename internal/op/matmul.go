@@ -2,117 +2,92 @@ package op
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/vec"
 )
 
-// MatMul is the matrix product a·b. A Transpose of either operand costs nothing.
-func MatMul(a, b *Node) *Node {
-	if failed := FirstFailed(a, b); failed != nil {
-		return failed
+// MatMul multiplies the matrices in the last two axes. The axes before them must
+// be equal, unless one operand is a single matrix.
+func MatMul(a, b *Node) *Node { return Apply(matMul{}, a, b) }
+
+// Absorb returns a product that reads operand i transposed, if p is a product and operand swaps the last two axes.
+func Absorb(p, operand Primitive, i int) (Primitive, bool) {
+	product, isProduct := p.(matMul)
+	swap, isSwap := operand.(permutation)
+	if !isProduct || !isSwap || !slices.Equal(swap.axes, lastTwoSwapped(len(swap.axes))) {
+		return p, false
 	}
-	var p matMul
-	a, p.transposed[0] = untransposed(a)
-	b, p.transposed[1] = untransposed(b)
-	return Apply(p, a, b)
+	product.transposed[i] = !product.transposed[i]
+	return product, true
 }
 
-// Transpose exchanges the axes of a matrix.
-func Transpose(x *Node) *Node {
-	if x != nil {
-		if inner, ok := untransposed(x); ok {
-			return inner
-		}
-	}
-	return Apply(transpose{}, x)
-}
-
-func untransposed(x *Node) (*Node, bool) {
-	if _, ok := Of(x).(transpose); ok {
-		return Operands(x)[0], true
-	}
-	return x, false
-}
-
+// The flags of a matMul are set only by Absorb, after differentiation.
 type matMul struct{ transposed [2]bool }
 
 func (matMul) String() string { return "MatMul" }
 
-func (p matMul) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	var factors [2]tensor.Shape
-	for i, s := range in {
-		if factors[i] = s; p.transposed[i] {
-			factors[i] = tensor.Shape{s[1], s[0]}
-		}
-	}
-	a, b := factors[0], factors[1]
-	if len(a) != 2 || len(b) != 2 || a[1] != b[0] {
+func (matMul) Shape(in []tensor.Shape) (tensor.Shape, error) {
+	a, b := in[0], in[1]
+	if len(a) < 2 || len(b) < 2 || a[len(a)-1] != b[len(b)-2] {
 		return nil, fmt.Errorf("the shapes are %v and %v; want (m, k) and (k, n)", a, b)
 	}
-	return tensor.Shape{a[0], b[1]}, nil
+	batch := a[:len(a)-2]
+	if len(a) == 2 {
+		batch = b[:len(b)-2]
+	} else if len(b) > 2 && !dense.SameShape(batch, b[:len(b)-2]) {
+		return nil, fmt.Errorf("the shapes %v and %v differ before their last two axes; Broadcast one", a, b)
+	}
+	return append(batch.Clone(), a[len(a)-2], b[len(b)-1]), nil
 }
 
 func (p matMul) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
 	return bindAs(p, out, in, bindMatMul[float32], bindMatMul[float64])
 }
 
+// matrices returns a function that gives matrix i of t. A single matrix serves every i.
+func matrices[T vec.Float](t *tensor.Dense, transposed bool) func(i int) vec.Matrix[T] {
+	shape, items := t.Shape(), dense.Data[T](t)
+	rows, cols := shape[len(shape)-2], shape[len(shape)-1]
+	return func(i int) vec.Matrix[T] {
+		m := vec.NewMatrix(rows, cols, items[i*rows*cols%len(items):])
+		if transposed {
+			return m.T()
+		}
+		return m
+	}
+}
+
+const productGrain = 1 << 19 // multiply-adds that are worth a thread
+
 func bindMatMul[T vec.Float](p matMul, out *tensor.Dense, in []*tensor.Dense) Kernel {
-	c := dense.Matrix[T](out)
-	var factors [2]vec.Matrix[T]
-	for i, t := range in {
-		if factors[i] = dense.Matrix[T](t); p.transposed[i] {
-			factors[i] = factors[i].T()
+	a, b, c := matrices[T](in[0], p.transposed[0]), matrices[T](in[1], p.transposed[1]), matrices[T](out, false)
+	count, grain := dense.Size(out.Shape()[:out.Dims()-2]), max(1, productGrain/(len(c(0).Data)*a(0).Cols))
+	task := parallel.Func(func(part int) {
+		for i, end := parallel.Span(part, count, grain); i < end; i++ {
+			vec.Product(c(i), 1, a(i), b(i))
 		}
-	}
-	return func() error {
-		vec.Product(c, 1, factors[0], factors[1])
-		return nil
-	}
+	})
+	return spreading(parallel.Parts(count, grain), task)
 }
 
-// Derivative: for C = A·B the gradients are G·Bᵀ and Aᵀ·G, transposed for a transposed operand.
-func (p matMul) Derivative(i int) Rule {
+// Derivative: for C = A·B the gradients are G·Bᵀ and Aᵀ·G, summed over the batch for a single matrix.
+func (matMul) Derivative(i int) Rule {
 	return func(in []*Node, _, g *Node) *Node {
-		product := func(a, b *Node, aT, bT bool) *Node { return Apply(matMul{[2]bool{aT, bT}}, a, b) }
-		a, b, aT, bT := in[0], in[1], p.transposed[0], p.transposed[1]
-		switch {
-		case i == 0 && aT:
-			return product(b, g, bT, true)
-		case i == 0:
-			return product(g, b, false, !bT)
-		case bT:
-			return product(g, a, true, aT)
+		var grad *Node
+		if i == 0 {
+			grad = MatMul(g, Transpose(in[1]))
+		} else {
+			grad = MatMul(Transpose(in[0]), g)
 		}
-		return product(a, g, !aT, false)
+		along := make([]bool, grad.Dims())
+		for axis := range grad.Dims() - in[i].Dims() {
+			along[axis] = true
+		}
+		return Reshape(Sum(grad, along), in[i].Shape())
 	}
-}
-
-type transpose struct{}
-
-func (transpose) String() string { return "Transpose" }
-
-func (transpose) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	if len(in[0]) != 2 {
-		return nil, fmt.Errorf("the shape is %v; want a matrix", in[0])
-	}
-	return tensor.Shape{in[0][1], in[0][0]}, nil
-}
-
-func (p transpose) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
-	return bindAs(p, out, in, bindTranspose[float32], bindTranspose[float64])
-}
-
-func bindTranspose[T vec.Float](_ transpose, out *tensor.Dense, in []*tensor.Dense) Kernel {
-	dst, src := dense.Matrix[T](out), dense.Matrix[T](in[0]).T()
-	return func() error {
-		vec.Copy(dst, src)
-		return nil
-	}
-}
-
-func (transpose) Derivative(int) Rule {
-	return func(_ []*Node, _, grad *Node) *Node { return Transpose(grad) }
 }

@@ -6,13 +6,13 @@
 package op
 
 import (
-	"errors"
 	"fmt"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/parallel"
 )
 
 // Node is a gorgonia node.
@@ -60,9 +60,6 @@ func Apply(p Primitive, operands ...*Node) *Node {
 
 // Source returns the node of a primitive without operands.
 func Source(g *gorgonia.ExprGraph, dtype tensor.Dtype, p Primitive) *Node {
-	if g == nil {
-		return FailIn(nil, errors.New("the graph is nil"))
-	}
 	return build(g, dtype, p, nil, nil)
 }
 
@@ -96,4 +93,12 @@ func ShapeOf(n *Node) tensor.Shape {
 // bindAs calls the instance of a generic binder that suits the type of out.
 func bindAs[P Primitive](p P, out *tensor.Dense, in []*tensor.Dense, single, double func(P, *tensor.Dense, []*tensor.Dense) Kernel) Kernel {
 	return dense.Pick(out, single, double)(p, out, in)
+}
+
+// spreading returns the kernel that runs the parts of task on the pool.
+func spreading(parts int, task parallel.Task) Kernel {
+	return func() error {
+		parallel.For(parts, task)
+		return nil
+	}
 }

@@ -95,10 +95,7 @@ func bindReduction[T vec.Float](p reduction, out *tensor.Dense, in []*tensor.Den
 			}
 		}
 	})
-	return func() error {
-		parallel.For(parallel.Parts(units, grain), task)
-		return nil
-	}
+	return spreading(parallel.Parts(units, grain), task)
 }
 
 func mergeRows[T vec.Float](merge vec.Func, dst []T, m vec.Matrix[T]) {

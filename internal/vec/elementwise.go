@@ -14,6 +14,13 @@ const (
 	Sigmoid
 	Softplus
 	Tanh
+	Log1p // from here to Ceil, and Pow, have no assembly
+	Expm1
+	Sin
+	Cos
+	Erf
+	Floor
+	Ceil
 
 	Add
 	Sub
@@ -24,13 +31,14 @@ const (
 	Greater // 1 where x > y, else 0
 	Equal   // 1 where x = y, else 0
 	Gate    // x where y > 0, else 0
+	Pow
 
 	funcs
 )
 
 var funcNames = [funcs]string{
-	"Exp", "Log", "Sqrt", "ReLU", "Sigmoid", "Softplus", "Tanh",
-	"Add", "Sub", "Mul", "Div", "Maximum", "Minimum", "Greater", "Equal", "Gate",
+	"Exp", "Log", "Sqrt", "ReLU", "Sigmoid", "Softplus", "Tanh", "Log1p", "Expm1", "Sin", "Cos", "Erf", "Floor", "Ceil",
+	"Add", "Sub", "Mul", "Div", "Maximum", "Minimum", "Greater", "Equal", "Gate", "Pow",
 }
 
 func (f Func) String() string { return funcNames[f] }

@@ -13,6 +13,11 @@ func NewMatrix[T Float](rows, cols int, data []T) Matrix[T] {
 	return Matrix[T]{Data: data[:rows*cols], Rows: rows, Cols: cols, stride: cols}
 }
 
+// Spaced views rows that start stride items apart.
+func Spaced[T Float](rows, cols, stride int, data []T) Matrix[T] {
+	return Matrix[T]{Data: data[:(rows-1)*stride+cols], Rows: rows, Cols: cols, stride: stride}
+}
+
 // T returns the transposed view.
 func (m Matrix[T]) T() Matrix[T] {
 	m.Rows, m.Cols, m.transposed = m.Cols, m.Rows, !m.transposed

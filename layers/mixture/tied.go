@@ -84,7 +84,7 @@ func (m *FlexiblyTied) LogJoint(x *graph.Node) *graph.Node {
 // factors returns the weights, the deviations 1/√p (K×D) and U⁻¹. A row of
 // component k is μₖ + (ε ⊙ deviationsₖ)·U⁻¹, for standard normal ε.
 func (m *FlexiblyTied) factors() (weights []float64, deviations, inverse *mat.Dense, err error) {
-	out, err := graph.NewFunction(graph.Native, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+	out, err := graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
 		p := m.precisions(g)
 		return []*graph.Node{graph.Softmax(m.Logits.Node(g), 0), graph.Div(graph.Scalar(p, 1), graph.Sqrt(p)), graph.Inverse(m.U.Node(g))}
 	}).Run()

@@ -40,7 +40,7 @@ func random(dtype tensor.Dtype, k, d int, orthogonal bool) *mixture.FlexiblyTied
 }
 
 func logDensity(m mixture.Mixture, x *tensor.Dense) []float64 {
-	return dense.Float64s(must(graph.NewFunction(graph.Native, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+	return dense.Float64s(must(graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 		return []*graph.Node{mixture.LogDensity(m, in[0])}
 	}).Run(x))[0])
 }
@@ -66,7 +66,7 @@ func TestReferenceValues(t *testing.T) {
 		copy(m.Params()[i].Value.Float64s(), items)
 	}
 	for _, engine := range []graph.Engine{graph.Native, graph.Tape} {
-		out := must(graph.NewFunction(engine, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+		out := must(graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 			nll := losses.NLL(mixture.LogDensity(m, in[0]))
 			return append(graph.Gradients(nll, graph.Nodes(g, m.Params())...), nll)
 		}).Run(dense.Wrap([]float64{0.5, -0.5, 2, 1}, 2, 2)))

@@ -18,6 +18,16 @@ func CheckManifold(m riemann.Manifold, x *tensor.Dense, rng *rand.Rand) error {
 	if err := m.Check(x); err != nil {
 		return fmt.Errorf("riemanntest: the given point is not on the manifold: %w", err)
 	}
+	for _, push := range []float64{0, 0.1} {
+		y := dense.Clone(x)
+		dense.AddScaled(y, dense.Generate(x.Dtype(), rng.NormFloat64, x.Shape()...), push)
+		if err := errors.Join(m.Project(y), m.Check(y)); err != nil {
+			return fmt.Errorf("riemanntest: Project does not give a point: %w", err)
+		}
+		if push == 0 && distance(x, y) > dense.Pick(x, 1e-5, 1e-12)*norm(x) {
+			return errors.New("riemanntest: Project moves a point of the manifold")
+		}
+	}
 	for range 5 {
 		if err := checkDirection(m, x, dense.Generate(x.Dtype(), rng.NormFloat64, x.Shape()...)); err != nil {
 			return fmt.Errorf("riemanntest: %w", err)

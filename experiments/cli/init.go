@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/data"
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -95,76 +93,4 @@ func starter(c, defaults experiments.Config) string {
 			}
 			return fmt.Sprintf("%-28s # %s", line, describe(f))
 		})
-}
-
-func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "check FILE [key=value ...]", Short: "Check a file, its data and its model, without training",
-		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
-		RunE: func(_ *cobra.Command, args []string) error {
-			file, err := experiments.ReadFile(args[0], a.registry, args[1:]...)
-			if err != nil {
-				return err
-			}
-			c, rows, err := a.firstRun(file)
-			if err != nil {
-				return err
-			}
-			a.warn(file)
-			e, err := experiments.Prepare(c)
-			if err == nil {
-				err = e.Check()
-			}
-			if err != nil {
-				return file.Locate(err)
-			}
-			return a.print(columns(append(rows, overview(e)...)) + "\n" + columns(parameterTable(e.Model)))
-		},
-	}
-}
-
-// firstRun returns the run of a file or, after checking the settings of all, the first trial of its sweep.
-func (a *app) firstRun(file *experiments.File) (c experiments.Config, rows [][]string, err error) {
-	if !file.IsSweep() {
-		c, err = file.Config()
-		return c, nil, err
-	}
-	sweep, err := file.Sweep()
-	if err != nil {
-		return c, nil, err
-	}
-	c, err = sweep.Trials[0].Decode(a.registry)
-	return c, [][]string{{"sweep", fmt.Sprintf("%d trials; the first is %s", len(sweep.Trials), sweep.Trials[0].Name)}}, err
-}
-
-func overview(e *experiments.Experiment) [][]string {
-	count := func(rows *tensor.Dense) int {
-		if rows == nil {
-			return 0
-		}
-		return dense.Rows(rows)
-	}
-	var stages []string
-	for _, s := range e.Stages {
-		stages = append(stages, s.Name)
-	}
-	return [][]string{
-		{"rows", fmt.Sprintf("%d train, %d validation, %d test", count(e.Data.Train), count(e.Data.Validation), count(e.Data.Test))},
-		{"columns", fmt.Sprintf("%d in the data, %d in the model", e.Space.Width, e.Space.Transform.Width())},
-		{"model", e.Config.Model.Name() + " in " + e.Config.Dtype},
-		{"stages", strings.Join(stages, ", ")},
-	}
-}
-
-func parameterTable(m experiments.Model) [][]string {
-	rows, total := [][]string{{"parameter", "shape", "values", "manifold"}}, 0
-	for _, p := range m.Params() {
-		manifold := "Euclidean"
-		if p.Manifold != nil {
-			manifold = reflect.Indirect(reflect.ValueOf(p.Manifold)).Type().Name()
-		}
-		size := dense.Size(p.Value.Shape())
-		rows, total = append(rows, []string{p.Name, fmt.Sprint(p.Value.Shape()), strconv.Itoa(size), manifold}), total+size
-	}
-	return append(rows, []string{"total", "", strconv.Itoa(total)})
 }

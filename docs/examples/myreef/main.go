@@ -1,0 +1,11 @@
+// Command myreef is the reef command with components of its own.
+package main
+
+import (
+	"github.com/reef/reef/docs/examples/gan"
+	"github.com/reef/reef/docs/examples/vae"
+	"github.com/reef/reef/experiments/builtin"
+	"github.com/reef/reef/experiments/cli"
+)
+
+func main() { cli.Main(builtin.Registry(vae.Default(), gan.Default())) }

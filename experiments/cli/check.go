@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/dense"
+)
+
+// preparing returns a command that does something with the experiment of FILE, ready to train.
+func (a *app) preparing(use, short string, do func(e *experiments.Experiment, notes [][]string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use + " FILE [key=value ...]", Short: short, Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
+		RunE: func(_ *cobra.Command, args []string) error {
+			file, err := experiments.ReadFile(args[0], a.registry, args[1:]...)
+			if err != nil {
+				return err
+			}
+			c, notes, err := a.firstRun(file)
+			if err != nil {
+				return err
+			}
+			a.warn(file)
+			e, err := experiments.Prepare(c)
+			if err == nil {
+				err = do(e, notes)
+			}
+			return file.Locate(err)
+		},
+	}
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	return a.preparing("check", "Check a file, its data and its model, without training", func(e *experiments.Experiment, notes [][]string) error {
+		if err := e.Check(); err != nil {
+			return err
+		}
+		return a.print(columns(append(notes, overview(e)...)) + "\n" + columns(parameterTable(e.Model)))
+	})
+}
+
+func (a *app) graphCommand() *cobra.Command {
+	c := a.preparing("graph", "Print the graph of the loss and its gradients, as Graphviz DOT", func(e *experiments.Experiment, _ [][]string) error {
+		e.Config.Selection = experiments.Random{} // the graph is the same, and this is the quickest
+		return e.WriteDOT(a.out)
+	})
+	c.Example = "  reef graph wave.toml | dot -Tsvg > wave.svg"
+	return c
+}
+
+// firstRun returns the run of a file or, after checking the settings of all, the first trial of its sweep.
+func (a *app) firstRun(file *experiments.File) (c experiments.Config, rows [][]string, err error) {
+	if !file.IsSweep() {
+		c, err = file.Config()
+		return c, nil, err
+	}
+	sweep, err := file.Sweep()
+	if err != nil {
+		return c, nil, err
+	}
+	c, err = sweep.Trials[0].Decode(a.registry)
+	return c, [][]string{{"sweep", fmt.Sprintf("%d trials; the first is %s", len(sweep.Trials), sweep.Trials[0].Name)}}, err
+}
+
+func overview(e *experiments.Experiment) [][]string {
+	count := func(rows *tensor.Dense) int {
+		if rows == nil {
+			return 0
+		}
+		return dense.Rows(rows)
+	}
+	var stages []string
+	for _, s := range e.Stages {
+		stages = append(stages, s.Name)
+	}
+	return [][]string{
+		{"rows", fmt.Sprintf("%d train, %d validation, %d test", count(e.Data.Train), count(e.Data.Validation), count(e.Data.Test))},
+		{"columns", fmt.Sprintf("%d in the data, %d in the model", e.Space.Width, e.Space.Transform.Width())},
+		{"model", e.Config.Model.Name() + " in " + e.Config.Dtype},
+		{"stages", strings.Join(stages, ", ")},
+	}
+}
+
+func parameterTable(m experiments.Model) [][]string {
+	rows, total := [][]string{{"parameter", "shape", "values", "manifold"}}, 0
+	for _, p := range m.Params() {
+		manifold := "euclidean"
+		if p.Frozen {
+			manifold = "frozen"
+		} else if p.Manifold != nil {
+			manifold = p.Manifold.Name()
+		}
+		size := dense.Size(p.Value.Shape())
+		rows, total = append(rows, []string{p.Name, fmt.Sprint(p.Value.Shape()), strconv.Itoa(size), manifold}), total+size
+	}
+	return append(rows, []string{"total", "", strconv.Itoa(total)})
+}

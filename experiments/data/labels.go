@@ -1,0 +1,45 @@
+package data
+
+import (
+	"maps"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// Labels is the label column of each part of a Set, as a vector. A part without one is nil.
+type Labels struct {
+	Train, Validation, Test *tensor.Dense
+	// Classes is nil if every label is a number. Otherwise it lists their texts in order, and the vectors index it.
+	Classes []string
+}
+
+func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels) {
+	values, numeric := map[string]float64{}, true
+	for _, p := range parts {
+		for i := 0; p.table != nil && i < len(p.labels); i++ {
+			if _, seen := values[p.labels[i]]; !seen {
+				values[p.labels[i]], _ = parseNumber(p.labels[i])
+				numeric = numeric && isNumber(p.labels[i])
+			}
+		}
+	}
+	if !numeric {
+		l.Classes = slices.Sorted(maps.Keys(values))
+		for i, class := range l.Classes {
+			values[class] = float64(i)
+		}
+	}
+	for i, into := range []**tensor.Dense{&l.Train, &l.Validation, &l.Test} {
+		if p := parts[i]; len(p.rows) > 0 && p.labels != nil {
+			vector := make([]float64, len(p.rows))
+			for k, row := range p.rows {
+				vector[k] = values[p.labels[row]]
+			}
+			*into = dense.From(dtype, vector, len(vector))
+		}
+	}
+	return l
+}

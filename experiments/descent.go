@@ -1,0 +1,66 @@
+package experiments
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/riemann"
+)
+
+// A Descent is a loss, its gradients and an optimiser. A stepper with several, such as a GAN's, takes turns with them.
+type Descent struct {
+	optimizer *riemann.Optimizer
+	function  *graph.Function // returns the loss, then its gradients
+	random    func(step int) *rand.Rand
+	name      string
+}
+
+// Descent prepares to lower a loss in the params that are not frozen, with the optimiser of
+// the [train] table. Its name, unique in the run, seeds the loss's noise and labels its state.
+func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) (*Descent, error) {
+	if params = graph.Trainable(params); len(params) == 0 {
+		return nil, settings.Errorf("train.freeze", "every parameter of %s is frozen; leave one to train", name)
+	}
+	optimizer, err := riemann.NewOptimizer(e.Config.Train.Method, graph.Variables(params)...)
+	if err != nil {
+		return nil, err
+	}
+	optimizer.Clip = e.Config.Train.Clip
+	options := graph.Options{Engine: e.Config.Engine, Training: true, CheckFinite: e.Config.Debug.Finite, Profile: e.Config.Debug.Profile}
+	function := graph.NewFunction(options, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+		value := loss(in...)
+		return append([]*graph.Node{value}, graph.Gradients(value, graph.Nodes(g, params)...)...)
+	})
+	e.functions = append(e.functions, function)
+	return &Descent{optimizer, function, e.StepRand(name + "/noise"), name}, nil
+}
+
+// Step moves the parameters once, and returns the loss before. step seeds the noise.
+func (d *Descent) Step(step int, rate float64, inputs ...*tensor.Dense) (float64, error) {
+	d.function.Rand = d.random(step)
+	out, err := d.function.Run(inputs...)
+	if err != nil {
+		return 0, err
+	}
+	loss, grads := graph.Item(out[0]), out[1:]
+	if !dense.Finite(loss) {
+		return 0, fmt.Errorf("the loss is %v, which is %w", loss, riemann.ErrNonFinite)
+	}
+	return loss, d.optimizer.Step(grads, rate)
+}
+
+// State returns the optimisers' memory, as a Stepper's State does.
+func State(descents ...*Descent) map[string]*tensor.Dense {
+	state := map[string]*tensor.Dense{}
+	for _, d := range descents {
+		for name, t := range d.optimizer.State() {
+			state[d.name+"/"+name] = t
+		}
+	}
+	return state
+}

@@ -1,0 +1,52 @@
+package experiments
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/op"
+)
+
+// ProfileFile is the file of a run folder that debug.profile adds.
+const ProfileFile = "profile.txt"
+
+// WriteDOT draws the loss and gradients of every stage, in Graphviz's language.
+// It takes a step of each to trace them, so do not train the experiment afterwards.
+func (e *Experiment) WriteDOT(w io.Writer) (err error) {
+	defer op.Recover(&err)
+	e.functions = nil
+	for _, stage := range e.Stages {
+		stepper, err := stage.Start()
+		if err == nil {
+			_, err = stepper.Step(0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return graph.WriteDOT(w, e.functions...)
+}
+
+// writeProfile lists the operations of the steps that this process took, the slowest first.
+func (e *Experiment) writeProfile(w io.Writer) error {
+	var timings []graph.Timing
+	var total time.Duration
+	for _, f := range e.functions {
+		timings = append(timings, f.Profile()...)
+	}
+	for _, t := range timings {
+		total += t.Total
+	}
+	slices.SortStableFunc(timings, func(a, b graph.Timing) int { return cmp.Compare(b.Total, a.Total) })
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "share\tms\toperation\tshape\tbuilt at") // Flush reports the first error
+	for _, t := range timings {
+		_, _ = fmt.Fprintf(table, "%4.1f%%\t%.2f\t%s\t%s\t%s\n", 100*t.Total.Seconds()/total.Seconds(), 1e3*t.Total.Seconds(), t.Operation, t.Shape, t.Place)
+	}
+	return table.Flush()
+}

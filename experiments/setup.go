@@ -1,0 +1,65 @@
+package experiments
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/stream"
+	"github.com/reef/reef/layers"
+)
+
+// Setup is what a Kind needs to build a model.
+type Setup struct {
+	layers.Init       // the run's type, and a seeded source
+	Width       int   // columns in the model's space
+	Image       []int // channels, height and width, if the model's rows are images
+	Engine      graph.Engine
+}
+
+// Generate evaluates a formula on n rows of zeros of the given width, which it may turn into
+// noise with graph.Normal or graph.Uniform. It is the body of most Sample methods.
+func (s Setup) Generate(n, width int, rng *rand.Rand, formula func(zeros *graph.Node) *graph.Node) (*tensor.Dense, error) {
+	if n < 1 || width < 1 {
+		return nil, fmt.Errorf("cannot generate %d rows from noise of width %d; want 1 or more of each", n, width)
+	}
+	return graph.MapRows(graph.Options{Engine: s.Engine}, rng, dense.New(s.Dtype, n, width), formula)
+}
+
+// MeanOf returns the metric that averages a formula of one number for each row. Its noise, if any, is always the same.
+func (s Setup) MeanOf(formula func(rows *graph.Node) *graph.Node) Metric {
+	return Metric{OnTrain: true, Measure: func(rows *tensor.Dense) (float64, error) {
+		values, err := s.mapRows(rows, formula)
+		if err != nil {
+			return 0, err
+		}
+		return stat.Mean(dense.Float64s(values), nil), nil
+	}}
+}
+
+func (s Setup) mapRows(rows *tensor.Dense, formula func(rows *graph.Node) *graph.Node) (*tensor.Dense, error) {
+	return graph.MapRows(graph.Options{Engine: s.Engine}, stream.Named(0, "evaluation"), rows, formula)
+}
+
+// An Activation is a nonlinearity that a file chooses by name. Give a kind's config a field of this type.
+type Activation interface {
+	Name() string
+	Activate(x *graph.Node) *graph.Node
+}
+
+// NewActivation names a function, for a Registry.
+func NewActivation(name string, f func(x *graph.Node) *graph.Node) Activation {
+	return namedActivation{name, f}
+}
+
+type namedActivation struct {
+	name string
+	f    func(x *graph.Node) *graph.Node
+}
+
+func (a namedActivation) Name() string                       { return a.name }
+func (a namedActivation) Activate(x *graph.Node) *graph.Node { return a.f(x) }

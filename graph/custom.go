@@ -1,0 +1,92 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+)
+
+// An Operation is a function of your own, with its gradient. Prefer to compose
+// the operations of this package: their gradients come free, and they fuse.
+type Operation struct {
+	Name string
+
+	// Shape returns the shape of the result. nil gives that of the first operand.
+	Shape func(in []tensor.Shape) (tensor.Shape, error)
+
+	// Forward fills out, and must not change in. All are float64, whatever the
+	// graph's type. Equal operands must give equal results.
+	Forward func(out *tensor.Dense, in []*tensor.Dense) error
+
+	// Gradient returns a node for each operand: the gradient of the loss in it,
+	// given grad, that in the result out. A nil node lets nothing flow to its operand.
+	Gradient func(in []*Node, out, grad *Node) []*Node
+}
+
+// Apply returns the node of the operation on one operand or more.
+func (o *Operation) Apply(operands ...*Node) *Node {
+	if len(operands) == 0 {
+		return op.FailIn(nil, errors.New("an operation needs an operand"))
+	}
+	if o == nil || o.Forward == nil {
+		return op.Fail(operands[0], errors.New("the operation has no Forward function"))
+	}
+	return op.Apply(custom{o}, operands...)
+}
+
+type custom struct{ own *Operation }
+
+func (c custom) String() string { return c.own.Name }
+
+func (c custom) Shape(in []tensor.Shape) (tensor.Shape, error) {
+	if c.own.Shape == nil {
+		return in[0], nil
+	}
+	shape, err := c.own.Shape(in)
+	if err == nil && slices.ContainsFunc(shape, func(n int) bool { return n < 1 }) {
+		err = fmt.Errorf("its Shape function gives %v; want lengths of 1 or more", shape)
+	}
+	return shape, err
+}
+
+// Bind hands Forward copies, so that a mistake there cannot spoil a parameter.
+func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
+	result, copies := dense.New(tensor.Float64, out.Shape()...), make([]*tensor.Dense, len(in))
+	for i, t := range in {
+		copies[i] = dense.New(tensor.Float64, t.Shape()...)
+	}
+	return func() error {
+		for i, t := range in {
+			dense.Read(copies[i].Float64s(), t, 0)
+		}
+		dense.Clear(result)
+		if err := c.own.Forward(result, copies); err != nil {
+			return fmt.Errorf("%s: %w", c.own.Name, err)
+		}
+		dense.Write(out, 0, result.Float64s())
+		return nil
+	}
+}
+
+func (c custom) Derivative(i int) op.Rule {
+	return func(in []*Node, out, grad *Node) *Node {
+		if c.own.Gradient == nil {
+			return op.Fail(out, fmt.Errorf("%s has no Gradient function; give it one, or put StopGradient after it", c.own.Name))
+		}
+		switch grads := c.own.Gradient(slices.Clone(in), out, grad); {
+		case len(grads) != len(in):
+			return op.Fail(out, fmt.Errorf("the Gradient of %s returns %d nodes for %d operands", c.own.Name, len(grads), len(in)))
+		case grads[i] == nil:
+			return op.Filled(in[i], 0, in[i].Shape())
+		case !dense.SameShape(grads[i].Shape(), in[i].Shape()):
+			return op.Fail(grads[i], fmt.Errorf("the Gradient of %s gives the shape %v for an operand of %v", c.own.Name, grads[i].Shape(), in[i].Shape()))
+		default:
+			return grads[i]
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+)
+
+// effects is what a trace has besides pure formulas. A Function carries it out.
+type effects struct {
+	training    bool
+	noise       []*Node // inputs that each run fills
+	normal      []bool  // for each: normal, or else uniform
+	assigned    []*Param
+	assignments []*Node
+}
+
+// Training reports whether g is traced by a Function in training mode.
+func Training(g *Graph) bool { return g != nil && op.Attached[effects](g).training }
+
+// Normal returns standard normal noise in the shape and type of like. Each call is
+// a draw of its own, made afresh at every run from the Function's Rand.
+func Normal(like *Node) *Node { return noise(like, true) }
+
+// Uniform returns noise in [0, 1), as Normal does.
+func Uniform(like *Node) *Node { return noise(like, false) }
+
+func noise(like *Node, normal bool) *Node {
+	if failed := op.FirstFailed(like, Scalar(like, 0)); failed != nil {
+		return failed
+	}
+	e, n := op.Attached[effects](like.Graph()), op.Input(like.Graph(), "noise", like.Dtype(), like.Shape(), nil)
+	e.noise, e.normal = append(e.noise, n), append(e.normal, normal)
+	return n
+}
+
+func draw(t *tensor.Dense, normal bool, rng *rand.Rand) {
+	switch {
+	case !dense.Single(t) && normal:
+		fill(t.Float64s(), rng.NormFloat64)
+	case !dense.Single(t):
+		fill(t.Float64s(), rng.Float64)
+	case normal:
+		fill(t.Float32s(), func() float32 { return float32(rng.NormFloat64()) })
+	default:
+		fill(t.Float32s(), rng.Float32)
+	}
+}
+
+func fill[T float32 | float64](items []T, next func() T) {
+	for i := range items {
+		items[i] = next()
+	}
+}
+
+// Dropout, in training, zeroes each item with probability p and divides the rest by 1 − p. Otherwise it returns x.
+func Dropout(x *Node, p float64) *Node {
+	if x == nil || !(p >= 0 && p < 1) {
+		return op.Fail(x, fmt.Errorf("the probability is %v; want at least 0 and less than 1", p))
+	}
+	if p == 0 || !Training(x.Graph()) {
+		return x
+	}
+	return Mul(x, Scale(Less(Uniform(x), Scalar(x, 1-p)), 1/(1-p)))
+}
+
+// Assign has each run end by setting p to value, which has its shape and type. It
+// keeps state such as a running mean, in a frozen parameter. Of two assignments the later wins.
+func Assign(p *Param, value *Node) {
+	if op.FirstFailed(value) != nil {
+		return
+	}
+	own := p.Node(value.Graph())
+	if !dense.SameShape(own.Shape(), value.Shape()) || own.Dtype() != value.Dtype() {
+		op.Fail(own, fmt.Errorf("the parameter is %v %v, and the value %v %v", own.Dtype(), own.Shape(), value.Dtype(), value.Shape()))
+		return
+	}
+	e := op.Attached[effects](value.Graph())
+	e.assigned, e.assignments = append(e.assigned, p), append(e.assignments, Scale(value, 1)) // a copy: value may be another assigned parameter
+}
+
+var errNoRand = errors.New("graph: the formula draws noise; set the Function's Rand")
+
+// before fills the noise, which follows the caller's inputs.
+func (e *effects) before(inputs []*tensor.Dense, rng *rand.Rand) error {
+	if len(e.noise) > 0 && rng == nil {
+		return errNoRand
+	}
+	for i, t := range inputs[len(inputs)-len(e.noise):] {
+		draw(t, e.normal[i], rng)
+	}
+	return nil
+}
+
+// after makes the assignments, whose values follow the caller's outputs, and returns those.
+func (e *effects) after(outputs []*tensor.Dense) []*tensor.Dense {
+	own := len(outputs) - len(e.assigned)
+	for i, p := range e.assigned {
+		dense.Copy(p.Value, outputs[own+i])
+	}
+	return slices.Clip(outputs[:own])
+}

@@ -1,0 +1,78 @@
+package op
+
+import (
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+)
+
+// A Site is where a node was built.
+type Site struct {
+	stack []uintptr
+	// Gradient says that the node differentiates what was built there.
+	Gradient bool
+}
+
+// Here returns the current call stack.
+func Here() Site {
+	stack := make([]uintptr, 48)
+	return Site{stack: stack[:runtime.Callers(2, stack)]}
+}
+
+// SiteOf returns where n was built. It is empty for nodes that reef did not build.
+func SiteOf(n *Node) Site {
+	if a, ok := n.Op().(*adapter); ok {
+		return a.site
+	}
+	return Site{}
+}
+
+// Blame marks nodes as the gradient of forward.
+func Blame(nodes []*Node, forward *Node) {
+	for _, n := range nodes {
+		if a, ok := n.Op().(*adapter); ok {
+			a.site = Site{SiteOf(forward).stack, true}
+		}
+	}
+}
+
+const module = "github.com/reef/reef/"
+
+var libraries = []string{"runtime.", "gorgonia.org/", module + "internal/", module + "graph.", module + "layers", module + "losses."}
+
+// String gives the innermost line outside the libraries, and the function called there: "model.go:12: graph.Log".
+func (s Site) String() string {
+	frames, called := runtime.CallersFrames(s.stack), ""
+	for more := len(s.stack) > 0; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); !inLibrary(frame) {
+			if s.Gradient {
+				called = strings.Replace(called, ": ", ": the gradient of ", 1)
+			}
+			return fmt.Sprintf("%s:%d%s", path.Base(frame.File), frame.Line, called)
+		}
+		called = ""
+		if name := path.Base(frame.Function); strings.HasPrefix(frame.Function, module) && !strings.Contains(frame.Function, "/internal/") {
+			called = ": " + strings.NewReplacer("(*", "", ")", "").Replace(name)
+		}
+	}
+	return ""
+}
+
+// Wrap prefixes err with the site, if it is known.
+func (s Site) Wrap(err error) error {
+	if place := s.String(); place != "" {
+		return fmt.Errorf("%s: %w", place, err)
+	}
+	return err
+}
+
+func inLibrary(frame runtime.Frame) bool {
+	for _, prefix := range libraries {
+		if strings.HasPrefix(frame.Function, prefix) {
+			return !strings.HasSuffix(frame.File, "_test.go")
+		}
+	}
+	return false
+}

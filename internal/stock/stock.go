@@ -1,0 +1,113 @@
+// Package stock looks inside gorgonia's own operations. Their types are private,
+// so it goes by reflection, and holds for the version of gorgonia in go.mod.
+package stock
+
+import (
+	"reflect"
+	"strings"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+)
+
+// init removes two hazards that arise while a graph is built, where no executor can undo them.
+func init() {
+	// gorgonia's rewrites change and free nodes that the caller still holds: after Log(SoftMax(x)), the softmax is its own logarithm.
+	gorgonia.UseNonStable()
+
+	// Its shared constants cache their hashes on first use, which races between goroutines. So use them all now.
+	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
+		must := gorgonia.Must
+		x := gorgonia.NewVector(gorgonia.NewGraph(), dtype, gorgonia.WithShape(2), gorgonia.WithName("x"))
+		y := must(gorgonia.BinaryXent(x, x))
+		for _, f := range []func(*op.Node) (*op.Node, error){gorgonia.Rectify, gorgonia.Square, gorgonia.Cube, gorgonia.Log2, gorgonia.Tanh} {
+			y = must(f(y))
+		}
+		_, _ = gorgonia.Grad(must(gorgonia.Sum(y)), x)
+	}
+}
+
+// An Op is a stock operation.
+type Op struct {
+	// Name is "constant", the symbol of an elementwise operation, such as "ln" or "+",
+	// or else the name of its type. It is empty for an input and for anyone else's operation.
+	Name   string
+	fields reflect.Value
+}
+
+// Of describes the operation of n.
+func Of(n *op.Node) Op {
+	fields := reflect.Indirect(reflect.ValueOf(n.Op()))
+	if !fields.IsValid() || fields.Type().PkgPath() != "gorgonia.org/gorgonia" {
+		return Op{}
+	}
+	switch name := fields.Type().Name(); name {
+	case "elemUnaryOp", "elemBinOp":
+		return Op{strings.Fields(n.Op().String())[0], fields}
+	case "constantScalar", "constantTensor":
+		return Op{"constant", fields}
+	default:
+		return Op{name, fields}
+	}
+}
+
+// Int reads a field.
+func (o Op) Int(field string) int { return int(o.fields.FieldByName(field).Int()) }
+
+// Bool reads a field.
+func (o Op) Bool(field string) bool { return o.fields.FieldByName(field).Bool() }
+
+// Ints reads a field.
+func (o Op) Ints(field string) (items []int) {
+	for _, item := range o.fields.FieldByName(field).Seq2() {
+		items = append(items, int(item.Int()))
+	}
+	return items
+}
+
+// Slice returns the bounds of a sliceOp: nil for the whole axis.
+func (o Op) Slice() tensor.Slice {
+	bounds, _ := reflect.TypeAssert[tensor.Slice](o.fields.FieldByName("Slice"))
+	return bounds
+}
+
+// The products of a linAlgBinOp that take vectors.
+const (
+	MatrixVector = 1 + iota
+	Inner
+	Outer
+)
+
+// Product says which product a linAlgBinOp is.
+func (o Op) Product() int { return int(o.fields.FieldByName("āBinaryOperator").Uint()) }
+
+// Chain follows first operands down from n. If their operations have the given
+// names, it returns those nodes and then the last one's operand; otherwise nil.
+func Chain(n *op.Node, names ...string) []*op.Node {
+	chain := []*op.Node{n}
+	for i, name := range names {
+		if Of(chain[i]).Name != name {
+			return nil
+		}
+		chain = append(chain, op.Operands(chain[i])[0])
+	}
+	return chain
+}
+
+// Rectified returns x if n is x·(x ≥ 0), as gorgonia.Rectify builds it, and otherwise nil.
+func Rectified(n *op.Node) *op.Node {
+	if Of(n).Name != "⊙" || Of(op.Operands(n)[1]).Name != ">=" {
+		return nil
+	}
+	x, compared := op.Operands(n)[0], op.Operands(op.Operands(n)[1])
+	if compared[0] != x || Of(compared[1]).Name != "constant" {
+		return nil
+	}
+	if bound, err := op.Tensor(compared[1].Value()); err != nil || dense.SquaredNorm(bound) != 0 {
+		return nil
+	}
+	return x
+}

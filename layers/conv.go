@@ -1,0 +1,56 @@
+package layers
+
+import "github.com/reef/reef/graph"
+
+// Conv2D is graph.Conv2D with a bias for each output channel.
+type Conv2D struct {
+	Filters *graph.Param // out×in×size×size
+	Bias    *graph.Param // out
+	Window  graph.Window
+}
+
+// NewConv2D maps in channels to out, with square filters scaled for a ReLU after them.
+func NewConv2D(init Init, name string, in, out, size int, w graph.Window) *Conv2D {
+	return &Conv2D{init.FanIn(name+".filters", 2, in*size*size, out, in, size, size), init.Zeros(name+".bias", out), w}
+}
+
+// Forward takes images as N×in×H×W.
+func (c *Conv2D) Forward(x *graph.Node) *graph.Node {
+	y := graph.Conv2D(x, c.Filters.Node(x.Graph()), c.Window)
+	return graph.Add(y, along(c.Bias, y, 1))
+}
+
+// Params lists the filters and the bias.
+func (c *Conv2D) Params() []*graph.Param { return []*graph.Param{c.Filters, c.Bias} }
+
+// ConvTranspose2D is graph.ConvTranspose2D with a bias for each output channel.
+type ConvTranspose2D struct {
+	Filters *graph.Param // in×out×size×size
+	Bias    *graph.Param // out
+	Window  graph.Window
+}
+
+// NewConvTranspose2D maps in channels to out, with square filters scaled for a ReLU after them.
+func NewConvTranspose2D(init Init, name string, in, out, size int, w graph.Window) *ConvTranspose2D {
+	taps := max(1, size/max(1, w.Stride)) // that reach one output pixel, along each axis
+	return &ConvTranspose2D{init.FanIn(name+".filters", 2, in*taps*taps, in, out, size, size), init.Zeros(name+".bias", out), w}
+}
+
+// Forward takes images as N×in×H×W.
+func (c *ConvTranspose2D) Forward(x *graph.Node) *graph.Node {
+	y := graph.ConvTranspose2D(x, c.Filters.Node(x.Graph()), c.Window)
+	return graph.Add(y, along(c.Bias, y, 1))
+}
+
+// Params lists the filters and the bias.
+func (c *ConvTranspose2D) Params() []*graph.Param { return []*graph.Param{c.Filters, c.Bias} }
+
+// MaxPool2D keeps the largest item of each size×size block of images.
+func MaxPool2D(size int) Activation {
+	return func(x *graph.Node) *graph.Node { return graph.MaxPool2D(x, size, size) }
+}
+
+// MeanPool2D averages each size×size block of images.
+func MeanPool2D(size int) Activation {
+	return func(x *graph.Node) *graph.Node { return graph.MeanPool2D(x, size, size) }
+}

@@ -1,0 +1,79 @@
+package layers
+
+import (
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+)
+
+// varianceFloor is added to a variance before its root is taken.
+const varianceFloor = 1e-5
+
+// normalise is (x − mean)/√(variance + 1e-5)·scale + shift, with scale and shift along an axis.
+func normalise(x, mean, variance *graph.Node, scale, shift *graph.Param, axis int) *graph.Node {
+	gain := graph.Div(along(scale, x, axis), graph.Sqrt(graph.Shift(variance, varianceFloor)))
+	return graph.Add(graph.Mul(graph.Sub(x, mean), gain), along(shift, x, axis))
+}
+
+// LayerNorm (Ba et al. 2016) standardises the last axis, then scales and shifts it.
+type LayerNorm struct {
+	Scale, Shift *graph.Param // width
+}
+
+// NewLayerNorm starts with a scale of 1 and no shift.
+func NewLayerNorm(init Init, name string, width int) *LayerNorm {
+	return &LayerNorm{init.Constant(name+".scale", 1, width), init.Zeros(name+".shift", width)}
+}
+
+// Forward keeps the shape of x.
+func (n *LayerNorm) Forward(x *graph.Node) *graph.Node {
+	return normalise(x, graph.Mean(x, -1), graph.Variance(x, -1), n.Scale, n.Shift, x.Dims()-1)
+}
+
+// Params lists the scale and the shift.
+func (n *LayerNorm) Params() []*graph.Param { return []*graph.Param{n.Scale, n.Shift} }
+
+// BatchNorm (Ioffe and Szegedy 2015) standardises each channel of N×C or N×C×…, then scales and
+// shifts it. In training it uses the batch's statistics and keeps running ones, which evaluation uses.
+type BatchNorm struct {
+	Scale, Shift   *graph.Param // C
+	Mean, Variance *graph.Param // C; frozen, and moved by training runs
+	Momentum       float64      // the share of a new batch in the running statistics
+}
+
+// NewBatchNorm starts with a scale of 1, no shift, and a momentum of 0.1.
+func NewBatchNorm(init Init, name string, channels int) *BatchNorm {
+	n := &BatchNorm{
+		Scale: init.Constant(name+".scale", 1, channels), Shift: init.Zeros(name+".shift", channels),
+		Mean: init.Zeros(name+".mean", channels), Variance: init.Constant(name+".variance", 1, channels), Momentum: 0.1,
+	}
+	n.Mean.Frozen, n.Variance.Frozen = true, true
+	return n
+}
+
+// Forward keeps the shape of x. It uses the running statistics in training too if the
+// layer is frozen, or if the batch has one value for each channel and so no variance.
+func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
+	axes, count := []int{0}, 0.0
+	for axis := 2; axis < x.Dims(); axis++ {
+		axes = append(axes, axis)
+	}
+	if x.Dims() > 1 {
+		count = float64(dense.Size(x.Shape()) / x.Shape()[1])
+	}
+	if !graph.Training(x.Graph()) || n.Scale.Frozen || count == 1 {
+		return normalise(x, along(n.Mean, x, 1), along(n.Variance, x, 1), n.Scale, n.Shift, 1)
+	}
+	mean, variance := graph.Mean(x, axes...), graph.Variance(x, axes...)
+	n.track(n.Mean, mean)
+	n.track(n.Variance, graph.Scale(variance, count/(count-1)))
+	return normalise(x, mean, variance, n.Scale, n.Shift, 1)
+}
+
+func (n *BatchNorm) track(running *graph.Param, batch *graph.Node) {
+	graph.Assign(running, graph.Add(graph.Scale(running.Node(batch.Graph()), 1-n.Momentum), graph.Scale(graph.Reshape(batch, -1), n.Momentum)))
+}
+
+// Params lists the scale, the shift and the running statistics.
+func (n *BatchNorm) Params() []*graph.Param {
+	return []*graph.Param{n.Scale, n.Shift, n.Mean, n.Variance}
+}

@@ -1,0 +1,137 @@
+package riemann
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
+)
+
+// Stiefel is the matrices X with orthonormal columns, XᵀX = I. A matrix that is wider
+// than tall has orthonormal rows instead. Axes after the first count as one, so filters fit too.
+type Stiefel struct{}
+
+// Name returns "stiefel".
+func (Stiefel) Name() string { return "stiefel" }
+
+// OrthogonalityError returns the largest item of |XᵀX − I|, or of |XXᵀ − I| for a wide X.
+func OrthogonalityError(x *tensor.Dense) (worst float64) {
+	var m mat.Matrix = dense.Mat(x)
+	if dense.Rows(x) >= dense.Width(x) {
+		m = m.T()
+	}
+	var gram mat.Dense
+	gram.Mul(m, m.T())
+	for i := range gram.RawMatrix().Rows {
+		gram.Set(i, i, gram.At(i, i)-1)
+		for _, v := range gram.RawRowView(i) {
+			worst = max(worst, math.Abs(v))
+		}
+	}
+	return worst
+}
+
+// Check refuses what is no matrix, or not orthonormal to rounding.
+func (Stiefel) Check(x *tensor.Dense) error {
+	if x.Dims() < 2 {
+		return fmt.Errorf("the shape is %v; want a matrix", x.Shape())
+	}
+	if off := OrthogonalityError(x); !(off <= dense.Pick(x, 1e-4, 1e-10)) {
+		return fmt.Errorf("XᵀX is %.3g away from I; move X there with the manifold's Project", off)
+	}
+	return nil
+}
+
+// Project orthonormalises x, which must have full rank.
+func (s Stiefel) Project(x *tensor.Dense) error {
+	if x.Dims() < 2 {
+		return s.Check(x)
+	}
+	if s.Retract(x, dense.Like(x)) != nil {
+		return errors.New("the matrix lacks full rank, so no orthonormal one is nearest; start it at random")
+	}
+	return nil
+}
+
+// ProjectTangent sets v = v − X·sym(Xᵀv).
+func (Stiefel) ProjectTangent(x, v *tensor.Dense) {
+	dense.Pick(x, projectStiefel[float32], projectStiefel[float64])(x, v)
+}
+
+// Transport projects v at the new point.
+func (s Stiefel) Transport(_, to, v *tensor.Dense) { s.ProjectTangent(to, v) }
+
+// Retract sets X to the Q of X + v = QR. The diagonal of R is positive, without which a step of zero would move X.
+func (Stiefel) Retract(x, v *tensor.Dense) error {
+	return dense.Pick(x, retractQR[float32], retractQR[float64])(x, v)
+}
+
+func projectStiefel[T vec.Float](point, tangent *tensor.Dense) {
+	x, v := dense.Matrix[T](point), dense.Matrix[T](tangent)
+	p, wide := min(x.Rows, x.Cols), x.Rows < x.Cols
+	block := vec.Borrow[T](2 * p * p)
+	defer vec.Return(block)
+	a, aT := vec.NewMatrix(p, p, block), vec.NewMatrix(p, p, block[p*p:])
+	if wide {
+		vec.Product(a, 1, x, v.T())
+	} else {
+		vec.Product(a, 1, x.T(), v)
+	}
+	vec.Copy(aT, a.T())
+	vec.Map(vec.Add, a.Data, a.Data, aT.Data)
+	if wide {
+		vec.AddProduct(v, -0.5, a, x)
+	} else {
+		vec.AddProduct(v, -0.5, x, a)
+	}
+}
+
+func retractQR[T vec.Float](point, v *tensor.Dense) error {
+	x := dense.Matrix[T](point)
+	block := vec.Borrow[T](2 * len(x.Data))
+	defer vec.Return(block)
+	q := vec.NewMatrix(x.Rows, x.Cols, block)
+	vec.Map(vec.Add, q.Data, x.Data, dense.Data[T](v))
+	vectors := q
+	if x.Rows >= x.Cols {
+		vectors = vec.NewMatrix(x.Cols, x.Rows, block[len(x.Data):])
+		vec.Copy(vectors, q.T())
+		q = vectors.T()
+	}
+	if err := orthonormalise(vectors); err != nil {
+		return err
+	}
+	vec.Copy(x, q)
+	return nil
+}
+
+var errRank = fmt.Errorf("the step leaves a matrix that is singular or %w", ErrNonFinite)
+
+// orthonormalise runs modified Gram–Schmidt on the rows of q, which is QR with a
+// positive diagonal. A row that loses over half its squared length has lost
+// accuracy too, and a second pass restores it.
+func orthonormalise[T vec.Float](q vec.Matrix[T]) error {
+	for i := range q.Rows {
+		row := q.Row(i)
+		squared := vec.Dot(row, row)
+		for pass, before := 0, math.Inf(1); squared < before/2; pass++ {
+			if pass == 3 {
+				return errRank
+			}
+			for j := range i {
+				vec.AddScaled(row, q.Row(j), T(-vec.Dot(row, q.Row(j))))
+			}
+			before, squared = squared, vec.Dot(row, row)
+		}
+		if squared == 0 || !dense.Finite(squared) {
+			return errRank
+		}
+		vec.Affine(row, row, T(1/math.Sqrt(squared)), 0)
+	}
+	return nil
+}
