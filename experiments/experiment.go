@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -92,6 +93,11 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 	e := &Experiment{Run: run, Data: set}
 	if _, err := e.chosenMetrics(); err != nil {
 		return nil, err
+	}
+	for _, rows := range []*tensor.Dense{set.Validation, set.Test} {
+		if rows != nil && dense.Rows(rows) < 2 && (slices.Contains(c.Evaluate.Metrics, "mmd2") || c.Validate.Metric == "mmd2") {
+			return nil, settings.Errorf("data.split", "mmd2 needs two held-out rows or more, and a part has one; give it more, or set evaluate.metrics = []")
+		}
 	}
 	if _, err := e.newValidator(); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -76,18 +77,31 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 	if _, hasEpochs := source.Lookup("train.epochs"); hasEpochs && !hasSteps {
 		c.Train.Steps = 0 // the kind's default must not win over the file
 	}
+	defaults := settings.Literals(NewConfig(kind))
 	ignored := func(reason string, keys ...string) {
 		for _, key := range keys {
-			if e, set := source.Lookup(key); set && !e.IsZero() {
+			if e, set := source.Lookup(key); set && e.Literal() != defaults[key] {
 				f.warn(e.Errorf("ignored, because %s", reason).Error())
 			}
 		}
 	}
 	if c.Train.Steps > 0 {
+		defaults["train.epochs"] = "0"
 		ignored("train.steps is set", "train.epochs")
 	}
 	if c.Data.Name != "" && c.Data.TestPath == "" {
-		ignored("data.name is set", "data.label", "data.ignore", "data.delimiter", "data.skip")
+		ignored("data.name is set", "data.label", "data.ignore", "data.format", "data.delimiter", "data.decimal", "data.header", "data.skip")
+	}
+	if c.Train.From != "" {
+		ignored("train.from keeps that run's columns and transform", "data.pca", "data.whiten", "data.scale", "data.shape")
+	} else if c.Data.Whiten || c.Data.PCA != (data.PCA{}) {
+		ignored("data.whiten or data.pca is set", "data.scale")
+	}
+	if len(c.Constraint.Params) == 0 {
+		ignored("constraint.params is empty", "constraint.manifold")
+	}
+	if c.Train.Steps == 0 && c.Train.Epochs == 0 {
+		f.warn("train.steps and train.epochs are both 0, so the model stays as it starts")
 	}
 	return c, source.Locate(settings.Check("", c))
 }

@@ -81,13 +81,14 @@ func TestLayersAndPaths(t *testing.T) {
 	here := must(os.Getwd())
 	write(t, "common/base.toml", "seed = 5\n[data]\npath = \"x.csv\"\n[model]\nkind = \"gmmn\"\nlatent = 3\n[train]\nrate = 1\nbatch = 7\nepochs = 2\n")
 	_, c, err := parse(t, "\ufeffextends = \"common/base.toml\"\r\ntrain.rate = 2\r\ntrain.batch = 8\r\n",
-		"train.batch=9", "train.method=sgd", "data.test_path=my data.csv", "model.hidden=[4,5]", "evaluate.metrics=[nll, mmd2]", "data.label=kind")
+		"train.batch=9", "train.method=sgd", "data.test_path=my data.csv", "model.hidden=[4,5]", "evaluate.metrics=[nll, mmd2]", "data.label=kind", "data.ignore=[0, a b]")
 	if err != nil {
 		t.Fatal(err)
 	}
 	kind := gmmn.Default()
 	kind.Latent, kind.Hidden = 3, []int{4, 5}
 	want := experiments.NewConfig(kind)
+	want.Data.Ignore = []data.Column{data.Index(0), data.Named("a b")}
 	want.Seed, want.Evaluate.Metrics = 5, []string{"nll", "mmd2"}
 	want.Data.Path, want.Data.TestPath, want.Data.Label = filepath.Join(here, "common", "x.csv"), filepath.Join(here, "my data.csv"), data.Named("kind")
 	want.Train.Method, want.Train.Rate, want.Train.Batch, want.Train.Epochs, want.Train.Steps = riemann.SGD{Momentum: 0.9}, 2, 9, 2, 0

@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -47,8 +48,10 @@ func (r *Run) writeReport(sound bool) (err error) {
 		Footer: fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", about.Created.Format("2006-01-02 15:04 MST"), about.Build, about.DataHash),
 	}
 	if sound {
-		if page.Figures, err = r.modelFigures(); err != nil {
+		if page.Figures, err = r.modelFigures(); errors.Is(err, disk.ErrWrite) {
 			return err
+		} else if err != nil { // no picture is worth a trained run
+			page.Notice = strings.TrimSpace(page.Notice + "\nThe model could not be drawn: " + err.Error())
 		}
 	}
 	page.Figures = append(page.Figures, curveFigures([]curveGroup{{logs: [][]LogRow{log}}})...)
@@ -69,6 +72,7 @@ func (c Config) dataName() string {
 
 // modelFigures also writes samples.png.
 func (r *Run) modelFigures() (figures []report.Figure, err error) {
+	defer op.Recover(&err)
 	const shownImages, shownPoints = 100, 1000
 	if _, ok := r.Model.(Sampler); ok {
 		n, caption := shownPoints, "Samples from the model, with training rows."

@@ -11,9 +11,11 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/BurntSushi/toml"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/settings"
 )
 
 const (
@@ -115,7 +117,7 @@ func (s *Sweep) claim(dir string) (unlock func(), err error) {
 		return nil, err
 	}
 	for _, t := range s.Trials {
-		if known, ok := m.Known[t.Name]; ok && known != t.fingerprint() && isRun(filepath.Join(dir, t.Name)) {
+		if known, ok := m.Known[t.Name]; ok && isRun(filepath.Join(dir, t.Name)) && (known != t.fingerprint() || t.readsElsewhere(dir)) {
 			unlock()
 			return nil, &ConfigError{Err: fmt.Errorf("%s holds the trial %s with other settings, and reef overwrites nothing; choose another folder", dir, t.Name)}
 		}
@@ -126,6 +128,14 @@ func (s *Sweep) claim(dir string) (unlock func(), err error) {
 		return nil, err
 	}
 	return unlock, nil
+}
+
+// readsElsewhere reports whether the trial began on another data file that is still there, and so has not just moved.
+func (t Trial) readsElsewhere(sweepDir string) bool {
+	var planned, begun struct{ Data struct{ Path string } }
+	_, _ = toml.Decode(t.Config, &planned)                                      // it was encoded here
+	_, _ = toml.DecodeFile(filepath.Join(sweepDir, t.Name, configFile), &begun) // resuming reports any damage
+	return planned != begun && disk.Exists(begun.Data.Path)
 }
 
 // run takes the trial as far as it goes. One that diverged would only diverge again.
@@ -145,7 +155,7 @@ func (t Trial) run(ctx context.Context, registry Registry, o SweepOptions, shari
 		c.Threads = 0 // the sweep has set the limit
 	}
 	if err == nil && isRun(options.Dir) {
-		options.Overrides = []string{fmt.Sprint("threads=", c.Threads)}
+		options.Overrides = []string{fmt.Sprint("threads=", c.Threads), "data.path=" + settings.Literal(c.Data.Path), "data.test_path=" + settings.Literal(c.Data.TestPath)}
 		run, err = Resume(ctx, registry, options)
 	} else if err == nil {
 		run, err = Train(ctx, c, options)

@@ -93,7 +93,7 @@ func (f *File) axes(s *Sweep) (axes [][]choice, err error) {
 			s.Rank = last[key].Text()
 			continue
 		}
-		axis, err := readAxis(key, last[key], keys)
+		axis, err := f.readAxis(key, last[key], keys)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func (f *File) axes(s *Sweep) (axes [][]choice, err error) {
 	return axes, nil
 }
 
-func readAxis(key string, e settings.Entry, swept []string) (axis []choice, err error) {
+func (f *File) readAxis(key string, e settings.Entry, swept []string) (axis []choice, err error) {
 	items, isList := e.Items(key)
 	if !isList || len(items) == 0 {
 		return nil, e.Errorf("want a list of one value or more, in brackets, not %s", e.Literal())
@@ -113,7 +113,7 @@ func readAxis(key string, e settings.Entry, swept []string) (axis []choice, err 
 	for _, item := range items {
 		c := choice{Setting{key, item.Text()}, []settings.Entry{item}}
 		if key == "variants" {
-			if c, err = readVariant(item, swept); err != nil {
+			if c, err = f.readVariant(item, swept); err != nil {
 				return nil, err
 			}
 		}
@@ -126,7 +126,7 @@ func readAxis(key string, e settings.Entry, swept []string) (axis []choice, err 
 }
 
 // readVariant names a variant without a name after its settings.
-func readVariant(item settings.Entry, swept []string) (choice, error) {
+func (f *File) readVariant(item settings.Entry, swept []string) (choice, error) {
 	c := choice{Setting: Setting{Key: "variant"}}
 	entries, isTable := item.Table()
 	if !isTable {
@@ -134,7 +134,9 @@ func readVariant(item settings.Entry, swept []string) (choice, error) {
 	}
 	var described []string
 	for _, e := range entries {
-		switch {
+		switch pinned, _ := f.source.Lookup(e.Key); {
+		case pinned.Overrides():
+			return c, pinned.Errorf("a variant sets it too, and would keep its name but not its meaning; change the variant")
 		case e.Key == "name":
 			c.Value = e.Text()
 		case slices.Contains(swept, e.Key):
@@ -167,16 +169,21 @@ func trialName(all []Setting) string {
 func (s *Sweep) Fingerprint() string {
 	sum := sha256.New()
 	for _, t := range s.Trials {
-		sum.Write([]byte(t.Name + t.fingerprint()))
+		sum.Write([]byte(t.Name + neutralKeys.ReplaceAllString(t.Config, "")))
 	}
 	return fmt.Sprintf("%.4x", sum.Sum(nil))
 }
 
-// neutralKeys matches the settings that do not change a result.
-var neutralKeys = regexp.MustCompile(`(?m)^(threads|checkpoint_seconds) = .*$`)
+var (
+	// neutralKeys matches the settings that do not change a result.
+	neutralKeys = regexp.MustCompile(`(?m)^(threads|checkpoint_seconds) = .*$`)
+	// folders matches a path in a config up to its last part.
+	folders = regexp.MustCompile(`(?m)^(path|test_path|from) = ".*[/\\]`)
+)
 
+// fingerprint stays the same when a project moves with its data.
 func (t Trial) fingerprint() string {
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(neutralKeys.ReplaceAllString(t.Config, ""))))
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(folders.ReplaceAllString(neutralKeys.ReplaceAllString(t.Config, ""), ""))))
 }
 
 // Decode returns the trial's config.

@@ -2,17 +2,12 @@ package experiments
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/reef/reef/internal/disk"
 )
 
 // Results is the state of a sweep, finished or not.
@@ -123,28 +118,3 @@ func (r *Results) outcomes() (all []Outcome) {
 func (r *Results) Failures() []Outcome {
 	return slices.DeleteFunc(r.outcomes(), func(o Outcome) bool { return o.Status != Failed && o.Status != Diverged })
 }
-
-// Warnings tells of a ranking metric that does not exist, and of trials that do not compare because their data file changed between them.
-func (r *Results) Warnings() (warnings []string) {
-	if asked := strings.TrimPrefix(r.sweep.Rank, "-"); asked != "" && asked != r.Rank {
-		warnings = append(warnings, fmt.Sprintf("sweep.rank: no finished trial has %q; choose one of %s", asked, strings.Join(r.Metrics, ", ")))
-	}
-	type reading struct{ trial, hash string }
-	first := map[string]reading{} // by [data] table
-	for _, t := range r.sweep.Trials {
-		about, err := disk.ReadJSON[record](filepath.Join(r.dir, t.Name, recordFile))
-		table := dataFileTable.FindString(t.Config)
-		if err != nil || table == "" {
-			continue
-		}
-		if earlier, ok := first[table]; !ok {
-			first[table] = reading{t.Name, about.DataHash}
-		} else if earlier.hash != about.DataHash {
-			return append(warnings, fmt.Sprintf("the data file changed between the trials %s and %s, so they do not compare; run the sweep again in another folder", earlier.trial, t.Name))
-		}
-	}
-	return warnings
-}
-
-// dataFileTable matches the [data] table of a config that names no built-in set.
-var dataFileTable = regexp.MustCompile(`(?s)\[data\]\nname = ""\n.*?\n\n`)

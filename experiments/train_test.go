@@ -178,7 +178,15 @@ func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 		"model.kind: nothing is chosen": func(c *experiments.Config) { c.Model = nil },
 		"model.components: 0":           func(c *experiments.Config) { c.Model = gmm.Config{} },
 		"row 0, column 3":               func(c *experiments.Config) { c.Data.Tensor.Float64s()[3] = math.NaN() },
-		"is not a run folder":           func(c *experiments.Config) { c.Train.From = "nowhere" },
+		"two held-out rows": func(c *experiments.Config) {
+			c.Data.Split, c.Evaluate.Metrics = []float64{0.996, 0.004}, []string{"mmd2"}
+		},
+		`"w*" matches no parameter; they are u, means`: func(c *experiments.Config) { c.Train.Freeze = []string{"w*"} },
+		"every parameter of fit is frozen":             func(c *experiments.Config) { c.Train.Freeze = []string{"*"} },
+		"logits cannot lie on stiefel": func(c *experiments.Config) {
+			c.Constraint = experiments.ConstraintConfig{Manifold: riemann.Stiefel{}, Params: []string{"logits"}}
+		},
+		"is not a run folder": func(c *experiments.Config) { c.Train.From = "nowhere" },
 	} {
 		c, dir := small(gmm.Default()), filepath.Join(t.TempDir(), "run")
 		change(&c)
@@ -187,4 +195,39 @@ func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 			t.Errorf("got %v, want %q and no folder", err, want)
 		}
 	}
+}
+
+func TestAWarmStartKeepsWhatTheKindFoundInTheFirstData(t *testing.T) {
+	c, dir := small(gmmn.Default()), t.TempDir()
+	first := must(experiments.Train(t.Context(), c, experiments.Options{Dir: dir})).Config.Model.(gmmn.Config)
+	dense.Scale(c.Data.Tensor, c.Data.Tensor, 3) // now past the range that the sigmoid was chosen for
+	c.Train.From = dir
+	if next := must(experiments.Prepare(c)).Config.Model.(gmmn.Config); next.Output != "sigmoid" || !slices.Equal(next.Bandwidths, first.Bandwidths) {
+		t.Errorf("got %+v, want %+v", next, first)
+	}
+}
+
+func TestFrozenParametersStayAndConstrainedOnesKeepToTheirManifold(t *testing.T) {
+	c := small(gmmn.Default())
+	c.Train.Freeze, c.Constraint = []string{"generator.0.*"}, experiments.ConstraintConfig{Manifold: riemann.Stiefel{}, Params: []string{"*.1.weight"}}
+	before, run := must(experiments.Prepare(c)).Model.Params(), must(experiments.Train(t.Context(), c, experiments.Options{}))
+	for i, p := range run.Model.Params() {
+		if stayed := p.Value.Eq(before[i].Value); stayed != strings.HasPrefix(p.Name, "generator.0.") {
+			t.Errorf("%s stayed: %v", p.Name, stayed)
+		}
+	}
+	if off, ok := run.Summary.Metrics["orthogonality_error"]; !ok || off > 1e-5 {
+		t.Errorf("the metrics are %v", run.Summary.Metrics)
+	}
+}
+
+func TestAColumnOfHugeValuesWithLittleSpreadIsStillDrawn(t *testing.T) {
+	c, rng, dir := small(gmm.Default()), rand.New(rand.NewPCG(1, 2)), t.TempDir()
+	var values []float64
+	for range 250 {
+		values = append(values, 1.7e18+5000*rng.NormFloat64(), rng.NormFloat64()) // fewer distinct values than the plot has cells
+	}
+	c.Data.Tensor = dense.Wrap(values, 250, 2)
+	must(experiments.Train(t.Context(), c, experiments.Options{Dir: dir}))
+	must(os.Stat(filepath.Join(dir, "plots", "density.svg")))
 }

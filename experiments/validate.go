@@ -25,7 +25,7 @@ func (e *Experiment) newValidator() (*validator, error) {
 	asked := cmp.Or(keyIf(c.Patience > 0, "validate.patience"), keyIf(c.Every > 0, "validate.every"), keyIf(c.Metric != "", "validate.metric"))
 	switch {
 	case asked != "" && e.Data.Validation == nil:
-		return nil, settings.Errorf(asked, "there are no validation rows; set data.split to three shares, such as [0.7, 0.1, 0.2]")
+		return nil, settings.Errorf(asked, "there are no validation rows; set data.split to three shares, such as [0.7, 0.1, 0.2], or to two beside a test file")
 	case asked != "" && name == "":
 		return nil, settings.Errorf(asked, "there is no metric to watch; set validate.metric")
 	case name == "" || e.Data.Validation == nil:

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,10 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			} else if err != nil {
 				a.logf("reef: warning: the file needs an edit before it runs: %v", err)
+			} else if c.Data.Path != "" && c.Data.Label == (data.Column{}) {
+				a.logf("reef: note: every column is a feature; if one holds classes, name it as data.label")
+			} else if c.Data.Path != "" {
+				a.logf("reef: note: column %s holds text, so it is data.label and no feature", settings.Literal(c.Data.Label))
 			}
 			return a.print(starter(c, defaults))
 		},
@@ -51,7 +56,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 // withData tries the likely ways to read the data, and returns the first that loads: for a
-// file, without a label column, or with one at either end. Failing all, it returns the first.
+// file, without a label column, or with one of text at either end. Failing all, it returns the first.
 func withData(c experiments.Config, args []string) (_ experiments.Config, err error) {
 	var tries []data.Config
 	if len(args) == 0 || slices.Contains(data.Names(), args[0]) {
@@ -72,14 +77,22 @@ func withData(c experiments.Config, args []string) (_ experiments.Config, err er
 		}
 	}
 	for _, c.Data = range tries {
-		_, failure := data.Load(c.Data, c.Seed, tensor.Float32)
-		if failure == nil {
+		set, failure := data.Load(c.Data, c.Seed, tensor.Float32)
+		if failure == nil && (c.Data.Label == data.Column{} || allText(set.Labels.Classes)) {
 			return c, nil
 		}
 		err = cmp.Or(err, failure)
 	}
 	c.Data = tries[0]
 	return c, err
+}
+
+// allText tells a column of classes from one of numbers with a missing value.
+func allText(cells []string) bool {
+	return len(cells) > 0 && !slices.ContainsFunc(cells, func(cell string) bool {
+		_, err := strconv.ParseFloat(cell, 64)
+		return err == nil
+	})
 }
 
 // starter writes every key with its help. Those that matter most, and those that are not at their default, are live.

@@ -78,7 +78,7 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 		return err
 	case run != nil && run.Summary.Status == experiments.Diverged:
 		return fmt.Errorf("%w. The checkpoint of step %d is kept in %s", err, *run.Summary.CheckpointStep, run.Dir)
-	case run != nil && err != nil:
+	case run != nil && errors.Is(err, disk.ErrWrite):
 		return fmt.Errorf("%w. Then continue with: reef resume %s", err, shellWord(run.Dir))
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -56,6 +57,9 @@ func (a *app) sampleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := spareData(path, run.Config.Data); err != nil {
+			return err
+		}
 		samples, err := run.Sample(*n, stream.Named(*seed, "sample"))
 		if err != nil {
 			return err
@@ -75,6 +79,17 @@ func (a *app) sampleCommand() *cobra.Command {
 		})
 	}
 	return c
+}
+
+// spareData refuses to write over a run's own data.
+func spareData(path string, c data.Config) error {
+	target, _ := os.Stat(path)
+	for _, source := range []string{c.Path, c.TestPath} {
+		if info, _ := os.Stat(source); os.SameFile(target, info) {
+			return usageErrorf("%s is the data that the run was trained or tested on; choose another --out", path)
+		}
+	}
+	return nil
 }
 
 func (a *app) scoreCommand() *cobra.Command {

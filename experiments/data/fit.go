@@ -76,7 +76,7 @@ func (c Config) fitRotation(train part) (*Transform, error) {
 	t.offset = m.Mean()
 	covariance := m.Covariance()
 	if !t.reduced {
-		if err := standardise(covariance, t.scale, train); err != nil {
+		if err := standardise(covariance, t, train); err != nil {
 			return nil, err
 		}
 	}
@@ -104,16 +104,16 @@ func (c Config) fitRotation(train part) (*Transform, error) {
 	return t, nil
 }
 
-// standardise turns covariance into correlation, and notes each column's deviation in scale.
-func standardise(covariance *mat.SymDense, scale []float64, train part) error {
+// standardise turns covariance into correlation, and notes each column's deviation in t.
+func standardise(covariance *mat.SymDense, t *Transform, train part) error {
+	scale := t.scale
 	if len(train.rows) <= len(scale) {
 		return settings.Errorf("data.whiten", "%d training rows are too few to whiten %d columns; set data.pca below the number of rows, or data.whiten = false", len(train.rows), len(scale))
 	}
 	for j := range scale {
-		if covariance.At(j, j) <= 0 {
+		if scale[j] = math.Sqrt(max(0, covariance.At(j, j))); scale[j] <= 1e-15*math.Abs(t.offset[j]) { // or varies only by rounding
 			return settings.Errorf("data.whiten", "%s is constant in the training rows; drop it with data.ignore, or set data.pca = 0.999", train.column(j))
 		}
-		scale[j] = math.Sqrt(covariance.At(j, j))
 		for i := range j + 1 {
 			covariance.SetSym(i, j, covariance.At(i, j)/scale[i]/scale[j])
 		}

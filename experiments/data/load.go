@@ -212,5 +212,8 @@ func Read(c Config, schema Schema, path string) (*tensor.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.gap > 0 { // a result for each row would slip out of line
+		return nil, fmt.Errorf("%s: line %d: every value is missing; mend or remove the line", path, t.gap)
+	}
 	return identity(t.Width).apply(whole(t), tensor.Float64)
 }

@@ -122,6 +122,7 @@ func TestUnfitDataIsNamed(t *testing.T) {
 	t.Setenv("REEF_DATA", t.TempDir())
 	path := saved(t, "t.csv", "a,b,sum,one\n1,2,3,1\n2,1,3,1\n5,3,8,1\n0,7,7,1\n4,4,8,1\n")
 	for want, change := range map[string]func(c *Config){
+		"feature 0 (from 0) is constant":                   func(c *Config) { c.Whiten, c.Tensor = true, dense.Wrap([]float64{1, 1 - 1e-16, 1}, 3) },
 		`column "one" is constant`:                         func(c *Config) { c.Whiten = true },
 		`column "b" and column "sum" are collinear`:        func(c *Config) { c.Whiten, c.Label = true, Named("one") },
 		"data.pca: the training rows vary in 2 directions": func(c *Config) { c.PCA.Count = 3 },
@@ -161,6 +162,18 @@ func TestNamedSets(t *testing.T) {
 				t.Errorf("train %v, test %v, schema %+v", set.Train.Shape(), set.Test.Shape(), set.Schema)
 			}
 		})
+	}
+}
+
+func TestLabelsFollowTheirRows(t *testing.T) {
+	c := DefaultConfig()
+	c.Label, c.Split = Index(0), []float64{0.5, 0.5}
+	for text, classes := range map[string][]string{"kind,x\nb,1\na,0\nb,1\nc,2\n": {"a", "b", "c"}, "7,7\n3,3\n-1,-1\n3,3\n": nil} {
+		c.Path = saved(t, "t.csv", text)
+		set := must(Load(c, 1, tensor.Float32))
+		if l := set.Labels; !slices.Equal(items(l.Train), items(set.Train)) || !slices.Equal(items(l.Test), items(set.Test)) || !slices.Equal(l.Classes, classes) {
+			t.Errorf("%q: rows %v and %v have labels %+v", text, set.Train, set.Test, l)
+		}
 	}
 }
 

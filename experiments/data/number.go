@@ -13,12 +13,12 @@ import (
 )
 
 var (
-	missing = []string{"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
+	missing = []string{"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None", "?", "-", "."}
 	// grouped matches 1,234 and 1.234, where the mark may also separate thousands.
 	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
 )
 
-func isMissing(cell string) bool { return slices.Contains(missing, strings.ToLower(cell)) }
+func isMissing(cell string) bool { return slices.Contains(missing, cell) }
 
 func isNumber(cell string) bool {
 	_, err := parseNumber(cell)

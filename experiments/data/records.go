@@ -22,12 +22,15 @@ import (
 type record struct {
 	line  int
 	cells []string
+	width int // with the empty cells
+	gap   int // the line of a row of empty cells just above it, or 0
 }
 
 // records splits a text table into records, passing over blank lines.
 type records struct {
 	reader  *csv.Reader
 	skipped int      // lines above the reader's first
+	comment string   // the last of those lines, if it is one
 	ahead   []record // read, but not yet taken
 }
 
@@ -48,14 +51,18 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 
 	s := new(records)
 	for ; s.skipped < c.Skip || preamble(text); s.skipped++ {
-		if _, err := text.ReadString('\n'); err != nil {
+		line, err := text.ReadString('\n')
+		if err != nil {
 			break // reading the records meets the same end
+		}
+		if comment, ok := strings.CutPrefix(line, "#"); ok && s.skipped >= c.Skip {
+			s.comment = comment
 		}
 	}
 	delimiter := []rune(c.Delimiter)
 	if len(delimiter) == 0 {
 		sample, _ = text.Peek(sampleSize)
-		delimiter = []rune{findDelimiter(string(sample))}
+		delimiter = []rune{findDelimiter(string(sample), c.Decimal == "comma")}
 	}
 	if len(delimiter) > 1 || strings.ContainsRune("\"\r\n\x00\ufffd", delimiter[0]) {
 		return nil, settings.Errorf("data.delimiter", `%q cannot separate cells; want one character, such as ";" or "\t"`, c.Delimiter)
@@ -77,42 +84,65 @@ func replacing(r io.Reader, old, replacement rune) io.Reader {
 	}))
 }
 
-// A comment is a line that starts with #, unless that begins a spreadsheet's error value, such as #N/A.
 var (
-	preambleLine = regexp.MustCompile(`^(\r?\n|#|sep=.\r?\n)`)
+	// A comment starts with # and a space, or has no delimiter. So #1,2,3 and #,a,b are rows.
+	preambleLine = regexp.MustCompile(`^(\r?\n|sep=.\r?\n|#[ #]|#[^,;|\t\n]*\n)`)
 	errorValue   = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 	quoted       = regexp.MustCompile(`"[^"]*"`)
 )
 
 // preamble reports whether the next line is empty, a comment, or Excel's note of the separator.
 func preamble(text *bufio.Reader) bool {
-	start, _ := text.Peek(12)
+	start, _ := text.Peek(4096)
 	return preambleLine.Match(start) && !errorValue.Match(start)
 }
 
-// findDelimiter returns the first candidate that most of the first lines have, outside quotes, or else a space.
-func findDelimiter(sample string) rune {
+// findDelimiter returns the candidate that the most of the first lines have, outside
+// quotes, if over half do; then white space, on the same terms; and else one that makes a single column.
+func findDelimiter(sample string, decimalComma bool) rune {
 	lines := slices.DeleteFunc(strings.SplitN(quoted.ReplaceAllString(sample, "q"), "\n", 41), func(line string) bool { return strings.TrimSpace(line) == "" })
 	lines = lines[:min(len(lines), 40)]
-	for _, candidate := range ";|\t," {
-		having := 0
+	having := func(candidate rune) (n int) {
 		for _, line := range lines {
 			line = strings.TrimSpace(line)
 			padding := candidate == '\t' && (strings.Contains(line, ",\t") || strings.Contains(line, "\t,"))
 			if strings.ContainsRune(line, candidate) && !padding {
-				having++
+				n++
 			}
 		}
-		if 2*having > len(lines) {
-			return candidate
-		}
+		return n
 	}
-	return ' '
+	candidates := []rune(";|\t,")
+	if decimalComma && !strings.Contains(sample, `"`) {
+		candidates = candidates[:3]
+	}
+	if best := slices.MaxFunc(candidates, func(a, b rune) int { return having(a) - having(b) }); 2*having(best) > len(lines) {
+		return best
+	}
+	if 2*(having(' ')+having('\t')) > len(lines) {
+		return ' '
+	}
+	return candidates[len(candidates)-1]
+}
+
+// commentNames returns the names in a last comment line, as numpy.savetxt writes its header, if it has the given number.
+func (s *records) commentNames(width int) []string {
+	names := strings.Fields(s.comment)
+	if s.reader.Comma != ' ' {
+		names = strings.Split(s.comment, string(s.reader.Comma))
+	}
+	for j := range names {
+		names[j] = strings.TrimSpace(names[j])
+	}
+	if len(names) != width || width < 2 || slices.ContainsFunc(names, func(name string) bool { return !isText(name) }) {
+		return nil
+	}
+	return names
 }
 
 // peek returns record i of those not yet taken, or io.EOF.
 func (s *records) peek(i int) (record, error) {
-	for len(s.ahead) <= i {
+	for gap := 0; len(s.ahead) <= i; {
 		cells, err := s.reader.Read()
 		if failure, ok := errors.AsType[*csv.ParseError](err); ok {
 			return record{}, fmt.Errorf("line %d: %w; mend its quotes", s.skipped+failure.StartLine, failure.Err)
@@ -127,7 +157,9 @@ func (s *records) peek(i int) (record, error) {
 			}
 		}
 		if end > 0 {
-			s.ahead = append(s.ahead, record{s.skipped + line, cells[:end]})
+			s.ahead, gap = append(s.ahead, record{s.skipped + line, cells[:end], len(cells), gap}), 0
+		} else if s.reader.Comma != ' ' {
+			gap = s.skipped + line
 		}
 	}
 	return s.ahead[i], nil

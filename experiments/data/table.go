@@ -20,6 +20,7 @@ type table struct {
 	Schema
 	values    *tensor.Dense // N×Width: float64, float32 or, to spare memory, bytes
 	labels    []string      // the label column, if there is one
+	gap       int           // the first line among the rows that has only empty cells, or 0
 	unitBytes bool          // bytes stand for 0 to 1
 }
 

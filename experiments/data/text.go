@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,7 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 	kept := picked.features
 	var values []float64
 	var labels []string
+	gap := 0
 	numbers := numberReader{mark: c.Decimal, european: source.reader.Comma == ';'}
 	for {
 		row, err := source.next()
@@ -48,6 +50,9 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 		}
 		if len(row.cells) > l.offset+l.width {
 			return nil, fmt.Errorf("line %d has %d cells, but the table has %d columns; mend the line, or set data.delimiter or data.skip", row.line, len(row.cells), l.offset+l.width)
+		}
+		if len(values) > 0 {
+			gap = cmp.Or(gap, row.gap)
 		}
 		for _, j := range kept {
 			v, err := numbers.parse(row.cell(l.offset+j), row.line)
@@ -66,7 +71,7 @@ func (c Config) readText(r io.Reader, pick picker) (*table, error) {
 	if err := numbers.settled(); err != nil {
 		return nil, err
 	}
-	t := &table{Schema: Schema{Width: len(kept)}, labels: labels, values: dense.Wrap(values, len(values)/len(kept), len(kept))}
+	t := &table{Schema: Schema{Width: len(kept)}, labels: labels, gap: gap, values: dense.Wrap(values, len(values)/len(kept), len(kept))}
 	for _, j := range kept {
 		if l.header != nil {
 			t.Columns = append(t.Columns, l.header[j])
@@ -97,9 +102,14 @@ func (c Config) readLayout(source *records, pick picker) (layout, error) {
 	l := layout{width: len(first.cells)}
 	// R leaves the name of its index out, and pandas leaves it empty.
 	unnamed := first.cell(0) == "" || first.cell(0) == "Unnamed: 0"
-	shifted := len(second.cells) == l.width+1 && !unnamed &&
+	shifted := len(second.cells) == l.width+1 && first.width < second.width && !unnamed &&
 		(isText(second.cell(0)) || l.width > 1 && second.cell(0) == "1" && third.cell(0) == "2")
 
+	comment := source.commentNames(l.width)
+	if comment != nil && c.Header == WithHeader && !slices.ContainsFunc(first.cells, isText) {
+		l.header = comment
+		return l, nil
+	}
 	named := c.Header == WithHeader || c.Header == DetectHeader && shifted && !slices.ContainsFunc(first.cells, isNumber)
 	if c.Header == DetectHeader && !named {
 		if named, err = looksLikeHeader(first, second, pick); err != nil {
@@ -107,6 +117,9 @@ func (c Config) readLayout(source *records, pick picker) (layout, error) {
 		}
 	}
 	if !named {
+		if c.Header == DetectHeader {
+			l.header = comment
+		}
 		return l, nil
 	}
 	if l.header = first.cells; unnamed {
@@ -151,14 +164,17 @@ func looksLikeHeader(first, second record, pick picker) (bool, error) {
 	if err != nil { // the columns go by name
 		picked, _ = Config{}.features(nil, len(first.cells))
 	}
-	names, numbers, counting := 0, 0, true
+	names, numbers, start, counting := 0, 0, 0, true
 	for j, cell := range first.cells {
 		feature := slices.Contains(picked.features, j)
 		if isText(cell) && (isNumber(second.cell(j)) || feature && !isText(second.cell(j))) {
 			names++
 		}
 		if feature && isNumber(cell) {
-			counting = counting && cell == strconv.Itoa(numbers)
+			if n, _ := strconv.Atoi(cell); numbers == 0 && n >= 1900 && n <= 2100 {
+				start = n // a year
+			}
+			counting = counting && cell == strconv.Itoa(start+numbers)
 			numbers++
 		}
 	}

@@ -60,6 +60,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"title":               "Measurements\n\n" + clean,
 		"padded title":        "Measurements,,\n,,\n" + clean,
 		"comments":            "# made by hand, today\n" + clean,
+		"header in a comment": "# from the lab\n# a,b,kind\n1.5,-2,x\n3,4.25,y\n",
+		"semicolons in text":  "a,b,kind\n1.5,-2,x; y\n3,4.25,y; z\n",
 		"Excel's separator":   "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
 		"pandas' index":       ",a,b,kind\n0,1.5,-2,x\n1,3,4.25,y\n",
 		"R's index":           "\"a\" \"b\" \"kind\"\n\"1\" 1.5 -2 \"x\"\n\"2\" 3 4.25 \"y\"\n",
@@ -83,29 +85,31 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadTablesNameTheCauseAndThePlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                        "no rows",
-		"a,b\n":                   "no rows",
-		"a,b\n1,2\n3,NaN\n":       `line 3, column "b": the value is missing`,
-		"a,b\n1,2\n\n,4\n":        `line 4, column "a": the value is missing`,
-		"1,2\n3\n5,6\n":           "line 2, column 1 (from 0): the value is missing",
-		"#N/A,2\n3,4\n":           "t.csv: line 1, column 0 (from 0): the value is missing",
-		"1,2\n3,inf\n":            `"inf" is not finite`,
-		"1,2\n3,1e999\n":          `"1e999" is not finite`,
-		"1,2\n3,1_0\n":            `"1_0" is not a number`,
-		"a,b\n1,x\n2,y\n":         `data.label = "b"`,
-		"1,x\n2,y\n":              "line 1, column 1 (from 0): \"x\" is not a number",
-		"5,2\n3,4,5\n":            "line 2 has 3 cells",
-		"1,2\n3,\"4\n":            "line 2: extraneous or missing \"",
-		"5,x\n2,3\n":              "data.header",
-		"0,1,2\n3.5,4,5\n":        "data.header",
-		"a;b\n1,234;5\n2;6\n":     "data.decimal",
-		"a;b\n1.234;5\n2;6\n":     "data.decimal",
-		"a;b\n1.234;5,5\n2;6\n":   "decimal mark",
-		"x\n1,5\n2,5\n3,5\n":      "data.delimiter",
-		"PK\x03\x04\x00\x00":      "not a text table",
-		"a,b\n1,2\na,b\n3,4\n":    `line 3, column "a"`,
-		"a,b\n1,2\nTotal,2\n":     `"Total" is not a number`,
-		"a,b\n1,2\n# note\n3,4\n": "line 3",
+		"":                           "no rows",
+		"a,b\n":                      "no rows",
+		"a,b\n1,2\n3,NaN\n":          `line 3, column "b": the value is missing`,
+		"a,b\n1,2\n\n,4\n":           `line 4, column "a": the value is missing`,
+		"1,2\n3\n5,6\n":              "line 2, column 1 (from 0): the value is missing",
+		"#N/A,2\n3,4\n":              "t.csv: line 1, column 0 (from 0): the value is missing",
+		"1,2\n3,inf\n":               `"inf" is not finite`,
+		"1,2\n3,1e999\n":             `"1e999" is not finite`,
+		"1,2\n3,1_0\n":               `"1_0" is not a number`,
+		"a,b\n1,x\n2,y\n":            `data.label = "b"`,
+		"1,x\n2,y\n":                 "line 1, column 1 (from 0): \"x\" is not a number",
+		"5,2\n3,4,5\n":               "line 2 has 3 cells",
+		"1,2\n3,\"4\n":               "line 2: extraneous or missing \"",
+		"a,b,\n1,20,300\n2,25,400\n": "line 2 has 3 cells",
+		"2019,2020\n5,7\n":           "data.header",
+		"5,x\n2,3\n":                 "data.header",
+		"0,1,2\n3.5,4,5\n":           "data.header",
+		"a;b\n1,234;5\n2;6\n":        "data.decimal",
+		"a;b\n1.234;5\n2;6\n":        "data.decimal",
+		"a;b\n1.234;5,5\n2;6\n":      "decimal mark",
+		"x\n1,5\n2,5\n3,5\n":         "data.delimiter",
+		"PK\x03\x04\x00\x00":         "not a text table",
+		"a,b\n1,2\na,b\n3,4\n":       `line 3, column "a"`,
+		"a,b\n1,2\nTotal,2\n":        `"Total" is not a number`,
+		"a,b\n1,2\n# note\n3,4\n":    "line 3",
 	} {
 		c := DefaultConfig()
 		if _, err := c.read(saved(t, "t.csv", text), c.features); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
@@ -117,6 +121,11 @@ func TestBadTablesNameTheCauseAndThePlace(t *testing.T) {
 func TestKeysSettleDoubtfulTables(t *testing.T) {
 	for text, c := range map[string]Config{
 		"0,1\n1.234,5\n":              {Header: WithHeader},
+		"1,234\n5,0\n":                {Decimal: "comma"},
+		"petal length\n1.234\n5\n":    {},
+		"sample,Na\nx,1.234\ny,5\n":   {Label: Index(0)},
+		"#1,1.234\n#2,5\n":            {Label: Index(0)},
+		"# of rooms,price\n1.234,5\n": {Header: WithHeader},
 		"1,234;5\n":                   {Decimal: "comma"},
 		"x\n1,234\n5\n":               {Delimiter: ";", Decimal: "comma"},
 		"by, me\non, monday\n1.234,5": {Skip: 2},
@@ -139,7 +148,7 @@ func TestReadMatchesTheTrainingColumns(t *testing.T) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
-	for text, want := range map[string]string{"a,c\n1,2\n": `no column "=b"`, "1,2,3,4\n": "4 columns"} {
+	for text, want := range map[string]string{"a,c\n1,2\n": `no column "=b"`, "1,2,3,4\n": "4 columns", "a,=b\n1,2\n,\n3,4\n": "line 3: every value is missing"} {
 		if _, err := Read(c, schema, saved(t, "t.csv", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}

@@ -37,44 +37,10 @@ func Plane(xLabel, yLabel string, density func(x, y float64) float64, clouds ...
 	if density == nil || dx <= 0 || dy <= 0 {
 		return c
 	}
-	g := &field{x0: x.Min, x1: x.Max, y0: y.Min, y1: y.Max}
-	for at := range g.values {
-		g.values[at] = density(g.X(at%fieldSide), g.Y(at/fieldSide))
-	}
-	if levels := g.levels(0.95, 0.75, 0.5, 0.25); len(levels) > 0 {
-		contours := plotter.NewContour(g, levels, nil)
-		contours.LineStyles = []draw.LineStyle{{Color: palette[1], Width: 1}}
-		c.plot.Add(contours)
-		c.explain("model density", &plotter.Line{LineStyle: contours.LineStyles[0]})
-	}
+	lines := newContours(density, x.Min, x.Max, y.Min, y.Max, 0.95, 0.75, 0.5, 0.25)
+	c.plot.Add(lines)
+	c.explain("model density", &plotter.Line{LineStyle: lines.style})
 	return c
-}
-
-const fieldSide = 90
-
-// A field is a density on a grid.
-type field struct {
-	x0, x1, y0, y1 float64
-	values         [fieldSide * fieldSide]float64
-}
-
-func (*field) Dims() (int, int)     { return fieldSide, fieldSide }
-func (f *field) Z(c, r int) float64 { return f.values[r*fieldSide+c] }
-func (f *field) X(c int) float64    { return f.x0 + (f.x1-f.x0)*float64(c)/(fieldSide-1) }
-func (f *field) Y(r int) float64    { return f.y0 + (f.y1-f.y0)*float64(r)/(fieldSide-1) }
-
-// levels returns the heights above which the given shares of the mass lie; the shares must fall.
-func (f *field) levels(shares ...float64) (levels []float64) {
-	sorted, total, below := slices.Sorted(slices.Values(f.values[:])), 0.0, 0.0
-	for _, v := range sorted {
-		total += v
-	}
-	for i, v := range sorted[1:] {
-		if below += v; len(levels) < len(shares) && below > (1-shares[len(levels)])*total && v > sorted[i] {
-			levels = append(levels, (v+sorted[i])/2) // between two values, so that no line passes through a node
-		}
-	}
-	return levels
 }
 
 // Histogram compares the X of clouds, as densities on shared bins.

@@ -49,10 +49,13 @@ func replace(path, backup string, write func(w io.Writer) error) (err error) {
 	return os.Rename(path+Partial, path)
 }
 
+// ErrWrite marks a failure of the file system, which may pass.
+var ErrWrite = errors.New("cannot write")
+
 // WriteError says that path could not be written, why, and what to do.
 func WriteError(path string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write %s: %w; check that the folder exists, is writable and has room", path, failure.Err)
+		return fmt.Errorf("%w %s: %w; check that the folder exists, is writable and has room", ErrWrite, path, failure.Err)
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/BurntSushi/toml"
 )
@@ -35,9 +34,6 @@ func (e Entry) raw() (value any) {
 
 // Overrides reports whether the assignment was made on the command line.
 func (e Entry) Overrides() bool { return e.Place == commandLine }
-
-// IsZero reports whether the value is 0, "" or [], which turn most keys off.
-func (e Entry) IsZero() bool { return slices.Contains([]string{"0", `""`, "[]"}, e.Literal()) }
 
 // Literal returns the value as TOML writes it.
 func (e Entry) Literal() string { return Literal(e.raw()) }

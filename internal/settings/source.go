@@ -94,7 +94,13 @@ func (s *Source) Override(assignment string) error {
 	if err != nil {
 		literal := Literal(value)
 		if words, isList := strings.CutPrefix(value, "["); isList && strings.HasSuffix(words, "]") {
-			literal = Literal(strings.Fields(strings.ReplaceAll(strings.TrimSuffix(words, "]"), ",", " ")))
+			items := strings.Split(strings.TrimSuffix(words, "]"), ",")
+			for i, item := range items {
+				if _, err := parse("v="+item, ".", place); err != nil {
+					items[i] = Literal(strings.TrimSpace(item))
+				}
+			}
+			literal = "[" + strings.Join(items, ",") + "]"
 		}
 		entries, err = parse(key+"="+literal, ".", place)
 	}
