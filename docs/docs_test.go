@@ -1,0 +1,86 @@
+// Package docs_test holds the manual to the code.
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/builtin"
+)
+
+// contents returns the files that match, by path.
+func contents(t *testing.T, patterns ...string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	for _, pattern := range patterns {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			files[path] = string(text)
+		}
+	}
+	if len(files) == 0 {
+		t.Fatalf("nothing matches %q", patterns)
+	}
+	return files
+}
+
+func eachMatch(t *testing.T, pattern string, check func(page, match string)) {
+	t.Helper()
+	for page, text := range contents(t, "*.md", "../README.md") {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			check(page, match[1])
+		}
+	}
+}
+
+func squeezed(code string) string { return strings.Join(strings.Fields(code), " ") }
+
+func TestGoInTheManualComesFromTheExamples(t *testing.T) {
+	var examples strings.Builder
+	for _, code := range contents(t, "examples/*/*.go") {
+		examples.WriteString(squeezed(code))
+	}
+	eachMatch(t, "(?s)```go\\s(.*?)```", func(page, block string) {
+		if !strings.Contains(examples.String(), squeezed(block)) {
+			t.Errorf("%s: no example holds\n%s", page, block)
+		}
+	})
+}
+
+func TestTOMLInTheManualIsValid(t *testing.T) {
+	eachMatch(t, "(?s)```toml\\s(.*?)```", func(page, block string) {
+		path := filepath.Join(t.TempDir(), "e.toml")
+		if err := os.WriteFile(path, []byte(block), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var overrides []string
+		if !strings.Contains(block, "kind =") {
+			overrides = []string{"model.kind=gmm"}
+		}
+		file, err := experiments.ReadFile(path, builtin.Registry(), overrides...)
+		if err == nil && file.IsSweep() {
+			_, err = file.Sweep()
+		} else if err == nil {
+			_, err = file.Config()
+		}
+		if err != nil {
+			t.Errorf("%s: %v", page, err)
+		}
+	})
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	eachMatch(t, `\]\(([\w./-]+)[#)]`, func(page, target string) {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(page), target)); err != nil {
+			t.Errorf("%s: %v", page, err)
+		}
+	})
+}
