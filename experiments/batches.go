@@ -2,11 +2,15 @@ package experiments
 
 import (
 	"fmt"
+	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/riemann"
 	"github.com/reef/reef/selection"
 	"github.com/reef/reef/selection/kernel"
@@ -20,12 +24,14 @@ type Batches struct {
 	PerEpoch int // steps
 	Rate     riemann.Schedule
 
-	rows      *tensor.Dense
-	selector  selection.Selector
-	buffers   resizable
-	skipShort bool
-	clock     *time.Duration
+	source   source
+	buffers  resizable
+	clock    *time.Duration
+	keepLast bool // an epoch's short batch
 }
+
+// A source gives the rows that hold a step's batch, a selector over them, and the step as that counts it.
+type source func(step int) (rows *tensor.Dense, s selection.Selector, at int, err error)
 
 // A Feed says what to make batches of.
 type Feed struct {
@@ -44,18 +50,30 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 		return nil, fmt.Errorf("the rows of stage %s: %w", stage, err)
 	}
 	train := e.Config.Train
-	b := &Batches{Size: min(train.Batch, dense.Rows(rows)), rows: rows, clock: &e.selecting}
+	own, count := f.Rows == e.Data.Train, dense.Rows(rows)
+	if e.Data.Stream != nil {
+		count = e.Data.Stream.Rows
+	}
+	_, random := e.Config.Selection.(Random)
+	b := &Batches{Size: min(train.Batch, count), clock: &e.selecting, keepLast: random && !f.FullBatches}
 	b.buffers = newResizable(rows.Dtype(), b.Size, rows.Shape()[1:]...)
-	b.selector, err = e.Config.Selection.Selector(Candidates{
-		Rows: rows, Batch: b.Size, Rand: e.Rand(stage + "/selection"), Samples: samples, kind: e.Config.Model.Name(),
-		Kernel: func() (kernel.Gaussian, error) { return e.kernelFor(rows) },
-	})
+	kernelOnce := sync.OnceValues(func() (kernel.Gaussian, error) { return e.kernelFor(rows) })
+	build := func(block *tensor.Dense, purpose string) (selection.Selector, error) {
+		return e.Config.Selection.Selector(Candidates{
+			Rows: block, Weights: e.Data.Weights.Train, Batch: min(b.Size, dense.Rows(block)), Rand: e.Rand(stage + purpose),
+			Samples: samples, kind: e.Config.Model.Name(), Kernel: kernelOnce,
+		})
+	}
+	switch {
+	case !own && (e.Data.Stream != nil || e.Data.Weights.Train != nil && count != dense.Rows(e.Data.Train)):
+		return nil, settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream and data.weight do not reach; turn them off", stage, e.Config.Model.Name())
+	case e.Data.Stream != nil:
+		err = b.fromStream(e, build)
+	default:
+		err = b.fromMemory(rows, random, build)
+	}
 	if err != nil {
 		return nil, err
-	}
-	b.PerEpoch = b.selector.StepsPerEpoch()
-	if _, random := e.Config.Selection.(Random); random && f.FullBatches && dense.Rows(rows)%b.Size > 0 {
-		b.skipShort, b.PerEpoch = true, b.PerEpoch-1
 	}
 	if b.Steps = train.Steps; b.Steps == 0 {
 		b.Steps = train.Epochs * b.PerEpoch
@@ -64,22 +82,71 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	return b, nil
 }
 
+type selectorBuilder func(block *tensor.Dense, purpose string) (selection.Selector, error)
+
+func (b *Batches) fromMemory(all *tensor.Dense, random bool, build selectorBuilder) error {
+	selector, err := build(all, "/selection")
+	if err != nil {
+		return err
+	}
+	perEpoch := selector.StepsPerEpoch()
+	if b.PerEpoch = perEpoch; random && !b.keepLast {
+		b.PerEpoch = dense.Rows(all) / b.Size
+	}
+	b.source = func(step int) (*tensor.Dense, selection.Selector, int, error) {
+		return all, selector, step/b.PerEpoch*perEpoch + step%b.PerEpoch, nil
+	}
+	return nil
+}
+
+// fromStream gives each buffer of rows a selector of its own, for one pass over it. So a batch
+// still depends only on its step: to reach another, the epoch is read again up to its buffer.
+func (b *Batches) fromStream(e *Experiment, build selectorBuilder) error {
+	stream := e.Data.Stream
+	if b.PerEpoch = stream.Rows / b.Size; b.keepLast {
+		b.PerEpoch = (stream.Rows + b.Size - 1) / b.Size
+	}
+	perBlock, epoch, index := max(1, stream.Buffer/b.Size), -1, -1
+	var block *tensor.Dense
+	var selector selection.Selector
+	var next func() (*tensor.Dense, error, bool)
+	stop := func() {}
+	e.closers = append(e.closers, func() { stop() })
+	b.source = func(step int) (_ *tensor.Dense, _ selection.Selector, _ int, err error) {
+		wanted := step % b.PerEpoch / perBlock
+		if step/b.PerEpoch != epoch || wanted < index {
+			stop()
+			epoch, index = step/b.PerEpoch, -1
+			next, stop = iter.Pull2(stream.Epoch(epoch, perBlock*b.Size))
+		}
+		for ; index < wanted && err == nil; index++ {
+			if block, err, _ = next(); err == nil && index+1 == wanted {
+				selector, err = build(block, fmt.Sprint("/selection/", epoch, "/", wanted))
+			}
+		}
+		return block, selector, step % b.PerEpoch % perBlock, err
+	}
+	_, err := build(e.Data.Train, "") // what the selection refuses, it refuses now
+	return err
+}
+
 // At returns the batch of a step, valid until the next call.
 func (b *Batches) At(step int) (*tensor.Dense, error) {
-	if b.skipShort {
-		step += step / b.PerEpoch
+	rows, selector, step, err := b.source(step)
+	if err != nil {
+		return nil, err
 	}
 	start := time.Now()
-	picks, err := b.selector.Batch(step)
+	picks, err := selector.Batch(step)
 	*b.clock += time.Since(start)
 	if err != nil {
 		return nil, err
 	}
-	if len(picks) == 0 || len(picks) > b.Size {
-		return nil, fmt.Errorf("the selector gave %d rows; want 1 to %d", len(picks), b.Size)
+	if len(picks) == 0 || len(picks) > b.Size || slices.Min(picks) < 0 || slices.Max(picks) >= dense.Rows(rows) {
+		return nil, fmt.Errorf("the selector %T gave the rows %.80s; want 1 to %d of them, each from 0 to %d", selector, fmt.Sprint(picks), b.Size, dense.Rows(rows)-1)
 	}
 	batch := b.buffers.rows(len(picks))
-	dense.Gather(batch, b.rows, picks)
+	dense.Gather(batch, rows, picks)
 	return batch, nil
 }
 

@@ -25,6 +25,7 @@ type Experiment struct {
 
 	selecting time.Duration
 	functions []*graph.Function // of the descents so far
+	closers   []func()          // of the files that streams hold open
 }
 
 // Prepare checks a config, loads its data and builds its model, without training.

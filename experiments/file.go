@@ -90,12 +90,15 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 		ignored("train.steps is set", "train.epochs")
 	}
 	if c.Data.Name != "" && c.Data.TestPath == "" {
-		ignored("data.name is set", "data.label", "data.ignore", "data.format", "data.delimiter", "data.decimal", "data.header", "data.skip")
+		ignored("data.name is set", "data.label", "data.weight", "data.ignore", "data.format", "data.delimiter", "data.decimal", "data.header", "data.skip")
 	}
 	if c.Train.From != "" {
 		ignored("train.from keeps that run's columns and transform", "data.pca", "data.whiten", "data.scale", "data.shape")
 	} else if c.Data.Whiten || c.Data.PCA != (data.PCA{}) {
 		ignored("data.whiten or data.pca is set", "data.scale")
+	}
+	if !c.Data.Stream {
+		ignored("data.stream is false", "data.buffer")
 	}
 	if len(c.Constraint.Params) == 0 {
 		ignored("constraint.params is empty", "constraint.manifold")

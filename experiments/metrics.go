@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
@@ -50,6 +52,22 @@ func (r *Run) chosenMetrics() (metrics []Metric, err error) {
 		metrics = append(metrics, m)
 	}
 	return metrics, nil
+}
+
+// weighted measures rows with weights, which may be nil. A mean over rows is weighted exactly. Any
+// other metric sees as many rows again, each repeated in proportion to its weight, to within one.
+func (m Metric) weighted(rows *tensor.Dense, weights []float64) (float64, error) {
+	switch {
+	case weights == nil:
+		return m.Measure(rows)
+	case m.mean != nil:
+		return m.mean(rows, weights)
+	}
+	sums, picks := floats.CumSum(make([]float64, len(weights)), weights), make([]int, len(weights))
+	for i := range picks {
+		picks[i], _ = slices.BinarySearch(sums, (float64(i)+0.5)/float64(len(picks))*sums[len(sums)-1])
+	}
+	return m.Measure(dense.Take(rows, picks))
 }
 
 // risingMetrics names the chosen metrics for which higher is better.
@@ -96,7 +114,8 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 				continue
 			}
 			name := part + "_" + r.Config.Evaluate.Metrics[i]
-			if values[name], err = m.Measure(rows); err != nil {
+			weights := map[string][]float64{"train": set.Weights.Train, "validation": set.Weights.Validation, "test": set.Weights.Test}[part]
+			if values[name], err = m.weighted(rows, weights); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -120,14 +139,11 @@ func (r *Run) Evaluate() (_ map[string]float64, err error) {
 	}
 	c := r.Config
 	if r.otherTest {
-		x, err := data.Read(c.Data, r.Space.Schema, c.Data.TestPath)
-		if err == nil {
-			x, err = r.Space.Transform.Apply(x, c.dtype())
-		}
+		set, err := data.LoadTest(c.Data, r.Space, c.dtype())
 		if err != nil {
 			return nil, err
 		}
-		return r.measure(&data.Set{Test: x})
+		return r.measure(set)
 	}
 	set, err := data.Reload(c.Data, c.Seed, c.dtype(), r.Space)
 	if err != nil {

@@ -100,4 +100,6 @@ type Metric struct {
 	Measure        func(rows *tensor.Dense) (float64, error)
 	HigherIsBetter bool
 	OnTrain        bool // also report it on the training rows
+
+	mean func(rows *tensor.Dense, weights []float64) (float64, error) // set by Setup.MeanOf
 }

@@ -113,7 +113,7 @@ func Open(dir string, registry Registry, overrides ...string) (_ *Run, err error
 	c, changed, err := s.config(registry, overrides)
 	if err == nil {
 		err = checkChanges(changed, "threads", "engine", "evaluate.", "data.name", "data.path", "data.test_path",
-			"data.format", "data.delimiter", "data.decimal", "data.header", "data.skip", "data.label", "data.ignore", "data.split", "data.shuffle")
+			"data.format", "data.delimiter", "data.decimal", "data.header", "data.skip", "data.variable", "data.crop", "data.label", "data.weight", "data.ignore", "data.stream", "data.split", "data.shuffle")
 	}
 	if err != nil {
 		return nil, err

@@ -97,7 +97,10 @@ type Scores struct {
 }
 
 // Score evaluates the density at rows in the data's own units.
-func (r *Run) Score(x *tensor.Dense) (s Scores, err error) {
+func (r *Run) Score(x *tensor.Dense) (Scores, error) { return r.score(x, 0) }
+
+// score counts its rows, in a message, after the given number.
+func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	defer op.Recover(&err)
 	density, err := r.density()
 	if err != nil {
@@ -114,7 +117,7 @@ func (r *Run) Score(x *tensor.Dense) (s Scores, err error) {
 	s.LogDensity = dense.Float64s(logDensities)
 	floats.AddConst(r.Space.Transform.LogJacobian(), s.LogDensity)
 	if far := slices.IndexFunc(s.LogDensity, func(v float64) bool { return !dense.Finite(v) }); far >= 0 {
-		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", far+1, r.Config.Dtype)
+		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", before+far+1, r.Config.Dtype)
 	}
 	c, ok := r.Model.(Clustering)
 	if !ok {
@@ -133,16 +136,20 @@ func (r *Run) Score(x *tensor.Dense) (s Scores, err error) {
 	return s, nil
 }
 
-// ScoreFile is Score on a file, which is read as the training file was. Its label column may be absent.
-func (r *Run) ScoreFile(path string) (Scores, error) {
+// ScoreFile is Score on a file of any size, or for "-" on the standard input, a block of rows at
+// a time. It is read as the training file was, and its label column may be absent.
+func (r *Run) ScoreFile(path string, visit func(Scores) error) error {
 	if _, err := r.density(); err != nil {
-		return Scores{}, err
+		return err
 	}
-	x, err := data.Read(r.Config.Data, r.Space.Schema, path)
-	if err != nil {
-		return Scores{}, err
-	}
-	return r.Score(x)
+	done := 0
+	return data.Scan(r.Config.Data, r.Space.Schema, path, func(rows *tensor.Dense) error {
+		scores, err := r.score(rows, done)
+		if done += dense.Rows(rows); err != nil {
+			return err
+		}
+		return visit(scores)
+	})
 }
 
 func (r *Run) density() (Density, error) {

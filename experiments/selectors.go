@@ -21,6 +21,7 @@ type Selection interface {
 // Candidates is what a Selection chooses from.
 type Candidates struct {
 	Rows    *tensor.Dense
+	Weights []float64 // of the rows, or nil; a selection that cannot honour them must refuse
 	Batch   int
 	Rand    *rand.Rand
 	Kernel  func() (kernel.Gaussian, error)
@@ -30,6 +31,9 @@ type Candidates struct {
 }
 
 func (c Candidates) pools(size int) (selection.Pools, error) {
+	if c.Weights != nil {
+		return selection.Pools{}, settings.Errorf("selection.method", "only random batches honour data.weight; choose random")
+	}
 	if size > 0 && size < c.Batch {
 		return selection.Pools{}, settings.Errorf("selection.pool", "%d rows cannot fill a batch of %d; raise it, or set 0 for the default", size, c.Batch)
 	}
@@ -48,7 +52,7 @@ func (c Candidates) matching(name string, pool int, m selection.Maximizer) (sele
 	return selection.NewMatching(pools, m, c.Samples, c.Rand)
 }
 
-// Random is selection.NewRandom.
+// Random is selection.NewRandom or, for rows with weights, selection.NewWeighted.
 type Random struct{}
 
 // Name returns "random".
@@ -56,6 +60,9 @@ func (Random) Name() string { return "random" }
 
 // Selector builds it.
 func (Random) Selector(c Candidates) (selection.Selector, error) {
+	if c.Weights != nil {
+		return selection.NewWeighted(c.Weights, c.Batch, c.Rand)
+	}
 	return selection.NewRandom(dense.Rows(c.Rows), c.Batch, c.Rand)
 }
 

@@ -32,13 +32,14 @@ func (s Setup) Generate(n, width int, rng *rand.Rand, formula func(zeros *graph.
 
 // MeanOf returns the metric that averages a formula of one number for each row. Its noise, if any, is always the same.
 func (s Setup) MeanOf(formula func(rows *graph.Node) *graph.Node) Metric {
-	return Metric{OnTrain: true, Measure: func(rows *tensor.Dense) (float64, error) {
+	mean := func(rows *tensor.Dense, weights []float64) (float64, error) {
 		values, err := s.mapRows(rows, formula)
 		if err != nil {
 			return 0, err
 		}
-		return stat.Mean(dense.Float64s(values), nil), nil
-	}}
+		return stat.Mean(dense.Float64s(values), weights), nil
+	}
+	return Metric{OnTrain: true, mean: mean, Measure: func(rows *tensor.Dense) (float64, error) { return mean(rows, nil) }}
 }
 
 func (s Setup) mapRows(rows *tensor.Dense, formula func(rows *graph.Node) *graph.Node) (*tensor.Dense, error) {

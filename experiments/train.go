@@ -126,6 +126,11 @@ func limitThreads(threads int) (undo func()) {
 
 // train runs the loop and records how it ended.
 func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(Progress)) (err error) {
+	defer func() {
+		for _, closeFile := range e.closers {
+			closeFile()
+		}
+	}()
 	l := &loop{Experiment: e, observe: observe}
 	if from != nil {
 		l.position, l.savedStep = from.position, from.Total

@@ -69,7 +69,7 @@ func (v *validator) judge(s *standing, value float64, step int) (best bool) {
 
 // validate measures the metric, and keeps the parameters if they are the best so far.
 func (l *loop) validate() (float64, error) {
-	value, err := l.validator.metric.Measure(l.Data.Validation)
+	value, err := l.validator.metric.weighted(l.Data.Validation, l.Data.Weights.Validation)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", l.validator.name, err)
 	}

@@ -14,7 +14,7 @@ import (
 // A Selector picks the rows of each training step. A batch depends on the step's
 // number and not on the calls before it, so a run resumes exactly with nothing to restore.
 type Selector interface {
-	// Batch returns the distinct rows of step 0, 1, …, valid until the next call.
+	// Batch returns the rows of step 0, 1, …, distinct unless they are weighted, and valid until the next call.
 	Batch(step int) ([]int, error)
 	// StepsPerEpoch is the number of steps that make one pass over the data.
 	StepsPerEpoch() int

@@ -74,12 +74,16 @@ func overview(e *experiments.Experiment) [][]string {
 		}
 		return dense.Rows(rows)
 	}
+	rows := count(e.Data.Train)
+	if e.Data.Stream != nil {
+		rows = e.Data.Stream.Rows
+	}
 	var stages []string
 	for _, s := range e.Stages {
 		stages = append(stages, s.Name)
 	}
 	return [][]string{
-		{"rows", fmt.Sprintf("%d train, %d validation, %d test", count(e.Data.Train), count(e.Data.Validation), count(e.Data.Test))},
+		{"rows", fmt.Sprintf("%d train, %d validation, %d test", rows, count(e.Data.Validation), count(e.Data.Test))},
 		{"columns", fmt.Sprintf("%d in the data, %d in the model", e.Space.Width, e.Space.Transform.Width())},
 		{"model", e.Config.Model.Name() + " in " + e.Config.Dtype},
 		{"stages", strings.Join(stages, ", ")},

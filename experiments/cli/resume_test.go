@@ -5,6 +5,7 @@ package cli_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -16,8 +17,12 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/builtin"
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/riemann"
 )
 
@@ -52,10 +57,12 @@ func resumeCases() (cases [][]string) {
 			cases = append(cases, []string{"model.kind=gmmn", "model.hidden=[128,128]", "model.prior=uniform", "selection.method=" + name})
 		}
 	}
-	return cases
+	streamed := []string{"data.name=", "data.path=part-*.npy", "data.stream=true", "data.buffer=200", "data.split=[0.8,0.1,0.1]"}
+	return append(cases, append([]string{"model.kind=gmm"}, streamed...), append([]string{"model.kind=gmmn", "model.hidden=[8]"}, streamed...),
+		[]string{"model.kind=gmm", "data.name=", "data.path=part-0.npy", "data.weight=0"})
 }
 
-// A workspace runs commands in a folder that holds e.toml.
+// A workspace runs commands in a folder that holds e.toml, and three shards of data.
 type workspace struct {
 	*testing.T
 	dir string
@@ -65,6 +72,13 @@ func newWorkspace(t *testing.T, file string) workspace {
 	w := workspace{t, t.TempDir()}
 	if err := os.WriteFile(filepath.Join(w.dir, "e.toml"), []byte(file), 0o666); err != nil {
 		t.Fatal(err)
+	}
+	for i := range 3 {
+		rows := data.Waveform(300, rand.New(rand.NewPCG(uint64(i), 0)))
+		floats.AddConst(10, rows.Float64s()) // so that a column can be weights
+		if err := disk.Write(filepath.Join(w.dir, fmt.Sprintf("part-%d.npy", i)), func(w io.Writer) error { return data.WriteNPY(w, rows) }); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return w
 }

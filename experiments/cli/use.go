@@ -94,30 +94,29 @@ func spareData(path string, c data.Config) error {
 
 func (a *app) scoreCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "score RUN DATA", Short: "Print the log-density of each row of a file, as CSV", Args: cobra.ExactArgs(2),
+		Use: "score RUN DATA", Short: "Print the log-density of each row of a file, or of - for standard input, as CSV", Args: cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			run, err := a.open(args[0])
 			if err != nil {
 				return err
 			}
-			scores, err := run.ScoreFile(args[1])
-			if err != nil {
-				return err
-			}
-			a.noteUnits(run, "densities")
 			w, header := bufio.NewWriter(a.out), "log_density"
-			if scores.Component != nil {
-				header += ",component,probability"
-			}
-			_, _ = w.WriteString(header) // Flush reports the first error
-			for i, logDensity := range scores.LogDensity {
-				_, _ = fmt.Fprint(w, "\n", logDensity)
-				if scores.Component != nil {
-					_, _ = fmt.Fprint(w, ",", scores.Component[i], ",", scores.Probability[i])
+			return run.ScoreFile(args[1], func(scores experiments.Scores) error {
+				if header != "" {
+					if a.noteUnits(run, "densities"); scores.Component != nil {
+						header += ",component,probability"
+					}
+					_, _ = fmt.Fprintln(w, header) // Flush reports the first error
+					header = ""
 				}
-			}
-			_ = w.WriteByte('\n')
-			return w.Flush()
+				for i, logDensity := range scores.LogDensity {
+					if _, _ = fmt.Fprint(w, logDensity); scores.Component != nil {
+						_, _ = fmt.Fprint(w, ",", scores.Component[i], ",", scores.Probability[i])
+					}
+					_ = w.WriteByte('\n')
+				}
+				return w.Flush()
+			})
 		},
 	}
 }

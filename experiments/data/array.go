@@ -1,61 +1,146 @@
 package data
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"slices"
+	"strconv"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
 )
 
-// An array is the layout of the numbers that follow a binary header.
+// An array is the layout of the numbers that follow a binary header. Its first axis counts the rows.
 type array struct {
-	shape        []int
-	kind         byte // 'f', 'i' or 'u'
-	size         int  // bytes in a number
-	bigEndian    bool
-	columnsFirst bool // the first axis varies fastest
+	shape     []int
+	kind      byte // 'f', 'i' or 'u'
+	size      int  // bytes in a number
+	bigEndian bool
+	strides   []int // in numbers; nil for row order
 }
 
-// read takes in no more than the stream holds, whatever the header claims.
-func (a array) read(r io.Reader, pick picker) (*table, error) {
-	count := 1
+// maxArray bounds the bytes that a header may claim, so that no product of lengths overflows.
+const maxArray = 1 << 50
+
+func (a array) check() error {
+	bytes := float64(a.size)
 	for _, n := range a.shape {
-		if n < 0 || n > maxValues || float64(count)*float64(n) > maxValues {
-			return nil, fmt.Errorf("the header claims the shape %v, which is over the limit of %d values", a.shape, maxValues)
+		if bytes *= float64(n); n < 0 || bytes > maxArray {
+			return fmt.Errorf("the header claims the shape %v, which is over the limit of any file", a.shape)
 		}
-		count *= n
 	}
-	raw, err := io.ReadAll(io.LimitReader(r, int64(count)*int64(a.size)+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(raw) < count*a.size:
-		return nil, io.ErrUnexpectedEOF
-	case len(raw) > count*a.size:
-		return nil, fmt.Errorf("there is more in the file than the array of shape %v that its header announces; save one array to a file", a.shape)
-	case a.kind == 'u' && a.size == 1:
-		return decodeArray[uint8](a, raw, pick)
-	case a.kind == 'f' && a.size <= 4:
-		return decodeArray[float32](a, raw, pick)
+	if len(a.shape) == 0 || bytes == 0 {
+		return fmt.Errorf("the array has shape %v; want one row or more", a.shape)
 	}
-	return decodeArray[float64](a, raw, pick)
+	return nil
 }
 
-func decodeArray[T uint8 | float32 | float64](a array, raw []byte, pick picker) (*table, error) {
-	items := make([]T, len(raw)/a.size)
-	for i := range items {
-		at := i
-		if a.columnsFirst {
-			at = 0
-			for rest, axis := i, len(a.shape)-1; axis >= 0; rest, axis = rest/a.shape[axis], axis-1 {
-				at = at*a.shape[axis] + rest%a.shape[axis]
+// columnsFirst returns a with the first axis varying fastest, as Fortran and MATLAB store it.
+func (a array) columnsFirst() array {
+	a.strides = make([]int, len(a.shape))
+	for axis := range a.shape {
+		a.strides[axis] = dense.Size(a.shape[:axis])
+	}
+	return a
+}
+
+func (a array) storage() tensor.Dtype {
+	switch {
+	case a.kind == 'u' && a.size == 1:
+		return tensor.Uint8
+	case a.kind == 'f' && a.size <= 4:
+		return tensor.Float32
+	}
+	return tensor.Float64
+}
+
+// read adds the rows that r holds. It takes in no more than r has, whatever the header claims. labels may be nil.
+func (a array) read(r io.Reader, labels []string, into *collector) error {
+	if err := a.check(); err != nil {
+		return err
+	}
+	rows, width := a.shape[0], dense.Size(a.shape[1:])
+	if labels != nil && len(labels) != rows {
+		return fmt.Errorf("there are %d labels for %d rows", len(labels), rows)
+	}
+	if width > maxWidth || into.blockRows == 0 && rows*width > maxValues {
+		return fmt.Errorf("the header claims the shape %v, which is over the limit of %d values in a row, or of %d in all without data.stream = true", a.shape, maxWidth, maxValues)
+	}
+	count := width // to hold at a time
+	if a.strides != nil {
+		count *= rows
+	}
+	raw, err := io.ReadAll(io.LimitReader(r, int64(count*a.size)))
+	if err == nil && len(raw) < count*a.size {
+		err = io.ErrUnexpectedEOF
+	}
+	if err == nil {
+		err = into.begin(nil, a.shape[1:], a.storage())
+	}
+	if err != nil {
+		return err
+	}
+
+	row, offsets := make([]float64, width), a.offsets()
+	for i := range rows {
+		start, label := 0, ""
+		if a.strides != nil {
+			start = i * a.strides[0]
+		} else if i > 0 {
+			if _, err := io.ReadFull(r, raw); err != nil {
+				return err
 			}
 		}
-		items[i] = T(a.number(raw[at*a.size:][:a.size]))
+		for j, offset := range offsets {
+			row[j] = a.number(raw[(start+offset)*a.size:][:a.size])
+		}
+		if labels != nil {
+			label = labels[i]
+		}
+		if err := into.addNumbers(row, label); err != nil {
+			return err
+		}
 	}
-	return fromArray(items, a.shape, pick)
+	switch _, err := io.ReadFull(r, raw[:1]); { // this also has a compressed stream check its sum
+	case err == nil:
+		return fmt.Errorf("there is more in the file than the array of shape %v that its header announces; save one array to a file", a.shape)
+	case !errors.Is(err, io.EOF):
+		return err
+	}
+	return nil
+}
+
+// offsets returns the place of each number of a row, from the row's first.
+func (a array) offsets() []int {
+	offsets := make([]int, dense.Size(a.shape[1:]))
+	for j := range offsets {
+		if a.strides == nil {
+			offsets[j] = j
+		}
+		for rest, axis := j, len(a.strides)-1; axis > 0; rest, axis = rest/a.shape[axis], axis-1 {
+			offsets[j] += rest % a.shape[axis] * a.strides[axis]
+		}
+	}
+	return offsets
+}
+
+// texts reads a vector as labels.
+func (a array) texts(r io.Reader) (labels []string, err error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	a.shape, a.strides = []int{dense.Size(a.shape)}, nil
+	into := &collector{pick: Config{}.features}
+	t, err := into.gather(func() error { return a.read(r, nil, into) })
+	if err != nil {
+		return nil, fmt.Errorf("the labels: %w", err)
+	}
+	for _, v := range dense.Float64s(t.values) {
+		labels = append(labels, strconv.FormatFloat(v, 'g', -1, 64))
+	}
+	return labels, nil
 }
 
 func (a array) number(b []byte) float64 {
@@ -86,25 +171,4 @@ func half(bits uint64) float64 {
 		wide |= 0x7f800000
 	}
 	return float64(math.Float32frombits(wide)) * 0x1p112
-}
-
-// readIDX reads the format of MNIST: two zero bytes, a type, a rank, and the lengths as big-endian words.
-func readIDX(r io.Reader, pick picker) (*table, error) {
-	var magic [4]byte
-	if _, err := io.ReadFull(r, magic[:]); err != nil {
-		return nil, err
-	}
-	code := slices.Index([]byte{0x08, 0x09, 0x0b, 0x0c, 0x0d, 0x0e}, magic[2])
-	if magic[0] != 0 || magic[1] != 0 || code < 0 {
-		return nil, errors.New("this is no IDX file; if it is compressed, end its name in .gz, or else set data.format")
-	}
-	lengths := make([]uint32, magic[3])
-	if err := binary.Read(r, binary.BigEndian, lengths); err != nil {
-		return nil, err
-	}
-	a := array{kind: "uiiiff"[code], size: []int{1, 1, 2, 4, 4, 8}[code], bigEndian: true}
-	for _, n := range lengths {
-		a.shape = append(a.shape, int(n))
-	}
-	return a.read(r, pick)
 }

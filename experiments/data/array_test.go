@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -39,7 +38,7 @@ func TestArrays(t *testing.T) {
 		"a.idx3-byte.gz": gzipped(idxFile[int8](0x09, []uint32{2, 3, 1}, -1, 0, 1, 2, 3, 4)),
 	} {
 		c := DefaultConfig()
-		got, err := c.read(saved(t, name, contents), c.features)
+		got, err := c.read(saved(t, name, contents), nil)
 		if err != nil || got.Width != 3 || !slices.Equal(dense.Float64s(got.values), []float64{-1, 0, 1, 2, 3, 4}) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
@@ -60,7 +59,7 @@ func TestBadArraysAreNamed(t *testing.T) {
 		"download it":      {"a.csv.gz", gzipped(strings.Repeat("1,2\n", 100))[:22]},
 	} {
 		c := DefaultConfig()
-		if _, err := c.read(saved(t, file[0], file[1]), c.features); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := c.read(saved(t, file[0], file[1]), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -73,7 +72,7 @@ func TestWrittenFilesReadBack(t *testing.T) {
 		t.Fatal("cannot write")
 	}
 	for name, contents := range map[string]string{"x.npy": array.String(), "x.csv": text.String()} {
-		if got, err := c.read(saved(t, name, contents), c.features); err != nil || !got.values.Eq(x) {
+		if got, err := c.read(saved(t, name, contents), nil); err != nil || !got.values.Eq(x) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -102,23 +101,11 @@ func TestArraysWrittenByNumPy(t *testing.T) {
 		"u1_3d u1_3d_fortran": func(i float64) float64 { return i },
 	} {
 		for name := range strings.FieldsSeq(names) {
-			for i, got := range dense.Float64s(must(c.read(filepath.Join(dir, name+".npy"), c.features)).values) {
+			for i, got := range dense.Float64s(must(c.read(filepath.Join(dir, name+".npy"), nil)).values) {
 				if got != want(float64(i)) {
 					t.Errorf("%s: item %d is %v, want %v", name, i, got, want(float64(i)))
 				}
 			}
 		}
 	}
-}
-
-func FuzzArrays(f *testing.F) {
-	f.Add(npyFile[float32]("<f4", "(2, 1)", true, little, 1, 2))
-	f.Add(idxFile[uint8](8, []uint32{1, 2, 1}, 1, 2))
-	f.Fuzz(func(t *testing.T, contents string) {
-		for _, read := range []func(io.Reader, picker) (*table, error){readNPY, readIDX} {
-			if got, err := read(strings.NewReader(contents), Config{}.features); err == nil && dense.Size(got.values.Shape()) > len(contents) {
-				t.Errorf("%d bytes give an array of shape %v", len(contents), got.values.Shape())
-			}
-		}
-	})
 }

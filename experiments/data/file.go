@@ -1,6 +1,7 @@
 package data
 
 import (
+	"archive/tar"
 	"bufio"
 	"compress/bzip2"
 	"compress/gzip"
@@ -11,57 +12,147 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/settings"
 )
 
-// read reads the columns of a file that pick chooses.
-func (c Config) read(path string, pick picker) (*table, error) {
-	t, err := c.decode(path, pick)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+// shards returns the files that path names: itself, or else what it matches as a pattern, in order.
+func shards(path string) []string {
+	if _, err := os.Stat(path); err != nil {
+		if matches, _ := filepath.Glob(path); len(matches) > 0 {
+			return matches
+		}
 	}
-	if mistake, ok := errors.AsType[*settings.Error](err); ok {
-		return nil, settings.Errorf(mistake.Key, "%s: %w", path, mistake.Err)
-	}
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%s: the file ends too early; copy or download it again", path)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	t.unitBytes = namedSets[c.Name].unitBytes && t.values.Dtype() == tensor.Uint8
-	return t, nil
+	return []string{path}
 }
 
-var idxName = regexp.MustCompile(`[-.](idx\d?|idx\d-[a-z]+|ubyte)$`)
+func (c Config) newCollector(like *Schema) *collector {
+	into := &collector{pick: c.features, like: like}
+	if into.unitBytes = namedSets[c.Name].unitBytes; like != nil {
+		into.pick = c.like(*like)
+	}
+	return into
+}
 
-func (c Config) decode(path string, pick picker) (*table, error) {
+// read returns the features of all the files of path: those of like, unless that is nil.
+func (c Config) read(path string, like *Schema) (*table, error) {
+	into := c.newCollector(like)
+	return into.gather(func() error { return c.readFiles(shards(path), into) })
+}
+
+// readFiles matches the columns of each file with those of the first.
+func (c Config) readFiles(paths []string, into *collector) error {
+	for _, path := range paths {
+		err := c.readPath(path, into)
+		if err == nil && into.total == 0 {
+			err = errNoRows
+		}
+		if err != nil {
+			return inFile(path, err)
+		}
+		if into.like == nil {
+			first := into.Schema
+			into.like, into.pick = &first, c.like(first)
+		}
+	}
+	return nil
+}
+
+func inFile(path string, err error) error {
+	if own, ok := errors.AsType[visitError](err); ok {
+		return own.error
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		path, err = failure.Path, failure.Err
+	}
+	if mistake, ok := errors.AsType[*settings.Error](err); ok {
+		return settings.Errorf(mistake.Key, "%s: %w", path, mistake.Err)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: the file ends too early; copy or download it again", path)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// readPath reads a file, a folder of images, or for "-" the standard input.
+func (c Config) readPath(path string, into *collector) error {
+	if path == "-" {
+		return c.decode(bufio.NewReader(os.Stdin), "", into)
+	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return c.readImageFolder(path, into)
+	}
+	return c.decode(file, strings.ToLower(filepath.Base(path)), into)
+}
 
-	var r io.Reader = bufio.NewReader(file)
-	name := strings.ToLower(filepath.Base(path))
-	if inner, ok := strings.CutSuffix(name, ".gz"); ok {
+// byExtension tells the format of a file from its name, in lower case.
+var byExtension = map[string]*regexp.Regexp{
+	"npy":     regexp.MustCompile(`\.npy$`),
+	"npz":     regexp.MustCompile(`\.npz$`),
+	"parquet": regexp.MustCompile(`\.(parquet|pq)$`),
+	"libsvm":  regexp.MustCompile(`\.(svm|libsvm|svmlight)$`),
+	"mat":     regexp.MustCompile(`\.mat$`),
+	"idx":     regexp.MustCompile(`[-.](idx\d?|idx\d-[a-z]+|ubyte)$`),
+	"cifar":   regexp.MustCompile(`\.bin$`),
+}
+
+// decode unwraps r as its name says, and reads what is inside.
+func (c Config) decode(r io.Reader, name string, into *collector) (err error) {
+	inner := strings.TrimSuffix(name, filepath.Ext(name))
+	switch filepath.Ext(name) {
+	case ".tgz":
+		return c.decode(r, inner+".tar.gz", into)
+	case ".gz":
 		if r, err = gzip.NewReader(r); err != nil {
-			return nil, fmt.Errorf("%w; if the file is not compressed, take .gz off its name", err)
+			return fmt.Errorf("%w; if the file is not compressed, take .gz off its name", err)
 		}
-		name = inner
-	} else if inner, ok := strings.CutSuffix(name, ".bz2"); ok {
-		r, name = bzip2.NewReader(r), inner
+		return c.decode(r, inner, into)
+	case ".bz2":
+		return c.decode(bzip2.NewReader(r), inner, into)
+	case ".zip":
+		return c.readZip(r, into)
+	case ".tar":
+		return c.readTar(tar.NewReader(r), into)
 	}
 
-	switch auto := c.Format == "auto"; {
-	case c.Format == "npy", auto && strings.HasSuffix(name, ".npy"):
-		return readNPY(r, pick)
-	case c.Format == "idx", auto && idxName.MatchString(name):
-		return readIDX(r, pick)
+	format := c.Format
+	for candidate, pattern := range byExtension {
+		if c.Format == "auto" && pattern.MatchString(name) {
+			format = candidate
+		}
 	}
-	return c.readText(r, pick)
+	if c.Stream && slices.Contains([]string{"npz", "mat", "libsvm"}, format) {
+		return errNoStream(format)
+	}
+	switch format {
+	case "npz":
+		return c.readNPZ(r, into)
+	case "parquet":
+		return readParquet(r, into)
+	}
+	buffered := bufio.NewReaderSize(r, 1<<16)
+	switch start, _ := buffered.Peek(4096); {
+	case format == "npy":
+		return c.readNPY(buffered, into)
+	case format == "idx":
+		return readIDX(buffered, into)
+	case format == "mat":
+		return c.readMAT(buffered, into)
+	case format == "cifar":
+		return readCIFAR(buffered, into)
+	case format == "libsvm", format == "auto" && looksLikeLIBSVM.Match(start): // such files often have no extension
+		return readLIBSVM(buffered, into)
+	}
+	return c.readText(buffered, into)
+}
+
+func errNoStream(what string) error {
+	return settings.Errorf("data.stream", "%s cannot be read a part at a time; convert it to a table, Parquet or a row-order .npy, or set false", what)
 }

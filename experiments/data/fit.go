@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -21,76 +22,73 @@ const (
 	maxRotated = 8192
 )
 
-func (c Config) fit(train part) (*Transform, error) {
-	switch {
-	case c.PCA != PCA{} || c.Whiten:
-		return c.fitRotation(train)
-	case c.Scale:
-		return fitRange(train), nil
-	}
-	return identity(train.Width), nil
+// statistics is what fitting needs of the training rows. It takes them one at a time.
+type statistics struct {
+	rows      int
+	low, high []float64
+	moments   *moments.Moments // nil without PCA and whitening
 }
 
-// ranges returns the smallest and the largest value of each column.
-func (p part) ranges() (low, high []float64) {
-	low, high = slices.Repeat([]float64{math.Inf(1)}, p.Width), slices.Repeat([]float64{math.Inf(-1)}, p.Width)
-	row := make([]float64, p.Width)
-	for _, i := range p.rows {
-		p.row(row, i)
-		vec.Map(vec.Minimum, low, low, row)
-		vec.Map(vec.Maximum, high, high, row)
+func (c Config) newStatistics(width int) (*statistics, error) {
+	s := &statistics{low: slices.Repeat([]float64{math.Inf(1)}, width), high: slices.Repeat([]float64{math.Inf(-1)}, width)}
+	if c.PCA != (PCA{}) || c.Whiten {
+		if width > maxRotated {
+			return nil, settings.Errorf("data.whiten", "%d columns are over the limit of %d for whiten and pca; turn both off, or use fewer columns", width, maxRotated)
+		}
+		s.moments = new(moments.Moments)
 	}
-	return low, high
+	return s, nil
 }
 
-// fitRange maps the training rows to [0, 1]. The pixels of images share one range.
-func fitRange(train part) *Transform {
-	low, high := train.ranges()
-	if train.Image != nil {
-		vec.Fill(low, slices.Min(low))
-		vec.Fill(high, slices.Max(high))
+func (s *statistics) add(row []float64) {
+	vec.Map(vec.Minimum, s.low, s.low, row)
+	vec.Map(vec.Maximum, s.high, s.high, row)
+	if s.rows++; s.moments != nil {
+		s.moments.Add(row)
 	}
-	t := identity(train.Width)
-	for j := range low {
-		if t.offset[j] = low[j]; high[j] > low[j] {
-			t.scale[j] = high[j] - low[j]
+}
+
+// fit finds the model's space.
+func (c Config) fit(schema Schema, s *statistics) (space Space, err error) {
+	if schema.Image != nil { // pixels share one range
+		schema.Range = [2]float64{slices.Min(s.low), slices.Max(s.high)}
+		vec.Fill(s.low, schema.Range[0])
+		vec.Fill(s.high, schema.Range[1])
+	}
+	t := identity(schema.Width)
+	if s.moments != nil {
+		err = c.fitRotation(t, schema, s)
+	} else if c.Scale {
+		for j, low := range s.low {
+			t.offset[j], t.scale[j] = low, cmp.Or(s.high[j]-low, 1)
 		}
 	}
-	return t
+	return Space{schema, t}, err
 }
 
 // fitRotation projects on principal axes and, to whiten, divides by their deviations.
 // Whitening alone standardises the columns first. That changes the result only by a
 // rotation, and copes with columns of very different units.
-func (c Config) fitRotation(train part) (*Transform, error) {
-	width, t := train.Width, identity(train.Width)
-	if t.reduced = (c.PCA != PCA{}); width > maxRotated {
-		return nil, settings.Errorf("data.whiten", "%d columns are over the limit of %d for whiten and pca; turn both off, or use fewer columns", width, maxRotated)
-	}
-	var m moments.Moments
-	row := make([]float64, width)
-	for _, i := range train.rows {
-		train.row(row, i)
-		m.Add(row)
-	}
-	t.offset = m.Mean()
+func (c Config) fitRotation(t *Transform, schema Schema, s *statistics) error {
+	width, m := schema.Width, s.moments
+	t.offset, t.reduced = m.Mean(), c.PCA != PCA{}
 	covariance := m.Covariance()
 	if !t.reduced {
-		if err := standardise(covariance, t, train); err != nil {
-			return nil, err
+		if err := standardise(covariance, t, schema, s.rows); err != nil {
+			return err
 		}
 	}
 	variances, axes, ok := moments.Eigen(covariance)
 	if !ok {
-		return nil, errors.New("the data's values are too large to square; rescale them")
+		return errors.New("the data's values are too large to square; rescale them")
 	}
 	rank := floats.Count(func(v float64) bool { return v > flat*variances[0] }, variances)
 	keep, err := c.PCA.count(variances, rank)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if keep > rank {
-		return nil, collinear(train.Schema, mat.Col(nil, width-1, axes), rank)
+		return collinear(schema, mat.Col(nil, width-1, axes), rank)
 	}
 
 	deviations := slices.Repeat([]float64{1}, keep)
@@ -101,18 +99,18 @@ func (c Config) fitRotation(train part) (*Transform, error) {
 	t.forward, t.backward = new(mat.Dense), new(mat.Dense)
 	t.forward.Apply(func(_, j int, v float64) float64 { return v / deviations[j] }, kept)
 	t.backward.Apply(func(i, _ int, v float64) float64 { return v * deviations[i] }, kept.T())
-	return t, nil
+	return nil
 }
 
 // standardise turns covariance into correlation, and notes each column's deviation in t.
-func standardise(covariance *mat.SymDense, t *Transform, train part) error {
+func standardise(covariance *mat.SymDense, t *Transform, schema Schema, rows int) error {
 	scale := t.scale
-	if len(train.rows) <= len(scale) {
-		return settings.Errorf("data.whiten", "%d training rows are too few to whiten %d columns; set data.pca below the number of rows, or data.whiten = false", len(train.rows), len(scale))
+	if rows <= len(scale) {
+		return settings.Errorf("data.whiten", "%d training rows are too few to whiten %d columns; set data.pca below the number of rows, or data.whiten = false", rows, len(scale))
 	}
 	for j := range scale {
 		if scale[j] = math.Sqrt(max(0, covariance.At(j, j))); scale[j] <= 1e-15*math.Abs(t.offset[j]) { // or varies only by rounding
-			return settings.Errorf("data.whiten", "%s is constant in the training rows; drop it with data.ignore, or set data.pca = 0.999", train.column(j))
+			return settings.Errorf("data.whiten", "%s is constant in the training rows; drop it with data.ignore, or set data.pca = 0.999", schema.column(j))
 		}
 		for i := range j + 1 {
 			covariance.SetSym(i, j, covariance.At(i, j)/scale[i]/scale[j])

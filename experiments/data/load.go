@@ -1,30 +1,34 @@
 package data
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/internal/stream"
 )
 
 // A Set is data in a model's space, one example to a row. Validation and Test may be nil.
 type Set struct {
 	Train, Validation, Test *tensor.Dense
 	Labels                  Labels
+	Weights                 Weights
+	// Stream is set if the training rows stay on disk. Each part above is then a random sample, of up to 50,000 rows.
+	Stream *Stream
 	Space
 	// Hash is the SHA-256 of the features as they were read, before the split.
 	Hash string
 }
+
+// Weights is the weight column of each part of a Set. A part without one is nil.
+type Weights struct{ Train, Validation, Test []float64 }
 
 // A Space ties a model's inputs to the columns of the data.
 type Space struct {
@@ -32,12 +36,21 @@ type Space struct {
 	Transform *Transform
 }
 
+// like returns the schema to match, or nil for the zero Space.
+func (s Space) like() *Schema {
+	if s.Transform == nil {
+		return nil
+	}
+	return &s.Schema
+}
+
 // A Schema describes a row in the data's own units.
 type Schema struct {
-	Width   int        `json:"width"`
-	Columns []string   `json:"columns,omitempty"` // names, if the file had a header
-	Image   []int      `json:"image,omitempty"`   // channels, height and width, if rows are images
-	Range   [2]float64 `json:"range"`             // of the values, if rows are images: black and white
+	Width     int        `json:"width"`
+	Columns   []string   `json:"columns,omitempty"`    // names, if the file had a header
+	Image     []int      `json:"image,omitempty"`      // channels, height and width, if rows are images
+	Range     [2]float64 `json:"range"`                // of the values, if rows are images: black and white
+	ZeroBased bool       `json:"zero_based,omitempty"` // the indices of a LIBSVM file
 }
 
 // column describes feature j in a message.
@@ -63,6 +76,13 @@ func whole(t *table) part {
 	return p
 }
 
+func (p part) ownWeights() (weights []float64) {
+	for i := 0; i < len(p.rows) && len(p.weights) > 0; i++ {
+		weights = append(weights, p.weights[p.rows[i]])
+	}
+	return weights
+}
+
 // Load reads and splits the data, fits the transform on the training rows, and applies it to all.
 func Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) {
 	return Reload(c, seed, dtype, Space{})
@@ -73,11 +93,10 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	if err := settings.Check("data", c); err != nil {
 		return nil, err
 	}
-	pick := c.features
-	if space.Transform != nil {
-		pick = c.like(space.Schema)
+	if c.Stream {
+		return c.loadStream(seed, dtype, space)
 	}
-	source, err := c.open(seed, pick)
+	source, err := c.open(seed, space.like())
 	if err != nil {
 		return nil, err
 	}
@@ -86,21 +105,39 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 		return nil, err
 	}
 	if space.Transform == nil {
-		if err := source.rows.setImage(c.Shape); err != nil {
-			return nil, err
-		}
-		if space.Schema = source.rows.Schema; space.Image != nil {
-			low, high := parts[0].ranges()
-			space.Range = [2]float64{slices.Min(low), slices.Max(high)}
-		}
-		if space.Transform, err = c.fit(parts[0]); err != nil {
-			return nil, err
-		}
+		space, err = c.fitPart(parts[0])
 	} else if source.rows.Width != space.Width {
-		return nil, fmt.Errorf("the data has %d features, but the model was made for %d", source.rows.Width, space.Width)
+		err = fmt.Errorf("the data has %d features, but the model was made for %d", source.rows.Width, space.Width)
 	}
-	set := &Set{Labels: labelsOf(parts, dtype), Space: space, Hash: source.hash()}
+	if err != nil {
+		return nil, err
+	}
+	set, err := newSet(parts, space, dtype)
+	if err == nil {
+		set.Hash = source.hash()
+	}
+	return set, err
+}
+
+func (c Config) fitPart(train part) (Space, error) {
+	s, err := c.newStatistics(train.Width)
+	if err = cmp.Or(err, train.setImage(c.Shape)); err != nil {
+		return Space{}, err
+	}
+	row := make([]float64, train.Width)
+	for _, i := range train.rows {
+		train.row(row, i)
+		s.add(row)
+	}
+	return c.fit(train.Schema, s)
+}
+
+func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) {
+	set := &Set{Labels: labelsOf(parts, dtype), Weights: Weights{parts[0].ownWeights(), parts[1].ownWeights(), parts[2].ownWeights()}, Space: space}
 	for i, into := range []**tensor.Dense{&set.Train, &set.Validation, &set.Test} {
+		if weights := parts[i].ownWeights(); weights != nil && slices.Max(weights) == 0 {
+			return nil, settings.Errorf("data.weight", "every %s row has the weight 0; name another column", []string{"training", "validation", "test"}[i])
+		}
 		if len(parts[i].rows) > 0 {
 			if *into, err = space.Transform.apply(parts[i], dtype); err != nil {
 				return nil, err
@@ -113,36 +150,36 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 // A source is data before the split.
 type source struct {
 	rows, test *table // test may be nil
-	standard   int    // rows that train under the standard split; 0 is all
+	ends       []int  // of the standard split, if there is one; see namedSet
+	shuffled   bool
 }
 
 func (s source) hash() string {
 	sum := sha256.New()
 	for _, t := range []*table{s.rows, s.test} {
 		if t != nil {
-			_, _ = fmt.Fprint(sum, []int(t.values.Shape()))
-			sum.Write(t.values.Raw)
+			t.hash(sum)
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-func (c Config) open(seed int64, pick picker) (s source, err error) {
+func (c Config) open(seed int64, like *Schema) (s source, err error) {
 	switch {
 	case c.Name != "" && c.Path != "":
 		return s, settings.Errorf("data.path", `data.name is set too; keep one, or set the other to ""`)
 	case c.Tensor != nil:
-		s.rows, err = fromTensor(c.Tensor, pick)
+		s.rows, err = fromTensor(c.Tensor, c.newCollector(like).pick)
 	case c.Name != "":
 		s, err = c.openNamed(seed)
 	case c.Path != "":
-		s.rows, err = c.read(c.Path, pick)
+		s.rows, err = c.read(c.Path, like)
 		err = blame("data.path", err)
 	default:
 		return s, settings.Errorf("data.path", "no data; set data.path to a file, or data.name to one of %s", names())
 	}
 	if err == nil && c.TestPath != "" {
-		s.test, err = c.read(c.TestPath, c.like(s.rows.Schema))
+		s.test, err = c.asNamed().read(c.TestPath, &s.rows.Schema)
 		err = blame("data.test_path", err)
 	}
 	return s, err
@@ -156,64 +193,28 @@ func blame(key string, err error) error {
 	return err
 }
 
-// split returns the training, validation and test rows.
-func (c Config) split(s source, seed int64) (parts [3]part, err error) {
-	n := dense.Rows(s.rows.values)
-	all, ends := whole(s.rows), []int{n}
-	switch {
-	case len(c.Split) > 0:
-		if ends, err = c.splitEnds(n, s.test != nil); err != nil {
-			return parts, err
+// Scan reads another file, or for "-" the standard input, as c reads its own. It visits the features of
+// schema a block of rows at a time, in the data's own units, as float64. Columns are matched by name where
+// both have names; the label may be absent.
+func Scan(c Config, schema Schema, path string, visit func(rows *tensor.Dense) error) error {
+	c = c.asNamed()
+	c.Stream = false // it streams what it can, and refuses nothing
+	into := c.newCollector(&schema)
+	into.aligned = true
+	return c.scan(shards(path), into, func(_, _ int, block *table) error {
+		rows, err := identity(block.Width).apply(whole(block), tensor.Float64)
+		if err != nil {
+			return err
 		}
-		if c.Shuffle {
-			stream.Permute(all.rows, stream.Named(seed, "split"))
-		}
-	case s.standard > 0:
-		ends = []int{s.standard, n}
-	}
-	roles := []int{0, 1, 2}
-	if s.test != nil {
-		parts[2] = whole(s.test)
-	} else if len(ends) == 2 {
-		roles = []int{0, 2}
-	}
-	from := 0
-	for i, to := range ends {
-		parts[roles[i]], from = part{s.rows, all.rows[from:to]}, to
-	}
-	return parts, nil
+		return visit(rows)
+	})
 }
 
-func (c Config) splitEnds(n int, testApart bool) (ends []int, err error) {
-	switch total := floats.Sum(c.Split); {
-	case len(c.Split) > 3 || math.Abs(total-1) > 0.0101:
-		return nil, settings.Errorf("data.split", "%v adds up to %.4g; want two or three shares that add up to 1, such as [0.8, 0.2]", c.Split, total)
-	case len(c.Split) == 3 && testApart:
-		return nil, settings.Errorf("data.split", "the test rows have a file of their own; give two shares, for train and validation")
-	}
-	cumulative := floats.CumSum(slices.Clone(c.Split), c.Split)
-	for i, from := 0, 0; i < len(c.Split); i++ {
-		to := int(math.Round(cumulative[i] / cumulative[len(cumulative)-1] * float64(n)))
-		if to == from && (i == 0 || c.Split[i] > 0) {
-			return nil, settings.Errorf("data.split", "a share of %v gets none of the %d rows; raise it", c.Split[i], n)
-		}
-		ends, from = append(ends, to), to
-	}
-	return ends, nil
-}
-
-// Read reads another file as c reads its own, and returns the features of schema in the data's
-// own units, as float64. Columns are matched by name where both have names; the label may be absent.
-func Read(c Config, schema Schema, path string) (*tensor.Dense, error) {
-	if set, ok := namedSets[c.Name]; ok && c.Label == (Column{}) {
-		c.Label = set.label
-	}
-	t, err := c.read(path, c.like(schema))
+// LoadTest reads the file of data.test_path alone, into a space.
+func LoadTest(c Config, space Space, dtype tensor.Dtype) (*Set, error) {
+	t, err := c.asNamed().read(c.TestPath, &space.Schema)
 	if err != nil {
-		return nil, err
+		return nil, blame("data.test_path", err)
 	}
-	if t.gap > 0 { // a result for each row would slip out of line
-		return nil, fmt.Errorf("%s: line %d: every value is missing; mend or remove the line", path, t.gap)
-	}
-	return identity(t.Width).apply(whole(t), tensor.Float64)
+	return newSet([3]part{2: whole(t)}, space, dtype)
 }

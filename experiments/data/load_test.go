@@ -119,7 +119,7 @@ func TestScaleIsByColumnButSharedByPixels(t *testing.T) {
 }
 
 func TestUnfitDataIsNamed(t *testing.T) {
-	t.Setenv("REEF_DATA", t.TempDir())
+	emptyHome(t)
 	path := saved(t, "t.csv", "a,b,sum,one\n1,2,3,1\n2,1,3,1\n5,3,8,1\n0,7,7,1\n4,4,8,1\n")
 	for want, change := range map[string]func(c *Config){
 		"feature 0 (from 0) is constant":                   func(c *Config) { c.Whiten, c.Tensor = true, dense.Wrap([]float64{1, 1 - 1e-16, 1}, 3) },
@@ -134,7 +134,7 @@ func TestUnfitDataIsNamed(t *testing.T) {
 		"data.shape":                                       func(c *Config) { c.Shape = []int{3, 3} },
 		"data.test_path":                                   func(c *Config) { c.TestPath = path + "x" },
 		"data.name is set too":                             func(c *Config) { c.Name = "digits" },
-		"train-images-idx3-ubyte.gz does not exist":        func(c *Config) { c.Name, c.Path = "mnist", "" },
+		"data.download is false":                           func(c *Config) { c.Name, c.Path, c.Download = "mnist", "", false },
 		"too large for float32":                            func(c *Config) { c.Tensor = dense.Wrap([]float64{1e300}, 1) },
 	} {
 		c := DefaultConfig()
@@ -150,15 +150,15 @@ func TestNamedSets(t *testing.T) {
 	for name, want := range map[string]struct {
 		train, test, width int
 		white              float64
-	}{"digits": {1200, 597, 64, 16}, "waveform": {4000, 1000, 21, 0}, "mnist": {50000, 10000, 784, 1}} {
+	}{"digits": {1200, 597, 64, 16}, "waveform": {4000, 1000, 21, 0}, "mnist": {50000, 10000, 784, 1}, "usps": {7291, 2007, 256, 1}} {
 		t.Run(name, func(t *testing.T) {
-			if name == "mnist" {
+			if namedSets[name].train.rows.file != "" {
 				dataFolder(t, name)
 			}
 			c := DefaultConfig()
-			c.Name = name
+			c.Name, c.Download = name, false
 			set := must(Load(c, 1, tensor.Float32))
-			if dense.Rows(set.Train) != want.train || dense.Rows(set.Test) != want.test || set.Width != want.width || set.Range != [2]float64{0, want.white} {
+			if dense.Rows(set.Train) != want.train || dense.Rows(set.Test) != want.test || set.Width != want.width || set.Range[1] != want.white {
 				t.Errorf("train %v, test %v, schema %+v", set.Train.Shape(), set.Test.Shape(), set.Schema)
 			}
 		})

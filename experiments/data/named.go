@@ -2,11 +2,9 @@ package data
 
 import (
 	"bytes"
-	"compress/gzip"
+	"cmp"
 	_ "embed"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +16,63 @@ import (
 
 // A namedSet is a data set that needs no path.
 type namedSet struct {
-	label     Column // in its text files
-	unitBytes bool   // its bytes stand for 0 to 1
+	train, test namedPart // without files for the built-in sets; test may be empty
+	label       Column    // in its text files
+	shape       []int     // of its images, if the files do not say
+	crop        int       // of its photographs, which become grey and 32×32
+	unitBytes   bool      // its bytes stand for 0 to 1
+
+	// The standard split of the first file: where training ends, and then validation, if test rows follow it.
+	ends     []int
+	shuffled bool // by a fixed seed, before that split
 }
 
+type namedPart struct {
+	rows, labels remote // labels only if they lie apart
+	members      string // what the names to read in a tar archive contain
+}
+
+const (
+	mnistSite = "https://storage.googleapis.com/cvdf-datasets/mnist/"
+	uspsSite  = "https://web.stanford.edu/~hastie/ElemStatLearn/datasets/"
+	svhnSite  = "http://ufldl.stanford.edu/housenumbers/"
+	uciSite   = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
+)
+
+func at(site, file, checksum string) remote { return remote{file, site + file, checksum} }
+
+var cifar = at("https://www.cs.toronto.edu/~kriz/", "cifar-10-binary.tar.gz", "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd")
+
 var namedSets = map[string]namedSet{
-	"digits":   {label: Index(-1)},
-	"waveform": {label: Index(-1)},
-	"mnist":    {unitBytes: true},
+	"digits":   {label: Index(-1), shape: []int{8, 8}, ends: []int{1200}},
+	"waveform": {label: Index(-1), ends: []int{4000}},
+	"mnist": {
+		train: namedPart{
+			rows:   at(mnistSite, "train-images-idx3-ubyte.gz", "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"),
+			labels: at(mnistSite, "train-labels-idx1-ubyte.gz", "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c"),
+		},
+		test: namedPart{
+			rows:   at(mnistSite, "t10k-images-idx3-ubyte.gz", "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6"),
+			labels: at(mnistSite, "t10k-labels-idx1-ubyte.gz", "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6"),
+		},
+		unitBytes: true, ends: []int{50_000},
+	},
+	"lfw": {
+		train: namedPart{rows: remote{"lfw.tgz", "https://ndownloader.figshare.com/files/5976018", "055f7d9c632d7370e6fb4afc7468d40f970c34a80d4c6f50ffec63f5a8d536c0"}},
+		crop:  128, unitBytes: true, ends: []int{11_000, 12_000}, shuffled: true,
+	},
+	"usps": {
+		train: namedPart{rows: at(uspsSite, "zip.train.gz", "")}, test: namedPart{rows: at(uspsSite, "zip.test.gz", "")},
+		label: Index(0), shape: []int{16, 16},
+	},
+	"svhn": {
+		train:     namedPart{rows: at(svhnSite, "train_32x32.mat", "e26dedcc434d2e4c54c9b2d4a06d8373")},
+		test:      namedPart{rows: at(svhnSite, "test_32x32.mat", "eb5a983be6a315427106f1b164d9cef3")},
+		unitBytes: true,
+	},
+	"year":    {train: namedPart{rows: at(uciSite+"00203/", "YearPredictionMSD.txt.zip", "")}, label: Index(0), ends: []int{463_715}},
+	"magic":   {train: namedPart{rows: at(uciSite+"magic/", "magic04.data", "e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a")}, label: Index(-1)},
+	"cifar10": {train: namedPart{rows: cifar, members: "data_batch_"}, test: namedPart{rows: cifar, members: "test_batch"}, unitBytes: true},
 }
 
 // Names lists the data sets that need no path.
@@ -33,77 +80,71 @@ func Names() []string { return slices.Sorted(maps.Keys(namedSets)) }
 
 func names() string { return strings.Join(Names(), ", ") }
 
-func (c Config) openNamed(seed int64) (source, error) {
-	plain := DefaultConfig() // the keys about files do not apply
-	plain.Name, plain.Label = c.Name, namedSets[c.Name].label
-	switch c.Name {
-	case "digits":
-		return plain.openDigits()
-	case "mnist":
-		return plain.openMNIST()
-	case "waveform":
-		rows, err := fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
-		return source{rows: rows, standard: 4000}, err
-	}
-	return source{}, settings.Errorf("data.name", "%q is unknown; choose one of %s, or give a file as data.path", c.Name, names())
-}
-
 // digits is the test part of "Optical Recognition of Handwritten Digits", by E. Alpaydin and
 // C. Kaynak (1998), from the UCI repository: 1797 images of 8×8 values from 0 to 16, then the digit.
 //
 //go:embed digits.csv.gz
 var digits []byte
 
-func (c Config) openDigits() (source, error) {
-	text, err := gzip.NewReader(bytes.NewReader(digits))
-	if err != nil {
-		return source{}, err
+// asNamed fills in what a named set says about its files, where c says nothing.
+func (c Config) asNamed() Config {
+	set := namedSets[c.Name]
+	if c.Label = cmp.Or(c.Label, set.label); set.crop > 0 {
+		c.Crop, c.Resize, c.Grey = cmp.Or(c.Crop, Size{set.crop, set.crop}), cmp.Or(c.Resize, Size{32, 32}), true
 	}
-	rows, err := c.readText(text, c.features)
-	if err != nil {
-		return source{}, err
-	}
-	return source{rows: rows, standard: 1200}, rows.setImage([]int{8, 8})
+	return c
 }
 
-func (c Config) openMNIST() (s source, err error) {
-	if s.rows, err = c.readMNIST("train", c.features); err != nil {
-		return s, err
+func (c Config) openNamed(seed int64) (s source, err error) {
+	set, ok := namedSets[c.Name]
+	if !ok {
+		return s, settings.Errorf("data.name", "%q is unknown; choose one of %s, or give a file as data.path", c.Name, names())
 	}
-	s.standard = s.rows.values.Shape()[0] * 5 / 6 // 50,000 of 60,000
-	s.test, err = c.readMNIST("t10k", c.like(s.rows.Schema))
-	return s, err
-}
-
-func (c Config) readMNIST(part string, pick picker) (*table, error) {
-	images, err := c.readNamedFile(part+"-images-idx3-ubyte", pick)
-	if err != nil {
-		return nil, err
-	}
-	digits, err := c.readNamedFile(part+"-labels-idx1-ubyte", c.features)
-	if err != nil {
-		return nil, err
-	}
-	if len(digits.values.Raw) != dense.Rows(images.values) {
-		return nil, settings.Errorf("data.name", "the %s files of mnist hold %d images and %d labels; copy them again", part, dense.Rows(images.values), len(digits.values.Raw))
-	}
-	for _, digit := range digits.values.Raw {
-		images.labels = append(images.labels, strconv.Itoa(int(digit)))
-	}
-	return images, nil
-}
-
-// readNamedFile looks in $REEF_DATA/NAME for the file, gzipped or not.
-func (c Config) readNamedFile(file string, pick picker) (*table, error) {
-	root := os.Getenv("REEF_DATA")
-	if root == "" {
-		return nil, settings.Errorf("data.name", "REEF_DATA is not set; point it at a folder that holds %s.gz", filepath.Join(c.Name, file))
-	}
-	path := filepath.Join(root, c.Name, file)
-	for _, candidate := range []string{path + ".gz", path} {
-		if _, err := os.Stat(candidate); err == nil {
-			return c.read(candidate, pick)
+	plain := DefaultConfig() // the keys about tables do not apply
+	plain.Name, plain.Download, plain.Crop, plain.Resize = c.Name, c.Download, c.Crop, c.Resize
+	switch plain = plain.asNamed(); c.Name {
+	case "digits":
+		into := plain.newCollector(nil)
+		s.rows, err = into.gather(func() error { return plain.decode(bytes.NewReader(digits), "digits.gz", into) })
+	case "waveform":
+		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
+	default:
+		if s.rows, err = plain.readPart(set.train, nil); err == nil && set.test.rows.file != "" {
+			s.test, err = plain.readPart(set.test, &s.rows.Schema)
 		}
 	}
-	return nil, settings.Errorf("data.name", "%s.gz does not exist; put the file there, or change REEF_DATA", path)
+	if err != nil {
+		return s, err
+	}
+	if rows := dense.Rows(s.rows.values); len(set.ends) > 0 && slices.Max(set.ends) >= rows {
+		return s, settings.Errorf("data.name", "this copy of %s has only %d rows; replace it, or read it by data.path", c.Name, rows)
+	}
+	s.ends, s.shuffled = set.ends, set.shuffled
+	return s, s.rows.setImage(set.shape)
+}
+
+func (c Config) readPart(p namedPart, like *Schema) (*table, error) {
+	read := func(r remote, like *Schema) (*table, error) {
+		path, err := c.fetch(r)
+		if err != nil {
+			return nil, err
+		}
+		return c.read(path, like)
+	}
+	c.members = p.members
+	rows, err := read(p.rows, like)
+	if err != nil || p.labels.file == "" {
+		return rows, err
+	}
+	labels, err := read(p.labels, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(labels.values.Raw) != dense.Rows(rows.values) {
+		return nil, settings.Errorf("data.name", "%s does not hold a label for each image of %s; copy both again", p.labels.file, p.rows.file)
+	}
+	for _, label := range labels.values.Raw {
+		rows.labels = append(rows.labels, strconv.Itoa(int(label)))
+	}
+	return rows, nil
 }

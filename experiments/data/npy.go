@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -17,20 +18,58 @@ var (
 	errNPY      = errors.New("this is no NumPy array; write it with numpy.save, or set data.format")
 )
 
-func readNPY(r io.Reader, pick picker) (*table, error) {
+func (c Config) readNPY(r io.Reader, into *collector) error {
+	a, err := readNPYLayout(r)
+	if err != nil {
+		return err
+	}
+	if c.Stream && a.strides != nil {
+		return errNoStream("an array in Fortran order")
+	}
+	return a.read(r, nil, into)
+}
+
+// readNPZ passes over the arrays that hold no numbers.
+func (c Config) readNPZ(r io.Reader, into *collector) error {
+	archive, err := openZip(r)
+	if err != nil {
+		return err
+	}
+	all := map[string]variable{}
+	for _, member := range archive.File {
+		open := func() (a array, r io.Reader, err error) {
+			if r, err = member.Open(); err != nil {
+				return a, nil, err
+			}
+			r = bufio.NewReader(r)
+			a, err = readNPYLayout(r)
+			return a, r, err
+		}
+		if a, _, err := open(); err == nil {
+			all[strings.TrimSuffix(member.Name, ".npy")] = variable{a, func() (io.Reader, error) {
+				_, r, err := open()
+				return r, err
+			}}
+		}
+	}
+	return c.readVariables(all, into)
+}
+
+func readNPYLayout(r io.Reader) (array, error) {
 	header, err := readNPYHeader(r)
 	if err != nil {
-		return nil, err
+		return array{}, err
 	}
 	match := numericType.FindStringSubmatch(header.Descr.Type)
 	if match == nil {
-		return nil, fmt.Errorf("the array's type is %.60s; save plain numbers, such as x.astype(float)", header.Descr.Type)
+		return array{}, fmt.Errorf("the array's type is %.60s; save plain numbers, such as x.astype(float)", header.Descr.Type)
 	}
 	number := strings.Replace(match[2], "b", "u", 1)
-	return array{
-		shape: header.Descr.Shape, kind: number[0], size: int(number[1] - '0'),
-		bigEndian: match[1] == ">", columnsFirst: header.Descr.Fortran,
-	}.read(r, pick)
+	a := array{shape: header.Descr.Shape, kind: number[0], size: int(number[1] - '0'), bigEndian: match[1] == ">"}
+	if header.Descr.Fortran {
+		a = a.columnsFirst()
+	}
+	return a, nil
 }
 
 // readNPYHeader guards npyio, which trusts the header's length, panics on a

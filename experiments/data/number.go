@@ -3,6 +3,7 @@ package data
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,6 +36,32 @@ func parseNumber(cell string) (float64, error) {
 	return strconv.ParseFloat(strings.Replace(strings.Replace(cell, ",", ".", 1), "−", "-", 1), 64)
 }
 
+// plainDecimal reads what nearly all cells are, such as -12.345, three times as fast as strconv. With up
+// to 15 digits both the digits and the power of ten are exact, so their quotient is correctly rounded.
+func plainDecimal(cell string) (v float64, ok bool) {
+	cell, negative := strings.CutPrefix(cell, "-")
+	digits, point := int64(0), -1
+	for i := range len(cell) {
+		if d := cell[i] - '0'; d <= 9 {
+			digits = 10*digits + int64(d)
+		} else if cell[i] != '.' || point >= 0 {
+			return 0, false
+		} else {
+			point = i
+		}
+	}
+	if len(cell) > 15 || cell == "" || cell == "." {
+		return 0, false
+	}
+	if v = float64(digits); point >= 0 {
+		v /= math.Pow10(len(cell) - 1 - point)
+	}
+	if negative {
+		v = -v
+	}
+	return v, true
+}
+
 // A numberReader parses the cells of a table, which must keep to one decimal mark.
 type numberReader struct {
 	mark     string // "auto", "point" or "comma"
@@ -46,6 +73,9 @@ type numberReader struct {
 }
 
 func (n *numberReader) parse(cell string, line int) (float64, error) {
+	if v, ok := plainDecimal(cell); ok && n.seen == '.' && n.doubtful == "" {
+		return v, nil
+	}
 	v, err := parseNumber(cell)
 	switch {
 	case (err != nil || !dense.Finite(v)) && isMissing(cell):

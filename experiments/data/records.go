@@ -43,7 +43,7 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 		return nil, err
 	}
 	if bytes.IndexByte(sample, 0) >= 0 {
-		return nil, errors.New("this is not a text table; reef reads those, .npy and IDX, and data.format says which if the name does not")
+		return nil, errors.New("this is not a text table; if it is .npy, .npz, Parquet, MATLAB, IDX or CIFAR, set data.format, and otherwise save it as CSV")
 	}
 	if bytes.Count(sample, []byte("\r")) > 2*bytes.Count(sample, []byte("\n")) { // lines end in CR alone
 		text = bufio.NewReaderSize(replacing(text, '\r', '\n'), sampleSize)
@@ -59,9 +59,9 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 			s.comment = comment
 		}
 	}
+	sample, _ = text.Peek(sampleSize)
 	delimiter := []rune(c.Delimiter)
 	if len(delimiter) == 0 {
-		sample, _ = text.Peek(sampleSize)
 		delimiter = []rune{findDelimiter(string(sample), c.Decimal == "comma")}
 	}
 	if len(delimiter) > 1 || strings.ContainsRune("\"\r\n\x00\ufffd", delimiter[0]) {
@@ -71,7 +71,7 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 		r = replacing(text, '\t', ' ')
 	}
 	s.reader = csv.NewReader(r)
-	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.TrimLeadingSpace = delimiter[0], -1, delimiter[0] != '\t'
+	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.TrimLeadingSpace = delimiter[0], -1, delimiter[0] == ' ' || delimiter[0] != '\t' && bytes.Contains(sample, []byte(`"`))
 	return s, nil
 }
 

@@ -1,15 +1,14 @@
 package data
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
-	"unique"
 
-	"github.com/reef/reef/internal/dense"
+	"gorgonia.org/tensor"
+
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -20,72 +19,72 @@ type layout struct {
 	offset int // 1 if rows start with an index, as pandas and R write them
 }
 
-func (c Config) readText(r io.Reader, pick picker) (*table, error) {
+func (c Config) readText(r io.Reader, into *collector) error {
 	source, err := c.newRecords(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l, err := c.readLayout(source, pick)
+	l, err := c.readLayout(source, into.pick)
 	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the file has no rows of numbers")
+		return errNoRows
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	picked, err := pick(l.header, l.width)
-	if err != nil {
-		return nil, err
+	if err := into.begin(l.header, []int{l.width}, tensor.Float64); err != nil {
+		return err
 	}
 
-	kept := picked.features
-	var values []float64
-	var labels []string
-	gap := 0
+	var row record
 	numbers := numberReader{mark: c.Decimal, european: source.reader.Comma == ';'}
+	text := func(j int) string { return row.cell(l.offset + j) }
+	number := func(j int) (float64, error) { return numbers.parse(text(j), row.line) }
 	for {
-		row, err := source.next()
-		if errors.Is(err, io.EOF) {
-			break
+		if row, err = source.next(); errors.Is(err, io.EOF) {
+			return numbers.settled()
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		if len(row.cells) > l.offset+l.width {
-			return nil, fmt.Errorf("line %d has %d cells, but the table has %d columns; mend the line, or set data.delimiter or data.skip", row.line, len(row.cells), l.offset+l.width)
+			return fmt.Errorf("line %d has %d cells, but the table has %d columns; mend the line, or set data.delimiter or data.skip", row.line, len(row.cells), l.offset+l.width)
 		}
-		if len(values) > 0 {
-			gap = cmp.Or(gap, row.gap)
+		if row.gap > 0 && into.total > 0 && into.aligned {
+			return fmt.Errorf("line %d: every value is missing; mend or remove the line", row.gap)
 		}
-		for _, j := range kept {
-			v, err := numbers.parse(row.cell(l.offset+j), row.line)
-			if err != nil {
-				return nil, l.cellError(row.line, j, err)
-			}
-			values = append(values, v)
-		}
-		if picked.label >= 0 {
-			labels = append(labels, unique.Make(row.cell(l.offset+picked.label)).Value()) // not the whole line's memory
-		}
-		if len(values) > maxValues {
-			return nil, fmt.Errorf("the table is over the limit of %d values", maxValues)
+		if err := into.addCells(l, "line", row.line, number, text); err != nil {
+			return err
 		}
 	}
-	if err := numbers.settled(); err != nil {
-		return nil, err
-	}
-	t := &table{Schema: Schema{Width: len(kept)}, labels: labels, gap: gap, values: dense.Wrap(values, len(values)/len(kept), len(kept))}
-	for _, j := range kept {
-		if l.header != nil {
-			t.Columns = append(t.Columns, l.header[j])
-		}
-	}
-	return t, nil
 }
 
-func (l layout) cellError(line, j int, cause error) error {
-	column, key := fmt.Sprintf("column %d (from 0)", j), strconv.Itoa(j)
-	if l.header != nil && l.header[j] != "" {
-		column, key = fmt.Sprintf("column %q", l.header[j]), settings.Literal(l.header[j])
+// addCells adds a row whose cells may hold anything. unit and n name it in a message, as "line" and 7.
+func (c *collector) addCells(l layout, unit string, n int, number func(j int) (float64, error), text func(j int) string) (err error) {
+	for i, j := range c.features {
+		if c.row[i], err = number(j); err != nil {
+			column, key := l.describe(j)
+			return fmt.Errorf("%s %d, %s: %w; mend or remove the %[1]s, or leave the column out with data.label = %[5]s or data.ignore = [%[5]s]", unit, n, column, err, key)
+		}
 	}
-	return fmt.Errorf("line %d, %s: %w; mend or remove the line, or leave the column out with data.label = %s or data.ignore = [%s]", line, column, cause, key, key)
+	label, weight := "", 1.0
+	if c.label >= 0 {
+		label = text(c.label)
+	}
+	if c.weight >= 0 {
+		if weight, err = number(c.weight); err != nil {
+			return fmt.Errorf("%s %d, the weight: %w; mend or remove the %[1]s", unit, n, err)
+		}
+	}
+	if err := c.add(label, weight); err != nil {
+		return fmt.Errorf("%s %d: %w", unit, n, err)
+	}
+	return nil
+}
+
+// describe names column j for a message, and for a key.
+func (l layout) describe(j int) (column, key string) {
+	if l.header != nil && l.header[j] != "" {
+		return fmt.Sprintf("column %q", l.header[j]), settings.Literal(l.header[j])
+	}
+	return fmt.Sprintf("column %d (from 0)", j), strconv.Itoa(j)
 }
 
 // readLayout takes the titles and the header, and leaves source at a first row of data.

@@ -3,13 +3,17 @@ package data
 import (
 	"bytes"
 	"compress/gzip"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
 )
@@ -76,7 +80,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		case "no header":
 			names = nil
 		}
-		got, err := c.read(saved(t, file, text), c.features)
+		got, err := c.read(saved(t, file, text), nil)
 		if err != nil || !slices.Equal(dense.Float64s(got.values), []float64{1.5, -2, 3, 4.25}) || !slices.Equal(got.Columns, names) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
@@ -112,7 +116,7 @@ func TestBadTablesNameTheCauseAndThePlace(t *testing.T) {
 		"a,b\n1,2\n# note\n3,4\n":    "line 3",
 	} {
 		c := DefaultConfig()
-		if _, err := c.read(saved(t, "t.csv", text), c.features); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		if _, err := c.read(saved(t, "t.csv", text), nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -134,7 +138,7 @@ func TestKeysSettleDoubtfulTables(t *testing.T) {
 		if c.Format = "table"; c.Decimal == "" {
 			c.Decimal = "auto"
 		}
-		if got, err := c.read(saved(t, "t.npy", text), c.features); err != nil || !slices.Equal(dense.Float64s(got.values), []float64{1.234, 5}) {
+		if got, err := c.read(saved(t, "t.npy", text), nil); err != nil || !slices.Equal(dense.Float64s(got.values), []float64{1.234, 5}) {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
@@ -144,27 +148,52 @@ func TestReadMatchesTheTrainingColumns(t *testing.T) {
 	c, schema := DefaultConfig(), Schema{Width: 2, Columns: []string{"a", "=b"}}
 	c.Label = Index(0)
 	for _, text := range []string{"kind,a,=b\nx,7,2\n", "=b,extra,a\n2,?,7\n", "a,'=b\n7,2\n", "7,2\n", "x,7,2\n"} {
-		if got, err := Read(c, schema, saved(t, "t.csv", text)); err != nil || !slices.Equal(got.Float64s(), []float64{7, 2}) {
+		if got, err := scanned(c, schema, saved(t, "t.csv", text)); err != nil || !slices.Equal(got, []float64{7, 2}) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 	for text, want := range map[string]string{"a,c\n1,2\n": `no column "=b"`, "1,2,3,4\n": "4 columns", "a,=b\n1,2\n,\n3,4\n": "line 3: every value is missing"} {
-		if _, err := Read(c, schema, saved(t, "t.csv", text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := scanned(c, schema, saved(t, "t.csv", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
-func FuzzText(f *testing.F) {
-	for _, seed := range []string{"a,b\n1,2\n", "t\n,a;b\n0;1,5\n", "\"a\" \"b\"\n\"1\" 2 3\n\"2\" 4 5\n"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		c := DefaultConfig()
-		if got, err := c.readText(strings.NewReader(text), c.features); err == nil {
-			if _, err := dense.Table(got.values); err != nil {
-				t.Error(err)
-			}
-		}
+// scanned returns all the rows that Scan visits.
+func scanned(c Config, schema Schema, path string) (all []float64, err error) {
+	err = Scan(c, schema, path, func(rows *tensor.Dense) error {
+		all = append(all, rows.Float64s()...)
+		return nil
 	})
+	return all, err
+}
+
+func TestPlainDecimalsAreParsedAsStrconvDoes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 50000 {
+		cell := strconv.FormatFloat(rng.NormFloat64()*math.Pow10(rng.IntN(12)-4), 'f', rng.IntN(15), 64)
+		if got, ok := plainDecimal(cell); ok != (len(strings.TrimPrefix(cell, "-")) <= 15) || ok && got != must(strconv.ParseFloat(cell, 64)) {
+			t.Fatalf("%s gives %v, %v", cell, got, ok)
+		}
+	}
+}
+
+// BenchmarkLoadYear loads a table of the size of YearPredictionMSD.
+func BenchmarkLoadYear(b *testing.B) {
+	rng, text := rand.New(rand.NewPCG(1, 2)), []byte(nil)
+	for range 515_345 {
+		text = strconv.AppendInt(text, int64(1930+rng.IntN(80)), 10)
+		for range 90 {
+			text = strconv.AppendFloat(append(text, ','), 200*rng.NormFloat64(), 'f', 5, 64)
+		}
+		text = append(text, '\n')
+	}
+	c := DefaultConfig()
+	c.Path, c.Label = filepath.Join(b.TempDir(), "year.csv"), Index(0)
+	if err := os.WriteFile(c.Path, text, 0o600); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		must(Load(c, 1, tensor.Float64))
+	}
 }

@@ -1,0 +1,113 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reef/reef/internal/settings"
+)
+
+// columns are the places in a file of its features, and of its label and weight or else −1.
+type columns struct {
+	features      []int
+	label, weight int
+}
+
+// A picker finds the columns of a file. header may be nil.
+type picker func(header []string, width int) (columns, error)
+
+// features picks all but the label, the weight and the ignored columns.
+func (c Config) features(header []string, width int) (picked columns, err error) {
+	dropped := map[int]bool{}
+	picked.label, picked.weight = -1, -1
+	for i, column := range append([]Column{c.Label, c.Weight}, c.Ignore...) {
+		if column == (Column{}) {
+			continue
+		}
+		j, err := column.find(header, width)
+		if err != nil {
+			return picked, &settings.Error{Key: []string{"data.label", "data.weight", "data.ignore"}[min(i, 2)], Err: err}
+		}
+		if dropped[j] = true; i == 0 {
+			picked.label = j
+		} else if i == 1 {
+			picked.weight = j
+		}
+	}
+	for j := range width {
+		if !dropped[j] {
+			picked.features = append(picked.features, j)
+		}
+	}
+	if len(picked.features) == 0 {
+		return picked, settings.Errorf("data.label", "no column is left of the %d in the file; if it has more, set data.delimiter", width)
+	}
+	return picked, nil
+}
+
+func (c Column) find(header []string, width int) (int, error) {
+	named := func(name string) bool { return name == c.name }
+	if !slices.ContainsFunc(header, named) {
+		named = func(name string) bool { return strings.EqualFold(name, c.name) }
+	}
+	switch j := slices.IndexFunc(header, named); {
+	case c.indexed && (c.index < -width || c.index >= width):
+		return -1, fmt.Errorf("there is no column %d among %d; count from 0, or from −1 at the end", c.index, width)
+	case c.indexed:
+		return (c.index + width) % width, nil
+	case header == nil:
+		return -1, fmt.Errorf("the file has no header to find %q in; give the column's index, or set data.header = true", c.name)
+	case j < 0:
+		return -1, fmt.Errorf("no column is named %q; the header has %s", c.name, brief(header))
+	case slices.ContainsFunc(header[j+1:], named):
+		return -1, fmt.Errorf("two columns are named %q; give the index of one", c.name)
+	default:
+		return j, nil
+	}
+}
+
+// like picks the features of schema from another file.
+func (c Config) like(schema Schema) picker {
+	return func(header []string, width int) (columns, error) {
+		picked, err := c.features(header, width)
+		switch {
+		case header != nil && schema.Columns != nil:
+			if picked.features, err = byName(header, schema.Columns); slices.Contains(picked.features, picked.label) {
+				picked.label = -1
+			}
+			if picked.weight, _ = c.Weight.find(header, width); c.Weight == (Column{}) || picked.weight < 0 || slices.Contains(picked.features, picked.weight) {
+				picked.weight = -1
+			}
+			return picked, err
+		case width == schema.Width:
+			return Config{}.features(nil, width)
+		case err != nil || len(picked.features) != schema.Width:
+			return picked, fmt.Errorf("it has %d columns, but the training data has %d features; give it those columns, in that order", width, schema.Width)
+		}
+		return picked, nil
+	}
+}
+
+// byName finds each name in header; a repeated name finds the next column that has it.
+func byName(header, names []string) (kept []int, err error) {
+	places := map[string][]int{}
+	for j, name := range header {
+		places[Text(name)] = append(places[Text(name)], j)
+	}
+	for _, name := range names {
+		free := places[Text(name)]
+		if len(free) == 0 {
+			return nil, fmt.Errorf("it has no column %q, which the training data has; its header has %s", name, brief(header))
+		}
+		kept, places[Text(name)] = append(kept, free[0]), free[1:]
+	}
+	return kept, nil
+}
+
+func brief(names []string) string {
+	if len(names) > 12 {
+		names = append(slices.Clone(names[:12]), "…")
+	}
+	return strings.Join(strings.Fields(strings.Join(names, ", ")), " ")
+}

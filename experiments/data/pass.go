@@ -1,0 +1,72 @@
+package data
+
+import (
+	"hash"
+	"math/rand/v2"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// A pass gathers what one reading of the data can tell.
+type pass struct {
+	schema  Schema
+	fit     *statistics
+	samples [3]reservoir
+	sum     hash.Hash
+	rng     *rand.Rand
+}
+
+func (p *pass) add(c Config, block *table, role func(i int) int) (err error) {
+	if p.fit == nil {
+		p.schema = block.Schema
+		if err := p.schema.setImage(c.Shape); err != nil {
+			return err
+		}
+		if p.fit, err = c.newStatistics(p.schema.Width); err != nil {
+			return err
+		}
+	}
+	block.hash(p.sum)
+	row := make([]float64, block.Width)
+	for i := range dense.Rows(block.values) {
+		part := role(i)
+		if block.row(row, i); part == 0 {
+			p.fit.add(row)
+		}
+		p.samples[part].offer(block, i, row, p.rng)
+	}
+	return nil
+}
+
+// A reservoir keeps a uniform sample of the rows that it is offered: up to 50,000, or 2²⁰ values.
+type reservoir struct {
+	table
+	items    []float64
+	seen     int
+	labelled bool
+}
+
+func (r *reservoir) offer(from *table, i int, row []float64, rng *rand.Rand) {
+	size, at := min(50_000, max(1000, blockRows(len(row), 1<<20))), r.seen
+	if r.seen++; at >= size {
+		at = rng.IntN(r.seen)
+	} else {
+		r.Width, r.items, r.labels = len(row), append(r.items, row...), append(r.labels, "")
+	}
+	if at < size {
+		copy(r.items[at*len(row):], row)
+		if r.labelled = from.labels != nil; r.labelled {
+			r.labels[at] = from.labels[i]
+		}
+	}
+}
+
+func (r *reservoir) part() part {
+	if r.seen == 0 {
+		return part{}
+	}
+	if r.values = dense.Wrap(r.items, len(r.labels), r.Width); !r.labelled {
+		r.labels = nil
+	}
+	return whole(&r.table)
+}

@@ -1,0 +1,190 @@
+package data
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/stream"
+)
+
+// A Stream is training rows that stay on disk. Each epoch reads the shards in a random order of its own.
+type Stream struct {
+	Rows   int // that train
+	Buffer int // rows that are shuffled together
+
+	config Config
+	seed   int64
+	dtype  tensor.Dtype
+	space  Space
+	paths  []string
+	starts []int     // the first row of each shard, counted over all; then their total
+	ends   []float64 // of the parts: shares of the rows or, without shuffling, counts
+	roles  []int     // of the parts: 0 trains, 1 validates and 2 tests
+}
+
+// blockRows is how many rows of a width make limit values.
+func blockRows(width, limit int) int { return max(1, limit/width) }
+
+// scanBlock is the rows that a pass holds at a time.
+const scanBlock = 1024
+
+// role says which part row i of all belongs to. It depends on nothing else, so every pass agrees.
+func (s *Stream) role(i int) int {
+	at := float64(i)
+	if s.config.Shuffle {
+		z := (uint64(i) + uint64(s.seed)<<40) * 0x9e3779b97f4a7c15 // SplitMix64
+		z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+		z = (z ^ z>>27) * 0x94d049bb133111eb
+		at = float64((z^z>>31)>>11) / (1 << 53)
+	}
+	for part, end := range s.ends[:len(s.ends)-1] {
+		if at < end {
+			return s.roles[part]
+		}
+	}
+	return s.roles[len(s.ends)-1]
+}
+
+// scan visits the blocks of the given shards, each with the number of its first row within its shard.
+func (c Config) scan(paths []string, into *collector, visit func(shard, first int, block *table) error) error {
+	for shard, path := range paths {
+		first := 0
+		into.blockRows, into.visit = scanBlock, func(block *table) error {
+			first += dense.Rows(block.values)
+			return visit(shard, first-dense.Rows(block.values), block)
+		}
+		if err := c.readFiles([]string{path}, into); err != nil {
+			return err
+		}
+		if err := into.flush(); err != nil {
+			return inFile(path, err)
+		}
+	}
+	return nil
+}
+
+// loadStream fits the transform in one pass, which also draws a sample of each part and hashes the rows.
+func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, error) {
+	if c.Path == "" || c.Name != "" || c.Tensor != nil {
+		return nil, settings.Errorf("data.stream", "only data.path can be streamed; set that alone")
+	}
+	if c.Weight != (Column{}) { // each buffer gets equal steps, so weights would count only within one
+		return nil, settings.Errorf("data.weight", "weights do not work on a stream; set data.stream = false, or drop the column with data.ignore")
+	}
+	s := &Stream{config: c, seed: seed, dtype: dtype, paths: shards(c.Path), ends: []float64{1}, roles: []int{0}}
+	if err := s.divide(space.like()); err != nil {
+		return nil, blame("data.path", err)
+	}
+	p := pass{sum: sha256.New(), rng: stream.Named(seed, "sample")}
+	s.starts = make([]int, len(s.paths)+1)
+	err := c.scan(s.paths, c.newCollector(space.like()), func(shard, first int, block *table) error {
+		s.starts[shard+1] = s.starts[shard] + first + dense.Rows(block.values)
+		return p.add(c, block, func(i int) int { return s.role(s.starts[shard] + first + i) })
+	})
+	if err != nil {
+		return nil, blame("data.path", err)
+	}
+	if c.TestPath != "" {
+		err := c.scan(shards(c.TestPath), c.newCollector(&p.schema), func(_, _ int, block *table) error { return p.add(c, block, func(int) int { return 2 }) })
+		if err != nil {
+			return nil, blame("data.test_path", err)
+		}
+	}
+	if s.Rows = p.samples[0].seen; s.Rows == 0 {
+		return nil, settings.Errorf("data.split", "no row is left to train on; raise the first share")
+	}
+	if space.Transform == nil {
+		if space, err = c.fit(p.schema, p.fit); err != nil {
+			return nil, err
+		}
+	}
+	s.space, s.Buffer = space, cmp.Or(c.Buffer, min(100_000, blockRows(space.Width, 1<<22)))
+	if float64(min(s.Buffer, s.Rows))*float64(space.Width) > maxValues {
+		return nil, settings.Errorf("data.buffer", "%d rows are over the limit of %d values; lower it", s.Buffer, maxValues)
+	}
+	set, err := newSet([3]part{p.samples[0].part(), p.samples[1].part(), p.samples[2].part()}, space, dtype)
+	if err == nil {
+		set.Stream, set.Hash = s, hex.EncodeToString(p.sum.Sum(nil))
+	}
+	return set, err
+}
+
+// divide sets the parts. A split in file order takes a pass of its own, to count the rows.
+func (s *Stream) divide(like *Schema) (err error) {
+	c, total := s.config, 0
+	if len(c.Split) == 0 {
+		return nil
+	}
+	if total = maxValues; !c.Shuffle {
+		total = 0
+		err = c.scan(s.paths, c.newCollector(like), func(_, _ int, block *table) error {
+			total += dense.Rows(block.values)
+			return nil
+		})
+	}
+	var ends []int
+	if err == nil {
+		ends, err = c.splitEnds(total, c.TestPath != "")
+	}
+	s.ends, s.roles = nil, roles(len(ends), c.TestPath != "")
+	for _, end := range ends {
+		s.ends = append(s.ends, float64(end))
+	}
+	if c.Shuffle {
+		floats.Scale(1/float64(total), s.ends)
+	}
+	return err
+}
+
+var (
+	errStopped = errors.New("the reader has stopped")
+	errChanged = errors.New("the data has changed while it was being streamed; restore it")
+)
+
+// Epoch yields the training rows of an epoch, in the model's space, in blocks of size rows, the last of them shorter. A block is valid until the next.
+func (s *Stream) Epoch(epoch, size int) iter.Seq2[*tensor.Dense, error] {
+	return func(yield func(*tensor.Dense, error) bool) {
+		order := stream.Named(s.seed, fmt.Sprint("shards ", epoch)).Perm(len(s.paths))
+		paths := make([]string, len(order))
+		for i, shard := range order {
+			paths[i] = s.paths[shard]
+		}
+		buffer, held, total := dense.New(s.dtype, min(size, s.Rows), s.space.Transform.Width()), 0, 0
+		err := s.config.scan(paths, s.config.newCollector(&s.space.Schema), func(shard, first int, block *table) error {
+			start := s.starts[order[shard]] + first
+			rest := slices.DeleteFunc(whole(block).rows, func(i int) bool { return s.role(start+i) != 0 })
+			for len(rest) > 0 {
+				some := part{block, rest[:min(len(rest), dense.Rows(buffer)-held)]}
+				z, err := s.space.Transform.apply(some, s.dtype)
+				if total += len(some.rows); err != nil || total > s.Rows {
+					return cmp.Or(err, errChanged)
+				}
+				dense.Copy(dense.Strip(buffer, held, held+len(some.rows)), z)
+				rest, held = rest[len(some.rows):], held+len(some.rows)
+				if held == dense.Rows(buffer) || total == s.Rows {
+					if !yield(dense.Strip(buffer, 0, held), nil) {
+						return errStopped
+					}
+					held = 0
+				}
+			}
+			return nil
+		})
+		if err == nil && total < s.Rows {
+			err = errChanged
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
