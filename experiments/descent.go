@@ -3,6 +3,7 @@ package experiments
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -25,6 +26,11 @@ type Descent struct {
 func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) (*Descent, error) {
 	if params = graph.Trainable(params); len(params) == 0 {
 		return nil, settings.Errorf("train.freeze", "every parameter of %s is frozen; leave one to train", name)
+	}
+	for _, p := range params {
+		if !slices.Contains(e.Model.Params(), p) {
+			return nil, fmt.Errorf("%s trains %s, which the model's Params does not list, so it would not be saved; list it", name, p.Name)
+		}
 	}
 	optimizer, err := riemann.NewOptimizer(e.Config.Train.Method, graph.Variables(params)...)
 	if err != nil {

@@ -231,3 +231,11 @@ func TestAColumnOfHugeValuesWithLittleSpreadIsStillDrawn(t *testing.T) {
 	must(experiments.Train(t.Context(), c, experiments.Options{Dir: dir}))
 	must(os.Stat(filepath.Join(dir, "plots", "density.svg")))
 }
+
+func TestAParameterThatWouldNotBeSavedIsRefused(t *testing.T) {
+	e := must(experiments.Prepare(small(gmm.Default())))
+	stray := &graph.Param{Name: "stray", Value: dense.Wrap([]float64{1})}
+	if _, err := e.Descent("fit", []*graph.Param{stray}, nil); err == nil || !strings.Contains(err.Error(), "stray, which the model's Params does not list") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -60,13 +60,19 @@ func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
 	for i, t := range in {
 		copies[i] = dense.New(tensor.Float64, t.Shape()...)
 	}
-	return func() error {
+	return func() (err error) {
+		defer func() {
+			if err != nil {
+				err = fmt.Errorf("%s: %w", c.own.Name, err)
+			}
+		}()
+		defer op.Recover(&err)
 		for i, t := range in {
 			dense.Read(copies[i].Float64s(), t, 0)
 		}
 		dense.Clear(result)
 		if err := c.own.Forward(result, copies); err != nil {
-			return fmt.Errorf("%s: %w", c.own.Name, err)
+			return err
 		}
 		dense.Write(out, 0, result.Float64s())
 		return nil

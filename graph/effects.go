@@ -59,13 +59,13 @@ func fill[T float32 | float64](items []T, next func() T) {
 	}
 }
 
-// Dropout, in training, zeroes each item with probability p and divides the rest by 1 − p. Otherwise it returns x.
+// Dropout zeroes each item with probability p in training, and divides the rest by 1 − p. Otherwise it returns x.
 func Dropout(x *Node, p float64) *Node {
 	if x == nil || !(p >= 0 && p < 1) {
 		return op.Fail(x, fmt.Errorf("the probability is %v; want at least 0 and less than 1", p))
 	}
 	if p == 0 || !Training(x.Graph()) {
-		return x
+		return op.Distinct(x, x)
 	}
 	return Mul(x, Scale(Less(Uniform(x), Scalar(x, 1-p)), 1/(1-p)))
 }
@@ -82,7 +82,19 @@ func Assign(p *Param, value *Node) {
 		return
 	}
 	e := op.Attached[effects](value.Graph())
-	e.assigned, e.assignments = append(e.assigned, p), append(e.assignments, Scale(value, 1)) // a copy: value may be another assigned parameter
+	e.assigned, e.assignments = append(e.assigned, p), append(e.assignments, value)
+}
+
+// Assigned returns what p will be after the run: its last assignment in g so far, or else its own node.
+func Assigned(g *Graph, p *Param) *Node {
+	own := p.Node(g)
+	e := op.Attached[effects](own.Graph())
+	for i, q := range slices.Backward(e.assigned) {
+		if q == p {
+			return e.assignments[i]
+		}
+	}
+	return own
 }
 
 var errNoRand = errors.New("graph: the formula draws noise; set the Function's Rand")

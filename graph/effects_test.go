@@ -93,11 +93,23 @@ func TestAssignmentsHappenTogetherAfterTheRun(t *testing.T) {
 	}
 }
 
+func TestOutputsCanBeFedBack(t *testing.T) {
+	f := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []node) []node { return []node{graph.Add(in[0], in[1]), graph.Reshape(in[0])} })
+	state, err := []*tensor.Dense{dense.Wrap([]float64{1}), dense.Wrap([]float64{1})}, error(nil)
+	for i := 0; i < 5 && err == nil; i++ {
+		state, err = f.Run(state...)
+	}
+	if err != nil || graph.Item(state[0]) != 13 {
+		t.Errorf("Fibonacci's rule gives %v, %v; want 13", state, err)
+	}
+}
+
 func TestCheckFiniteNamesTheFirstCulprit(t *testing.T) {
 	bad := &graph.Param{Name: "bad", Value: dense.Wrap([]float64{math.NaN()})}
 	for want, f := range map[string]func(x node) node{
 		`graph.Log: Log of values in \[-1, 0\] gives NaN`:     func(x node) node { return graph.Sum(graph.Exp(graph.Log(graph.Neg(x)))) },
 		`graph.Exp: Exp of values in .* gives \+Inf`:          func(x node) node { return graph.Tanh(graph.Exp(graph.Scale(x, 1000))) },
+		`graph.Exp: Exp of values in \[-Inf, 1e\+03\]`:        func(x node) node { return graph.Exp(graph.Where(x, graph.Scalar(x, 1000), graph.Scalar(x, -inf))) },
 		`the gradient of graph.Sqrt: Div of .* gives \+Inf`:   func(x node) node { return gradientOf(graph.Sqrt(x), x) },
 		`graph.Add: operand 1 of Broadcast \(bad\) holds NaN`: func(x node) node { return graph.Add(x, bad.Node(x.Graph())) },
 	} {

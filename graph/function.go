@@ -130,12 +130,27 @@ func trace(formula Formula, g *Graph, in []*Node) (out []*Node, err error) {
 			err = errors.New("graph: the formula returns a node of another graph; a node cannot outlive its trace")
 		default:
 			out = adopt(out)
+			for i, n := range out {
+				out[i] = ownMemory(n)
+			}
 		}
 	}()
 	if failed := op.FirstFailed(slices.Concat(g.AllNodes(), out)...); failed != nil {
 		return nil, op.Failure(failed)
 	}
 	return out, err
+}
+
+// ownMemory copies an output that is an input or a parameter, or a view of one, since the next Run or an assignment changes those.
+func ownMemory(n *Node) *Node {
+	source := n
+	for op.IsView(op.Of(source)) {
+		source = op.Operands(source)[0]
+	}
+	if source.Op() == nil {
+		return Scale(n, 1)
+	}
+	return n
 }
 
 func (o Options) compile(in, out []*Node) (_ *exec.Program, err error) {

@@ -14,7 +14,7 @@ type Window struct {
 	Stride   int // 0 means 1
 	Padding  int // zeros on each side
 	Dilation int // the distance between a filter's taps; 0 means 1
-	Extra int // rows and columns that ConvTranspose2D adds at the far sides
+	Extra    int // rows and columns that ConvTranspose2D adds at the far sides
 }
 
 func (w Window) steps() (stride, dilation int) { return cmp.Or(w.Stride, 1), cmp.Or(w.Dilation, 1) }

@@ -52,16 +52,16 @@ func Nodes(g *Graph, params []*Param) []*Node {
 	return nodes
 }
 
-// Trainable returns the parameters that are not frozen.
+// Trainable returns the parameters that are not frozen, to spare the gradients of the others.
 func Trainable(params []*Param) []*Param {
 	return slices.DeleteFunc(slices.Clone(params), func(p *Param) bool { return p.Frozen })
 }
 
-// Variables returns the parameters as an optimiser takes them. Leave out the frozen ones first, with Trainable.
+// Variables returns the parameters as an optimiser takes them.
 func Variables(params []*Param) []riemann.Variable {
 	variables := make([]riemann.Variable, len(params))
 	for i, p := range params {
-		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale}
+		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale, Frozen: p.Frozen}
 	}
 	return variables
 }

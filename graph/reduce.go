@@ -31,14 +31,14 @@ func safeSqrt(x *Node) *Node {
 	return Sub(Sqrt(Add(x, zero)), zero)
 }
 
-// ArgMax returns the index of the first largest item along an axis, which keeps length 1. It has no gradient.
+// ArgMax returns the index of the first largest item, or first NaN, along an axis, which keeps length 1. It has no gradient.
 func ArgMax(x *Node, axis int) *Node {
 	at, failed := axisOf(x, axis)
 	if failed != nil {
 		return failed
 	}
 	index := counting(x, x.Shape(), at)
-	return Min(Where(Equal(x, Max(x, at)), index, Scalar(x, float64(x.Shape()[at]))), at)
+	return Min(Where(Add(Equal(x, Max(x, at)), Not(Equal(x, x))), index, Scalar(x, float64(x.Shape()[at]))), at)
 }
 
 // Mean averages along the axes, as Sum reads them.
@@ -92,5 +92,5 @@ func reduce(f func(*Node, []bool) *Node, x *Node, axes []int) *Node {
 		}
 		along[at] = true
 	}
-	return f(x, along)
+	return op.Distinct(f(x, along), x)
 }

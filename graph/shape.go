@@ -17,11 +17,13 @@ func Reshape(x *Node, shape ...int) *Node {
 	if free := slices.Index(shape, -1); free >= 0 && known > 0 && size%known == 0 {
 		shape[free] = size / known
 	}
-	return op.Reshape(x, shape)
+	return op.Distinct(op.Reshape(x, shape), x)
 }
 
 // Broadcast repeats a scalar, or the axes of x that have length 1, to fill shape.
-func Broadcast(x *Node, shape ...int) *Node { return op.Broadcast(x, slices.Clone(shape)) }
+func Broadcast(x *Node, shape ...int) *Node {
+	return op.Distinct(op.Broadcast(x, slices.Clone(shape)), x)
+}
 
 // Transpose reorders the axes: axis i of the result is axes[i] of x. Without axes it
 // exchanges the last two, which inside MatMul costs nothing.

@@ -98,6 +98,12 @@ func (a *adoption) translate(n *Node, in []*Node) *Node {
 		return op.Fail(n, errors.New("gorgonia's random nodes cannot be seeded, and equal ones merge; use graph.Normal or graph.Uniform"))
 	case "dropoutOp":
 		return op.Fail(n, errors.New("gorgonia's Dropout cannot be seeded and has a wrong gradient; use graph.Dropout"))
+	case "avgPoolOp":
+		return op.Fail(n, errors.New("gorgonia's AveragePool2D has a wrong gradient; use graph.MeanPool2D"))
+	case "BatchNormOp":
+		if !Training(n.Graph()) {
+			return op.Fail(n, errors.New("gorgonia's BatchNorm keeps its running statistics in one trace, so it cannot evaluate; use layers.BatchNorm"))
+		}
 	case "reshapeOp", "Iop":
 		return in[0]
 	case "sizeOp":

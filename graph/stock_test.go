@@ -151,6 +151,18 @@ func TestUnsoundStockOperationsAreRefused(t *testing.T) {
 			p := must(gorgonia.Sigmoid(x))
 			return gradientOf(must(gorgonia.Log(p)), p)
 		},
+		"graph.MeanPool2D": func(x node) node {
+			return must(gorgonia.AveragePool2D(graph.Reshape(x, 1, 1, 5, 2), tensor.Shape{2, 2}, []int{0, 0}, []int{2, 2}))
+		},
+		"layers.BatchNorm": func(x node) node {
+			y, _, _, _, err := gorgonia.BatchNorm(x, graph.Slice(x, 0, 0, 1), graph.Slice(x, 0, 1, 2), 0.9, 1e-5)
+			return must(y, err)
+		},
+		"no second derivative": func(x node) node {
+			image := graph.Reshape(x, 1, 1, 5, 2)
+			y := must(gorgonia.Conv2d(image, graph.Slice(image, 2, 0, 2), tensor.Shape{2, 2}, []int{1, 1}, []int{1, 1}, []int{1, 1}))
+			return gradientOf(graph.Square(gradientOf(graph.Tanh(y), x)), x)
+		},
 		"panic": func(x node) node { return must(gorgonia.MaxBetween(x, graph.Scalar(x, 0))) },
 	} {
 		for _, engine := range engines {

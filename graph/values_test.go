@@ -100,6 +100,15 @@ func TestValues(t *testing.T) {
 			xT := graph.Transpose(x)
 			return gradientOf(graph.MatMul(graph.StopGradient(x), xT), xT)
 		}, []int{1, 2}, count[1:3], []float64{1, 2}},
+		{"ArgMax with NaN", func(x node) node { return graph.ArgMax(x, 0) }, []int{3}, []float64{1, math.NaN(), 2}, []float64{1}},
+		{"gradient in a sum over one item", func(x node) node {
+			h := graph.Sum(x, 1)
+			return gradientOf(graph.Add(h, graph.Square(x)), h)
+		}, []int{2, 1}, count[1:3], []float64{1, 1}},
+		{"mixed derivative of Pow at exponent 0", func(x node) node {
+			a, b := graph.Slice(x, 0, 0, 1), graph.Slice(x, 0, 1, 2)
+			return gradientOf(gradientOf(graph.Pow(a, b), a), b)
+		}, []int{2}, []float64{2, 0}, []float64{0.5}},
 		{"gradient of Max with ties", func(x node) node { return gradientOf(graph.Max(x), x) }, []int{3}, []float64{1, 0, 1}, []float64{0.5, 0, 0.5}},
 		{"gradient of Maximum with a tie", func(x node) node { return gradientOf(graph.Maximum(x, graph.Scalar(x, 1)), x) }, []int{3}, count[:3], []float64{0, 0.5, 1}},
 		{"gradient of what the loss ignores", func(x node) node { return gradientOf(graph.StopGradient(x), x) }, []int{2}, count[:2], []float64{0, 0}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/op"
 )
 
 // Dense is x·W + b, along the last axis of x.
@@ -30,9 +31,10 @@ func (d *Dense) Forward(x *graph.Node) *graph.Node {
 // along lines a vector up with one axis of x.
 func along(vector *graph.Param, x *graph.Node, axis int) *graph.Node {
 	shape := slices.Repeat([]int{1}, x.Dims())
-	if 0 <= axis && axis < len(shape) {
-		shape[axis] = -1
+	if axis < 0 || axis >= len(shape) || vector.Value != nil && vector.Value.Size() != x.Shape()[axis] {
+		return op.Fail(x, fmt.Errorf("axis %d of the input, which is %v, does not match %s; give the layer that width", axis, x.Shape(), vector.Name))
 	}
+	shape[axis] = -1
 	return graph.Reshape(vector.Node(x.Graph()), shape...)
 }
 

@@ -4,9 +4,12 @@
 package layers
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
 )
 
 // A Layer is a formula with parameters.
@@ -51,7 +54,13 @@ func (s Sequential) Params() (params []*graph.Param) {
 type Residual struct{ Layer }
 
 // Forward returns x + Layer(x).
-func (r Residual) Forward(x *graph.Node) *graph.Node { return graph.Add(x, r.Layer.Forward(x)) }
+func (r Residual) Forward(x *graph.Node) *graph.Node {
+	y := r.Layer.Forward(x)
+	if !dense.SameShape(op.ShapeOf(x), op.ShapeOf(y)) {
+		return op.Fail(y, fmt.Errorf("the layer turns %v into %v; a residual one must keep the shape", op.ShapeOf(x), op.ShapeOf(y)))
+	}
+	return graph.Add(x, y)
+}
 
 // Dropout zeroes this share of its input in training; see graph.Dropout.
 type Dropout float64

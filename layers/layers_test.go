@@ -90,7 +90,14 @@ func TestNormalisationValues(t *testing.T) {
 	running := []float64{0.8 / math.Sqrt(1.1), 8 / math.Sqrt(20.9), 2.8 / math.Sqrt(1.1), 28 / math.Sqrt(20.9)}
 	check("on one row", batch, true, dense.Strip(x, 0, 1), running[:2]...)
 	check("in evaluation", batch, false, x, running...)
-	check("frozen", layers.Freeze(batch), true, x, running...)
+	batch.Fixed = true
+	check("fixed", batch, true, x, running...)
+
+	twice := layers.NewBatchNorm(seeded(), "n", 2)
+	check("used twice", layers.Sequential{twice, twice}, true, x, -1, -1, 1, 1)
+	if got := twice.Mean.Value.Float64s(); !floats.EqualApprox(got, []float64{0.18, 1.8}, 1e-12) {
+		t.Errorf("after means of (2, 20) and then 0, the running mean is %v", got)
+	}
 }
 
 func TestInitialisers(t *testing.T) {
@@ -117,6 +124,8 @@ func TestMLPStartsAtTheRightScale(t *testing.T) {
 func TestMistakesNameTheLayerAndLine(t *testing.T) {
 	for want, l := range map[string]layers.Layer{
 		"layers.MLP.Forward: MatMul: the shapes are (1, 2) and (3, 4)": layers.NewMLP(seeded(), "net", 3, nil, 4, graph.ReLU),
+		"(1, 2), does not match n.scale":                               layers.NewLayerNorm(seeded(), "n", 1),
+		"must keep the shape":                                          layers.Residual{Layer: layers.NewDense(seeded(), "d", 2, 1, 1)},
 		"parameter d.weight has no value":                              layers.NewDense(seeded(), "d", 2, -1, 1),
 	} {
 		if _, err := forward(l, dense.New(tensor.Float64, 1, 2)); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "layers_test.go:") {

@@ -38,6 +38,7 @@ type BatchNorm struct {
 	Scale, Shift   *graph.Param // C
 	Mean, Variance *graph.Param // C; frozen, and moved by training runs
 	Momentum       float64      // the share of a new batch in the running statistics
+	Fixed          bool         // use the running statistics in training too; Freeze alone does not
 }
 
 // NewBatchNorm starts with a scale of 1, no shift, and a momentum of 0.1.
@@ -51,7 +52,7 @@ func NewBatchNorm(init Init, name string, channels int) *BatchNorm {
 }
 
 // Forward keeps the shape of x. It uses the running statistics in training too if the
-// layer is frozen, or if the batch has one value for each channel and so no variance.
+// layer is Fixed, or if the batch has one value for each channel and so no variance.
 func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 	axes, count := []int{0}, 0.0
 	for axis := 2; axis < x.Dims(); axis++ {
@@ -60,7 +61,7 @@ func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 	if x.Dims() > 1 {
 		count = float64(dense.Size(x.Shape()) / x.Shape()[1])
 	}
-	if !graph.Training(x.Graph()) || n.Scale.Frozen || count == 1 {
+	if !graph.Training(x.Graph()) || n.Fixed || count == 1 {
 		return normalise(x, along(n.Mean, x, 1), along(n.Variance, x, 1), n.Scale, n.Shift, 1)
 	}
 	mean, variance := graph.Mean(x, axes...), graph.Variance(x, axes...)
@@ -70,7 +71,7 @@ func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 }
 
 func (n *BatchNorm) track(running *graph.Param, batch *graph.Node) {
-	graph.Assign(running, graph.Add(graph.Scale(running.Node(batch.Graph()), 1-n.Momentum), graph.Scale(graph.Reshape(batch, -1), n.Momentum)))
+	graph.Assign(running, graph.Add(graph.Scale(graph.Assigned(batch.Graph(), running), 1-n.Momentum), graph.Scale(graph.Reshape(batch, -1), n.Momentum)))
 }
 
 // Params lists the scale, the shift and the running statistics.

@@ -42,6 +42,7 @@ func Huber(prediction, target *graph.Node, delta float64) *graph.Node {
 
 // GaussianNLL is −log N(target; mean, exp(logVariance)). logVariance may be stretched to the shape of mean.
 func GaussianNLL(mean, logVariance, target *graph.Node) *graph.Node {
+	logVariance = graph.Broadcast(logVariance, op.ShapeOf(mean)...)
 	squared := graph.Mul(graph.Square(residual(mean, target)), graph.Exp(graph.Neg(logVariance)))
 	return graph.Scale(graph.Shift(graph.Mean(graph.Add(squared, logVariance)), math.Log(2*math.Pi)), 0.5)
 }
@@ -71,6 +72,7 @@ func CrossEntropy(logits, labels *graph.Node) *graph.Node {
 
 // SoftCrossEntropy is CrossEntropy against a distribution over the classes. A class of probability 0 may have the logit −Inf.
 func SoftCrossEntropy(logits, probabilities *graph.Node) *graph.Node {
-	logs := graph.Where(probabilities, graph.LogSoftmax(alike(logits, probabilities), -1), graph.Scalar(logits, 0))
-	return NLL(graph.Sum(graph.Mul(probabilities, logs), -1))
+	logs, zero := graph.LogSoftmax(alike(logits, probabilities), -1), graph.Scalar(logits, 0)
+	impossible := graph.Mul(graph.Equal(probabilities, zero), graph.Equal(logs, graph.Scalar(logits, math.Inf(-1))))
+	return NLL(graph.Sum(graph.Mul(probabilities, graph.Where(impossible, zero, logs)), -1))
 }

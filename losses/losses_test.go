@@ -54,6 +54,12 @@ func TestValuesAndGradients(t *testing.T) {
 			t.Errorf("%s takes a target of another shape: %v", name, err)
 		}
 	}
+	hard := &graph.Param{Name: "targets", Value: grid(0, 1, 1, 0)}
+	if err := graphtest.CheckGradients(func(g *graph.Graph) *graph.Node {
+		return losses.SoftCrossEntropy(graph.Constant(g, errs), hard.Node(g))
+	}, hard); err != nil {
+		t.Error(err)
+	}
 	if _, err := value(losses.CrossEntropy, zeros, dense.Wrap([]float64{1, 2}, 2)); err == nil || !strings.Contains(err.Error(), "index 1 is 2") {
 		t.Errorf("a label out of range gives %v", err)
 	}

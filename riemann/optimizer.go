@@ -17,6 +17,7 @@ type Variable struct {
 	Value     *tensor.Dense
 	Manifold  Manifold // nil is flat space
 	RateScale float64  // multiplies the step size; 0 means 1
+	Frozen    bool     // Step leaves it, and ignores its gradient
 }
 
 // ErrNonFinite reports a gradient that is NaN, infinite or too large to square, or a step that gives no point.
@@ -99,6 +100,9 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 	*t++
 	for i := range o.points {
 		p := &o.points[i]
+		if p.Frozen {
+			continue
+		}
 		grad, _ := dense.Plain(grads[i]) // norm has checked it
 		if err := p.move(o.rule, grad, shrink, int(*t), rate*cmp.Or(p.RateScale, 1)); err != nil {
 			return fmt.Errorf("riemann: variable %q: %w", p.Name, err)
@@ -115,6 +119,9 @@ func (o *Optimizer) norm(grads []*tensor.Dense) (float64, error) {
 	squared := 0.0
 	for i := range o.points {
 		p := &o.points[i]
+		if p.Frozen {
+			continue
+		}
 		g, err := dense.Plain(grads[i])
 		if err != nil {
 			return 0, fmt.Errorf("riemann: the gradient of %s: %w", p.Name, err)

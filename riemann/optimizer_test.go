@@ -76,9 +76,10 @@ func TestClipRateScaleAndBound(t *testing.T) {
 	o := newOptimizer(t, riemann.SGD{},
 		riemann.Variable{Name: "a", Value: a},
 		riemann.Variable{Name: "b", Value: b, RateScale: 0.5},
-		riemann.Variable{Name: "c", Value: c, Manifold: riemann.Euclidean{Bound: 0.25}})
+		riemann.Variable{Name: "c", Value: c, Manifold: riemann.Euclidean{Bound: 0.25}},
+		riemann.Variable{Name: "frozen", Value: a, Frozen: true})
 	o.Clip = 7
-	grads := []*tensor.Dense{vector(4), vector(6), vector(-12)} // the norm is 14
+	grads := []*tensor.Dense{vector(4), vector(6), vector(-12), vector(99)} // the norm is 14
 	if err := o.Step(grads, 1); err != nil {
 		t.Fatal(err)
 	}

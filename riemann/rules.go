@@ -16,7 +16,8 @@ type Rule interface {
 	// Moments names the tensors that the rule keeps for each variable. They start
 	// at zero. The first is a tangent vector, and moves with the point.
 	Moments() []string
-	// Update subtracts rate·u from x, where u is the direction of step t = 1, 2, ….
+	// Update subtracts rate·u from x, where u is the direction of step t = 1, 2, …. On
+	// any manifold but Euclidean, x is not the point but the step from it, which starts at zero.
 	Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate float64)
 }
 

@@ -11,7 +11,9 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,19 +32,29 @@ const (
 type app struct {
 	registry experiments.Registry
 	out, log io.Writer
+	stepping atomic.Bool // some step has been taken
 }
 
 // Main runs the command line of the process, and exits. Ctrl-C and SIGTERM
 // stop training at a checkpoint; a second one ends the process at once.
 func Main(registry experiments.Registry) {
-	a := &app{registry, os.Stdout, os.Stderr}
+	a := &app{registry: registry, out: os.Stdout, log: os.Stderr}
 	os.Exit(a.execute(os.Args[1:]))
 }
 
-// interruptible returns a context that the first Ctrl-C or SIGTERM ends.
-func interruptible() context.Context {
+// patience is how long an interrupted command may go without taking a step, as when it loads or downloads data.
+const patience = 2 * time.Second
+
+// interruptible returns a context that the first Ctrl-C or SIGTERM ends. Unless stepping is
+// then set, there is nothing to checkpoint, and the process does not wait long for its work to notice.
+func (a *app) interruptible() context.Context {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, restore)
+	context.AfterFunc(ctx, func() {
+		restore()
+		if time.Sleep(patience); !a.stepping.Load() {
+			os.Exit(exitInterrupted)
+		}
+	})
 	return ctx
 }
 

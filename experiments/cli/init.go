@@ -41,13 +41,14 @@ func (a *app) initCommand() *cobra.Command {
 			}
 			defaults := experiments.NewConfig(a.kinds()[at].(experiments.Kind))
 			c, err := withData(defaults, args[1:])
-			if c.Data.Path == "" && c.Data.Name == "" {
+			switch {
+			case c.Data.Path == "" && c.Data.Name == "":
 				return err
-			} else if err != nil {
+			case err != nil:
 				a.logf("reef: warning: the file needs an edit before it runs: %v", err)
-			} else if c.Data.Path != "" && c.Data.Label == (data.Column{}) {
+			case c.Data.Path != "" && c.Data.Label == (data.Column{}):
 				a.logf("reef: note: every column is a feature; if one holds classes, name it as data.label")
-			} else if c.Data.Path != "" {
+			case c.Data.Path != "":
 				a.logf("reef: note: column %s holds text, so it is data.label and no feature", settings.Literal(c.Data.Label))
 			}
 			return a.print(starter(c, defaults))
@@ -59,12 +60,15 @@ func (a *app) initCommand() *cobra.Command {
 // file, without a label column, or with one of text at either end. Failing all, it returns the first.
 func withData(c experiments.Config, args []string) (_ experiments.Config, err error) {
 	var tries []data.Config
-	if len(args) == 0 || slices.Contains(data.Names(), args[0]) {
-		for _, name := range append(args, "digits", "waveform")[:2-len(args)] {
-			c.Data.Name = name
+	switch {
+	case len(args) == 0:
+		for _, c.Data.Name = range []string{"digits", "waveform"} {
 			tries = append(tries, c.Data)
 		}
-	} else {
+	case slices.Contains(data.Names(), args[0]): // loading it might start a download
+		c.Data.Name = args[0]
+		return c, nil
+	default:
 		if _, err := os.Stat(args[0]); err != nil {
 			return c, usageErrorf("%s: %w; give a data file, or one of %s", args[0], errors.Unwrap(err), strings.Join(data.Names(), ", "))
 		}

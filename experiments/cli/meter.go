@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -16,6 +17,7 @@ import (
 type meter struct {
 	w        io.Writer
 	terminal bool
+	stepping *atomic.Bool
 	bar      *progressbar.ProgressBar
 
 	first        experiments.Progress // of this stage, which may have been resumed
@@ -23,12 +25,13 @@ type meter struct {
 	sum, count   float64 // of the losses since then
 }
 
-func newMeter(w io.Writer) *meter {
-	file, ok := w.(*os.File)
-	return &meter{w: w, terminal: ok && term.IsTerminal(int(file.Fd()))}
+func (a *app) newMeter() *meter {
+	file, ok := a.log.(*os.File)
+	return &meter{w: a.log, terminal: ok && term.IsTerminal(int(file.Fd())), stepping: &a.stepping}
 }
 
 func (m *meter) show(p experiments.Progress) {
+	m.stepping.Store(true)
 	now, pause := time.Now(), 10*time.Second
 	if m.terminal {
 		pause = 100 * time.Millisecond

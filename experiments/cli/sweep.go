@@ -22,7 +22,7 @@ func (a *app) sweepCommand() *cobra.Command {
 	out := c.Flags().String("out", "", "the sweep's folder (default runs/FILE-HASH, the same for the same trials)")
 	jobs := c.Flags().Int("jobs", 1, "trials to run at a time")
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		ctx := interruptible()
+		ctx := a.interruptible()
 		file, err := experiments.ReadFile(args[0], a.registry, args[1:]...)
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ func (a *app) runSweep(ctx context.Context, sweep *experiments.Sweep, dir string
 	if jobs < 1 {
 		return usageErrorf("--jobs is %d; want 1 or more", jobs)
 	}
-	meter, ended := newMeter(a.log), 0
+	meter, ended := a.newMeter(), 0
 	options := experiments.SweepOptions{Dir: dir, Jobs: jobs, Ended: func(t experiments.Trial, s experiments.Summary, skipped bool) {
 		meter.close()
 		ended++
@@ -56,8 +56,10 @@ func (a *app) runSweep(ctx context.Context, sweep *experiments.Sweep, dir string
 		}
 		a.logf("[%d/%d] %s %s", ended, len(sweep.Trials), t.Name, outcome)
 	}}
-	if jobs == 1 && meter.terminal {
-		options.Progress = func(_ experiments.Trial, p experiments.Progress) { meter.show(p) }
+	options.Progress = func(_ experiments.Trial, p experiments.Progress) {
+		if a.stepping.Store(true); jobs == 1 && meter.terminal {
+			meter.show(p)
+		}
 	}
 	results, err := sweep.Run(ctx, a.registry, options)
 	if errors.Is(err, context.Canceled) {

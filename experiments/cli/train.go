@@ -26,7 +26,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	out := c.Flags().String("out", "", "the run folder, new or empty (default runs/FILE-DATE-TIME)")
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		ctx := interruptible()
+		ctx := a.interruptible()
 		file, err := experiments.ReadFile(args[0], a.registry, args[1:]...)
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 			// Remove deletes only what is empty: the folders of a run that never began.
 			defer func() { _, _ = os.Remove(dir), os.Remove(runsFolder) }()
 		}
-		meter := newMeter(a.log)
+		meter := a.newMeter()
 		run, err := experiments.Train(ctx, config, experiments.Options{Dir: dir, Progress: meter.show})
 		meter.close()
 		return a.conclude(run, file.Locate(err))
@@ -108,7 +108,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	jobs := c.Flags().Int("jobs", 1, "trials of a sweep to run at a time")
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		ctx := interruptible()
+		ctx := a.interruptible()
 		if experiments.IsSweep(args[0]) {
 			sweep, err := experiments.OpenSweep(args[0])
 			if err != nil {
@@ -119,7 +119,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			}
 			return a.runSweep(ctx, sweep, args[0], *jobs)
 		}
-		meter := newMeter(a.log)
+		meter := a.newMeter()
 		run, err := experiments.Resume(ctx, a.registry, experiments.Options{Dir: args[0], Overrides: args[1:], Progress: meter.show})
 		meter.close()
 		return a.conclude(run, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
 )
 
 // Normal returns a float64 parameter of standard normal items.
@@ -25,13 +26,19 @@ type Layer interface {
 }
 
 // CheckLayer is CheckGradients for a float64 layer: in its trainable parameters, and in a random input of the given shape.
-func CheckLayer(l Layer, shape ...int) error {
+// For a layer that takes indices, use CheckGradients.
+func CheckLayer(l Layer, shape ...int) (err error) {
+	defer op.Recover(&err)
+	for _, p := range l.Params() { // training runs move running statistics
+		defer dense.Copy(p.Value, dense.Clone(p.Value))
+	}
 	x := Normal("the input", seeded(), shape...)
 	return CheckGradients(func(g *graph.Graph) *graph.Node { return l.Forward(x.Node(g)) }, append(graph.Trainable(l.Params()), x)...)
 }
 
 // CheckOperation is CheckGradients for a function of nodes, at random operands of the given shapes.
-func CheckOperation(f func(in ...*graph.Node) *graph.Node, shapes ...[]int) error {
+func CheckOperation(f func(in ...*graph.Node) *graph.Node, shapes ...[]int) (err error) {
+	defer op.Recover(&err)
 	var params []*graph.Param
 	rng := seeded()
 	for i, shape := range shapes {

@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gorgonia.org/tensor"
@@ -24,17 +25,31 @@ func (v *value) watch(kernel op.Kernel) op.Kernel {
 		}
 		var ranges []string
 		for i, operand := range v.operands {
-			switch given := worst(operand.buffer); {
-			case math.IsNaN(given):
+			if math.IsNaN(worst(operand.buffer)) {
 				return fmt.Errorf("operand %d of %v (%s) holds NaN, which is %w", i+1, v.primitive, operand.origin(), dense.ErrNonFinite)
-			case math.IsInf(given, 0) && !math.IsNaN(made):
-				return nil
 			}
 			low, high := dense.Range(operand.buffer)
 			ranges = append(ranges, fmt.Sprintf("[%.3g, %.3g]", low, high))
 		}
+		if !math.IsNaN(made) && v.inherited() {
+			return nil
+		}
 		return fmt.Errorf("%v of values in %s gives %v, which is %w", v.primitive, strings.Join(ranges, " and "), made, dense.ErrNonFinite)
 	}
+}
+
+// inherited reports whether the infinities of v come from its operands: item by item, if it is elementwise.
+func (v *value) inherited() bool {
+	if op.Tile[float64](v.primitive) == nil {
+		return slices.ContainsFunc(v.operands, func(o *value) bool { return !dense.AllFinite(o.buffer) })
+	}
+	for i := range dense.Size(v.buffer.Shape()) {
+		infinite := func(o *value) bool { return math.IsInf(dense.At(o.buffer, i), 0) }
+		if infinite(v) && !slices.ContainsFunc(v.operands, infinite) {
+			return false
+		}
+	}
+	return true
 }
 
 // worst returns NaN if t holds one, and otherwise its item farthest from zero.

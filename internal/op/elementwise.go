@@ -105,11 +105,12 @@ func (p mapping) derivative(i int, x, other, y, g *Node) *Node {
 		return mul(g, Affine(Map(vec.Sin, x), -1, 0))
 	case vec.Erf:
 		return mul(g, Affine(Map(vec.Exp, Affine(mul(x, x), -1, 0)), 2/math.SqrtPi, 0))
-	case vec.Pow: // where the other operand is 0 it is swapped for 1, as 0·∞ would be NaN
+	case vec.Pow: // a 0 that would give 0·∞ is swapped for 1
 		zero := Map(vec.Equal, other, Filled(other, 0, other.Shape()))
 		if i == 1 {
 			return mul(g, mul(y, Map(vec.Log, Map(vec.Add, other, zero))))
 		}
+		zero = mul(zero, Map(vec.Equal, x, other))
 		return mul(g, mul(other, Map(vec.Pow, x, Affine(Map(vec.Add, other, zero), 1, -1))))
 	case vec.Sub:
 		if i == 1 {

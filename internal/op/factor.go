@@ -39,7 +39,7 @@ func (f Factoring) Shape(in []tensor.Shape) (tensor.Shape, error) {
 	case last < 1 || a[last] != a[last-1]:
 		return nil, fmt.Errorf("the shape is %v; want square matrices in the last two axes", a)
 	case len(b) != len(a) || !dense.SameShape(a[:last], b[:last]):
-		return nil, fmt.Errorf("the shapes are %v and %v; want (n, n) and (n, k), after the same leading axes", a, b)
+		return nil, fmt.Errorf("the shapes are %v and %v; want (n, n) and (n, k), after the same leading axes: Broadcast one if it is shared", a, b)
 	case f == LogDet:
 		return a[:last-1], nil
 	}

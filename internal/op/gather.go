@@ -51,7 +51,7 @@ func bindGathering[T vec.Float](p gathering, out *tensor.Dense, in []*tensor.Den
 			clear(whole)
 		}
 		for k, index := range indices {
-			if !(index >= 0 && index < T(n)) || index != T(int(index)) {
+			if index < 0 || index >= T(n) || index != T(int(index)) { // the last holds for NaN too
 				return fmt.Errorf("index %d is %v; want a whole number from 0 to %d", k, index, n-1)
 			}
 			for i := range outer {

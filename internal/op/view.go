@@ -17,6 +17,15 @@ func Reshape(x *Node, shape tensor.Shape) *Node {
 	return Apply(view{shape: shape}, x)
 }
 
+// Distinct returns result or, if that is just x, a new view of it. A caller who takes a
+// gradient in the result must not get that of the other uses of x too.
+func Distinct(result, x *Node) *Node {
+	if result != x {
+		return result
+	}
+	return Apply(view{shape: ShapeOf(x)}, x)
+}
+
 // Detach is x without a gradient.
 func Detach(x *Node) *Node { return Apply(view{shape: ShapeOf(x), detached: true}, x) }
 

@@ -3,6 +3,7 @@ package stock
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -59,6 +60,10 @@ func (f foreign) Derivative(i int) op.Rule {
 		return nil
 	}
 	return func(in []*op.Node, out, grad *op.Node) *op.Node {
+		// gorgonia's backward operations inherit the rule of their forward ones, which is not theirs.
+		if name := Of(f.original).Name; strings.Contains(name, "Diff") || name == "col2imOp" {
+			return op.Fail(out, fmt.Errorf("gorgonia's %v has no second derivative; use graph's operations, such as graph.Conv2D and graph.MaxPool2D", f))
+		}
 		if !ok {
 			return op.Fail(out, fmt.Errorf("%v has no symbolic gradient; use graph's operations, or a graph.Operation", f))
 		}
