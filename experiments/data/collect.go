@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"unique"
 
@@ -125,10 +124,11 @@ func (c *collector) add(label string, weight float64) error {
 	return nil
 }
 
-// roomy doubles a full slice: append alone grows a large one by a quarter, and so copies it five times as often.
+// roomy makes room for more items. append would grow a large slice by a quarter and clear it; this
+// copies less, and the pages that stay unused are never touched.
 func roomy[T uint8 | float32 | float64](s []T, more int) []T {
 	if cap(s)-len(s) < more {
-		return slices.Grow(s, len(s)+more)
+		return append(make([]T, 0, 3*len(s)+more), s...)
 	}
 	return s
 }

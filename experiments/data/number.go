@@ -3,7 +3,6 @@ package data
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,30 +35,33 @@ func parseNumber(cell string) (float64, error) {
 	return strconv.ParseFloat(strings.Replace(strings.Replace(cell, ",", ".", 1), "−", "-", 1), 64)
 }
 
-// plainDecimal reads what nearly all cells are, such as -12.345, three times as fast as strconv. With up
-// to 15 digits both the digits and the power of ten are exact, so their quotient is correctly rounded.
-func plainDecimal(cell string) (v float64, ok bool) {
-	cell, negative := strings.CutPrefix(cell, "-")
-	digits, point := int64(0), -1
-	for i := range len(cell) {
-		if d := cell[i] - '0'; d <= 9 {
-			digits = 10*digits + int64(d)
-		} else if cell[i] != '.' || point >= 0 {
-			return 0, false
-		} else {
-			point = i
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
+// plainDecimal reads a number such as -12.345 from the start of text, faster than strconv, and returns
+// its length: 0 if there is none. With up to 15 digits, both they and the power of ten are exact, so their
+// quotient is correctly rounded.
+func plainDecimal[Text string | []byte](text Text) (v float64, n int) {
+	if len(text) == 0 {
+		return 0, 0
+	}
+	sign := 0
+	if text[0] == '-' {
+		sign = 1
+	}
+	digits, places := int64(0), 0
+	for n = sign; n < len(text) && text[n]-'0' <= 9; n++ {
+		digits = 10*digits + int64(text[n]-'0')
+	}
+	whole := n - sign
+	if n < len(text) && text[n] == '.' {
+		for n++; n < len(text) && text[n]-'0' <= 9; n, places = n+1, places+1 {
+			digits = 10*digits + int64(text[n]-'0')
 		}
 	}
-	if len(cell) > 15 || cell == "" || cell == "." {
-		return 0, false
+	if whole == 0 || whole+places > 15 {
+		return 0, 0
 	}
-	if v = float64(digits); point >= 0 {
-		v /= math.Pow10(len(cell) - 1 - point)
-	}
-	if negative {
-		v = -v
-	}
-	return v, true
+	return float64(1-2*sign) * float64(digits) / powersOfTen[places], n
 }
 
 // A numberReader parses the cells of a table, which must keep to one decimal mark.
@@ -73,7 +75,7 @@ type numberReader struct {
 }
 
 func (n *numberReader) parse(cell string, line int) (float64, error) {
-	if v, ok := plainDecimal(cell); ok && n.seen == '.' && n.doubtful == "" {
+	if v, length := plainDecimal(cell); length > 0 && length == len(cell) && n.takesPoints() {
 		return v, nil
 	}
 	v, err := parseNumber(cell)
@@ -107,6 +109,9 @@ func (n *numberReader) parse(cell string, line int) (float64, error) {
 	}
 	return v, nil
 }
+
+// takesPoints reports whether a decimal point needs no more thought.
+func (n *numberReader) takesPoints() bool { return n.seen == '.' && n.doubtful == "" }
 
 // settled refuses a table in which the mark could as well separate thousands.
 func (n *numberReader) settled() error {

@@ -28,16 +28,19 @@ type record struct {
 
 // records splits a text table into records, passing over blank lines.
 type records struct {
-	reader  *csv.Reader
-	skipped int      // lines above the reader's first
-	comment string   // the last of those lines, if it is one
-	ahead   []record // read, but not yet taken
+	text      *bufio.Reader
+	delimiter rune
+	line      int      // the last that was read
+	quoted    bool     // that line had quotes
+	spare     []string // the cells of the record taken last, to use again
+	comment   string   // the last of those lines, if it is one
+	ahead     []record // read, but not yet taken
 }
 
 const sampleSize = 1 << 18
 
 func (c Config) newRecords(r io.Reader) (*records, error) {
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), sampleSize)
+	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleSize)
 	sample, err := text.Peek(sampleSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -50,12 +53,12 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 	}
 
 	s := new(records)
-	for ; s.skipped < c.Skip || preamble(text); s.skipped++ {
+	for ; s.line < c.Skip || preamble(text); s.line++ {
 		line, err := text.ReadString('\n')
 		if err != nil {
 			break // reading the records meets the same end
 		}
-		if comment, ok := strings.CutPrefix(line, "#"); ok && s.skipped >= c.Skip {
+		if comment, ok := strings.CutPrefix(line, "#"); ok && s.line >= c.Skip {
 			s.comment = comment
 		}
 	}
@@ -67,11 +70,9 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 	if len(delimiter) > 1 || strings.ContainsRune("\"\r\n\x00\ufffd", delimiter[0]) {
 		return nil, settings.Errorf("data.delimiter", `%q cannot separate cells; want one character, such as ";" or "\t"`, c.Delimiter)
 	}
-	if r = text; delimiter[0] == ' ' {
-		r = replacing(text, '\t', ' ')
+	if s.text, s.delimiter = text, delimiter[0]; s.delimiter == ' ' {
+		s.text = bufio.NewReader(replacing(text, '\t', ' '))
 	}
-	s.reader = csv.NewReader(r)
-	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.TrimLeadingSpace = delimiter[0], -1, delimiter[0] == ' ' || delimiter[0] != '\t' && bytes.Contains(sample, []byte(`"`))
 	return s, nil
 }
 
@@ -88,7 +89,6 @@ var (
 	// A comment starts with # and a space, or has no delimiter. So #1,2,3 and #,a,b are rows.
 	preambleLine = regexp.MustCompile(`^(\r?\n|sep=.\r?\n|#[ #]|#[^,;|\t\n]*\n)`)
 	errorValue   = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
-	quoted       = regexp.MustCompile(`"[^"]*"`)
 )
 
 // preamble reports whether the next line is empty, a comment, or Excel's note of the separator.
@@ -97,39 +97,11 @@ func preamble(text *bufio.Reader) bool {
 	return preambleLine.Match(start) && !errorValue.Match(start)
 }
 
-// findDelimiter returns the candidate that the most of the first lines have, outside
-// quotes, if over half do; then white space, on the same terms; and else one that makes a single column.
-func findDelimiter(sample string, decimalComma bool) rune {
-	lines := slices.DeleteFunc(strings.SplitN(quoted.ReplaceAllString(sample, "q"), "\n", 41), func(line string) bool { return strings.TrimSpace(line) == "" })
-	lines = lines[:min(len(lines), 40)]
-	having := func(candidate rune) (n int) {
-		for _, line := range lines {
-			line = strings.TrimSpace(line)
-			padding := candidate == '\t' && (strings.Contains(line, ",\t") || strings.Contains(line, "\t,"))
-			if strings.ContainsRune(line, candidate) && !padding {
-				n++
-			}
-		}
-		return n
-	}
-	candidates := []rune(";|\t,")
-	if decimalComma && !strings.Contains(sample, `"`) {
-		candidates = candidates[:3]
-	}
-	if best := slices.MaxFunc(candidates, func(a, b rune) int { return having(a) - having(b) }); 2*having(best) > len(lines) {
-		return best
-	}
-	if 2*(having(' ')+having('\t')) > len(lines) {
-		return ' '
-	}
-	return candidates[len(candidates)-1]
-}
-
 // commentNames returns the names in a last comment line, as numpy.savetxt writes its header, if it has the given number.
 func (s *records) commentNames(width int) []string {
 	names := strings.Fields(s.comment)
-	if s.reader.Comma != ' ' {
-		names = strings.Split(s.comment, string(s.reader.Comma))
+	if s.delimiter != ' ' {
+		names = strings.Split(s.comment, string(s.delimiter))
 	}
 	for j := range names {
 		names[j] = strings.TrimSpace(names[j])
@@ -143,13 +115,11 @@ func (s *records) commentNames(width int) []string {
 // peek returns record i of those not yet taken, or io.EOF.
 func (s *records) peek(i int) (record, error) {
 	for gap := 0; len(s.ahead) <= i; {
-		cells, err := s.reader.Read()
-		if failure, ok := errors.AsType[*csv.ParseError](err); ok {
-			return record{}, fmt.Errorf("line %d: %w; mend its quotes", s.skipped+failure.StartLine, failure.Err)
-		} else if err != nil {
+		line := s.line + 1
+		cells, err := s.split()
+		if err != nil {
 			return record{}, err
 		}
-		line, _ := s.reader.FieldPos(0)
 		end := 0
 		for j := range cells {
 			if cells[j] = strings.TrimSpace(cells[j]); cells[j] != "" && cells[j] != "\x1a" { // the last marks the end of a DOS file
@@ -157,19 +127,79 @@ func (s *records) peek(i int) (record, error) {
 			}
 		}
 		if end > 0 {
-			s.ahead, gap = append(s.ahead, record{s.skipped + line, cells[:end], len(cells), gap}), 0
-		} else if s.reader.Comma != ' ' {
-			gap = s.skipped + line
+			s.ahead, gap = append(s.ahead, record{line, cells[:end], len(cells), gap}), 0
+		} else if len(cells) > 1 || len(cells) == 1 && s.quoted {
+			gap = line
 		}
 	}
 	return s.ahead[i], nil
 }
 
-// next takes a record.
+// plainRow takes the next line if it is just len(row) plain decimals, as nearly all lines of
+// a large table are, and reads them in one pass. Otherwise it leaves the line to next.
+func (s *records) plainRow(row []float64) bool {
+	if len(s.ahead) > 0 {
+		return false
+	}
+	all, _ := s.text.Peek(s.text.Buffered())
+	rest := all
+	for j := range row {
+		v, n := plainDecimal(rest)
+		if row[j], rest = v, rest[n:]; j == len(row)-1 {
+			rest = bytes.TrimPrefix(rest, []byte("\r"))
+		}
+		if n == 0 || len(rest) == 0 || j < len(row)-1 && rune(rest[0]) != s.delimiter || j == len(row)-1 && rest[0] != '\n' {
+			return false
+		}
+		rest = rest[1:]
+	}
+	_, _ = s.text.Discard(len(all) - len(rest)) // they are buffered
+	s.line++
+	return true
+}
+
+// split reads the cells of a line. One with quotes, which may run over more lines, goes to encoding/csv; the others are cut here, which is faster.
+func (s *records) split() ([]string, error) {
+	line, err := s.text.ReadString('\n')
+	if s.line++; line == "" || err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if s.quoted = strings.Contains(line, `"`); s.quoted {
+		return s.splitQuoted(line)
+	}
+	cells, delimiter := s.spare[:0], string(s.delimiter)
+	if s.spare = nil; s.delimiter == ' ' {
+		return slices.AppendSeq(cells, strings.FieldsSeq(line)), nil
+	}
+	for at := strings.Index(line, delimiter); at >= 0; at = strings.Index(line, delimiter) {
+		cells, line = append(cells, line[:at]), line[at+len(delimiter):]
+	}
+	return append(cells, line), nil
+}
+
+// maxQuotedLines bounds a cell with line breaks, so that a stray quote does not swallow the file.
+const maxQuotedLines = 1000
+
+func (s *records) splitQuoted(line string) ([]string, error) {
+	first, lines, quotes := s.line, []string{line}, strings.Count(line, `"`)
+	for err := error(nil); quotes%2 == 1 && err == nil && len(lines) < maxQuotedLines; s.line++ {
+		line, err = s.text.ReadString('\n')
+		lines, quotes = append(lines, line), quotes+strings.Count(line, `"`)
+	}
+	reader := csv.NewReader(strings.NewReader(strings.Join(lines, "")))
+	reader.Comma, reader.TrimLeadingSpace = s.delimiter, s.delimiter != '\t'
+	cells, err := reader.Read()
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w; mend its quotes", first, errors.Unwrap(err))
+	}
+	return cells, nil
+}
+
+// next takes a record, which is valid until the next call.
 func (s *records) next() (record, error) {
 	r, err := s.peek(0)
 	if err == nil {
-		s.ahead = slices.Delete(s.ahead, 0, 1)
+		s.ahead, s.spare = slices.Delete(s.ahead, 0, 1), r.cells
 	}
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -30,15 +31,24 @@ func (c Config) readText(r io.Reader, into *collector) error {
 	} else if err != nil {
 		return err
 	}
+	for j, name := range l.header {
+		l.header[j] = strings.ToValidUTF8(name, "\ufffd") // as run.json will hold it
+	}
 	if err := into.begin(l.header, []int{l.width}, tensor.Float64); err != nil {
 		return err
 	}
 
 	var row record
-	numbers := numberReader{mark: c.Decimal, european: source.reader.Comma == ';'}
+	numbers := numberReader{mark: c.Decimal, european: source.delimiter == ';'}
 	text := func(j int) string { return row.cell(l.offset + j) }
 	number := func(j int) (float64, error) { return numbers.parse(text(j), row.line) }
-	for {
+	for plain := make([]float64, l.offset+l.width); ; {
+		if numbers.takesPoints() && into.weight < 0 && source.plainRow(plain) {
+			if err := into.addNumbers(plain[l.offset:], ""); err != nil {
+				return err
+			}
+			continue
+		}
 		if row, err = source.next(); errors.Is(err, io.EOF) {
 			return numbers.settled()
 		} else if err != nil {
@@ -127,6 +137,7 @@ func (c Config) readLayout(source *records, pick picker) (layout, error) {
 	if l.width = len(l.header); unnamed || shifted {
 		l.offset = 1
 	}
+	l.header = slices.Clone(l.header)
 	_, _ = source.next() // it was peeked
 	_, err = source.peek(0)
 	return l, err

@@ -172,8 +172,22 @@ func TestPlainDecimalsAreParsedAsStrconvDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 50000 {
 		cell := strconv.FormatFloat(rng.NormFloat64()*math.Pow10(rng.IntN(12)-4), 'f', rng.IntN(15), 64)
-		if got, ok := plainDecimal(cell); ok != (len(strings.TrimPrefix(cell, "-")) <= 15) || ok && got != must(strconv.ParseFloat(cell, 64)) {
-			t.Fatalf("%s gives %v, %v", cell, got, ok)
+		digits := len(strings.NewReplacer("-", "", ".", "").Replace(cell))
+		if got, n := plainDecimal(cell); (n == len(cell)) != (digits <= 15) || n > 0 && got != must(strconv.ParseFloat(cell, 64)) {
+			t.Fatalf("%s gives %v, %v", cell, got, n)
+		}
+	}
+}
+
+func TestTheFastPathKeepsValuesAndLineNumbers(t *testing.T) {
+	c, top := DefaultConfig(), strings.Repeat("7.5,-2\r\n", 5)
+	got := must(c.read(saved(t, "t.csv", top+"1e2,3\n4, 5\n\n6,7,\n8,9"), nil))
+	if want := append(slices.Repeat([]float64{7.5, -2}, 5), 100, 3, 4, 5, 6, 7, 8, 9); !slices.Equal(items(got.values), want) {
+		t.Errorf("got %v", items(got.values))
+	}
+	for _, bad := range []string{"1\n", "1,2,3\n", "1,2x\n", "1.2.3,4\n", "-,4\n"} {
+		if _, err := c.read(saved(t, "t.csv", top+bad+top), nil); err == nil || !strings.Contains(err.Error(), "line 6") {
+			t.Errorf("%q gives %v", bad, err)
 		}
 	}
 }
