@@ -89,18 +89,25 @@ func (c Config) like(schema Schema) picker {
 	}
 }
 
-// byName finds each name in header; a repeated name finds the next column that has it.
+// byName finds each name in header, in another case if need be; a repeated name finds the next column that has it.
 func byName(header, names []string) (kept []int, err error) {
+	if kept, err = byKey(header, names, Text); err == nil {
+		return kept, nil
+	}
+	return byKey(header, names, func(name string) string { return strings.ToLower(Text(name)) })
+}
+
+func byKey(header, names []string, key func(string) string) (kept []int, err error) {
 	places := map[string][]int{}
 	for j, name := range header {
-		places[Text(name)] = append(places[Text(name)], j)
+		places[key(name)] = append(places[key(name)], j)
 	}
 	for _, name := range names {
-		free := places[Text(name)]
+		free := places[key(name)]
 		if len(free) == 0 {
 			return nil, fmt.Errorf("it has no column %q, which the training data has; its header has %s", name, brief(header))
 		}
-		kept, places[Text(name)] = append(kept, free[0]), free[1:]
+		kept, places[key(name)] = append(kept, free[0]), free[1:]
 	}
 	return kept, nil
 }

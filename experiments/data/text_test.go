@@ -147,7 +147,7 @@ func TestKeysSettleDoubtfulTables(t *testing.T) {
 func TestReadMatchesTheTrainingColumns(t *testing.T) {
 	c, schema := DefaultConfig(), Schema{Width: 2, Columns: []string{"a", "=b"}}
 	c.Label = Index(0)
-	for _, text := range []string{"kind,a,=b\nx,7,2\n", "=b,extra,a\n2,?,7\n", "a,'=b\n7,2\n", "7,2\n", "x,7,2\n"} {
+	for _, text := range []string{"kind,a,=b\nx,7,2\n", "=b,extra,a\n2,?,7\n", "a,'=b\n7,2\n", "A,=B\n7,2\n", "A,a,=b\n1,7,2\n", "7,2\n", "x,7,2\n"} {
 		if got, err := scanned(c, schema, saved(t, "t.csv", text)); err != nil || !slices.Equal(got, []float64{7, 2}) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
