@@ -21,6 +21,7 @@ import (
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/riemann"
 )
@@ -63,7 +64,7 @@ func TestWarmStepsAllocateNothing(t *testing.T) {
 	for _, c := range configs {
 		stepper, step := must(must(experiments.Prepare(c)).Stages[0].Start()), 0
 		// The first call warms up. 25 steps pass short batches, new epochs and a new balanced partition.
-		allocations := testing.AllocsPerRun(1, func() {
+		allocations := alloctest.Warm(func() {
 			for end := step + 25; step < end; step++ {
 				must(stepper.Step(step))
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/graph/graphtest"
+	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/riemann"
 )
@@ -52,7 +53,7 @@ func TestNoiseIsSeededFreshAndIndependent(t *testing.T) {
 		if !alike(got, []float64{0, 1, 0.5, 0, 0}, 0.03) {
 			t.Errorf("%v: mean, variance, uniform mean and two correlations are %v", dtype, got)
 		}
-		if allocations := testing.AllocsPerRun(1, func() { _, _ = f.Run(x) }); allocations > 0 {
+		if allocations := alloctest.Warm(func() { _, _ = f.Run(x) }); allocations > 0 {
 			t.Errorf("drawing allocates %v times", allocations)
 		}
 	}

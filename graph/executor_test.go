@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -88,7 +89,7 @@ func TestBitsIgnoreThreadsAndWarmRunsAllocateNothing(t *testing.T) {
 				t.Errorf("graph %d: %d threads change the result", seed, runtime.GOMAXPROCS(0))
 			}
 			if len(results) == 2 {
-				if allocations := testing.AllocsPerRun(2, func() { _, _ = f.Run(inputs...) }); allocations > 0 {
+				if allocations := alloctest.Warm(func() { _, _ = f.Run(inputs...) }); allocations > 0 {
 					t.Errorf("graph %d: a warm run allocates %v times", seed, allocations)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/graph/graphtest"
+	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -101,7 +102,7 @@ func TestStockOperationsRunOnOurKernels(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if allocations := testing.AllocsPerRun(1, func() { _, _ = ours.Run() }); allocations > 0 {
+		if allocations := alloctest.Warm(func() { _, _ = ours.Run() }); allocations > 0 {
 			t.Errorf("%s allocates, so it runs through gorgonia's Do", name)
 		}
 		g := gorgonia.NewGraph()

@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/selection"
 	"github.com/reef/reef/selection/selectiontest"
@@ -40,7 +41,7 @@ func TestSelectorLaws(t *testing.T) {
 				t.Errorf("%s, %d rows: %v", name, rows, err)
 			}
 			s, _ := build(p)
-			allocations := testing.AllocsPerRun(1, func() {
+			allocations := alloctest.Warm(func() {
 				for step := range 120 {
 					_, _ = s.Batch(step)
 				}
