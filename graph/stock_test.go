@@ -177,13 +177,19 @@ func TestUnsoundStockOperationsAreRefused(t *testing.T) {
 // Run with -race. The stock operations here use gorgonia's shared constants.
 func TestGoroutinesBuildAndRunAtOnce(t *testing.T) {
 	w := graphtest.Normal("w", seeded(), 70, 70)
+	var turn sync.Mutex
+	rectify := func(x node) node { // one of the stock functions that need a lock: see docs/operations.md
+		turn.Lock()
+		defer turn.Unlock()
+		return must(gorgonia.Rectify(x))
+	}
 	var group sync.WaitGroup
 	results := make([][]float64, 6)
 	for i := range results {
 		group.Go(func() {
 			var err error
 			results[i], err = evaluate(engines[i%2], func(x node) node {
-				h := must(gorgonia.LeakyRelu(must(gorgonia.Rectify(graph.MatMul(x, w.Node(x.Graph())))), 0.1))
+				h := must(gorgonia.LeakyRelu(rectify(graph.MatMul(x, w.Node(x.Graph()))), 0.1))
 				return gradientOf(must(gorgonia.BinaryXent(graph.Sigmoid(graph.Scale(h, 0.01)), x)), x)
 			}, dense.Clone(w.Value))
 			if err != nil {

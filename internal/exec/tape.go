@@ -24,7 +24,8 @@ func CompileTape(inputs, outputs []*op.Node) (*Program, error) {
 			operands = append(operands, copies[operand])
 		}
 		if value != nil {
-			copies[n] = op.Input(g, n.Name(), n.Dtype(), n.Shape(), value)
+			// The machine writes to a value's header, which other goroutines may share; a view has its own.
+			copies[n] = op.Input(g, n.Name(), n.Dtype(), n.Shape(), dense.View(value, value.Shape()...))
 		} else {
 			copies[n] = op.Again(n, operands)
 		}
