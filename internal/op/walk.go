@@ -19,12 +19,12 @@ func Operands(n *Node) (operands []*Node) {
 // Order returns roots and all that they depend on, in the order of building: operands first.
 func Order(roots ...*Node) (order []*Node) {
 	seen := map[*Node]bool{}
-	for todo := slices.Clone(roots); len(todo) > 0; {
-		n := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; !seen[n] {
+	for pending := slices.Clone(roots); len(pending) > 0; {
+		n := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; !seen[n] {
 			seen[n] = true
 			order = append(order, n)
-			todo = append(todo, Operands(n)...)
+			pending = append(pending, Operands(n)...)
 		}
 	}
 	slices.SortFunc(order, func(a, b *Node) int { return cmp.Compare(a.ID(), b.ID()) })
