@@ -26,7 +26,9 @@ type Batches struct {
 
 	source   source
 	buffers  resizable
+	kernel   func() (kernel.Kernel, error)
 	clock    *time.Duration
+	step     int  // the one last asked for
 	keepLast bool // an epoch's short batch
 }
 
@@ -39,13 +41,15 @@ type Feed struct {
 	Rows *tensor.Dense
 	// FullBatches leaves out the short last batch of an epoch, for a loss that compares whole batches.
 	FullBatches bool
+	// Encode, if set, maps the rows before any are selected: all of them as the stage starts or, on a stream, each buffer.
+	Encode func(rows *tensor.Dense) (*tensor.Dense, error)
 }
 
-// Batches builds the batches of the named stage. The selectors that need the model's samples are refused.
+// Batches builds the batches of the named stage. A selector that matches samples gets those of the model, if that is a Sampler.
 func (e *Experiment) Batches(stage string, f Feed) (*Batches, error) { return e.batches(stage, f, nil) }
 
 func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*Batches, error) {
-	rows, err := dense.Table(f.Rows)
+	rows, err := f.encoded(f.Rows)
 	if err != nil {
 		return nil, fmt.Errorf("the rows of stage %s: %w", stage, err)
 	}
@@ -56,19 +60,29 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	}
 	_, random := e.Config.Selection.(Random)
 	b := &Batches{Size: min(train.Batch, count), clock: &e.selecting, keepLast: random && !f.FullBatches}
+	if sampler, ok := e.Model.(Sampler); ok && samples == nil && own && f.Encode == nil {
+		random := e.StepRand(stage + "/samples")
+		samples = func(step int) (*tensor.Dense, error) {
+			return jury{Run: e.Run}.checked(sampler.Sample(b.Size, random(step)))
+		}
+	}
+	var current selection.Samples
+	if samples != nil {
+		current = func(int) (*tensor.Dense, error) { return samples(b.step) }
+	}
 	b.buffers = newResizable(rows.Dtype(), b.Size, rows.Shape()[1:]...)
-	kernelOnce := sync.OnceValues(func() (kernel.Gaussian, error) { return e.kernelFor(rows) })
+	b.kernel = sync.OnceValues(func() (kernel.Kernel, error) { return e.kernelFor(rows) })
 	build := func(block *tensor.Dense, purpose string) (selection.Selector, error) {
 		return e.Config.Selection.Selector(Candidates{
 			Rows: block, Weights: e.Data.Weights.Train, Batch: min(b.Size, dense.Rows(block)), Rand: e.Rand(stage + purpose),
-			Samples: samples, kind: e.Config.Model.Name(), Kernel: kernelOnce,
+			Samples: current, Position: func() (int, int) { return b.step, b.Steps }, kind: e.Config.Model.Name(), Kernel: b.kernel,
 		})
 	}
 	switch {
 	case !own && (e.Data.Stream != nil || e.Data.Weights.Train != nil && count != dense.Rows(e.Data.Train)):
 		return nil, settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream and data.weight do not reach; turn them off", stage, e.Config.Model.Name())
 	case e.Data.Stream != nil:
-		err = b.fromStream(e, build)
+		err = b.fromStream(e, f, rows, build)
 	default:
 		err = b.fromMemory(rows, random, build)
 	}
@@ -80,6 +94,16 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	}
 	b.Rate = train.schedule(b.Steps, b.PerEpoch)
 	return b, nil
+}
+
+func (f Feed) encoded(rows *tensor.Dense) (_ *tensor.Dense, err error) {
+	if rows, err = dense.Table(rows); err != nil || f.Encode == nil {
+		return rows, err
+	}
+	if rows, err = f.Encode(rows); err != nil {
+		return nil, err
+	}
+	return dense.Table(rows)
 }
 
 type selectorBuilder func(block *tensor.Dense, purpose string) (selection.Selector, error)
@@ -101,7 +125,7 @@ func (b *Batches) fromMemory(all *tensor.Dense, random bool, build selectorBuild
 
 // fromStream gives each buffer of rows a selector of its own, for one pass over it. So a batch
 // still depends only on its step: to reach another, the epoch is read again up to its buffer.
-func (b *Batches) fromStream(e *Experiment, build selectorBuilder) error {
+func (b *Batches) fromStream(e *Experiment, f Feed, some *tensor.Dense, build selectorBuilder) error {
 	stream := e.Data.Stream
 	if b.PerEpoch = stream.Rows / b.Size; b.keepLast {
 		b.PerEpoch = (stream.Rows + b.Size - 1) / b.Size
@@ -120,18 +144,22 @@ func (b *Batches) fromStream(e *Experiment, build selectorBuilder) error {
 			next, stop = iter.Pull2(stream.Epoch(epoch, perBlock*b.Size))
 		}
 		for ; index < wanted && err == nil; index++ {
-			if block, err, _ = next(); err == nil && index+1 == wanted {
+			if block, err, _ = next(); err != nil || index+1 < wanted {
+				continue
+			}
+			if block, err = f.encoded(block); err == nil {
 				selector, err = build(block, fmt.Sprint("/selection/", epoch, "/", wanted))
 			}
 		}
 		return block, selector, step % b.PerEpoch % perBlock, err
 	}
-	_, err := build(e.Data.Train, "") // what the selection refuses, it refuses now
+	_, err := build(some, "") // what the selection refuses, it refuses now
 	return err
 }
 
 // At returns the batch of a step, valid until the next call.
 func (b *Batches) At(step int) (*tensor.Dense, error) {
+	b.step = step
 	rows, selector, step, err := b.source(step)
 	if err != nil {
 		return nil, err

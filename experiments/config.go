@@ -65,6 +65,7 @@ type DebugConfig struct {
 type ValidateConfig struct {
 	Metric    string  `toml:"metric" help:"the metric to watch; empty is the first of evaluate.metrics"`
 	Every     int     `toml:"every" range:"[0,inf)" help:"steps between validations; 0 gives about 20 of them"`
+	Rows      int     `toml:"rows" range:"[0,inf)" help:"the most validation rows to watch, evenly spaced; 0 is all"`
 	Patience  int     `toml:"patience" range:"[0,inf)" help:"stop after this many validations without progress; 0 never stops early"`
 	MinChange float64 `toml:"min_change" range:"[0,inf)" help:"the smallest improvement that counts as progress"`
 	Keep      string  `toml:"keep" choices:"best last" help:"which parameters become the model"`
@@ -72,8 +73,10 @@ type ValidateConfig struct {
 
 // EvaluateConfig is the [evaluate] table.
 type EvaluateConfig struct {
-	Metrics []string `toml:"metrics" help:"computed at the end: nll for a model with a density, mmd2 for one that samples, or the model's own"`
-	Samples int      `toml:"samples" range:"[2,1e6]" help:"samples drawn for mmd2"`
+	Metrics       []string `toml:"metrics" help:"computed at the end: nll for a model with a density; mmd2, parzen, coverage, class_distance, novelty or curvature for one that samples; or the model's own"`
+	Samples       int      `toml:"samples" range:"[2,1e6]" help:"samples drawn for those, except parzen"`
+	ParzenSamples int      `toml:"parzen_samples" range:"[1,1e5]" help:"samples drawn for parzen"`
+	ParzenWidth   float64  `toml:"parzen_width" range:"[0,inf)" help:"the deviation of its Gaussians; 0 is the best on the validation rows or, without any, on training rows"`
 }
 
 // NewConfig returns the defaults for a kind of model. It names no data yet.
@@ -87,7 +90,7 @@ func NewConfig(kind Kind) Config {
 		},
 		Constraint: ConstraintConfig{Manifold: riemann.Euclidean{}},
 		Validate:   ValidateConfig{Keep: "best"},
-		Evaluate:   EvaluateConfig{Samples: 2000},
+		Evaluate:   EvaluateConfig{Samples: 2000, ParzenSamples: 10_000},
 	}
 	if kind != nil {
 		kind.Defaults(&c)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -23,6 +22,11 @@ type Experiment struct {
 	Data   *data.Set
 	Stages []Stage
 
+	*ledger
+}
+
+// A ledger is what the stages of an experiment note as they start and run.
+type ledger struct {
 	selecting time.Duration
 	functions []*graph.Function // of the descents so far
 	closers   []func()          // of the files that streams hold open
@@ -91,14 +95,9 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 		return nil, err
 	}
 	run.dataHash = set.Hash
-	e := &Experiment{Run: run, Data: set}
-	if _, err := e.chosenMetrics(); err != nil {
+	e := &Experiment{Run: run, Data: set, ledger: new(ledger)}
+	if _, err := e.chosenMetrics(set); err != nil {
 		return nil, err
-	}
-	for _, rows := range []*tensor.Dense{set.Validation, set.Test} {
-		if rows != nil && dense.Rows(rows) < 2 && (slices.Contains(c.Evaluate.Metrics, "mmd2") || c.Validate.Metric == "mmd2") {
-			return nil, settings.Errorf("data.split", "mmd2 needs two held-out rows or more, and a part has one; give it more, or set evaluate.metrics = []")
-		}
 	}
 	if _, err := e.newValidator(); err != nil {
 		return nil, err
@@ -114,19 +113,14 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 
 // previewOf keeps enough rows for pictures and for a default kernel.
 func previewOf(train *tensor.Dense) *tensor.Dense {
-	return spread(train, min(1000, max(64, 1<<20/dense.Width(train))))
+	return dense.Spread(train, min(1000, max(64, 1<<20/dense.Width(train))))
 }
 
-// spread returns up to n evenly spaced rows of x.
-func spread(x *tensor.Dense, n int) *tensor.Dense {
-	if dense.Rows(x) <= n {
-		return x
-	}
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i * dense.Rows(x) / n
-	}
-	return dense.Take(x, rows)
+// Under returns the same experiment with other [train] and [selection] tables, for a stage that follows rules of its own.
+func (e *Experiment) Under(train TrainConfig, s Selection) *Experiment {
+	run, other := *e.Run, *e
+	run.Config.Train, run.Config.Selection, other.Run = train, s, &run
+	return &other
 }
 
 // Rand returns a source that depends only on the run's seed and on purpose.

@@ -115,7 +115,7 @@ func TestAConfigSurvivesItsOwnTOML(t *testing.T) {
 	c := experiments.NewConfig(gmm.Default())
 	c.Data.Label, c.Data.Ignore = data.Named("a \"b\"\n<c>"), []data.Column{data.Index(0), data.Named("7")}
 	c.Data.PCA.Share, c.Data.Header, c.Data.Delimiter = 1, data.WithoutHeader, "\t"
-	c.Train.Rate, c.Selection = 0.1+0.2, experiments.SemiGradient{Rounds: 3}
+	c.Train.Rate, c.Selection = 0.1+0.2, experiments.SemiGradient{Matching: experiments.DefaultMatching(), Rounds: 3, Order: "gain"}
 	if file, again, err := parse(t, c.TOML()); err != nil || again.TOML() != c.TOML() || again.Data.PCA != c.Data.PCA || len(file.Warnings) > 0 {
 		t.Errorf("%v: got\n%s\nwant\n%s", err, again.TOML(), c.TOML())
 	}

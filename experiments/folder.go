@@ -28,6 +28,7 @@ const (
 	checkpointFile = "checkpoint.safetensors"
 	previousFile   = "checkpoint.previous.safetensors"
 	modelFile      = "model.safetensors"
+	neighboursFile = "neighbours.safetensors"
 	summaryFile    = "summary.json"
 	metricsFile    = "metrics.jsonl"
 	eventsFile     = "events.out.tfevents.reef"

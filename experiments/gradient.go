@@ -7,6 +7,8 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/losses"
 	"github.com/reef/reef/riemann"
 	"github.com/reef/reef/selection"
 )
@@ -38,7 +40,8 @@ type gradientStepper struct {
 	batches   *Batches
 	descent   *Descent
 	generator *Generator
-	inputs    []*tensor.Dense // the batch, and the noise of a generator
+	mixing    *Matching       // set for a mixed gradient
+	inputs    []*tensor.Dense // the batch, the noise of a generator, and λ
 }
 
 func (s *gradientStepper) Steps() int                      { return s.batches.Steps }
@@ -48,6 +51,9 @@ func (s *gradientStepper) State() map[string]*tensor.Dense { return State(s.desc
 func (s *gradientStepper) Step(step int) (_ float64, err error) {
 	if s.generator != nil {
 		s.generator.Noise(s.inputs[1], step)
+	}
+	if s.mixing != nil {
+		dense.Write(s.inputs[2], 0, []float64{s.mixing.lambda(step, s.Steps())})
 	}
 	if s.inputs[0], err = s.batches.At(step); err != nil {
 		return 0, err
@@ -69,10 +75,29 @@ func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, er
 		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, g.Width))
 		loss = func(in ...*graph.Node) *graph.Node { return g.Loss(in[0], g.Forward(in[1])) }
 	}
+	if m, ok := e.Config.Selection.(matcher); ok && m.matching().MixedGradient {
+		if loss, err = s.mix(m.matching()); err != nil {
+			return nil, err
+		}
+	}
 	if s.descent, err = e.Descent(name, o.Params, loss); err != nil {
 		return nil, err
 	}
 	return s, s.descent.function.Compile(s.inputs...)
+}
+
+// mix returns the literal objective of Qi et al., L + λF = (1 − λ)·MMD² + λ·(the mean kernel within the samples).
+func (s *gradientStepper) mix(m Matching) (func(in ...*graph.Node) *graph.Node, error) {
+	if s.generator == nil {
+		return nil, settings.Errorf("selection.mixed_gradient", "it replaces the loss of a generator, and this kind has none; set it to false")
+	}
+	s.mixing, s.inputs = &m, append(s.inputs, dense.New(s.inputs[0].Dtype()))
+	k, err := s.batches.kernel()
+	return func(in ...*graph.Node) *graph.Node {
+		samples, lambda := s.generator.Forward(in[1]), in[2]
+		loss := losses.MMD2(k, in[0], samples)
+		return graph.Add(loss, graph.Mul(lambda, graph.Sub(losses.MeanKernel(k, samples, samples), loss)))
+	}, err
 }
 
 // samples lets a selector see what the loss will: the generator on this step's noise.

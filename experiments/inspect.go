@@ -22,7 +22,7 @@ func (e *Experiment) WriteDOT(w io.Writer) (err error) {
 	e.functions = nil
 	for _, stage := range e.Stages {
 		stepper, err := stage.Start()
-		if err == nil {
+		if err == nil && stepper.Steps() > 0 {
 			_, err = stepper.Step(0)
 		}
 		if err != nil {

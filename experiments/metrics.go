@@ -14,24 +14,20 @@ import (
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/riemann"
 	"github.com/reef/reef/selection/kernel"
 )
 
-// maxMMDRows bounds the rows that mmd2 compares with, because its cost is quadratic in them.
-const maxMMDRows = 10_000
-
 const orthogonalityError = "orthogonality_error"
 
-// metric finds a metric of the model, or blames key.
-func (r *Run) metric(key, name string) (Metric, error) {
+// metric finds a metric of the model on a set, or blames key.
+func (r *Run) metric(key, name string, set *data.Set) (Metric, error) {
 	all := map[string]Metric{}
 	if density, ok := r.Model.(Density); ok {
 		all["nll"] = r.setup.MeanOf(func(rows *graph.Node) *graph.Node { return graph.Neg(density.LogDensity(rows)) })
 	}
 	if _, ok := r.Model.(Sampler); ok {
-		all["mmd2"] = Metric{Measure: r.mmd2}
+		maps.Copy(all, jury{r, set}.metrics())
 	}
 	if m, ok := r.Model.(Measurer); ok {
 		maps.Copy(all, m.Metrics())
@@ -40,12 +36,20 @@ func (r *Run) metric(key, name string) (Metric, error) {
 	if !ok {
 		return m, settings.Errorf(key, "a %s model has no metric %q; it has: %s", r.Config.Model.Name(), name, strings.Join(sortedKeys(all), ", "))
 	}
+	if m.unavailable != nil {
+		return m, settings.Errorf(key, "%s %w", name, m.unavailable)
+	}
+	for _, rows := range []*tensor.Dense{set.Validation, set.Test} {
+		if rows != nil && dense.Rows(rows) < m.leastRows {
+			return m, settings.Errorf("data.split", "%s needs %d held-out rows or more, and a part has %d; give it more, or set evaluate.metrics = []", name, m.leastRows, dense.Rows(rows))
+		}
+	}
 	return m, nil
 }
 
-func (r *Run) chosenMetrics() (metrics []Metric, err error) {
+func (r *Run) chosenMetrics(set *data.Set) (metrics []Metric, err error) {
 	for _, name := range r.Config.Evaluate.Metrics {
-		m, err := r.metric("evaluate.metrics", name)
+		m, err := r.metric("evaluate.metrics", name, set)
 		if err != nil {
 			return nil, err
 		}
@@ -56,67 +60,69 @@ func (r *Run) chosenMetrics() (metrics []Metric, err error) {
 
 // weighted measures rows with weights, which may be nil. A mean over rows is weighted exactly. Any
 // other metric sees as many rows again, each repeated in proportion to its weight, to within one.
-func (m Metric) weighted(rows *tensor.Dense, weights []float64) (float64, error) {
-	switch {
-	case weights == nil:
-		return m.Measure(rows)
-	case m.mean != nil:
-		return m.mean(rows, weights)
+func (m Metric) weighted(rows *tensor.Dense, weights []float64) (value float64, more details, err error) {
+	if m.mean != nil {
+		value, err = m.mean(rows, weights)
+		return value, nil, err
 	}
-	sums, picks := floats.CumSum(make([]float64, len(weights)), weights), make([]int, len(weights))
-	for i := range picks {
-		picks[i], _ = slices.BinarySearch(sums, (float64(i)+0.5)/float64(len(picks))*sums[len(sums)-1])
+	if weights != nil {
+		sums, picks := floats.CumSum(make([]float64, len(weights)), weights), make([]int, len(weights))
+		for i := range picks {
+			picks[i], _ = slices.BinarySearch(sums, (float64(i)+0.5)/float64(len(picks))*sums[len(sums)-1])
+		}
+		rows = dense.Take(rows, picks)
 	}
-	return m.Measure(dense.Take(rows, picks))
+	if m.detailed != nil {
+		return m.detailed(rows)
+	}
+	value, err = m.Measure(rows)
+	return value, nil, err
 }
 
 // risingMetrics names the chosen metrics for which higher is better.
-func (r *Run) risingMetrics() string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(r.Config.Evaluate.Metrics), func(name string) bool {
-		m, _ := r.metric("", name)
+func (e *Experiment) risingMetrics() string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(e.Config.Evaluate.Metrics), func(name string) bool {
+		m, _ := e.metric("", name, e.Data)
 		return !m.HigherIsBetter
 	}), " ")
 }
 
-// mmd2 is the unbiased MMD² between rows and samples. It always draws the same noise, so that its values compare.
-func (r *Run) mmd2(rows *tensor.Dense) (float64, error) {
-	k, err := r.kernelFor(r.preview)
-	if err != nil {
-		return 0, err
-	}
-	samples, err := r.Model.(Sampler).Sample(r.Config.Evaluate.Samples, stream.Named(r.Config.Seed, "mmd2"))
-	if err == nil {
-		err = checkSamples(samples)
-	}
-	if err != nil {
-		return 0, err
-	}
-	return k.UnbiasedMMD2(spread(rows, maxMMDRows), samples)
-}
-
-func (r *Run) kernelFor(rows *tensor.Dense) (kernel.Gaussian, error) {
+func (r *Run) kernelFor(rows *tensor.Dense) (kernel.Kernel, error) {
 	if own, ok := r.Model.(Kernelled); ok {
 		return own.Kernel(), nil
 	}
-	return kernel.Ladder(rows)
+	return kernel.Gaussian.Ladder(rows)
 }
 
 // measure computes the chosen metrics on each part of set, and how far any orthogonal parameter is from orthogonal.
 func (r *Run) measure(set *data.Set) (map[string]float64, error) {
-	metrics, err := r.chosenMetrics()
+	metrics, err := r.chosenMetrics(set)
 	if err != nil {
 		return nil, err
 	}
+	type part struct {
+		prefix  string
+		rows    *tensor.Dense
+		weights []float64
+	}
 	values := map[string]float64{}
 	for i, m := range metrics {
-		for part, rows := range map[string]*tensor.Dense{"train": set.Train, "validation": set.Validation, "test": set.Test} {
-			if rows == nil || part == "train" && !m.OnTrain {
-				continue
-			}
-			name := part + "_" + r.Config.Evaluate.Metrics[i]
-			weights := map[string][]float64{"train": set.Weights.Train, "validation": set.Weights.Validation, "test": set.Weights.Test}[part]
-			if values[name], err = m.weighted(rows, weights); err != nil {
+		parts := []part{{"validation_", set.Validation, set.Weights.Validation}, {"test_", set.Test, set.Weights.Test}}
+		if m.once {
+			parts = []part{{rows: set.Train}}
+		} else if m.OnTrain {
+			parts = append(parts, part{"train_", set.Train, set.Weights.Train})
+		}
+		for _, p := range slices.DeleteFunc(parts, func(p part) bool { return p.rows == nil }) {
+			name, more := p.prefix+r.Config.Evaluate.Metrics[i], details(nil)
+			if values[name], more, err = m.weighted(p.rows, p.weights); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			for key, value := range more {
+				if key[0] == '_' {
+					key = name + key
+				}
+				values[key] = value
 			}
 		}
 	}
@@ -134,9 +140,6 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 func (r *Run) Evaluate() (_ map[string]float64, err error) {
 	defer op.Recover(&err)
 	defer limitThreads(r.Config.Threads)()
-	if _, err := r.chosenMetrics(); err != nil {
-		return nil, err
-	}
 	c := r.Config
 	if r.otherTest {
 		set, err := data.LoadTest(c.Data, r.Space, c.dtype())

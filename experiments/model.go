@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/report"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/selection/kernel"
 )
@@ -38,7 +39,8 @@ type Model interface {
 // A Stage is one phase of training, such as pretraining or fine-tuning.
 type Stage struct {
 	Name string
-	// Start is called when the stages before have ended, and again on resuming.
+	// Start is called when the stages before have ended, and again on resuming. Check also
+	// calls it once before training, and then restores the parameters.
 	Start func() (Stepper, error)
 }
 
@@ -59,6 +61,17 @@ type Stepper interface {
 // A Sampler is a Model that generates rows, in the model's space.
 type Sampler interface {
 	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
+}
+
+// A Coder is a Sampler that learns in a space of codes, and decodes its samples. The metric mmd2 is taken in that space.
+type Coder interface {
+	Encode(rows *tensor.Dense) (*tensor.Dense, error)
+	SampleCodes(n int, rng *rand.Rand) (*tensor.Dense, error)
+}
+
+// An Illustrator is a Model that adds figures to its report, given some training rows in the model's space.
+type Illustrator interface {
+	Figures(r *Run, rows *tensor.Dense) ([]report.Figure, error)
 }
 
 // A Density is a Model with a likelihood.
@@ -85,9 +98,9 @@ type Exporter interface {
 }
 
 // A Kernelled Model has a kernel of its own, which batch selection and the metric
-// mmd2 use. For other models they use kernel.Ladder.
+// mmd2 use. For other models they use the Gaussian ladder.
 type Kernelled interface {
-	Kernel() kernel.Gaussian
+	Kernel() kernel.Kernel
 }
 
 // A Measurer is a Model with metrics of its own, by name.
@@ -101,5 +114,12 @@ type Metric struct {
 	HigherIsBetter bool
 	OnTrain        bool // also report it on the training rows
 
-	mean func(rows *tensor.Dense, weights []float64) (float64, error) // set by Setup.MeanOf
+	mean        func(rows *tensor.Dense, weights []float64) (float64, error) // set by Setup.MeanOf
+	detailed    func(rows *tensor.Dense) (float64, details, error)           // in place of Measure
+	once        bool                                                         // it ignores its rows, and so belongs to no part
+	leastRows   int
+	unavailable error
 }
+
+// details are the figures that go with a metric. A name that starts with "_" is appended to the metric's.
+type details map[string]float64

@@ -71,6 +71,19 @@ func (s stored) params() (map[string]*tensor.Dense, error) {
 	return c.params, nil
 }
 
+// ReadModel returns the parameters of a finished run by name, and the space that they work in. It needs no registry.
+func ReadModel(dir string) (map[string]*tensor.Dense, data.Space, error) {
+	s, err := readStored(dir)
+	if err == nil && !disk.Exists(filepath.Join(dir, modelFile)) {
+		err = fmt.Errorf("%s has not finished training; continue it with \"reef resume\"", dir)
+	}
+	if err != nil {
+		return nil, s.space, err
+	}
+	params, err := s.params()
+	return params, s.space, err
+}
+
 // config reads config.toml under overrides, and lists the keys that those change.
 func (s stored) config(registry Registry, overrides []string) (c Config, changed []string, err error) {
 	var versions [2]Config

@@ -28,12 +28,40 @@ func (r *Run) Draw(samples *tensor.Dense) (report.Drawing, error) {
 	case r.Space.Image != nil:
 		return r.grid(samples), nil
 	}
-	known := r.Space.Transform.Invert(r.preview)
+	return r.clouds("data", r.Space.Transform.Invert(r.preview), "samples", samples), nil
+}
+
+// shownPairs is the most images that DrawPairs takes from each side.
+const shownPairs = 50
+
+// DrawPairs pictures rows in the model's space with a partner for each: images side by side, and anything else as two labelled clouds.
+func (r *Run) DrawPairs(label string, rows *tensor.Dense, partnerLabel string, partners *tensor.Dense) (report.Drawing, error) {
+	rows, partners, err := dense.Tables(rows, partners)
+	if err != nil {
+		return nil, err
+	}
+	if dense.Rows(rows) != dense.Rows(partners) || dense.Width(rows) != r.Space.Transform.Width() {
+		return nil, fmt.Errorf("cannot pair rows of the shapes %v and %v; want as many of each, of %d columns", rows.Shape(), partners.Shape(), r.Space.Transform.Width())
+	}
+	own := func(x *tensor.Dense, n int) *tensor.Dense { return r.Space.Transform.Invert(dense.Spread(x, n)) }
+	if r.Space.Image == nil {
+		return r.clouds(label, own(rows, maxDrawn), partnerLabel, own(partners, maxDrawn)), nil
+	}
+	across := int(math.Sqrt(float64(min(shownPairs, dense.Rows(rows)) / 2))) // pairs in a row of a square grid
+	n := max(1, 2*across*across)
+	var order []int
+	for i := range n {
+		order = append(order, i, n+i)
+	}
+	return r.grid(dense.Take(dense.Join(own(rows, n), own(partners, n)), order)), nil
+}
+
+func (r *Run) clouds(label string, known *tensor.Dense, otherLabel string, other *tensor.Dense) report.Drawing {
 	if r.Space.Width == 1 {
-		return report.Histogram(r.columnName(0), report.Cloud{Label: "data", X: known.Float64s()}, report.Cloud{Label: "samples", X: dense.Float64s(samples)}), nil
+		return report.Histogram(r.columnName(0), report.Cloud{Label: label, X: known.Float64s()}, report.Cloud{Label: otherLabel, X: dense.Float64s(other)})
 	}
 	v := r.newView(known)
-	return report.Plane(v.labels[0], v.labels[1], nil, v.cloud("data", known), v.cloud("samples", samples)), nil
+	return report.Plane(v.labels[0], v.labels[1], nil, v.cloud(label, known), v.cloud(otherLabel, other))
 }
 
 func (r *Run) grid(rows *tensor.Dense) report.Picture {

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -65,7 +66,7 @@ func (r *Run) tensors() map[string]*tensor.Dense {
 	return tensors
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
 // maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
 const maxSampleValues = 1 << 28
@@ -110,7 +111,7 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	if err != nil {
 		return s, err
 	}
-	logDensities, err := r.setup.mapRows(z, density.LogDensity)
+	logDensities, err := r.setup.MapRows(z, density.LogDensity)
 	if err != nil {
 		return s, err
 	}
@@ -123,7 +124,7 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	if !ok {
 		return s, nil
 	}
-	likeliest, err := r.setup.mapRows(z, func(x *graph.Node) *graph.Node {
+	likeliest, err := r.setup.MapRows(z, func(x *graph.Node) *graph.Node {
 		joint := c.LogJoint(x)
 		return graph.Concat(1, graph.ArgMax(joint, 1), graph.Max(graph.Softmax(joint, 1), 1))
 	})

@@ -93,7 +93,7 @@ func (r *Run) modelFigures() (figures []report.Figure, err error) {
 		figures = append(figures, report.Figure{Name: "samples", Title: "Samples", Caption: caption, Drawing: drawing})
 	}
 	if r.Space.Image != nil {
-		known := r.grid(r.Space.Transform.Invert(spread(r.preview, shownImages)))
+		known := r.grid(r.Space.Transform.Invert(dense.Spread(r.preview, shownImages)))
 		figures = append(figures, report.Figure{Name: "data", Title: "Data", Caption: "Training rows, as the model sees them.", Drawing: known})
 	}
 	if p, ok := r.Model.(Projector); ok && r.Space.Transform.Width() > 1 {
@@ -106,14 +106,22 @@ func (r *Run) modelFigures() (figures []report.Figure, err error) {
 			Caption: "The model's exact marginal in this plane, over training rows. The contours hold 25, 50, 75 and 95% of the mass in view.",
 		})
 	}
-	return figures, nil
+	more, err := r.neighbourFigures()
+	if i, ok := r.Model.(Illustrator); ok && err == nil {
+		figures = append(figures, more...)
+		more, err = i.Figures(r, r.preview)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return append(figures, more...), nil
 }
 
 // Facts lists the metrics, test first, and then the cost, as text.
 func (s Summary) Facts() (facts []report.Fact) {
 	for _, name := range metricOrder(sortedKeys(s.Metrics)) {
 		digits := 5
-		if name == orthogonalityError {
+		if name == orthogonalityError || strings.HasSuffix(name, "_se") {
 			digits = 2
 		}
 		facts = append(facts, report.Fact{Name: name, Value: strconv.FormatFloat(s.Metrics[name], 'g', digits, 64)})

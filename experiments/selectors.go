@@ -24,8 +24,11 @@ type Candidates struct {
 	Weights []float64 // of the rows, or nil; a selection that cannot honour them must refuse
 	Batch   int
 	Rand    *rand.Rand
-	Kernel  func() (kernel.Gaussian, error)
-	Samples selection.Samples // nil without a Generator
+	Kernel  func() (kernel.Kernel, error)
+	Samples selection.Samples // nil if the model has none
+	// Position returns the step that is being taken, and the length of the stage. On a stream,
+	// each buffer of rows has a selector of its own, whose steps start from 0.
+	Position func() (step, steps int)
 
 	kind string
 }
@@ -34,22 +37,14 @@ func (c Candidates) pools(size int) (selection.Pools, error) {
 	if c.Weights != nil {
 		return selection.Pools{}, settings.Errorf("selection.method", "only random batches honour data.weight; choose random")
 	}
+	if size < 0 {
+		size = dense.Rows(c.Rows)
+	}
 	if size > 0 && size < c.Batch {
 		return selection.Pools{}, settings.Errorf("selection.pool", "%d rows cannot fill a batch of %d; raise it, or set 0 for the default", size, c.Batch)
 	}
 	k, err := c.Kernel()
 	return selection.Pools{Data: c.Rows, Kernel: k, Batch: c.Batch, Size: size}, err
-}
-
-func (c Candidates) matching(name string, pool int, m selection.Maximizer) (selection.Selector, error) {
-	if c.Samples == nil {
-		return nil, settings.Errorf("selection.method", "%s matches batches to the model's samples, and the kind %s shows none to a selector; use random or balanced", name, c.kind)
-	}
-	pools, err := c.pools(pool)
-	if err != nil {
-		return nil, err
-	}
-	return selection.NewMatching(pools, m, c.Samples, c.Rand)
 }
 
 // Random is selection.NewRandom or, for rows with weights, selection.NewWeighted.
@@ -68,7 +63,7 @@ func (Random) Selector(c Candidates) (selection.Selector, error) {
 
 // Balanced is selection.NewBalanced.
 type Balanced struct {
-	Pool int `toml:"pool" range:"[0,30000]" help:"rows that are split into batches together; 0 is five batches, but at least 2000"`
+	Pool int `toml:"pool" range:"[-1,inf)" help:"rows that are split into batches together; 0 is five batches, but at least 2000, and -1 all rows"`
 }
 
 // Name returns "balanced".
@@ -81,31 +76,4 @@ func (b Balanced) Selector(c Candidates) (selection.Selector, error) {
 		return nil, err
 	}
 	return selection.NewBalanced(pools, c.Rand)
-}
-
-// Greedy is selection.NewMatching with the greedy maximiser.
-type Greedy struct {
-	Pool int `toml:"pool" range:"[0,30000]" help:"candidates drawn for each step; 0 is three to ten batches"`
-}
-
-// Name returns "greedy".
-func (Greedy) Name() string { return "greedy" }
-
-// Selector builds it.
-func (g Greedy) Selector(c Candidates) (selection.Selector, error) {
-	return c.matching(g.Name(), g.Pool, new(selection.Greedy))
-}
-
-// SemiGradient is selection.NewMatching with the semi-gradient maximiser.
-type SemiGradient struct {
-	Pool   int `toml:"pool" range:"[0,30000]" help:"candidates drawn for each step; 0 is three to ten batches"`
-	Rounds int `toml:"rounds" range:"[1,inf)" help:"the most rounds in a step"`
-}
-
-// Name returns "semigradient".
-func (SemiGradient) Name() string { return "semigradient" }
-
-// Selector builds it.
-func (s SemiGradient) Selector(c Candidates) (selection.Selector, error) {
-	return c.matching(s.Name(), s.Pool, &selection.SemiGradient{Rounds: s.Rounds})
 }

@@ -33,7 +33,7 @@ func (s Setup) Generate(n, width int, rng *rand.Rand, formula func(zeros *graph.
 // MeanOf returns the metric that averages a formula of one number for each row. Its noise, if any, is always the same.
 func (s Setup) MeanOf(formula func(rows *graph.Node) *graph.Node) Metric {
 	mean := func(rows *tensor.Dense, weights []float64) (float64, error) {
-		values, err := s.mapRows(rows, formula)
+		values, err := s.MapRows(rows, formula)
 		if err != nil {
 			return 0, err
 		}
@@ -42,7 +42,8 @@ func (s Setup) MeanOf(formula func(rows *graph.Node) *graph.Node) Metric {
 	return Metric{OnTrain: true, mean: mean, Measure: func(rows *tensor.Dense) (float64, error) { return mean(rows, nil) }}
 }
 
-func (s Setup) mapRows(rows *tensor.Dense, formula func(rows *graph.Node) *graph.Node) (*tensor.Dense, error) {
+// MapRows evaluates a formula that treats each row alone, in evaluation mode. Its noise, if any, is always the same.
+func (s Setup) MapRows(rows *tensor.Dense, formula func(rows *graph.Node) *graph.Node) (*tensor.Dense, error) {
 	return graph.MapRows(graph.Options{Engine: s.Engine}, stream.Named(0, "evaluation"), rows, formula)
 }
 

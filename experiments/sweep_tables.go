@@ -24,10 +24,13 @@ func keysAndValues(all []Setting) (keys, values []string) {
 	return keys, values
 }
 
-// Table has a row for each group, with mean ± sd over its seeds.
+// Table has a row for each group, with mean ± sd over its seeds. It leaves the lesser figures to the CSV files.
 func (r *Results) Table() report.Table {
 	keys, _ := keysAndValues(r.Groups[0].Settings)
-	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool { return name == orthogonalityError && name != r.Rank })
+	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool {
+		detail := name == orthogonalityError || strings.HasSuffix(name, "_se") || name == "parzen_width" || name == "selection_seconds"
+		return detail && name != r.Rank
+	})
 	t := report.Table{
 		Caption: fmt.Sprintf("Ranked by %s, best first. Mean ± standard deviation over the finished seeds.", r.Rank),
 		Header:  slices.Concat(keys, []string{"seeds"}, shown), Labels: len(keys),
@@ -39,7 +42,9 @@ func (r *Results) Table() report.Table {
 		}
 		for _, metric := range shown {
 			mean, sd := g.Stats(metric)
-			row = append(row, plusMinus(mean, sd, strings.HasSuffix(metric, "_seconds")))
+			if row = append(row, plusMinus(mean, sd, strings.HasSuffix(metric, "_seconds"))); metric == "selection_share" && !math.IsNaN(mean) {
+				row[len(row)-1] = fmt.Sprintf("%.1f%%", 100*mean)
+			}
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -24,7 +24,7 @@ func (r *Results) unknownRank() string {
 
 var (
 	// yardstick matches the settings that change what a metric means.
-	yardstick = regexp.MustCompile(`(?m)^(name|path|ignore|pca|whiten|scale|bandwidths) = .*$`)
+	yardstick = regexp.MustCompile(`(?m)^(name|path|ignore|pca|whiten|scale|kernel|bandwidths) = .*$|^\[model\.(autoencoder)\]\n(?:.+\n)+`)
 	// dataFileTable matches the [data] table of a config that names no built-in set.
 	dataFileTable = regexp.MustCompile(`(?s)\[data\]\nname = ""\n.*?\n\n`)
 )
@@ -33,10 +33,11 @@ func (r *Results) otherSpaces() string {
 	first := map[string]string{}
 	for _, t := range r.sweep.Trials {
 		for _, match := range yardstick.FindAllStringSubmatch(t.Config, -1) {
-			if line, seen := first[match[1]]; seen && line != match[0] {
-				return fmt.Sprintf("the trials differ in %s, and each is measured in its own space and with its own kernel, so the ranking compares unlike figures", match[1])
+			key := match[1] + match[2]
+			if line, seen := first[key]; seen && line != match[0] {
+				return fmt.Sprintf("the trials differ in %s, and each is measured in its own space and with its own kernel, so the ranking compares unlike figures", key)
 			}
-			first[match[1]] = match[0]
+			first[key] = match[0]
 		}
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -57,13 +58,18 @@ func Train(ctx context.Context, c Config, o Options) (*Run, error) {
 	return e.Run, e.train(ctx, nil, o.Progress)
 }
 
-// Check starts the first stage and drops it, which finds mistakes in its graph and its settings.
+// Check starts each stage and drops it, which finds mistakes in its graph and its settings. A later
+// stage may need what the earlier ones learn, so there only a ConfigError counts.
 func (e *Experiment) Check() (err error) {
 	defer op.Recover(&err)
-	before := cloneAll(e.tensors())
-	if _, err := e.Stages[0].Start(); err != nil {
-		return err
+	before, traced := cloneAll(e.tensors()), len(e.functions)
+	for i, stage := range e.Stages {
+		_, err := stage.Start()
+		if _, misconfigured := errors.AsType[*ConfigError](err); misconfigured || err != nil && i == 0 {
+			return err
+		}
 	}
+	e.functions = slices.Delete(e.functions, traced, len(e.functions))
 	return restore(e.tensors(), before)
 }
 
@@ -190,6 +196,9 @@ func (l *loop) finish() (err error) {
 	l.Summary = l.summarise(Done, nil)
 	l.Summary.HigherIsBetter = l.risingMetrics()
 	if l.Summary.Metrics, err = l.measure(l.Data); err != nil || l.Dir == "" {
+		return err
+	}
+	if err := l.storeNeighbours(); err != nil {
 		return err
 	}
 	if err := l.writeReport(true); err != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"gorgonia.org/tensor"
+
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 )
@@ -11,8 +13,10 @@ import (
 // A validator watches one metric on the validation rows.
 type validator struct {
 	ValidateConfig
-	metric Metric
-	name   string
+	metric  Metric
+	name    string
+	rows    *tensor.Dense
+	weights []float64
 }
 
 // newValidator returns nil if there is nothing to watch.
@@ -31,8 +35,14 @@ func (e *Experiment) newValidator() (*validator, error) {
 	case name == "" || e.Data.Validation == nil:
 		return nil, nil
 	}
-	m, err := e.metric(key, name)
-	return &validator{c, m, "validation_" + name}, err
+	m, err := e.metric(key, name, e.Data)
+	v := &validator{c, m, "validation_" + name, e.Data.Validation, e.Data.Weights.Validation}
+	if n := max(c.Rows, m.leastRows); c.Rows > 0 {
+		if v.rows = dense.Spread(v.rows, n); v.weights != nil {
+			v.weights = dense.Spread(dense.Wrap(v.weights, len(v.weights)), n).Float64s()
+		}
+	}
+	return v, err
 }
 
 func keyIf(set bool, key string) string {
@@ -69,7 +79,7 @@ func (v *validator) judge(s *standing, value float64, step int) (best bool) {
 
 // validate measures the metric, and keeps the parameters if they are the best so far.
 func (l *loop) validate() (float64, error) {
-	value, err := l.validator.metric.weighted(l.Data.Validation, l.Data.Weights.Validation)
+	value, _, err := l.validator.metric.weighted(l.validator.rows, l.validator.weights)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", l.validator.name, err)
 	}

@@ -2,6 +2,7 @@ package losses
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reef/reef/graph"
@@ -11,7 +12,7 @@ import (
 
 // MMD is √max(MMD2, 1e-12), the loss of Li, Swersky and Zemel (2015). The root keeps
 // the gradient large as the discrepancy shrinks; the floor keeps it finite.
-func MMD(k kernel.Gaussian, data, samples *graph.Node) *graph.Node {
+func MMD(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	squared := MMD2(k, data, samples)
 	return graph.Sqrt(graph.Maximum(squared, graph.Scalar(squared, 1e-12)))
 }
@@ -21,36 +22,64 @@ func MMD(k kernel.Gaussian, data, samples *graph.Node) *graph.Node {
 //
 // It is one fused operation that finds the gradient for samples in the same pass,
 // and stores no C×M matrix. It has no second derivative; ComposedMMD2 has.
-func MMD2(k kernel.Gaussian, data, samples *graph.Node) *graph.Node {
+func MMD2(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	if failed := checkMMD(k, data, samples); failed != nil {
 		return failed
 	}
-	pass := mmdPass{slices.Clone(k.Bandwidths)}
+	pass := mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...)}
 	return op.Apply(mmdValue{pass}, data, samples, op.Apply(pass, data, samples))
 }
 
 // ComposedMMD2 is MMD2 written from primitives.
-func ComposedMMD2(k kernel.Gaussian, data, samples *graph.Node) *graph.Node {
+func ComposedMMD2(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	if failed := checkMMD(k, data, samples); failed != nil {
 		return failed
 	}
-	centre := graph.StopGradient(graph.Mean(data, 0)) // distances are inaccurate far from the origin
-	x, y := graph.Sub(data, centre), graph.Sub(samples, centre)
-	return graph.Sub(graph.Add(meanKernel(k, x, x), meanKernel(k, y, y)), graph.Scale(meanKernel(k, x, y), 2))
+	within := graph.Add(MeanKernel(k, data, data), MeanKernel(k, samples, samples))
+	return graph.Sub(within, graph.Scale(MeanKernel(k, data, samples), 2))
 }
 
-func meanKernel(k kernel.Gaussian, a, b *graph.Node) *graph.Node {
-	norms := graph.Add(graph.Sum(graph.Square(a), 1), graph.Reshape(graph.Sum(graph.Square(b), 1), 1, -1))
-	distances := graph.ReLU(graph.Sub(norms, graph.Scale(graph.MatMul(a, graph.Transpose(b)), 2)))
+// MeanKernel is the mean of k over all pairs of a row of a (C×D) and a row of b (M×D), written from primitives.
+func MeanKernel(k kernel.Kernel, a, b *graph.Node) *graph.Node {
+	if failed := checkMMD(k, a, b); failed != nil {
+		return failed
+	}
+	d := squaredDistances(a, b)
+	if k.Family == kernel.Energy {
+		return graph.Neg(graph.Mean(root(d)))
+	}
 	sum := graph.Scalar(a, 0)
-	for _, variance := range k.Bandwidths {
-		sum = graph.Add(sum, graph.Exp(graph.Scale(distances, -0.5/variance)))
+	for _, sigma := range k.Bandwidths {
+		switch k.Family {
+		case kernel.Laplacian:
+			sum = graph.Add(sum, graph.Exp(graph.Scale(root(d), -1/math.Sqrt(sigma))))
+		case kernel.InverseMultiquadric:
+			sum = graph.Add(sum, graph.Reciprocal(graph.Sqrt(graph.Shift(graph.Scale(d, 1/sigma), 1))))
+		default:
+			sum = graph.Add(sum, graph.Exp(graph.Scale(d, -0.5/sigma)))
+		}
 	}
 	return graph.Mean(sum)
 }
 
+func squaredDistances(a, b *graph.Node) *graph.Node {
+	centre := graph.StopGradient(graph.Mean(a, 0)) // the expansion is inaccurate far from the origin
+	x, y := graph.Sub(a, centre), graph.Sub(b, centre)
+	norms := graph.Add(graph.Sum(graph.Square(x), 1), graph.Reshape(graph.Sum(graph.Square(y), 1), 1, -1))
+	d := graph.ReLU(graph.Sub(norms, graph.Scale(graph.MatMul(x, graph.Transpose(y)), 2)))
+	if a == b { // a root would magnify the rounding on the diagonal
+		return graph.Mul(d, graph.Not(graph.Identity(d)))
+	}
+	return d
+}
+
+// root is √d, with the gradient 0 at 0.
+func root(d *graph.Node) *graph.Node {
+	return graph.Where(d, graph.Sqrt(graph.Where(d, d, graph.Scalar(d, 1))), graph.Scalar(d, 0))
+}
+
 // checkMMD returns a failed node if the arguments do not fit, and otherwise nil.
-func checkMMD(k kernel.Gaussian, x, y *graph.Node) *graph.Node {
+func checkMMD(k kernel.Kernel, x, y *graph.Node) *graph.Node {
 	if failed := op.FirstFailed(x, y); failed != nil {
 		return failed
 	}

@@ -9,11 +9,12 @@ import (
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/pairwise"
+	"github.com/reef/reef/selection/kernel"
 )
 
 // An operation has one result, so mmdPass(x, y) packs two: the gradient in y (M×D),
 // then one more row that starts with the value. mmdValue and mmdGradient unpack them.
-type mmdPass struct{ variances []float64 }
+type mmdPass struct{ kernel kernel.Kernel }
 
 func (mmdPass) String() string         { return "MMD" }
 func (mmdPass) Derivative(int) op.Rule { return noSecondDerivative }
@@ -23,7 +24,7 @@ func (mmdPass) Shape(in []tensor.Shape) (tensor.Shape, error) {
 }
 
 func (p mmdPass) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
-	pairs, grad := pairwise.New(out.Dtype(), p.variances), dense.View(out, in[1].Shape()...)
+	pairs, grad := pairwise.New(out.Dtype(), string(p.kernel.Family), p.kernel.Bandwidths), dense.View(out, in[1].Shape()...)
 	lastRow := make([]float64, dense.Width(out))
 	return func() error {
 		pairs.Load(in[0], in[1])

@@ -1,17 +1,22 @@
 package selection
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/pairwise"
 	"github.com/reef/reef/internal/vec"
 )
 
 // repartitionEvery is how many epochs a partition lasts if it leaves rows out.
 const repartitionEvery = 10
+
+// maxOverlaps bounds the batches of a pool times its rows: 1 GiB.
+const maxOverlaps = 1 << 27
 
 type balanced struct {
 	data    *tensor.Dense
@@ -32,6 +37,9 @@ func NewBalanced(p Pools, rng *rand.Rand) (Selector, error) {
 	p, err := p.checked(max(2000, 5*p.Batch))
 	if err != nil {
 		return nil, err
+	}
+	if p.Size/p.Batch > maxOverlaps/p.Size {
+		return nil, fmt.Errorf("selection: %d rows are too many to split into batches of %d at once; use a smaller pool", p.Size, p.Batch)
 	}
 	rows := dense.Rows(p.Data)
 	used, pool := rows-rows%p.Batch, p.Size-p.Size%p.Batch
@@ -68,7 +76,7 @@ func (b *balanced) Batch(step int) ([]int, error) {
 
 // A dealer splits one pool into batches.
 type dealer struct {
-	gram
+	gram     pairwise.Gram
 	points   *tensor.Dense
 	target   []float64           // μⱼ, the mean kernel between point j and the pool; −Inf once it is dealt
 	overlaps vec.Matrix[float64] // for each batch, sⱼ = Σ k(xᵢ, xⱼ) over its points i
@@ -87,10 +95,10 @@ func newDealer(p Pools, size int) *dealer {
 // of largest μⱼ − sⱼ/(t+1). The turns go back and forth, so that no batch is left the dregs.
 func (d *dealer) deal(batches []int, data *tensor.Dense, pool []int) {
 	dense.Gather(d.points, data, pool)
-	d.pairs.Load(d.points, nil)
-	d.pairs.Gram(d.matrix)
+	d.gram.Load(d.points, nil)
+	d.gram.Refresh()
 	for j := range pool {
-		d.target[j] = vec.Sum(d.row(j)) / float64(len(pool))
+		d.target[j] = vec.Sum(d.gram.Row(j)) / float64(len(pool))
 	}
 	clear(d.overlaps.Data)
 
@@ -105,7 +113,7 @@ func (d *dealer) deal(batches []int, data *tensor.Dense, pool []int) {
 			overlap := d.overlaps.Row(b)
 			j := d.best(overlap, 1/float64(t+1))
 			batches[b*size+t], d.target[j] = pool[j], math.Inf(-1)
-			vec.Map(vec.Add, overlap, overlap, d.row(j))
+			vec.Map(vec.Add, overlap, overlap, d.gram.Row(j))
 		}
 	}
 }

@@ -1,10 +1,11 @@
 // Package selection chooses subsets: it maximises set functions, and picks the
 // mini-batches of training.
 //
-// It works on plain tensors, float32 or float64, and needs no graph.
+// Any Maximizer runs on any Function. The package works on plain tensors, float32 or float64, and needs no graph.
 package selection
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 
@@ -40,6 +41,35 @@ func Score(f Function, items []int) (score float64) {
 	return score
 }
 
+// lastGains sets dst[j], for each j in set, to its gain over the rest of the set. It leaves f holding the set.
+func lastGains(dst []float64, f Function, set []int) {
+	quick, isQuick := f.(interface{ lastGain(j int) float64 }) // of an item in the current set
+	for i := 0; !isQuick && i < len(set); i++ {
+		f.Reset()
+		addAll(f, set[:i])
+		addAll(f, set[i+1:])
+		dst[set[i]] = f.Gain(set[i])
+	}
+	f.Reset()
+	addAll(f, set)
+	for i := 0; isQuick && i < len(set); i++ {
+		dst[set[i]] = quick.lastGain(set[i])
+	}
+}
+
+func addAll(f Function, items []int) {
+	for _, j := range items {
+		f.Add(j)
+	}
+}
+
+func checkProblem(f Function, picks []int) error {
+	if f == nil {
+		return errors.New("selection: the function is nil")
+	}
+	return checkCount(len(picks), f.Len())
+}
+
 func checkCount(count, available int) error {
 	if count < 1 || count > available {
 		return fmt.Errorf("selection: cannot pick %d of %d items; ask for 1 to %d", count, available, available)
@@ -56,7 +86,7 @@ func finiteGain(f Function, j int) (float64, error) {
 }
 
 // zeroed returns n zeros, in the memory of s if they fit.
-func zeroed[T bool | int | float64](s []T, n int) []T {
+func zeroed[T int | float64](s []T, n int) []T {
 	if cap(s) < n {
 		return make([]T, n)
 	}

@@ -1,6 +1,9 @@
 package selection
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 )
@@ -8,32 +11,63 @@ import (
 // Greedy adds the item of largest gain, again and again (Algorithm 2 of Qi et al.
 // 2017). On a monotone submodular function it reaches 1 − 1/e of the best score.
 type Greedy struct {
-	taken []bool
+	free []int
 }
 
 // Maximize lists the picks in the order of picking.
 func (g *Greedy) Maximize(f Function, picks []int, _ *rand.Rand) error {
-	if err := checkCount(len(picks), f.Len()); err != nil {
+	if err := checkProblem(f, picks); err != nil {
 		return err
 	}
-	g.taken = zeroed(g.taken, f.Len())
+	return g.among(f.Len(), f, picks, nil)
+}
+
+// among takes the best of so many random free items in each round, or of all if there are no more.
+func (g *Greedy) among(tries int, f Function, picks []int, rng *rand.Rand) error {
+	g.free = zeroed(g.free, f.Len())
+	for j := range g.free {
+		g.free[j] = j
+	}
 	f.Reset()
-	for i := range picks {
-		best := math.Inf(-1)
-		for j, taken := range g.taken {
-			if taken {
-				continue
+	for round := range picks {
+		free, best, top := g.free[round:], 0, math.Inf(-1)
+		for i := range min(tries, len(free)) {
+			if tries < len(free) {
+				other := i + rng.IntN(len(free)-i)
+				free[i], free[other] = free[other], free[i]
 			}
-			gain, err := finiteGain(f, j)
+			gain, err := finiteGain(f, free[i])
 			if err != nil {
 				return err
 			}
-			if gain > best {
-				best, picks[i] = gain, j
+			if gain > top || gain == top && free[i] < free[best] {
+				best, top = i, gain
 			}
 		}
-		g.taken[picks[i]] = true
-		f.Add(picks[i])
+		picks[round], free[best] = free[best], free[0]
+		f.Add(picks[round])
 	}
 	return nil
+}
+
+// Stochastic is Greedy that tries only ⌈(n/k)·ln(1/ε)⌉ random items in each of its k rounds (Mirzasoleiman
+// et al. 2015). On a monotone submodular function it reaches 1 − 1/e − ε of the best score, on average.
+type Stochastic struct {
+	Epsilon float64 // ε, between 0 and 1; 0 means 0.01
+
+	greedy Greedy
+}
+
+// Maximize lists the picks in the order of picking.
+func (s *Stochastic) Maximize(f Function, picks []int, rng *rand.Rand) error {
+	epsilon := cmp.Or(s.Epsilon, 0.01)
+	switch err := checkProblem(f, picks); {
+	case err != nil:
+		return err
+	case !(epsilon > 0 && epsilon < 1):
+		return fmt.Errorf("selection: Epsilon is %g; want a number between 0 and 1", epsilon)
+	case rng == nil:
+		return errors.New("selection: Stochastic needs a random source")
+	}
+	return s.greedy.among(int(math.Ceil(-math.Log(epsilon)*float64(f.Len())/float64(len(picks)))), f, picks, rng)
 }

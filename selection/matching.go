@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,12 +15,39 @@ import (
 // Samples returns what a model generates at a step, one sample to a row.
 type Samples func(step int) (*tensor.Dense, error)
 
-type matching struct {
-	data      *tensor.Dense
-	samples   Samples
-	maximizer Maximizer
-	random    *stream.Stream
+// A Reading is one way to understand the objective L + λF of Qi et al. 2017, where L is the
+// batch's loss and F its MMD score. Each gives the weights (a, b) of MMD.
+type Reading string
 
+// The readings.
+const (
+	// Frozen holds L constant, as their equation 7 does: (1, 1), whatever λ is.
+	Frozen Reading = "frozen"
+	// Joint lets L vary, as their equation 6 does: (λ − 1, λ − 1). Below λ = 1 it picks the
+	// farthest and most clumped batch, and is supermodular; at 1 it picks at random.
+	Joint Reading = "joint"
+	// Modular lets only the cross term of L vary: (λ − 1, λ). It picks near rows above λ = 1, and far ones below.
+	Modular Reading = "modular"
+)
+
+// Matching describes the selector of Qi et al. 2017 (their Algorithm 1): at each step it picks, from
+// a fresh pool, the batch that best matches the model's samples.
+//
+// Solved well, this lowers the batch loss and harms the model, which is never
+// shown the data that it fails to produce. Prefer NewBalanced.
+type Matching struct {
+	// The default pool is all the data up to 2000 rows; beyond, it is 10·Batch, but no more than max(2000, 3·Batch).
+	Pools
+	Samples   Samples
+	Maximizer Maximizer
+	Reading   Reading                // empty means Frozen
+	Lambda    func(step int) float64 // λ, which Frozen does not need
+	Herding   bool                   // see MMD
+}
+
+type matching struct {
+	Matching
+	random    *stream.Stream
 	order     []int         // its head is the pool
 	pool      *tensor.Dense // the data itself, if one pool holds it all
 	objective *MMD
@@ -27,63 +55,74 @@ type matching struct {
 	picks     []int
 }
 
-// NewMatching is the selector of Qi et al. 2017: each step it picks, from a fresh
-// pool, the batch that best matches the model's samples, by maximising MMD.
-//
-// Solved well, this lowers the batch loss and harms the model, which is never
-// shown the data that it fails to produce. Prefer NewBalanced.
-//
-// The default pool is all the data up to 2000 rows; beyond, it is 10·Batch, but
-// no more than max(2000, 3·Batch).
-func NewMatching(p Pools, m Maximizer, samples Samples, rng *rand.Rand) (Selector, error) {
-	if m == nil || samples == nil {
+// NewMatching builds the selector.
+func NewMatching(m Matching, rng *rand.Rand) (_ Selector, err error) {
+	switch m.Reading = cmp.Or(m.Reading, Frozen); {
+	case m.Maximizer == nil || m.Samples == nil:
 		return nil, errors.New("selection: NewMatching needs a maximiser and the model's samples")
+	case m.Reading != Frozen && (m.Lambda == nil || m.Reading != Joint && m.Reading != Modular):
+		return nil, fmt.Errorf("selection: the reading is %q; want frozen, or joint or modular with a Lambda", m.Reading)
 	}
-	size := min(10*p.Batch, max(2000, 3*p.Batch))
-	if p.Data != nil && p.Data.Dims() > 0 && dense.Rows(p.Data) <= 2000 {
+	size := min(10*m.Batch, max(2000, 3*m.Batch))
+	if m.Data != nil && m.Data.Dims() > 0 && dense.Rows(m.Data) <= 2000 {
 		size = 2000
 	}
-	p, err := p.checked(size)
-	if err != nil {
+	if m.Pools, err = m.checked(size); err != nil {
 		return nil, err
 	}
 	s := &matching{
-		data: p.Data, samples: samples, maximizer: m, random: stream.New(rng),
-		pool: p.Data, objective: newMMD(p.Kernel, p.Data.Dtype(), p.Size, p.Batch), picks: make([]int, p.Batch),
+		Matching: m, random: stream.New(rng), order: make([]int, dense.Rows(m.Data)),
+		pool: m.Data, objective: newMMD(m.Kernel, m.Data.Dtype(), m.Size, m.Batch), picks: make([]int, m.Batch),
 	}
-	if p.Size < dense.Rows(p.Data) {
-		s.order, s.pool = make([]int, dense.Rows(p.Data)), dense.New(p.Data.Dtype(), p.Size, dense.Width(p.Data))
+	if s.objective.Herding = m.Herding; m.Size < dense.Rows(m.Data) {
+		s.pool = dense.New(m.Data.Dtype(), m.Size, dense.Width(m.Data))
 	}
 	return s, nil
 }
 
-func (s *matching) StepsPerEpoch() int { return (dense.Rows(s.data) + len(s.picks) - 1) / len(s.picks) }
+func (s *matching) StepsPerEpoch() int { return (len(s.order) + len(s.picks) - 1) / len(s.picks) }
 
 func (s *matching) Batch(step int) ([]int, error) {
+	rng, pooled, f := s.random.At(step), s.pool != s.Data, s.objective
+	stream.Permute(s.order, rng)
+	if s.Reading != Frozen {
+		lambda := s.Lambda(step)
+		if f.Attraction, f.Repulsion = lambda-1, lambda; s.Reading == Joint {
+			f.Repulsion--
+		}
+	}
+	if f.Attraction == 0 && f.Repulsion == 0 { // every batch scores the same
+		return s.order[:len(s.picks)], nil
+	}
+
 	samples, err := s.samples(step)
+	if err != nil {
+		return nil, err
+	}
+	if pooled {
+		dense.Gather(s.pool, s.Data, s.order[:s.Size])
+	}
+	f.load(s.pool, samples, pooled || !s.loaded)
+	s.loaded = true
+	if err := s.Maximizer.Maximize(f, s.picks, rng); err != nil {
+		return nil, err
+	}
+	for i := 0; pooled && i < len(s.picks); i++ {
+		s.picks[i] = s.order[s.picks[i]]
+	}
+	return s.picks, nil
+}
+
+func (s *matching) samples(step int) (*tensor.Dense, error) {
+	samples, err := s.Samples(step)
 	if err != nil {
 		return nil, err
 	}
 	if samples, err = dense.Table(samples); err != nil {
 		return nil, fmt.Errorf("selection: the model's samples: %w", err)
 	}
-	if dense.Width(samples) != dense.Width(s.data) {
-		return nil, fmt.Errorf("selection: the samples have %d columns and the data %d", dense.Width(samples), dense.Width(s.data))
+	if dense.Width(samples) != dense.Width(s.Data) {
+		return nil, fmt.Errorf("selection: the samples have %d columns and the data %d", dense.Width(samples), dense.Width(s.Data))
 	}
-	rng, pooled := s.random.At(step), s.order != nil
-	if pooled {
-		stream.Permute(s.order, rng)
-		dense.Gather(s.pool, s.data, s.order[:dense.Rows(s.pool)])
-	}
-	s.objective.load(s.pool, dense.As(s.data.Dtype(), samples), pooled || !s.loaded)
-	s.loaded = true
-	if err := s.maximizer.Maximize(s.objective, s.picks, rng); err != nil {
-		return nil, err
-	}
-	if pooled {
-		for i, j := range s.picks {
-			s.picks[i] = s.order[j]
-		}
-	}
-	return s.picks, nil
+	return dense.As(s.Data.Dtype(), samples), nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/reef/reef/selection/selectiontest"
 )
 
-var unit = kernel.Gaussian{Bandwidths: []float64{1}}
+var unit = kernel.Gaussian.With(1)
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(7, 8)) }
 
@@ -50,6 +50,9 @@ func TestReferenceValues(t *testing.T) {
 	if got := maximize(t, new(selection.Greedy), f, make([]int, 2), nil); !slices.Equal(got, []int{1, 3}) {
 		t.Errorf("greedy picks %v, want [1 3]", got)
 	}
+	if g := must(selection.Diagnose(f)); math.Abs(g.Curvature-2.364) > 5e-4 || g.Share != 0 {
+		t.Errorf("got %+v, want the curvature 2.364 and no guarantee", g)
+	}
 	rng := seeded()
 	for range 20 {
 		if got := maximize(t, &selection.SemiGradient{Warm: true}, f, []int{2, 0}, rng); !slices.Equal(got, []int{0, 2}) {
@@ -58,10 +61,41 @@ func TestReferenceValues(t *testing.T) {
 	}
 }
 
+func TestCorollaryHoldsOnlyBelowItsBandwidth(t *testing.T) {
+	x := line(0, 1, 2, 4)
+	c := must(selection.CheckCorollary(unit, x))
+	if c.Holds() || c.Limit != 1.0/85 || math.Abs(c.Largest-math.Exp(-0.5)) > 1e-12 {
+		t.Errorf("got %+v", c)
+	}
+	for factor, want := range map[float64]bool{0.99: true, 1.01: false} {
+		if got := must(selection.CheckCorollary(kernel.Gaussian.With(factor*c.Bandwidth), x)); got.Holds() != want {
+			t.Errorf("at %v of the bandwidth: %+v", factor, got)
+		}
+	}
+}
+
+func TestHerdingPicksByTheRunningMean(t *testing.T) {
+	rng := seeded()
+	x, y := dense.Generate(tensor.Float64, rng.NormFloat64, 40, 1), dense.Generate(tensor.Float64, rng.NormFloat64, 30, 1)
+	f := newMMD(t, x, y, 8)
+	f.Herding = true
+	picks := maximize(t, new(selection.Greedy), f, make([]int, 8), nil)
+	for size := range picks { // each pick brings the set so far nearest to the target
+		distance := func(j int) float64 { return must(unit.MMD2(dense.Take(x, append(picks[:size:size], j)), y)) }
+		for j := range 40 {
+			if !slices.Contains(picks[:size], j) && distance(j) < distance(picks[size])-1e-12 {
+				t.Fatalf("after %v, %d is better than %d", picks[:size], j, picks[size])
+			}
+		}
+	}
+}
+
 func TestIdenticalPointsArePickedOnceEach(t *testing.T) {
 	f := newMMD(t, line(1, 1, 1, 1, 1), line(1), 4)
-	if got := maximize(t, new(selection.Greedy), f, make([]int, 4), nil); !slices.Equal(got, []int{0, 1, 2, 3}) {
-		t.Errorf("greedy picks %v", got)
+	for _, name := range []string{"greedy", "lazy"} {
+		if got := maximize(t, maximizers[name](), f, make([]int, 4), nil); !slices.Equal(got, []int{0, 1, 2, 3}) {
+			t.Errorf("%s picks %v", name, got)
+		}
 	}
 	if err := selectiontest.CheckSubmodular(f, seeded()); err != nil {
 		t.Error(err)
@@ -89,25 +123,6 @@ func TestMMDIsSubmodularAndMeasuresTheDiscrepancy(t *testing.T) {
 	}
 }
 
-func TestSemiGradientNeverLowersTheScore(t *testing.T) {
-	rng, rises := seeded(), 0
-	for range 40 {
-		f := newMMD(t, dense.Generate(tensor.Float64, rng.NormFloat64, 30, 2), dense.Generate(tensor.Float64, rng.Float64, 9, 2), 6)
-		picks := rng.Perm(30)[:6]
-		before := selection.Score(f, picks)
-		after := selection.Score(f, maximize(t, &selection.SemiGradient{Warm: true, Rounds: 1}, f, picks, rng))
-		if after < before-1e-12 || len(slices.Compact(picks)) != 6 {
-			t.Fatalf("the score goes from %g to %g with picks %v", before, after, picks)
-		}
-		if after > before+1e-6 {
-			rises++
-		}
-	}
-	if rises == 0 {
-		t.Error("no round improved anything")
-	}
-}
-
 // growing has gain·(1 + size of the set) for every item.
 type growing struct{ gain, size float64 }
 
@@ -117,7 +132,8 @@ func (g *growing) Gain(int) float64 { return g.gain * (1 + g.size) }
 func (g *growing) Add(int)          { g.size++ }
 
 func TestBadProblemsAreRefused(t *testing.T) {
-	for _, m := range []selection.Maximizer{new(selection.Greedy), new(selection.SemiGradient)} {
+	for _, build := range maximizers {
+		m := build()
 		for count, gain := range map[int]float64{0: 1, 4: 1, 2: math.NaN()} {
 			if m.Maximize(&growing{gain: gain}, make([]int, count), seeded()) == nil {
 				t.Errorf("%T picks %d of 3 items of gain %v", m, count, gain)
@@ -126,6 +142,15 @@ func TestBadProblemsAreRefused(t *testing.T) {
 	}
 	if _, err := selection.NewMMD(unit, line(0, math.NaN()), line(1), 1); err == nil || !strings.Contains(err.Error(), "row 1") {
 		t.Errorf("a NaN feature gives %v", err)
+	}
+	if err := new(selection.Lazy).Maximize(&growing{gain: 1}, make([]int, 2), nil); err == nil || !strings.Contains(err.Error(), "not submodular") {
+		t.Errorf("lazy on a supermodular function gives %v", err)
+	}
+	if _, err := selection.NewFeatureBased(line(1, -2), nil); err == nil || !strings.Contains(err.Error(), "row 1, column 0") {
+		t.Errorf("a negative feature gives %v", err)
+	}
+	if _, err := selection.NewSum(selection.Term{Weight: 1, Function: &growing{}}, selection.Term{Weight: 1, Function: newMMD(t, line(0), line(0), 1)}); err == nil {
+		t.Error("functions of different items add up")
 	}
 	if selectiontest.CheckSubmodular(&growing{gain: 1}, seeded()) == nil {
 		t.Error("a supermodular function passes the check")

@@ -64,9 +64,10 @@ func (r *random) Batch(step int) ([]int, error) {
 // Pools describes how a kernel selector looks at data: a pool of random rows at a time.
 type Pools struct {
 	Data   *tensor.Dense
-	Kernel kernel.Gaussian
+	Kernel kernel.Kernel
 	Batch  int
-	// Size is the number of rows in a pool; memory grows with its square. 0 leaves it to the selector.
+	// Size is the number of rows in a pool, which takes the memory of a kernel.Similarity. 0 leaves it to
+	// the selector; any number from that of the rows up is the whole data.
 	Size int
 }
 
@@ -84,10 +85,7 @@ func (p Pools) checked(size int) (_ Pools, err error) {
 	if p.Size = min(p.Size, dense.Rows(p.Data)); p.Size < p.Batch {
 		return p, fmt.Errorf("selection: a pool of %d rows cannot fill a batch of %d; make it larger", p.Size, p.Batch)
 	}
-	if err = p.Kernel.Check(); err == nil {
-		err = checkPool(p.Size)
-	}
-	if err != nil {
+	if err := p.Kernel.Check(); err != nil {
 		return p, fmt.Errorf("selection: %w", err)
 	}
 	return p, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/selection"
+	"github.com/reef/reef/selection/kernel"
 	"github.com/reef/reef/selection/selectiontest"
 )
 
@@ -21,12 +22,18 @@ var selectors = map[string]func(p selection.Pools) (selection.Selector, error){
 		return selection.NewRandom(dense.Rows(p.Data), p.Batch, seeded())
 	},
 	"balanced": func(p selection.Pools) (selection.Selector, error) { return selection.NewBalanced(p, seeded()) },
-	"greedy": func(p selection.Pools) (selection.Selector, error) {
-		return selection.NewMatching(p, new(selection.Greedy), fixed(dense.Strip(p.Data, 0, 3)), seeded())
-	},
-	"semigradient": func(p selection.Pools) (selection.Selector, error) {
-		return selection.NewMatching(p, new(selection.SemiGradient), fixed(dense.Strip(p.Data, 0, 3)), seeded())
-	},
+	"greedy":   matching("greedy"), "lazy": matching("lazy"), "stochastic": matching("stochastic"),
+	"semigradient": matching("semigradient"), "semigradient by gain": matching("semigradient by gain"),
+}
+
+// matching passes through λ = 1 at every fourth step.
+func matching(maximizer string) func(p selection.Pools) (selection.Selector, error) {
+	return func(p selection.Pools) (selection.Selector, error) {
+		return selection.NewMatching(selection.Matching{
+			Pools: p, Maximizer: maximizers[maximizer](), Samples: fixed(dense.Strip(p.Data, 0, 3)),
+			Reading: selection.Joint, Lambda: func(step int) float64 { return float64(1 + step%4) },
+		}, seeded())
+	}
 }
 
 func pools(rows, batch, size int) selection.Pools {
@@ -103,15 +110,42 @@ func TestBalancedBatchesResembleTheData(t *testing.T) {
 	}
 }
 
-func TestMatchingFollowsTheSamples(t *testing.T) {
-	p := pools(400, 5, 100)
-	s, err := selection.NewMatching(p, new(selection.Greedy), fixed(dense.Wrap([]float32{1, 1}, 1, 2)), seeded())
-	if err != nil {
-		t.Fatal(err)
+func TestReadingsPickNearOrFarBatches(t *testing.T) {
+	const near, far, anywhere = 0, 1, 2
+	for _, c := range []struct {
+		reading selection.Reading
+		lambda  float64
+		want    int
+	}{
+		{selection.Frozen, 0.1, near}, {selection.Joint, 4, near}, {selection.Modular, 4, near},
+		{selection.Joint, 0.5, far}, {selection.Modular, 0.5, far}, {selection.Joint, 1, anywhere},
+	} {
+		for _, pool := range []int{100, 400} {
+			p, target := pools(400, 5, pool), dense.Wrap([]float32{1, 1}, 1, 2)
+			s := must(selection.NewMatching(selection.Matching{
+				Pools: p, Maximizer: new(selection.Greedy), Samples: fixed(target), Reading: c.reading, Lambda: func(int) float64 { return c.lambda },
+			}, seeded()))
+			closeness := 0.0 // the mean kernel to the target: 0.30 for random rows
+			for step := range 40 {
+				for _, j := range must(s.Batch(step)) {
+					closeness += (1 - must(unit.MMD2(dense.Take(p.Data, []int{j}), target))/2) / 200
+				}
+			}
+			if bounds := [][2]float64{near: {0.7, 1}, far: {0, 0.05}, anywhere: {0.22, 0.38}}[c.want]; closeness < bounds[0] || closeness > bounds[1] {
+				t.Errorf("%+v, pool %d: the closeness is %v, want %v", c, pool, closeness, bounds)
+			}
+		}
 	}
-	batch, err := s.Batch(0)
-	if mean := dense.ColumnMeans(dense.Take(p.Data, batch)); err != nil || slices.Min(mean) < 0.8 || slices.Max(mean) > 1.2 {
-		t.Errorf("the batch is centred at %v (%v), want near (1, 1)", mean, err)
+}
+
+// A stored matrix of these rows would take 14 GB.
+func TestTheWholeSetNeedsNoMatrix(t *testing.T) {
+	p := pools(60_000, 3, 60_000)
+	target := dense.Take(p.Data, []int{123, 45_678, 59_999})
+	p.Kernel = kernel.Gaussian.With(1e-3)
+	s := must(selection.NewMatching(selection.Matching{Pools: p, Maximizer: new(selection.Lazy), Samples: fixed(target)}, seeded()))
+	if got := slices.Sorted(slices.Values(must(s.Batch(0)))); !slices.Equal(got, []int{123, 45_678, 59_999}) {
+		t.Errorf("the batch is %v, not the samples themselves", got)
 	}
 }
 

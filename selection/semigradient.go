@@ -17,6 +17,8 @@ import (
 type SemiGradient struct {
 	Rounds int  // the most rounds; 0 means 10
 	Warm   bool // start from the items that picks holds
+	// ByGain walks the set, and then the rest, by falling gain against the set, not at random. It finds higher scores.
+	ByGain bool
 
 	order []int
 	gains []float64
@@ -24,13 +26,22 @@ type SemiGradient struct {
 
 // Maximize lists the picks in rising order.
 func (s *SemiGradient) Maximize(f Function, picks []int, rng *rand.Rand) error {
-	if err := s.start(f.Len(), picks, rng); err != nil {
+	if err := s.start(f, picks, rng); err != nil {
 		return err
 	}
 	inside, outside := s.order[:len(picks)], s.order[len(picks):]
 	for range cmp.Or(s.Rounds, 10) {
-		shuffle(inside, rng)
-		shuffle(outside, rng)
+		if s.ByGain {
+			lastGains(s.gains, f, inside)
+			for _, j := range outside {
+				s.gains[j] = f.Gain(j)
+			}
+			s.rank(inside)
+			s.rank(outside)
+		} else {
+			shuffle(inside, rng)
+			shuffle(outside, rng)
+		}
 		f.Reset()
 		for _, j := range s.order {
 			var err error
@@ -39,7 +50,7 @@ func (s *SemiGradient) Maximize(f Function, picks []int, rng *rand.Rand) error {
 			}
 			f.Add(j)
 		}
-		s.rank()
+		s.rank(s.order)
 		if slices.Sort(inside); slices.Equal(inside, picks) {
 			break
 		}
@@ -49,13 +60,14 @@ func (s *SemiGradient) Maximize(f Function, picks []int, rng *rand.Rand) error {
 }
 
 // start puts the first set, sorted, in picks and at the head of the order.
-func (s *SemiGradient) start(n int, picks []int, rng *rand.Rand) error {
-	if err := checkCount(len(picks), n); err != nil {
+func (s *SemiGradient) start(f Function, picks []int, rng *rand.Rand) error {
+	if err := checkProblem(f, picks); err != nil {
 		return err
 	}
 	if rng == nil {
 		return errors.New("selection: SemiGradient needs a random source")
 	}
+	n := f.Len()
 	s.order, s.gains = zeroed(s.order, n), zeroed(s.gains, n)
 	stream.Permute(s.order, rng)
 	if s.Warm {
@@ -65,15 +77,15 @@ func (s *SemiGradient) start(n int, picks []int, rng *rand.Rand) error {
 			}
 			s.gains[j] = 1
 		}
-		s.rank()
+		s.rank(s.order)
 	}
 	copy(picks, s.order)
 	slices.Sort(picks)
 	return nil
 }
 
-func (s *SemiGradient) rank() {
-	slices.SortFunc(s.order, func(i, j int) int { return cmp.Or(cmp.Compare(s.gains[j], s.gains[i]), i-j) })
+func (s *SemiGradient) rank(items []int) {
+	slices.SortFunc(items, func(i, j int) int { return cmp.Or(cmp.Compare(s.gains[j], s.gains[i]), i-j) })
 }
 
 func shuffle(items []int, rng *rand.Rand) {

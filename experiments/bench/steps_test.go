@@ -92,7 +92,7 @@ type composedModel struct {
 func (m composedModel) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	loss := func(batch *graph.Node) *graph.Node {
 		noise := graph.Shift(graph.Scale(graph.Uniform(graph.Slice(batch, 1, 0, m.latent)), 2), -1)
-		return graph.Sqrt(losses.ComposedMMD2(m.Kernel(), batch, m.Generate(noise)))
+		return graph.Sqrt(losses.ComposedMMD2(m.Kernel(), batch, m.Forward(noise)))
 	}
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: loss})}, nil
 }

@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/autoencoder"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
 	"github.com/reef/reef/graph"
@@ -11,13 +12,15 @@ import (
 
 // Registry returns reef's model kinds, optimisers, manifolds, activations and selections, and then yours.
 func Registry(yours ...experiments.Component) experiments.Registry {
+	matching := experiments.DefaultMatching()
 	return append(experiments.Registry{
-		gmm.Default(), gmmn.Default(),
+		gmm.Default(), gmmn.Default(), autoencoder.Default(),
 		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(),
 		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{},
 		experiments.NewActivation("relu", graph.ReLU), experiments.NewActivation("elu", graph.ELU),
 		experiments.NewActivation("gelu", graph.GELU), experiments.NewActivation("silu", graph.SiLU),
 		experiments.NewActivation("tanh", graph.Tanh), experiments.NewActivation("sigmoid", graph.Sigmoid),
-		experiments.Random{}, experiments.Balanced{}, experiments.Greedy{}, experiments.SemiGradient{Rounds: 10},
+		experiments.Random{}, experiments.Balanced{}, experiments.Greedy{Matching: matching}, experiments.Lazy{Matching: matching},
+		experiments.Stochastic{Matching: matching, Epsilon: 0.01}, experiments.SemiGradient{Matching: matching, Rounds: 10, Order: "random"},
 	}, yours...)
 }

@@ -64,11 +64,12 @@ func (a *app) execute(args []string) int {
 		Use: "reef", Short: "Train and use generative models, from experiment files",
 		Version: experiments.Version(), SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddGroup(&cobra.Group{ID: "prepare", Title: "Prepare:"}, &cobra.Group{ID: "train", Title: "Train:"}, &cobra.Group{ID: "use", Title: "Use a run:"})
+	root.AddGroup(&cobra.Group{ID: "prepare", Title: "Prepare:"}, &cobra.Group{ID: "train", Title: "Train:"}, &cobra.Group{ID: "use", Title: "Use a run:"}, &cobra.Group{ID: "data", Title: "Work on data:"})
 	for group, commands := range map[string][]*cobra.Command{
 		"prepare": {a.initCommand(), a.checkCommand(), a.graphCommand(), a.listCommand()},
 		"train":   {a.runCommand(), a.sweepCommand(), a.resumeCommand()},
 		"use":     {a.sampleCommand(), a.scoreCommand(), a.exportCommand(), a.evalCommand(), a.reportCommand()},
+		"data":    {a.selectCommand(), a.mmdCommand()},
 	} {
 		for _, c := range commands {
 			run := c.RunE

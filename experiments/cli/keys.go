@@ -83,7 +83,7 @@ func describe(f settings.Field) string {
 // row is the name, the default and the description of a key.
 func (a *app) row(f settings.Field) []string {
 	if !f.IsComponent() {
-		return []string{f.Name(), f.Literal(), describe(f)}
+		return []string{f.Key[max(0, strings.Index(f.Key, ".")+1):], f.Literal(), describe(f)}
 	}
 	return []string{f.Name(), cmp.Or(f.Literal(), settings.Literals(experiments.NewConfig(nil))[f.Key]), fmt.Sprintf("%s (%s)", describe(f), strings.Join(settings.Names(a.options(f)), ", "))}
 }

@@ -43,12 +43,16 @@ every = 12
 samples = 50
 `
 
+var smaller = map[string][]string{
+	"autoencoder": {"data.pca=0", "model.hidden=[16,4]", "model.dropout=[0.1]", "model.pretrain_steps=10"},
+}
+
 // resumeCases has a row for every registered kind, optimiser, manifold and selection, so that a new one joins by itself.
 func resumeCases() (cases [][]string) {
 	for _, component := range extended() {
 		switch name := component.Name(); component.(type) {
 		case experiments.Kind:
-			cases = append(cases, []string{"model.kind=" + name})
+			cases = append(cases, append([]string{"model.kind=" + name}, smaller[name]...))
 		case riemann.Rule:
 			cases = append(cases, []string{"model.kind=gmm", "model.covariance=orthogonal", "train.method=" + name})
 		case riemann.Manifold:
@@ -58,6 +62,9 @@ func resumeCases() (cases [][]string) {
 		}
 	}
 	streamed := []string{"data.name=", "data.path=part-*.npy", "data.stream=true", "data.buffer=200", "data.split=[0.8,0.1,0.1]"}
+	coded := []string{"model.kind=gmmn", "model.hidden=[8]", "data.pca=0", "model.autoencoder={hidden=[16,4],dropout=[0.1],pretrain_steps=10,finetune_steps=10}"}
+	cases = append(cases, coded, slices.Concat(coded, streamed, []string{"selection.method=greedy", "selection.reading=modular", "selection.mixed_gradient=true"}),
+		[]string{"model.kind=gmm", "selection.method=lazy"})
 	return append(cases, append([]string{"model.kind=gmm"}, streamed...), append([]string{"model.kind=gmmn", "model.hidden=[8]"}, streamed...),
 		[]string{"model.kind=gmm", "data.name=", "data.path=part-0.npy", "data.weight=0"})
 }

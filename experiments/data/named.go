@@ -5,11 +5,14 @@ import (
 	"cmp"
 	_ "embed"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 )
@@ -20,6 +23,7 @@ type namedSet struct {
 	label       Column    // in its text files
 	shape       []int     // of its images, if the files do not say
 	crop        int       // of its photographs, which become grey and 32×32
+	prepared    string    // an array of those, which is read in their place if $REEF_DATA has it
 	unitBytes   bool      // its bytes stand for 0 to 1
 
 	// The standard split of the first file: where training ends, and then validation, if test rows follow it.
@@ -59,7 +63,7 @@ var namedSets = map[string]namedSet{
 	},
 	"lfw": {
 		train: namedPart{rows: remote{"lfw.tgz", "https://ndownloader.figshare.com/files/5976018", "055f7d9c632d7370e6fb4afc7468d40f970c34a80d4c6f50ffec63f5a8d536c0"}},
-		crop:  128, unitBytes: true, ends: []int{11_000, 12_000}, shuffled: true,
+		crop:  128, prepared: "lfw_32x32_grey.npy", unitBytes: true, ends: []int{11_000, 12_000}, shuffled: true,
 	},
 	"usps": {
 		train: namedPart{rows: at(uspsSite, "zip.train.gz", "")}, test: namedPart{rows: at(uspsSite, "zip.test.gz", "")},
@@ -109,6 +113,9 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 	case "waveform":
 		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
 	default:
+		if set.prepared != "" && c.Crop == (Size{}) && c.Resize == (Size{}) && disk.Exists(filepath.Join(os.Getenv("REEF_DATA"), c.Name, set.prepared)) {
+			set.train, plain.Crop, plain.Resize, plain.Grey = namedPart{rows: remote{file: set.prepared}}, Size{}, Size{}, false
+		}
 		if s.rows, err = plain.readPart(set.train, nil); err == nil && set.test.rows.file != "" {
 			s.test, err = plain.readPart(set.test, &s.rows.Schema)
 		}

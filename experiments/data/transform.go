@@ -3,9 +3,11 @@ package data
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
@@ -131,6 +133,13 @@ func (t *Transform) InvertCovariances(covariances *tensor.Dense) *tensor.Dense {
 		symmetric.Scale(0.5, symmetric)
 	}
 	return dense.Wrap(to, dense.Rows(covariances), wide, wide)
+}
+
+// Equal reports whether two transforms are the same, to rounding.
+func (t *Transform) Equal(other *Transform) bool {
+	return maps.EqualFunc(t.Tensors(), other.Tensors(), func(a, b *tensor.Dense) bool {
+		return floats.EqualApprox(dense.Float64s(a), dense.Float64s(b), 1e-9)
+	})
 }
 
 // Tensors returns the transform for storage.

@@ -95,6 +95,14 @@ func Gather(dst, src *tensor.Dense, rows []int) {
 	}
 }
 
+// Join returns a copy of the rows of x, then those of y, which has its type and width.
+func Join(x, y *tensor.Dense) *tensor.Dense {
+	both := New(x.Dtype(), Rows(x)+Rows(y), Width(x))
+	Copy(Strip(both, 0, Rows(x)), x)
+	Copy(Strip(both, Rows(x), Rows(both)), y)
+	return both
+}
+
 // Take returns a copy of the given rows of t.
 func Take(t *tensor.Dense, rows []int) *tensor.Dense {
 	taken := New(t.Dtype(), append([]int{len(rows)}, t.Shape()[1:]...)...)
@@ -160,4 +168,16 @@ func Range(t *tensor.Dense) (low, high float64) {
 		return float64(slices.Min(t.Float32s())), float64(vec.Max(t.Float32s()))
 	}
 	return slices.Min(t.Float64s()), vec.Max(t.Float64s())
+}
+
+// Spread returns up to n evenly spaced rows of x.
+func Spread(x *tensor.Dense, n int) *tensor.Dense {
+	if Rows(x) <= n {
+		return x
+	}
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i * Rows(x) / n
+	}
+	return Take(x, rows)
 }

@@ -1,4 +1,4 @@
-// Package pairwise evaluates a sum of Gaussian kernels on all pairs of points,
+// Package pairwise evaluates a kernel on all pairs of points,
 // one tile of the kernel matrix at a time, so that memory grows only with the points.
 package pairwise
 
@@ -16,8 +16,10 @@ import (
 type Pairs interface {
 	// Load copies the points, one to a row. y may be nil.
 	Load(x, y *tensor.Dense)
-	// Gram sets dst to the matrix k(xᵢ, xⱼ).
-	Gram(dst *tensor.Dense)
+	// Cross visits the matrix k(xᵢ, yⱼ) in pieces: values is row i from column j on. It may be changed.
+	Cross(visit func(i, j int, values []float64))
+	// Quadratic sets dst[c] to wᵀKw for each column w of weights, where K is the matrix k(xᵢ, xⱼ).
+	Quadratic(dst []float64, weights *tensor.Dense)
 	// CrossMeans sets dst[i] to the mean over j of k(xᵢ, yⱼ).
 	CrossMeans(dst []float64)
 	// Means returns the mean of the kernel over all pairs within x, within y, and across.
@@ -25,12 +27,16 @@ type Pairs interface {
 	Means(grad *tensor.Dense) (xx, yy, xy float64)
 }
 
-// New returns a workspace for k(a, b) = Σ exp(−‖a − b‖²/2σ), summed over the variances σ.
-func New(dtype tensor.Dtype, variances []float64) Pairs {
+// New returns a workspace for the kernel of a family.
+func New(dtype tensor.Dtype, family string, bandwidths []float64) Pairs {
 	if dtype == tensor.Float32 {
-		return &pairs[float32]{variances: slices.Clone(variances)}
+		return newPairs[float32](family, bandwidths)
 	}
-	return &pairs[float64]{variances: slices.Clone(variances)}
+	return newPairs[float64](family, bandwidths)
+}
+
+func newPairs[T vec.Float](family string, bandwidths []float64) *pairs[T] {
+	return &pairs[T]{profile: profile[T]{family, slices.Clone(bandwidths)}}
 }
 
 const (
@@ -49,12 +55,12 @@ func (p points[T]) strip(from, to int) points[T] {
 }
 
 type pairs[T vec.Float] struct {
-	variances []float64
-	x, y      points[T]
-	centre    []T
-	pull      []T // for each y, the weighted sum of its slopes
-	space     []T
-	tile      tile[T]
+	profile[T]
+	x, y   points[T]
+	centre []T
+	pull   []T // for each y, the weighted sum of its slopes
+	space  []T
+	tile   tile[T]
 }
 
 // A tile is the kernel between the points a and b.
@@ -118,9 +124,9 @@ func (p *pairs[T]) sweep(a, b *points[T], slopes bool, visit func(t *tile[T], i,
 // Do turns some rows of the tile from −2a·b into the kernel or its slope.
 func (p *pairs[T]) Do(part int) {
 	t := &p.tile
-	scratch := vec.Borrow[T](2 * t.Cols)
+	scratch := vec.Borrow[T](4 * t.Cols)
 	defer vec.Return(scratch)
-	distances, other := scratch[:t.Cols], scratch[t.Cols:]
+	distances, other := scratch[:t.Cols], scratch[t.Cols:2*t.Cols]
 	for i, end := parallel.Span(part, t.Rows, rowGrain); i < end; i++ {
 		values, slopes := t.Row(i), other
 		vec.Affine(distances, t.b.norms, 1, t.a.norms[i])
@@ -132,11 +138,7 @@ func (p *pairs[T]) Do(part int) {
 		if t.diagonal {
 			distances[i] = 0
 		}
-		clear(values)
-		clear(slopes)
-		for _, variance := range p.variances {
-			vec.AddExp(values, slopes, distances, T(-0.5/variance))
-		}
+		p.apply(values, slopes, distances, scratch[2*t.Cols:])
 		if t.diagonal {
 			slopes[i] = 0 // a point does not pull itself
 		}
@@ -144,12 +146,30 @@ func (p *pairs[T]) Do(part int) {
 	}
 }
 
-func (p *pairs[T]) Gram(dst *tensor.Dense) {
-	gram := dense.Matrix[T](dst)
+func (p *pairs[T]) Cross(visit func(i, j int, values []float64)) {
+	line := make([]float64, tileCols)
+	p.sweep(&p.x, &p.y, false, func(t *tile[T], i, j int) {
+		for r := range t.Rows {
+			vec.Convert(line[:t.Cols], t.Row(r))
+			visit(i+r, j, line[:t.Cols])
+		}
+	})
+}
+
+func (p *pairs[T]) Quadratic(dst []float64, weights *tensor.Dense) {
+	w := dense.Matrix[T](weights)
+	products, line := vec.NewMatrix(tileRows, w.Cols, make([]T, tileRows*w.Cols)), make([]float64, w.Cols)
+	clear(dst)
 	p.sweep(&p.x, &p.x, false, func(t *tile[T], i, j int) {
-		vec.Copy(gram.Block(i, i+t.Rows, j, j+t.Cols), t.Matrix)
-		if !t.diagonal {
-			vec.Copy(gram.Block(j, j+t.Cols, i, i+t.Rows), t.T())
+		copies := T(2) // a tile below the diagonal stands for its mirror too
+		if t.diagonal {
+			copies = 1
+		}
+		vec.Product(products.Strip(0, t.Rows), copies, t.Matrix, w.Strip(j, j+t.Cols))
+		for r := range t.Rows {
+			vec.Map(vec.Mul, products.Row(r), products.Row(r), w.Row(i+r))
+			vec.Convert(line, products.Row(r))
+			vec.Map(vec.Add, dst, dst, line)
 		}
 	})
 }

@@ -8,6 +8,7 @@
 //	choices  the words allowed, separated by spaces
 //	path     present on a file name, which is relative to where it was written
 //
+// The keys of an embedded struct stand in the table of the one that embeds it.
 // A field of interface type holds a Component. Its key gives the component's
 // name, and the component's own keys stand beside it in the same table.
 package settings
@@ -62,6 +63,8 @@ func ownFields(table string, v reflect.Value) (fields []Field) {
 		name := field.Tag.Get("toml")
 		key := strings.TrimPrefix(table+"."+name, ".")
 		switch {
+		case field.Anonymous && name == "" && field.IsExported():
+			fields = append(fields, ownFields(table, v.Field(i))...)
 		case name == "" || name == "-" || !field.IsExported():
 		case field.Type.Kind() == reflect.Struct && !reflect.PointerTo(field.Type).Implements(unmarshaler):
 			fields = append(fields, ownFields(key, v.Field(i))...)

@@ -1,0 +1,114 @@
+package autoencoder
+
+import (
+	"fmt"
+	"maps"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/riemann"
+)
+
+const partTable = "model.autoencoder"
+
+// A Part is the [model.autoencoder] table of another kind: an autoencoder that is trained, or loaded, first. Without Hidden or From there is none.
+type Part struct {
+	Config
+	SGDMomentum float64 `toml:"sgd_momentum" range:"[0,1)" help:"of fine-tuning; it is 0 until step 50, and at most 0.5 until step 200"`
+	From        string  `toml:"from" path:"" help:"a finished run on the same training rows, whose autoencoder to use in place of training one"`
+}
+
+// DefaultPart has no layers yet.
+func DefaultPart() Part {
+	p := Part{Config: Default(), SGDMomentum: 0.9}
+	p.Hidden, p.FinetuneSteps = nil, 3000
+	return p
+}
+
+// Resolve fills in the widths from the run that p names, if it has none.
+func (p Part) Resolve() (Part, error) {
+	if len(p.Hidden) > 0 {
+		return p, nil
+	}
+	if p.From == "" {
+		if !maps.Equal(settings.Literals(p), settings.Literals(DefaultPart())) {
+			return p, settings.Errorf(partTable+".hidden", "not set, so the rest of its table has no effect; give the encoder's widths, such as [1024, 32]")
+		}
+		return p, nil
+	}
+	params, _, err := experiments.ReadModel(p.From)
+	if err != nil {
+		return p, settings.Errorf(partTable+".from", "%w", err)
+	}
+	for bias := params[encoderBias(0)]; bias != nil; bias = params[encoderBias(len(p.Hidden))] {
+		p.Hidden = append(p.Hidden, dense.Rows(bias))
+	}
+	if len(p.Hidden) == 0 {
+		return p, settings.Errorf(partTable+".from", "%s holds no autoencoder; name a run of the kind autoencoder", p.From)
+	}
+	return p, nil
+}
+
+func encoderBias(level int) string { return fmt.Sprintf("autoencoder.encoder.%d.bias", level) }
+
+// Build makes the untrained autoencoder of a resolved part, or returns nil if there is none.
+func (p Part) Build(s experiments.Setup) (*Model, error) {
+	if len(p.Hidden) == 0 {
+		return nil, nil
+	}
+	return p.build(partTable, s)
+}
+
+// Stages trains or loads the model that Build made. The [train] and [selection] tables do not apply.
+func (p Part) Stages(e *experiments.Experiment, m *Model) ([]experiments.Stage, error) {
+	if p.From != "" {
+		return []experiments.Stage{{Name: "load", Start: func() (experiments.Stepper, error) {
+			if err := m.load(p.From, e); err != nil {
+				return nil, settings.Errorf(partTable+".from", "%w", err)
+			}
+			return idle{}, nil
+		}}}, nil
+	}
+	tuning := e.Under(p.sgd(e.Config.Train, risingMomentum{riemann.SGD{Momentum: p.SGDMomentum}}, p.FinetuneSteps), experiments.Random{})
+	return append(m.pretraining(e), m.rebuilding(tuning, "finetune", 0, len(p.Hidden))), checkRange(e.Data.Train)
+}
+
+func (m *Model) load(dir string, e *experiments.Experiment) error {
+	params, space, err := experiments.ReadModel(dir)
+	if err != nil {
+		return err
+	}
+	for _, p := range m.Params() {
+		stored := params[p.Name]
+		if stored == nil || !dense.SameShape(stored.Shape(), p.Value.Shape()) || params[encoderBias(len(m.config.Hidden))] != nil {
+			return fmt.Errorf("%s holds no autoencoder of %d columns and the widths %v; leave %s.hidden out, and use that run's data", dir, m.setup.Width, m.config.Hidden, partTable)
+		}
+		dense.Copy(p.Value, dense.As(p.Value.Dtype(), stored))
+	}
+	if !space.Transform.Equal(e.Space.Transform) {
+		return fmt.Errorf("%s scaled its data otherwise, so it trained on other rows; use its [data] table and, as the seed draws the split, its seed or data.shuffle = false", dir)
+	}
+	return nil
+}
+
+// idle is a stage of no steps.
+type idle struct{}
+
+func (idle) Steps() int                      { return 0 }
+func (idle) Step(int) (float64, error)       { return 0, nil }
+func (idle) State() map[string]*tensor.Dense { return nil }
+
+// risingMomentum is the fine-tuning of Li, Swersky and Zemel (2015).
+type risingMomentum struct{ riemann.SGD }
+
+func (r risingMomentum) Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate float64) {
+	if t <= 50 {
+		r.Momentum = 0
+	} else if t <= 200 {
+		r.Momentum = min(r.Momentum, 0.5)
+	}
+	r.SGD.Update(x, grad, moments, t, rate)
+}

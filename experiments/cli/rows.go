@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/selection/kernel"
+)
+
+// maxPairedRows bounds the commands that compare all pairs of rows.
+const maxPairedRows = 100_000
+
+// readRows reads all of a file as the training rows of a set, and all of another, unless that is "", as its test rows.
+func readRows(path, other string, overrides []string) (*data.Set, error) {
+	c := struct {
+		Dtype string      `toml:"dtype" choices:"float32 float64"`
+		Data  data.Config `toml:"data"`
+	}{"float64", data.DefaultConfig()}
+	source, err := settings.Parse("", "")
+	for i := 0; err == nil && i < len(overrides); i++ {
+		err = source.Override(overrides[i])
+	}
+	if err == nil {
+		err = settings.Decode(source, &c, nil)
+	}
+	if err == nil {
+		_, err = settings.Leftovers(source, c, nil)
+	}
+	if err == nil {
+		err = source.Locate(settings.Check("", c))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"name", "path", "test_path", "split", "shuffle", "stream", "weight"} {
+		if e, set := source.Lookup("data." + key); set {
+			return nil, e.Errorf("this command takes every row of its files alike; leave the key out")
+		}
+	}
+	c.Data.Path, c.Data.TestPath = path, other
+	return data.Load(c.Data, 1, map[string]tensor.Dtype{"float32": tensor.Float32, "float64": tensor.Float64}[c.Dtype])
+}
+
+// kernelFlags adds --kernel and --bandwidths, and returns a function that gives their kernel for some rows.
+func kernelFlags(c *cobra.Command) func(rows *tensor.Dense) (kernel.Kernel, error) {
+	families := []string{string(kernel.Gaussian), string(kernel.Laplacian), string(kernel.InverseMultiquadric), string(kernel.Energy)}
+	family := choiceFlag(c, "kernel", "the kernel", families...)
+	bandwidths := c.Flags().Float64Slice("bandwidths", nil, "squared lengths that the kernel is summed over (default six, scaled to the rows)")
+	return func(rows *tensor.Dense) (k kernel.Kernel, err error) {
+		if k = kernel.Family(*family).With(*bandwidths...); len(*bandwidths) > 0 {
+			err = k.Check()
+		} else {
+			k, err = k.Family.Ladder(rows)
+		}
+		if err != nil {
+			return k, usageErrorf("--bandwidths: %w", err)
+		}
+		return k, nil
+	}
+}
+
+// A choice is a flag that takes one of some words.
+type choice struct {
+	word  *string
+	words []string
+}
+
+// choiceFlag adds a flag whose default is the first of its words.
+func choiceFlag(c *cobra.Command, name, help string, words ...string) *string {
+	word := words[0]
+	c.Flags().Var(choice{&word, words}, name, help+": "+strings.Join(words, ", "))
+	_ = c.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return &word
+}
+
+func (c choice) String() string { return *c.word }
+func (choice) Type() string     { return "NAME" }
+
+func (c choice) Set(word string) error {
+	if *c.word = word; !slices.Contains(c.words, word) {
+		return usageErrorf("choose one of %s", strings.Join(c.words, ", "))
+	}
+	return nil
+}

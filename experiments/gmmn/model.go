@@ -1,0 +1,147 @@
+package gmmn
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/autoencoder"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers"
+	"github.com/reef/reef/losses"
+	"github.com/reef/reef/selection/kernel"
+)
+
+// Model is a generator of rows in the model's space. Without an autoencoder, a row is its own code.
+type Model struct {
+	Network     *layers.MLP
+	Autoencoder *autoencoder.Model // may be nil
+
+	bandwidths *graph.Param // the ladder of the codes; nil if the config has bandwidths
+	config     Config
+	setup      experiments.Setup
+}
+
+// Params lists the parameters of the generator, then the autoencoder's.
+func (m *Model) Params() []*graph.Param {
+	params := m.Network.Params()
+	if m.Autoencoder != nil {
+		params = append(params, m.Autoencoder.Params()...)
+	}
+	if m.bandwidths != nil {
+		params = append(params, m.bandwidths)
+	}
+	return params
+}
+
+// Kernel returns the kernel of the loss.
+func (m *Model) Kernel() kernel.Kernel {
+	if m.bandwidths != nil {
+		return m.config.Kernel.With(dense.Float64s(m.bandwidths.Value)...)
+	}
+	return m.config.Kernel.With(m.config.Bandwidths...)
+}
+
+// Forward maps noise in [−1, 1], N×Latent, to N codes.
+func (m *Model) Forward(noise *graph.Node) *graph.Node {
+	if m.config.Output == "linear" {
+		return m.Network.Forward(noise)
+	}
+	return graph.Sigmoid(m.Network.Forward(noise))
+}
+
+// Stages trains the autoencoder, unless the run starts from another, and then leaves it as it is while the generator descends the MMD.
+func (m *Model) Stages(e *experiments.Experiment) (stages []experiments.Stage, err error) {
+	loss := losses.MMD
+	if m.config.Loss == "mmd2" {
+		loss = losses.MMD2
+	}
+	fit := e.Gradient("fit", experiments.Objective{
+		Feed:   experiments.Feed{Rows: e.Data.Train, FullBatches: true, Encode: m.Encode},
+		Params: m.Network.Params(),
+		Generator: &experiments.Generator{
+			Width: m.config.Latent, Noise: m.prior(e), Forward: m.Forward,
+			Loss: func(batch, samples *graph.Node) *graph.Node { return loss(m.Kernel(), batch, samples) },
+		},
+	})
+	switch {
+	case e.Config.Train.From != "":
+		return []experiments.Stage{fit}, nil
+	case m.Autoencoder == nil:
+		return []experiments.Stage{fit}, m.start(e.Data.Train)
+	}
+	stages, err = m.config.Autoencoder.Stages(e, m.Autoencoder)
+	return append(stages, experiments.Stage{Name: fit.Name, Start: func() (experiments.Stepper, error) {
+		if err := m.start(dense.Spread(e.Data.Train, 5000)); err != nil {
+			return nil, err
+		}
+		return fit.Start()
+	}}), err
+}
+
+// start puts the output at the mean code, which matters a great deal, and finds the ladder if it is wanted.
+func (m *Model) start(rows *tensor.Dense) error {
+	codes, err := m.Encode(rows)
+	if err != nil {
+		return err
+	}
+	bias := dense.ColumnMeans(codes)
+	for j, mean := range bias {
+		if p := min(max(mean, 0.01), 0.99); m.config.Output != "linear" {
+			bias[j] = math.Log(p / (1 - p))
+		}
+	}
+	if dense.Write(m.Network.Output.Bias.Value, 0, bias); m.bandwidths == nil {
+		return nil
+	}
+	ladder, err := m.config.Kernel.Ladder(codes)
+	if err != nil {
+		return fmt.Errorf("the codes: %w, as model.bandwidths", err)
+	}
+	dense.Write(m.bandwidths.Value, 0, ladder.Bandwidths)
+	return nil
+}
+
+// Encode returns the codes of rows.
+func (m *Model) Encode(rows *tensor.Dense) (*tensor.Dense, error) {
+	if m.Autoencoder == nil {
+		return rows, nil
+	}
+	return m.Autoencoder.Encode(rows)
+}
+
+func (m *Model) decode(codes *tensor.Dense, err error) (*tensor.Dense, error) {
+	if m.Autoencoder == nil || err != nil {
+		return codes, err
+	}
+	return m.Autoencoder.Decode(codes)
+}
+
+// Generate maps noise in [−1, 1], N×Latent and of the run's type, to N rows.
+func (m *Model) Generate(noise *tensor.Dense) (*tensor.Dense, error) {
+	return m.decode(m.setup.MapRows(noise, m.Forward))
+}
+
+// SampleCodes draws n codes from independent noise, whatever the prior of training.
+func (m *Model) SampleCodes(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	return m.setup.Generate(n, m.config.Latent, rng, func(zeros *graph.Node) *graph.Node {
+		return m.Forward(graph.Shift(graph.Scale(graph.Uniform(zeros), 2), -1))
+	})
+}
+
+// Sample draws n rows.
+func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	return m.decode(m.SampleCodes(n, rng))
+}
+
+// Metrics are those of the autoencoder.
+func (m *Model) Metrics() map[string]experiments.Metric {
+	if m.Autoencoder == nil {
+		return nil
+	}
+	return m.Autoencoder.Metrics()
+}

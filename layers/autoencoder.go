@@ -1,0 +1,63 @@
+package layers
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reef/reef/graph"
+)
+
+// An Autoencoder is dense sigmoid layers that narrow a row to a code, and their mirror, which
+// rebuilds it. Decoder[i] undoes Encoder[i], with weights of its own.
+type Autoencoder struct {
+	Encoder, Decoder []*Dense
+	Dropout          []float64 // on the input of each encoder layer, in training
+}
+
+// NewAutoencoder returns the network in → hidden… → in, whose code is the last of hidden. It starts without dropout.
+func NewAutoencoder(init Init, name string, in int, hidden []int) *Autoencoder {
+	a := &Autoencoder{Dropout: make([]float64, len(hidden))}
+	for i, out := range hidden {
+		a.Encoder = append(a.Encoder, NewDense(init, fmt.Sprintf("%s.encoder.%d", name, i), in, out, 1))
+		a.Decoder = append(a.Decoder, NewDense(init, fmt.Sprintf("%s.decoder.%d", name, i), out, in, 1))
+		in = out
+	}
+	return a
+}
+
+// Part returns the autoencoder of the levels from to to, the last excluded. It shares their parameters and dropout.
+func (a *Autoencoder) Part(from, to int) *Autoencoder {
+	return &Autoencoder{a.Encoder[from:to], a.Decoder[from:to], a.Dropout[from:to]}
+}
+
+// Encode returns codes between 0 and 1.
+func (a *Autoencoder) Encode(x *graph.Node) *graph.Node {
+	for i, l := range a.Encoder {
+		if i < len(a.Dropout) && a.Dropout[i] != 0 {
+			x = graph.Dropout(x, a.Dropout[i])
+		}
+		x = graph.Sigmoid(l.Forward(x))
+	}
+	return x
+}
+
+// Decode returns the logits of the rows that codes stand for.
+func (a *Autoencoder) Decode(codes *graph.Node) *graph.Node {
+	for i, l := range slices.Backward(a.Decoder) {
+		if codes = l.Forward(codes); i > 0 {
+			codes = graph.Sigmoid(codes)
+		}
+	}
+	return codes
+}
+
+// Forward returns the logits of x rebuilt, as losses.BinaryCrossEntropy takes them.
+func (a *Autoencoder) Forward(x *graph.Node) *graph.Node { return a.Decode(a.Encode(x)) }
+
+// Params lists those of the encoder, then the decoder.
+func (a *Autoencoder) Params() (params []*graph.Param) {
+	for _, l := range slices.Concat(a.Encoder, a.Decoder) {
+		params = append(params, l.Params()...)
+	}
+	return params
+}

@@ -1,0 +1,27 @@
+package selection
+
+import (
+	"github.com/reef/reef/internal/vec"
+	"github.com/reef/reef/selection/kernel"
+)
+
+type graphCut struct {
+	kernel.Similarity
+	worth   []float64 // coverage·Σᵢ sᵢⱼ − sⱼⱼ
+	overlap []float64 // Σ sᵢⱼ over i in the set
+}
+
+// NewGraphCut scores a set A by coverage·Σ sᵢⱼ over all i and j in A, less Σ sᵢⱼ over i and j in A. It is
+// submodular if no similarity is negative. A coverage of 1 gives the cut between A and the rest; from 2 it is monotone.
+func NewGraphCut(s kernel.Similarity, coverage float64) Function {
+	f := &graphCut{s, make([]float64, s.Len()), make([]float64, s.Len())}
+	for j := range f.worth {
+		f.worth[j] = coverage*vec.Sum(s.Row(j)) - s.Self(j)
+	}
+	return f
+}
+
+func (f *graphCut) Reset()                 { clear(f.overlap) }
+func (f *graphCut) Add(j int)              { vec.Map(vec.Add, f.overlap, f.overlap, f.Row(j)) }
+func (f *graphCut) Gain(j int) float64     { return f.worth[j] - 2*f.overlap[j] }
+func (f *graphCut) lastGain(j int) float64 { return f.Gain(j) + 2*f.Self(j) }
