@@ -27,8 +27,45 @@ type Manifold interface {
 	ProjectTangent(x, v *tensor.Dense)
 	// Retract moves x along the tangent vector v, staying on the manifold. On error x is unchanged.
 	Retract(x, v *tensor.Dense) error
-	// Transport turns v, tangent at from, into a tangent vector at to.
-	Transport(from, to, v *tensor.Dense)
+	// Transport turns vectors that are tangent at from into ones at to.
+	Transport(from, to *tensor.Dense, vs ...*tensor.Dense)
+}
+
+// A Metric is a Manifold whose inner product of tangent vectors is not the sum of their products.
+type Metric interface {
+	// Lower replaces each tangent vector v at x by the w for which Σ u·w is the inner product of u and v.
+	Lower(x *tensor.Dense, vs ...*tensor.Dense)
+	// Raise undoes Lower.
+	Raise(x *tensor.Dense, vs ...*tensor.Dense)
+}
+
+type plainMetric struct{}
+
+func (plainMetric) Lower(*tensor.Dense, ...*tensor.Dense) {}
+func (plainMetric) Raise(*tensor.Dense, ...*tensor.Dense) {}
+
+func metricOf(m Manifold) Metric {
+	if metric, ok := m.(Metric); ok {
+		return metric
+	}
+	return plainMetric{}
+}
+
+// Gradient turns the ordinary gradient at x into the Riemannian one.
+func Gradient(m Manifold, x, grad *tensor.Dense) {
+	m.ProjectTangent(x, grad)
+	if metric, ok := m.(Metric); ok {
+		metric.Raise(x, grad)
+	}
+}
+
+// Inner returns the inner product of two tangent vectors at x.
+func Inner(m Manifold, x, u, v *tensor.Dense) float64 {
+	if metric, ok := m.(Metric); ok {
+		v = dense.Clone(v)
+		metric.Lower(x, v)
+	}
+	return dense.Dot(u, v)
 }
 
 // Euclidean is flat space.
@@ -62,7 +99,7 @@ func (e Euclidean) Check(x *tensor.Dense) error {
 func (Euclidean) ProjectTangent(_, _ *tensor.Dense) {}
 
 // Transport does nothing.
-func (Euclidean) Transport(_, _, _ *tensor.Dense) {}
+func (Euclidean) Transport(_, _ *tensor.Dense, _ ...*tensor.Dense) {}
 
 // Retract sets x to x + v, clamped to the bound.
 func (e Euclidean) Retract(x, v *tensor.Dense) error {

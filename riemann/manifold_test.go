@@ -18,32 +18,127 @@ import (
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(5, 6)) }
 
+var retractions = []riemann.Retraction{riemann.QR, riemann.Polar, riemann.Cayley, riemann.Exp}
+
+// An instance is a manifold, and a shape for its points.
+type instance struct {
+	riemann.Manifold
+	shape []int
+}
+
+func instances() []instance {
+	product := riemann.Product{
+		{Manifold: riemann.Euclidean{}, Shape: []int{2}}, {Manifold: riemann.Rotations{}, Shape: []int{3, 3}},
+		{Manifold: riemann.SPD{}, Shape: []int{2, 2, 2}}, {Manifold: riemann.Sphere{}, Shape: []int{4}},
+	}
+	all := []instance{
+		{riemann.Euclidean{}, []int{7}}, {riemann.Euclidean{Bound: 9}, []int{2, 3}}, {riemann.Rotations{Isometric: true}, []int{5, 5}}, {product, []int{23}},
+	}
+	for _, r := range retractions {
+		for _, n := range []int{1, 2, 7, 40} {
+			all = append(all, instance{riemann.Rotations{Retraction: r}, []int{n, n}})
+		}
+		for _, shape := range [][]int{{5, 1}, {1, 5}, {9, 4}, {4, 9}, {5, 4}, {6, 6}, {4, 2, 3, 3}} {
+			all = append(all, instance{riemann.Stiefel{Retraction: r}, shape})
+		}
+	}
+	for _, r := range []riemann.Retraction{"", riemann.Exp} {
+		all = append(all, instance{riemann.Sphere{Retraction: r}, []int{5}}, instance{riemann.Sphere{Retraction: r}, []int{3, 2, 4}},
+			instance{riemann.SPD{Retraction: r}, []int{1, 1}}, instance{riemann.SPD{Retraction: r}, []int{3, 4, 4}})
+	}
+	return all
+}
+
+// point is random, and well inside the manifold.
+func (c instance) point(t *testing.T, dtype tensor.Dtype, rng *rand.Rand) *tensor.Dense {
+	t.Helper()
+	x := dense.Generate(dtype, rng.NormFloat64, c.shape...)
+	spd := x
+	if p, ok := c.Manifold.(riemann.Product); ok {
+		spd = p.Split(x)[2]
+	}
+	if _, ok := c.Manifold.(riemann.Metric); ok {
+		n := spd.Shape()[spd.Dims()-1]
+		for at := range dense.Size(spd.Shape()) {
+			if dense.Write(spd, at, []float64{0.2 * dense.At(spd, at)}); at%(n*n)%(n+1) == 0 {
+				dense.Write(spd, at, []float64{2})
+			}
+		}
+	}
+	if err := c.Project(x); err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
+func (c instance) tangent(x *tensor.Dense, rng *rand.Rand) *tensor.Dense {
+	v := dense.Generate(x.Dtype(), rng.NormFloat64, c.shape...)
+	c.ProjectTangent(x, v)
+	return v
+}
+
+func (c instance) along(t *testing.T, x, v *tensor.Dense, length float64) *tensor.Dense {
+	t.Helper()
+	y, step := dense.Clone(x), dense.Like(v)
+	dense.Scale(step, v, length)
+	if err := c.Retract(y, step); err != nil {
+		t.Fatal(err)
+	}
+	return y
+}
+
 func TestManifoldLaws(t *testing.T) {
 	rng := seeded()
 	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
-		for _, n := range []int{1, 2, 7, 40} {
-			for m, x := range map[riemann.Manifold]*tensor.Dense{
-				riemann.Euclidean{}:         dense.Generate(dtype, rng.NormFloat64, n),
-				riemann.Euclidean{Bound: 2}: dense.Generate(dtype, rng.Float64, n, 3),
-				riemann.Rotations{}:         riemann.RandomRotation(rng, dtype, n),
-			} {
-				if err := riemanntest.CheckManifold(m, x, rng); err != nil {
-					t.Errorf("%#v, %v, n=%d: %v", m, dtype, n, err)
-				}
+		for _, c := range instances() {
+			if err := riemanntest.CheckManifold(c.Manifold, c.point(t, dtype, rng), rng); err != nil {
+				t.Errorf("%s %v, %v: %v", c.Name(), c, dtype, err)
 			}
 		}
 	}
 }
 
-func TestStiefelLaws(t *testing.T) {
+func TestParallelTransportKeepsInnerProductsAndExpKeepsDistance(t *testing.T) {
 	rng := seeded()
-	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
-		for _, shape := range [][]int{{5, 1}, {1, 5}, {9, 4}, {4, 9}, {6, 6}, {4, 2, 3, 3}} {
-			x := dense.Generate(dtype, rng.NormFloat64, shape...)
-			if err := errors.Join(riemann.Stiefel{}.Project(x), riemanntest.CheckManifold(riemann.Stiefel{}, x, rng)); err != nil {
-				t.Errorf("%v %v: %v", dtype, shape, err)
-			}
+	for _, c := range []instance{
+		{riemann.Sphere{Retraction: riemann.Exp}, []int{2, 5}}, {riemann.SPD{Retraction: riemann.Exp}, []int{2, 3, 3}}, {riemann.Rotations{Isometric: true}, []int{4, 4}},
+	} {
+		x := c.point(t, tensor.Float64, rng)
+		u, v := c.tangent(x, rng), c.tangent(x, rng)
+		y, want, speed := c.along(t, x, v, 0.4), riemann.Inner(c.Manifold, x, u, v), math.Sqrt(riemann.Inner(c.Manifold, x, v, v))
+		velocity := c.along(t, x, v, 0.4+1e-6)
+		dense.AddScaled(velocity, c.along(t, x, v, 0.4-1e-6), -1)
+		dense.Scale(velocity, velocity, 0.5e6)
+		if c.Transport(x, y, u, v); math.Abs(riemann.Inner(c.Manifold, y, u, v)-want) > 1e-12 {
+			t.Errorf("%s: the inner product goes from %v to %v", c.Name(), want, riemann.Inner(c.Manifold, y, u, v))
 		}
+		if m, ok := c.Manifold.(interface {
+			Distance(x, y *tensor.Dense) float64
+		}); ok &&
+			(math.Abs(m.Distance(x, y)-0.4*speed) > 1e-12 || !floats.EqualApprox(v.Float64s(), velocity.Float64s(), 1e-7)) {
+			t.Errorf("%s: the distance is %v, want %v; or the transported step is not the velocity", c.Name(), m.Distance(x, y), 0.4*speed)
+		}
+	}
+}
+
+// A geodesic accelerates only away from the manifold.
+func TestStiefelExpIsAGeodesic(t *testing.T) {
+	c, rng := instance{riemann.Stiefel{Retraction: riemann.Exp}, []int{7, 3}}, seeded()
+	x := c.point(t, tensor.Float64, rng)
+	v := c.tangent(x, rng)
+	y, bend := c.along(t, x, v, 0.7), c.along(t, x, v, 0.7+1e-4)
+	dense.AddScaled(bend, c.along(t, x, v, 0.7-1e-4), 1)
+	dense.AddScaled(bend, y, -2)
+	whole := dense.SquaredNorm(bend)
+	if c.ProjectTangent(y, bend); dense.SquaredNorm(bend) > 1e-10*whole {
+		t.Errorf("a share %g of the acceleration is tangent", math.Sqrt(dense.SquaredNorm(bend)/whole))
+	}
+}
+
+func TestSPDSurvivesAnyStep(t *testing.T) {
+	x := dense.Wrap([]float64{1, 0, 0, 1}, 2, 2)
+	if err := (riemann.SPD{}).Retract(x, dense.Wrap([]float64{-1, 0, 0, -100}, 2, 2)); err != nil || !slices.Equal(x.Float64s(), []float64{0.5, 0, 0, 4901}) {
+		t.Errorf("got %v, %v", x.Float64s(), err)
 	}
 }
 
@@ -80,13 +175,15 @@ func TestLawsCatchAMissingSignFix(t *testing.T) {
 	}
 }
 
-func TestQRRetractionReferenceValue(t *testing.T) {
-	u, h := dense.Wrap([]float64{1, 0, 0, 1}, 2, 2), math.Sqrt(0.5)
-	if err := (riemann.Rotations{}).Retract(u, dense.Wrap([]float64{0, -1, 1, 0}, 2, 2)); err != nil {
-		t.Fatal(err)
-	}
-	if want := []float64{h, -h, h, h}; !floats.EqualApprox(u.Float64s(), want, 1e-15) {
-		t.Errorf("got %v, want %v", u.Float64s(), want)
+func TestRetractionReferenceValues(t *testing.T) {
+	for r, c := range map[riemann.Retraction]float64{riemann.QR: math.Sqrt(0.5), riemann.Polar: math.Sqrt(0.5), riemann.Cayley: 0.6, riemann.Exp: math.Cos(1)} {
+		s := math.Sqrt(1 - c*c)
+		u, column := dense.Wrap([]float64{1, 0, 0, 1}, 2, 2), dense.Wrap([]float64{1, 0, 0}, 3, 1)
+		err := errors.Join(riemann.Rotations{Retraction: r}.Retract(u, dense.Wrap([]float64{0, -1, 1, 0}, 2, 2)),
+			riemann.Stiefel{Retraction: r}.Retract(column, dense.Wrap([]float64{0, 1, 0}, 3, 1)))
+		if got := slices.Concat(u.Float64s(), column.Float64s()); err != nil || !floats.EqualApprox(got, []float64{c, -s, s, c, c, s, 0}, 1e-14) {
+			t.Errorf("%s: got %v, %v; want the cosine %v", r, got, err, c)
+		}
 	}
 }
 
@@ -113,10 +210,16 @@ func TestQRRetractionMatchesHouseholder(t *testing.T) {
 }
 
 func TestFailedRetractionLeavesThePoint(t *testing.T) {
-	for _, v := range [][]float64{{-1, 0, 0, 0}, {math.NaN(), 0, 0, 0}} {
-		u := dense.Wrap([]float64{1, 0, 0, 1}, 2, 2)
-		if err := (riemann.Rotations{}).Retract(u, dense.Wrap(v, 2, 2)); err == nil || !slices.Equal(u.Float64s(), []float64{1, 0, 0, 1}) {
-			t.Errorf("step %v: error %v, point %v", v, err, u.Float64s())
+	for _, c := range instances()[2:] {
+		x := c.point(t, tensor.Float64, seeded())
+		y, v := dense.Clone(x), dense.Like(x)
+		v.Float64s()[len(v.Float64s())-1] = math.NaN()
+		if err := c.Retract(y, v); !errors.Is(err, riemann.ErrNonFinite) || !slices.Equal(x.Float64s(), y.Float64s()) {
+			t.Errorf("%s %v: error %v, or the point moves", c.Name(), c, err)
 		}
+	}
+	u := dense.Wrap([]float64{1, 0, 0, 1}, 2, 2)
+	if err := (riemann.Rotations{}).Retract(u, dense.Wrap([]float64{-1, 0, 0, 0}, 2, 2)); err == nil || !slices.Equal(u.Float64s(), []float64{1, 0, 0, 1}) {
+		t.Errorf("a step to a singular matrix: error %v, point %v", err, u.Float64s())
 	}
 }

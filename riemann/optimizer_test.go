@@ -30,16 +30,23 @@ type roundabout struct{ riemann.Euclidean }
 func TestRuleReferenceValues(t *testing.T) {
 	plain := riemann.DefaultACClip()
 	plain.Plain = true
+	nearly := riemann.DefaultACClip()
+	nearly.Alpha = 2 - 1e-12 // takes the other path
+	heavy := plain
+	heavy.Alpha = 1
 	for rule, want := range map[riemann.Rule][]float64{
 		riemann.DefaultAdam():      {0.9, 0.8, 0.85243666},
 		riemann.DefaultACClip():    {0.89951637, 0.79902503, 0.88153306},
+		nearly:                     {0.89951637, 0.79902503, 0.88153306},
+		heavy:                      {0.9990001, 0.9970102, 1.00898016}, // τ is 0.01, 0.0199 and 0.119701, each below |m|
 		plain:                      {0.990001, 0.97589501, 1.05879501},
 		riemann.SGD{Momentum: 0.5}: {0.9, 0.75, 1.675},
 	} {
 		for dtype, tolerance := range map[tensor.Dtype]float64{tensor.Float32: 1e-6, tensor.Float64: 1e-8} {
-			for _, m := range []riemann.Manifold{nil, roundabout{}} {
+			for way, m := range []riemann.Manifold{nil, roundabout{}, roundabout{}, roundabout{}, roundabout{}} {
 				x := dense.From(dtype, []float64{1})
 				o := newOptimizer(t, rule, riemann.Variable{Value: x, Manifold: m})
+				o.Moments = []riemann.Moments{2: riemann.Ambient, riemann.Scalar, riemann.Projected}[way] // all agree on a line
 				for i, g := range []float64{1, 1, -10} {
 					if err := o.Step([]*tensor.Dense{dense.From(dtype, []float64{g})}, 0.1); err != nil {
 						t.Fatal(err)
@@ -53,21 +60,69 @@ func TestRuleReferenceValues(t *testing.T) {
 	}
 }
 
-func TestEveryRuleFindsARotation(t *testing.T) {
-	for _, rule := range []riemann.Rule{riemann.SGD{Momentum: 0.5}, riemann.DefaultAdam(), riemann.DefaultACClip()} {
-		rng := seeded()
-		target, q := riemann.RandomRotation(rng, tensor.Float64, 4), riemann.RandomRotation(rng, tensor.Float64, 4)
-		o := newOptimizer(t, rule, riemann.Variable{Name: "q", Value: q, Manifold: riemann.Rotations{}})
-		grads, rate := []*tensor.Dense{dense.Like(q)}, riemann.Cosine(0.1, 600)
-		for step := range 600 {
-			floats.SubTo(grads[0].Float64s(), q.Float64s(), target.Float64s()) // of ½‖Q − A‖²
-			if err := o.Step(grads, rate(step)); err != nil {
-				t.Fatal(err)
+// distanceTo is ‖x − target‖².
+func distanceTo(target, x *tensor.Dense) riemann.Objective {
+	return func(grads []*tensor.Dense) (float64, error) {
+		dense.Scale(grads[0], x, 2)
+		dense.AddScaled(grads[0], target, -2)
+		return dense.SquaredNorm(grads[0]) / 4, nil
+	}
+}
+
+// methods minimise one variable.
+var methods = map[string]func(f riemann.Objective, v riemann.Variable, moments riemann.Moments) (float64, error){
+	"sgd": byRule(riemann.SGD{Momentum: 0.5}, 0.05), "adam": byRule(riemann.DefaultAdam(), 0.1), "acclip": byRule(riemann.DefaultACClip(), 0.1),
+	"lbfgs": func(f riemann.Objective, v riemann.Variable, _ riemann.Moments) (float64, error) {
+		return riemann.DefaultLBFGS().Minimize(f, 100, v)
+	},
+}
+
+func byRule(rule riemann.Rule, rate float64) func(riemann.Objective, riemann.Variable, riemann.Moments) (float64, error) {
+	return func(f riemann.Objective, v riemann.Variable, moments riemann.Moments) (float64, error) {
+		o, err := riemann.NewOptimizer(rule, v)
+		if err != nil {
+			return 0, err
+		}
+		o.Moments = moments
+		return o.Minimize(f, 600, riemann.Cosine(rate, 600))
+	}
+}
+
+func TestEveryMethodFindsARotation(t *testing.T) {
+	for name, minimize := range methods {
+		for _, r := range retractions {
+			for _, moments := range []riemann.Moments{riemann.Tangent, riemann.Ambient, riemann.Scalar, riemann.Projected} {
+				rng := seeded()
+				target, q := riemann.RandomRotation(rng, tensor.Float64, 4), riemann.RandomRotation(rng, tensor.Float64, 4)
+				loss, err := minimize(distanceTo(target, q), riemann.Variable{Value: q, Manifold: riemann.Rotations{Retraction: r}}, moments)
+				if err != nil || loss > 1e-10 || riemann.OrthogonalityError(q) > 1e-14 {
+					t.Errorf("%s, %s, %s: ‖Q − A‖² = %g, orthogonal to %g; %v", name, r, moments, loss, riemann.OrthogonalityError(q), err)
+				}
 			}
 		}
-		if loss := dense.SquaredNorm(grads[0]); loss > 1e-10 || riemann.OrthogonalityError(q) > 1e-14 {
-			t.Errorf("%s: ‖Q − A‖² = %g, orthogonal to %g", rule.Name(), loss, riemann.OrthogonalityError(q))
+	}
+}
+
+func TestEveryMethodRunsOnEveryManifold(t *testing.T) {
+	for name, minimize := range methods {
+		for _, c := range instances() {
+			if dense.Size(c.shape) > 50 {
+				continue
+			}
+			rng := seeded()
+			x := c.point(t, tensor.Float64, rng)
+			target := c.along(t, x, c.tangent(x, rng), 0.3)
+			if loss, err := minimize(distanceTo(target, x), riemann.Variable{Value: x, Manifold: c.Manifold}, ""); err != nil || loss > 1e-7 || c.Check(x) != nil {
+				t.Errorf("%s on %s %v ends at %g: %v, %v", name, c.Name(), c, loss, err, c.Check(x))
+			}
 		}
+	}
+}
+
+func TestWeightDecayIsApartFromTheRule(t *testing.T) {
+	x := vector(2)
+	if err := newOptimizer(t, riemann.DefaultAdam(), riemann.Variable{Value: x, Decay: 0.5}).Step([]*tensor.Dense{vector(30)}, 0.1); err != nil || math.Abs(dense.At(x, 0)-1.8) > 1e-9 {
+		t.Errorf("got %v, %v; want 2·0.95 − 0.1", dense.At(x, 0), err)
 	}
 }
 
@@ -119,8 +174,8 @@ func TestBadVariablesAreRefused(t *testing.T) {
 
 func TestSchedules(t *testing.T) {
 	cosine, linear := riemann.WarmUp(10, riemann.Cosine(2, 90)), riemann.Linear(2, 100)
-	got := []float64{cosine(0), cosine(5), cosine(10), cosine(55), cosine(100), linear(0), linear(75), riemann.Constant(2)(9)}
-	if want := []float64{0.2, 1.1, 2, 1 + 5e-8, 1e-7, 2, 0.5, 2}; !floats.EqualApprox(got, want, 1e-14) {
+	got := []float64{cosine(0), cosine(5), cosine(10), cosine(55), cosine(100), linear(0), linear(75), riemann.Constant(2)(9), riemann.Geometric(2, 10)(5)}
+	if want := []float64{0.2, 1.1, 2, 1 + 5e-8, 1e-7, 2, 0.5, 2, 0.2}; !floats.EqualApprox(got, want, 1e-14) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

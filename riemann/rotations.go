@@ -9,12 +9,16 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
 	"github.com/reef/reef/internal/vec"
 )
 
 // Rotations is SO(n): the n×n matrices U with UᵀU = I and det U = 1.
 // Its tangent vectors at U are UΩ with Ω skew.
-type Rotations struct{}
+type Rotations struct {
+	Retraction Retraction // the default is QR
+	Isometric  bool       // transport UΩ to YΩ, which keeps lengths and angles; LBFGS always does
+}
 
 // Name returns "rotations".
 func (Rotations) Name() string { return "rotations" }
@@ -35,11 +39,11 @@ func determinantSign(u *tensor.Dense) float64 {
 }
 
 // Check refuses what is not square, not orthogonal to rounding, or a reflection.
-func (Rotations) Check(x *tensor.Dense) error {
+func (r Rotations) Check(x *tensor.Dense) error {
 	if x.Dims() != 2 || dense.Rows(x) != dense.Width(x) {
 		return fmt.Errorf("the shape is %v; a rotation is a square matrix", x.Shape())
 	}
-	if err := (Stiefel{}).Check(x); err != nil {
+	if err := (Stiefel{r.Retraction}).Check(x); err != nil {
 		return err
 	}
 	if determinantSign(x) < 0 {
@@ -65,11 +69,18 @@ func (Rotations) ProjectTangent(x, v *tensor.Dense) {
 	dense.Pick(x, projectSkew[float32], projectSkew[float64])(x, v)
 }
 
-// Transport projects v at the new point.
-func (r Rotations) Transport(_, to, v *tensor.Dense) { r.ProjectTangent(to, v) }
+// Transport projects at the new point, unless it is Isometric.
+func (r Rotations) Transport(from, to *tensor.Dense, vs ...*tensor.Dense) {
+	for _, v := range vs {
+		if r.Isometric {
+			dense.Write(v, 0, linalg.Mul(dense.Mat(to), dense.Mat(from).T(), dense.Mat(v)).RawMatrix().Data)
+		}
+		r.ProjectTangent(to, v)
+	}
+}
 
-// Retract is that of Stiefel. It keeps the sign of the determinant.
-func (Rotations) Retract(x, v *tensor.Dense) error { return Stiefel{}.Retract(x, v) }
+// Retract applies the Retraction. Each keeps the sign of the determinant.
+func (r Rotations) Retract(x, v *tensor.Dense) error { return r.Retraction.retract(x, v) }
 
 func projectSkew[T vec.Float](x, tangent *tensor.Dense) {
 	u, v := dense.Matrix[T](x), dense.Matrix[T](tangent)

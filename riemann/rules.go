@@ -11,14 +11,21 @@ import (
 
 // A Rule turns gradients into steps as if space were flat. The Optimizer does the geometry.
 type Rule interface {
-	// Name is the rule's name in an experiment file.
-	Name() string
+	Method
 	// Moments names the tensors that the rule keeps for each variable. They start
 	// at zero. The first is a tangent vector, and moves with the point.
 	Moments() []string
 	// Update subtracts rate·u from x, where u is the direction of step t = 1, 2, …. On
 	// any manifold but Euclidean, x is not the point but the step from it, which starts at zero.
 	Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate float64)
+}
+
+// An adaptive rule steps by a multiple of m, the running average of the gradient. So it can work on lengths as well as on items.
+type adaptive interface {
+	// mix is the share of a new gradient in m.
+	mix() float64
+	// factor returns u/m and the rule's other moments after a step, given the sizes of the gradient and of m.
+	factor(grad, mean float64, scales [2]float64, t int) (float64, [2]float64)
 }
 
 // SGD is gradient descent with momentum: m ← Momentum·m + g, and u = m.
@@ -28,6 +35,9 @@ type SGD struct {
 
 // Name returns "sgd".
 func (SGD) Name() string { return "sgd" }
+
+// Stochastic is true.
+func (SGD) Stochastic() bool { return true }
 
 // Moments names the velocity.
 func (SGD) Moments() []string { return []string{"m"} }
@@ -54,6 +64,9 @@ func DefaultAdam() Adam { return Adam{Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8} }
 // Name returns "adam".
 func (Adam) Name() string { return "adam" }
 
+// Stochastic is true.
+func (Adam) Stochastic() bool { return true }
+
 // Moments names the two averages.
 func (Adam) Moments() []string { return []string{"m", "v"} }
 
@@ -67,27 +80,74 @@ func (r Adam) Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate
 	})
 }
 
-// ACClip (Zhang et al. 2020) clips the average gradient m, item by item, at the
-// root of the average square v: u₀ = min(√v/(|m| + ε), 1)·m. Neither average is
-// corrected for its start. As in the code of Pasande et al., u = u₀/(√(β₂v) + ε).
+func (r Adam) mix() float64 { return 1 - r.Beta1 }
+
+func (r Adam) factor(grad, _ float64, scales [2]float64, t int) (float64, [2]float64) {
+	v := r.Beta2*scales[0] + (1-r.Beta2)*grad*grad
+	return 1 / (1 - math.Pow(r.Beta1, float64(t))) / (math.Sqrt(v/(1-math.Pow(r.Beta2, float64(t)))) + r.Epsilon), [2]float64{v}
+}
+
+// ACClip (Zhang et al. 2020) clips the average gradient m, item by item, at the root τ of the average
+// of |g|^α: u₀ = min(τ/(|m| + ε), 1)·m. No average is corrected for its start. As in the code of
+// Pasande et al., u = u₀/(√(β₂v) + ε), where v is the average of g².
 type ACClip struct {
 	Beta1   float64 `toml:"beta1" range:"[0,1)" help:"decay of the gradient's average"`
 	Beta2   float64 `toml:"beta2" range:"(0,1)" help:"decay of the squared gradient's average"`
 	Epsilon float64 `toml:"epsilon" range:"(0,inf)" help:"added to the denominators"`
+	Alpha   float64 `toml:"alpha" range:"[1,2]" help:"the power of the gradient whose average sets the clip; below 2 for heavy tails, and slower"`
 	Plain   bool    `toml:"plain" help:"step by the clipped average itself, as published; this needs a larger rate"`
 }
 
 // DefaultACClip returns the settings of Pasande et al.
-func DefaultACClip() ACClip { return ACClip{Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-5} }
+func DefaultACClip() ACClip { return ACClip{Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-5, Alpha: 2} }
 
 // Name returns "acclip".
 func (ACClip) Name() string { return "acclip" }
 
-// Moments names the two averages.
-func (ACClip) Moments() []string { return []string{"m", "v"} }
+// Stochastic is true.
+func (ACClip) Stochastic() bool { return true }
+
+// Moments names the averages. With α = 2, v serves for both.
+func (r ACClip) Moments() []string {
+	if r.squares() {
+		return []string{"m", "v"}
+	}
+	return []string{"m", "v", "c"}
+}
+
+func (r ACClip) squares() bool { return r.Alpha == 2 || r.Alpha == 0 }
+
+func (r ACClip) mix() float64 { return 1 - r.Beta1 }
+
+func (r ACClip) factor(grad, mean float64, scales [2]float64, _ int) (float64, [2]float64) {
+	v, c := r.Beta2*scales[0]+(1-r.Beta2)*grad*grad, 0.0
+	limit := math.Sqrt(v)
+	if !r.squares() {
+		c = r.Beta2*scales[1] + (1-r.Beta2)*math.Pow(grad, r.Alpha)
+		limit = math.Pow(c, 1/r.Alpha)
+	}
+	factor := min(limit/(mean+r.Epsilon), 1)
+	if !r.Plain {
+		factor /= math.Sqrt(r.Beta2*v) + r.Epsilon
+	}
+	return factor, [2]float64{v, c}
+}
+
+func clipByItem[T vec.Float](r ACClip, point, grad *tensor.Dense, moments []*tensor.Dense, rate float64) {
+	x, m, v, c := dense.Data[T](point), dense.Data[T](moments[0]), dense.Data[T](moments[1]), dense.Data[T](moments[2])
+	for i, g := range dense.Data[T](grad) {
+		m[i] += T(r.mix()) * (g - m[i])
+		factor, scales := r.factor(math.Abs(float64(g)), math.Abs(float64(m[i])), [2]float64{float64(v[i]), float64(c[i])}, 0)
+		x[i], v[i], c[i] = x[i]-T(rate*factor)*m[i], T(scales[0]), T(scales[1])
+	}
+}
 
 // Update takes one step.
 func (r ACClip) Update(x, grad *tensor.Dense, moments []*tensor.Dense, _ int, rate float64) {
+	if !r.squares() {
+		dense.Pick(x, clipByItem[float32], clipByItem[float64])(r, x, grad, moments, rate)
+		return
+	}
 	step := vec.Adaptive{
 		Mix1: 1 - r.Beta1, Mix2: 1 - r.Beta2, Step: -rate,
 		Scale: math.Sqrt(r.Beta2), Floor: r.Epsilon,

@@ -21,6 +21,11 @@ func Cosine(rate float64, steps int) Schedule {
 	}
 }
 
+// Geometric falls from rate to a hundredth of it over the given steps, by the same factor at each.
+func Geometric(rate float64, steps int) Schedule {
+	return func(t int) float64 { return rate * math.Pow(0.01, min(1, float64(t)/float64(steps))) }
+}
+
 // WarmUp rises from a tenth of the first rate of next over the given steps, and then starts next.
 func WarmUp(steps int, next Schedule) Schedule {
 	return func(t int) float64 {

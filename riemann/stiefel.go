@@ -14,7 +14,9 @@ import (
 
 // Stiefel is the matrices X with orthonormal columns, XᵀX = I. A matrix that is wider
 // than tall has orthonormal rows instead. Axes after the first count as one, so filters fit too.
-type Stiefel struct{}
+type Stiefel struct {
+	Retraction Retraction // the default is QR
+}
 
 // Name returns "stiefel".
 func (Stiefel) Name() string { return "stiefel" }
@@ -37,14 +39,14 @@ func OrthogonalityError(x *tensor.Dense) (worst float64) {
 }
 
 // Check refuses what is no matrix, or not orthonormal to rounding.
-func (Stiefel) Check(x *tensor.Dense) error {
+func (s Stiefel) Check(x *tensor.Dense) error {
 	if x.Dims() < 2 {
 		return fmt.Errorf("the shape is %v; want a matrix", x.Shape())
 	}
 	if off := OrthogonalityError(x); !(off <= dense.Pick(x, 1e-4, 1e-10)) {
 		return fmt.Errorf("XᵀX is %.3g away from I; move X there with the manifold's Project", off)
 	}
-	return nil
+	return s.Retraction.check()
 }
 
 // Project orthonormalises x, which must have full rank.
@@ -52,7 +54,7 @@ func (s Stiefel) Project(x *tensor.Dense) error {
 	if x.Dims() < 2 {
 		return s.Check(x)
 	}
-	if s.Retract(x, dense.Like(x)) != nil {
+	if QR.retract(x, dense.Like(x)) != nil {
 		return errors.New("the matrix lacks full rank, so no orthonormal one is nearest; start it at random")
 	}
 	return nil
@@ -63,13 +65,15 @@ func (Stiefel) ProjectTangent(x, v *tensor.Dense) {
 	dense.Pick(x, projectStiefel[float32], projectStiefel[float64])(x, v)
 }
 
-// Transport projects v at the new point.
-func (s Stiefel) Transport(_, to, v *tensor.Dense) { s.ProjectTangent(to, v) }
-
-// Retract sets X to the Q of X + v = QR. The diagonal of R is positive, without which a step of zero would move X.
-func (Stiefel) Retract(x, v *tensor.Dense) error {
-	return dense.Pick(x, retractQR[float32], retractQR[float64])(x, v)
+// Transport projects at the new point.
+func (s Stiefel) Transport(_, to *tensor.Dense, vs ...*tensor.Dense) {
+	for _, v := range vs {
+		s.ProjectTangent(to, v)
+	}
 }
+
+// Retract applies the Retraction.
+func (s Stiefel) Retract(x, v *tensor.Dense) error { return s.Retraction.retract(x, v) }
 
 func projectStiefel[T vec.Float](point, tangent *tensor.Dense) {
 	x, v := dense.Matrix[T](point), dense.Matrix[T](tangent)

@@ -27,7 +27,7 @@ func (p Picture) Encode(w io.Writer, _ string) error { return png.Encode(w, p.Im
 func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
 	channels, height, width, n := shape[0], shape[1], shape[2], dense.Rows(rows)
 	across := int(math.Ceil(math.Sqrt(float64(n))))
-	zoom := max(1, min(56/max(height, width), 2048/(across*max(height, width))))
+	zoom := max(1, min(64/max(height, width), 2048/(across*max(height, width))))
 	gap := 2 * zoom
 	pitch := image.Pt(zoom*width+gap, zoom*height+gap)
 

@@ -130,13 +130,16 @@ func ColumnMeans(t *tensor.Dense) []float64 {
 	return mean
 }
 
-// SquaredNorm returns Σ t².
-func SquaredNorm(t *tensor.Dense) float64 {
-	if Single(t) {
-		return vec.Dot(t.Float32s(), t.Float32s())
+// Dot returns Σ a·b, for tensors of one type and size.
+func Dot(a, b *tensor.Dense) float64 {
+	if Single(a) {
+		return vec.Dot(a.Float32s(), b.Float32s())
 	}
-	return vec.Dot(t.Float64s(), t.Float64s())
+	return vec.Dot(a.Float64s(), b.Float64s())
 }
+
+// SquaredNorm returns Σ t².
+func SquaredNorm(t *tensor.Dense) float64 { return Dot(t, t) }
 
 // Scale sets dst = a·x.
 func Scale(dst, x *tensor.Dense, a float64) {

@@ -47,7 +47,15 @@ func checkDirection(m riemann.Manifold, x, v *tensor.Dense) error {
 		return errors.New("projecting a tangent vector changes it")
 	}
 
-	for _, t := range []float64{0, 0.01 / (1 + norm(v)), 1, 30} {
+	if err := checkMetric(m, x, v); err != nil {
+		return err
+	}
+
+	size, long := math.Sqrt(riemann.Inner(m, x, v, v)), 30.0
+	if _, own := m.(riemann.Metric); own { // so far along its geodesics, a point may not fit in a float
+		long = 0
+	}
+	for _, t := range []float64{0, 0.01 / (1 + norm(v) + size), 1 / (1 + size), 5 / (1 + size), long} {
 		y, step := dense.Clone(x), dense.Like(v)
 		dense.Scale(step, v, t)
 		if err := m.Retract(y, step); err != nil {
@@ -66,6 +74,19 @@ func checkDirection(m riemann.Manifold, x, v *tensor.Dense) error {
 		if m.Transport(x, y, moved); !tangent(y, moved) {
 			return fmt.Errorf("after a step of length %.3g a transported vector is not tangent", norm(step))
 		}
+	}
+	return nil
+}
+
+// checkMetric reads v as an ordinary gradient: the Riemannian one must give the same slopes in the metric.
+func checkMetric(m riemann.Manifold, x, v *tensor.Dense) error {
+	if riemann.Inner(m, x, v, v) < 0 {
+		return errors.New("a tangent vector has a negative squared length")
+	}
+	grad := dense.Clone(v)
+	riemann.Gradient(m, x, grad)
+	if got, want := riemann.Inner(m, x, v, grad), dense.SquaredNorm(v); !(math.Abs(got-want) <= dense.Pick(x, 1e-3, 1e-9)*(1+want)) {
+		return fmt.Errorf("the Riemannian gradient gives the slope %g, not %g; Raise must undo Lower", got, want)
 	}
 	return nil
 }

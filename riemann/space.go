@@ -1,0 +1,98 @@
+package riemann
+
+import (
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// A space is the product of the manifolds of some variables, at the point where they stand.
+type space []Variable
+
+// A field has a tensor for each variable of a space: a point of it, or a tangent vector.
+type field []*tensor.Dense
+
+// point shares the variables' values.
+func (s space) point() (x field) {
+	for _, v := range s {
+		x = append(x, v.Value)
+	}
+	return x
+}
+
+// lowered returns copies of tangent vectors whose dot with another is the inner product of the metric.
+func (s space) lowered(vectors ...field) (copies []field) {
+	for _, v := range vectors {
+		copies = append(copies, v.clone())
+	}
+	for i, v := range s {
+		metricOf(v.Manifold).Lower(v.Value, column(copies, i)...)
+	}
+	return copies
+}
+
+func (s space) length(v field) float64 { return math.Sqrt(max(0, s.lowered(v)[0].dot(v))) }
+
+// transport keeps lengths and angles on the rotations, which a quasi-Newton memory needs.
+func (s space) transport(from field, vectors ...field) {
+	for i, v := range s {
+		if r, ok := v.Manifold.(Rotations); ok {
+			r.Isometric = true
+			v.Manifold = r
+		}
+		v.Manifold.Transport(from[i], v.Value, column(vectors, i)...)
+	}
+}
+
+// hold zeroes the items of v along which sign·v would leave a bound.
+func (s space) hold(v field, sign float64) {
+	for i, variable := range s {
+		flat, _ := variable.Manifold.(Euclidean)
+		for j := 0; flat.Bound > 0 && j < dense.Size(v[i].Shape()); j++ {
+			if x := dense.At(variable.Value, j); math.Abs(x) >= flat.Bound*(1-1e-7) && x*sign*dense.At(v[i], j) > 0 {
+				dense.Write(v[i], j, []float64{0})
+			}
+		}
+	}
+}
+
+func column(fields []field, i int) (tensors []*tensor.Dense) {
+	for _, f := range fields {
+		tensors = append(tensors, f[i])
+	}
+	return tensors
+}
+
+func (f field) clone() (c field) {
+	for _, t := range f {
+		c = append(c, dense.Clone(t))
+	}
+	return c
+}
+
+func (f field) set(g field) {
+	for i, t := range f {
+		dense.Copy(t, g[i])
+	}
+}
+
+func (f field) scale(a float64) {
+	for _, t := range f {
+		dense.Scale(t, t, a)
+	}
+}
+
+func (f field) add(g field, a float64) {
+	for i, t := range f {
+		dense.AddScaled(t, g[i], a)
+	}
+}
+
+func (f field) dot(g field) (sum float64) {
+	for i, t := range f {
+		sum += dense.Dot(t, g[i])
+	}
+	return sum
+}
