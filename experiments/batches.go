@@ -80,7 +80,7 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	}
 	switch {
 	case !own && (e.Data.Stream != nil || e.Data.Weights.Train != nil && count != dense.Rows(e.Data.Train)):
-		return nil, settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream and data.weight do not reach; turn them off", stage, e.Config.Model.Name())
+		return nil, e.errOwnRows(stage)
 	case e.Data.Stream != nil:
 		err = b.fromStream(e, f, rows, build)
 	default:
@@ -94,6 +94,10 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	}
 	b.Rate = train.schedule(b.Steps, b.PerEpoch)
 	return b, nil
+}
+
+func (e *Experiment) errOwnRows(stage string) error {
+	return settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream and data.weight do not reach; turn them off", stage, e.Config.Model.Name())
 }
 
 func (f Feed) encoded(rows *tensor.Dense) (_ *tensor.Dense, err error) {
@@ -185,9 +189,10 @@ func (c TrainConfig) schedule(steps, perEpoch int) riemann.Schedule {
 	}
 	falling := max(1, steps-warmup)
 	return riemann.WarmUp(warmup, map[string]riemann.Schedule{
-		"constant": riemann.Constant(c.Rate),
-		"linear":   riemann.Linear(c.Rate, falling),
-		"cosine":   riemann.Cosine(c.Rate, falling),
+		"constant":  riemann.Constant(c.Rate),
+		"geometric": riemann.Geometric(c.Rate, falling),
+		"linear":    riemann.Linear(c.Rate, falling),
+		"cosine":    riemann.Cosine(c.Rate, falling),
 	}[c.Schedule])
 }
 

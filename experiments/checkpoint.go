@@ -19,6 +19,8 @@ type position struct {
 	Step  int `json:"step"`  // the next of this stage
 	Total int `json:"total"` // steps taken in all stages
 
+	Epochs float64 `json:"epochs"`
+
 	LossSum   float64 `json:"loss_sum"` // since the last log row
 	LossCount int     `json:"loss_count"`
 

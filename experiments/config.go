@@ -33,15 +33,18 @@ type Config struct {
 
 // TrainConfig is the [train] table.
 type TrainConfig struct {
-	Method     riemann.Rule `toml:"method" help:"the optimiser"`
-	Rate       float64      `toml:"rate" range:"(0,inf)" help:"the step size"`
-	Schedule   string       `toml:"schedule" choices:"constant linear cosine" help:"how the step size falls"`
-	Warmup     int          `toml:"warmup" range:"[-1,inf)" help:"steps of rising step size; -1 gives cosine one epoch, at most a twentieth of the run, and the others none"`
-	Clip       float64      `toml:"clip" range:"[0,inf)" help:"the largest norm of the gradient; 0 is no limit"`
-	Retraction string       `toml:"retraction" choices:"qr" help:"how a step returns to the rotations"`
-	Batch      int          `toml:"batch" range:"[1,inf)" help:"rows in a step; all of them, if there are fewer"`
-	Epochs     int          `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows"`
-	Steps      int          `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
+	Method      riemann.Method     `toml:"method" help:"the optimiser or, for a mixture, a kind of EM"`
+	Rate        float64            `toml:"rate" range:"(0,inf)" help:"the step size"`
+	Schedule    string             `toml:"schedule" choices:"constant linear cosine geometric" help:"how the step size falls: to 0 or, geometrically, to a hundredth"`
+	Warmup      int                `toml:"warmup" range:"[-1,inf)" help:"steps of rising step size; -1 gives cosine one epoch, at most a twentieth of the run, and the others none"`
+	Clip        float64            `toml:"clip" range:"[0,inf)" help:"the largest norm of the gradient; 0 is no limit"`
+	WeightDecay float64            `toml:"weight_decay" range:"[0,inf)" help:"each step shrinks the parameters in flat space by this times its step size"`
+	Groups      ParamGroups        `toml:"groups" help:"tables of params (a name; * matches anything), with their rate_scale or weight_decay"`
+	Retraction  riemann.Retraction `toml:"retraction" choices:"qr polar cayley exp" help:"how a step returns to orthogonal matrices; spheres and SPD matrices know only exp and their own default"`
+	Moments     riemann.Moments    `toml:"moments" choices:"tangent ambient scalar projected" help:"what an optimiser averages on orthogonal matrices; ambient is the rule of Pasande (2022)"`
+	Batch       int                `toml:"batch" range:"[1,inf)" help:"rows in a step; all of them, if there are fewer"`
+	Epochs      int                `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows; for em, cem and lbfgs, the most iterations"`
+	Steps       int                `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
 
 	From              string   `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
 	Freeze            []string `toml:"freeze" help:"names of parameters that do not train; * matches anything"`
@@ -85,7 +88,7 @@ func NewConfig(kind Kind) Config {
 		Seed: 1, Dtype: "float32", Engine: graph.Native,
 		Data: data.DefaultConfig(), Model: kind, Selection: Random{},
 		Train: TrainConfig{
-			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: "qr",
+			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: riemann.QR, Moments: riemann.Tangent,
 			Batch: 128, Epochs: 10, CheckpointSeconds: 60,
 		},
 		Constraint: ConstraintConfig{Manifold: riemann.Euclidean{}},

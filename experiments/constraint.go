@@ -1,19 +1,48 @@
 package experiments
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/riemann"
 )
 
-// constrain freezes parameters and puts them on manifolds, as the config says.
+// constrain gives parameters the freezing, manifolds, step sizes and decay that the config asks for.
 func (c Config) constrain(params []*graph.Param) error {
-	if err := eachMatch(params, "train.freeze", c.Train.Freeze, func(p *graph.Param) { p.Frozen = true }); err != nil {
-		return err
+	errs := []error{
+		eachMatch(params, "train.freeze", c.Train.Freeze, func(p *graph.Param) { p.Frozen = true }),
+		eachMatch(params, "constraint.params", c.Constraint.Params, func(p *graph.Param) { p.Manifold = c.Constraint.Manifold }),
 	}
-	return eachMatch(params, "constraint.params", c.Constraint.Params, func(p *graph.Param) { p.Manifold = c.Constraint.Manifold })
+	for _, p := range params {
+		p.Manifold, p.Decay = retracting(p.Manifold, c.Train.Retraction), cmp.Or(p.Decay, c.Train.WeightDecay)
+	}
+	for _, g := range c.Train.Groups {
+		errs = append(errs, eachMatch(params, "train.groups", []string{g.Params}, func(p *graph.Param) {
+			if p.RateScale = cmp.Or(g.RateScale, p.RateScale); g.WeightDecay != nil {
+				p.Decay = *g.WeightDecay
+			}
+		}))
+	}
+	return cmp.Or(errs...)
+}
+
+// retracting gives m the retraction r, unless it has one.
+func retracting(m riemann.Manifold, r riemann.Retraction) riemann.Manifold {
+	switch m := m.(type) {
+	case riemann.Rotations:
+		m.Retraction = cmp.Or(m.Retraction, r)
+		return m
+	case riemann.Stiefel:
+		return riemann.Stiefel{Retraction: cmp.Or(m.Retraction, r)}
+	case riemann.Sphere:
+		return riemann.Sphere{Retraction: cmp.Or(m.Retraction, r)}
+	case riemann.SPD:
+		return riemann.SPD{Retraction: cmp.Or(m.Retraction, r)}
+	}
+	return m
 }
 
 // eachMatch refuses a pattern that matches no parameter's name.

@@ -24,6 +24,24 @@ type Descent struct {
 // Descent prepares to lower a loss in the params that are not frozen, with the optimiser of
 // the [train] table. Its name, unique in the run, seeds the loss's noise and labels its state.
 func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) (*Descent, error) {
+	train := e.Config.Train
+	rule, ok := train.Method.(riemann.Rule)
+	if !ok {
+		return nil, settings.Errorf("train.method", "%s cannot train the kind %s; choose a stochastic optimiser, such as adam", train.Method.Name(), e.Config.Model.Name())
+	}
+	params, err := e.trainable(name, params)
+	if err != nil {
+		return nil, err
+	}
+	optimizer, err := riemann.NewOptimizer(rule, graph.Variables(params)...)
+	if err != nil {
+		return nil, err
+	}
+	optimizer.Clip, optimizer.Moments = train.Clip, train.Moments
+	return &Descent{optimizer, e.differentiate(params, loss), e.StepRand(name + "/noise"), name}, nil
+}
+
+func (e *Experiment) trainable(name string, params []*graph.Param) ([]*graph.Param, error) {
 	if params = graph.Trainable(params); len(params) == 0 {
 		return nil, settings.Errorf("train.freeze", "every parameter of %s is frozen; leave one to train", name)
 	}
@@ -32,18 +50,18 @@ func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ..
 			return nil, fmt.Errorf("%s trains %s, which the model's Params does not list, so it would not be saved; list it", name, p.Name)
 		}
 	}
-	optimizer, err := riemann.NewOptimizer(e.Config.Train.Method, graph.Variables(params)...)
-	if err != nil {
-		return nil, err
-	}
-	optimizer.Clip = e.Config.Train.Clip
+	return params, nil
+}
+
+// differentiate returns the function whose outputs are the loss, then its gradients.
+func (e *Experiment) differentiate(params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) *graph.Function {
 	options := graph.Options{Engine: e.Config.Engine, Training: true, CheckFinite: e.Config.Debug.Finite, Profile: e.Config.Debug.Profile}
 	function := graph.NewFunction(options, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 		value := loss(in...)
 		return append([]*graph.Node{value}, graph.Gradients(value, graph.Nodes(g, params)...)...)
 	})
 	e.functions = append(e.functions, function)
-	return &Descent{optimizer, function, e.StepRand(name + "/noise"), name}, nil
+	return function
 }
 
 // Step moves the parameters once, and returns the loss before. step seeds the noise.

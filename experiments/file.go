@@ -7,9 +7,10 @@ import (
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/riemann"
 )
 
-// A Component is a config struct that a file chooses by name: a Kind, a Selection, an Activation, a riemann.Rule or a riemann.Manifold.
+// A Component is a config struct that a file chooses by name: a Kind, a Selection, an Activation, a riemann.Method or a riemann.Manifold.
 // The tags of its fields give its keys, as those of Config do.
 type Component = settings.Component
 
@@ -96,6 +97,18 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 		ignored("train.from keeps that run's columns and transform", "data.pca", "data.whiten", "data.scale", "data.shape")
 	} else if c.Data.Whiten || c.Data.PCA != (data.PCA{}) {
 		ignored("data.whiten or data.pca is set", "data.scale")
+	}
+	if _, descends := c.Train.Method.(riemann.Rule); !descends && c.Train.Method != nil {
+		reason := "train.method is " + c.Train.Method.Name()
+		ignored(reason, "train.rate", "train.schedule", "train.warmup", "train.clip", "train.weight_decay", "train.groups", "train.moments")
+		if !c.Train.Method.Stochastic() {
+			ignored(reason, "train.batch", "selection.method")
+		}
+	}
+	for _, key := range sortedKeys(defaults) {
+		if c.Data.Name != "separated" && strings.HasPrefix(key, "data.separated.") {
+			ignored("data.name is not separated", key)
+		}
 	}
 	if !c.Data.Stream {
 		ignored("data.stream is false", "data.buffer")

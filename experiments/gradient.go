@@ -7,6 +7,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/losses"
 	"github.com/reef/reef/riemann"
@@ -17,7 +18,7 @@ import (
 type Objective struct {
 	Feed
 	Params []*graph.Param // frozen ones stay as they are
-	// Loss returns a scalar. It is traced in training mode, and its noise is seeded by the step.
+	// Loss returns a scalar, or a number for each row, to be averaged. It is traced in training mode, and its noise is seeded by the step.
 	Loss      func(batch *graph.Node) *graph.Node
 	Generator *Generator
 }
@@ -65,12 +66,21 @@ func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, er
 	if (o.Loss == nil) == (o.Generator == nil) {
 		return nil, fmt.Errorf("the objective of stage %s needs either a Loss or a Generator", name)
 	}
+	if method, ok := e.Config.Train.Method.(riemann.LBFGS); ok {
+		return e.newLBFGSStepper(name, o, method)
+	}
 	s := &gradientStepper{generator: o.Generator}
 	if s.batches, err = e.batches(name, o.Feed, s.samples(e.Config.Engine)); err != nil {
 		return nil, err
 	}
 	s.inputs = append(s.inputs, s.batches.buffers.full)
-	loss := func(in ...*graph.Node) *graph.Node { return o.Loss(in[0]) }
+	loss := func(in ...*graph.Node) *graph.Node {
+		value := o.Loss(in[0])
+		if shape := op.ShapeOf(value); len(shape) > 0 && dense.Size(shape) == in[0].Shape()[0] {
+			return graph.Mean(value)
+		}
+		return value
+	}
 	if g := o.Generator; g != nil {
 		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, g.Width))
 		loss = func(in ...*graph.Node) *graph.Node { return g.Loss(in[0], g.Forward(in[1])) }

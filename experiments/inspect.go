@@ -15,7 +15,7 @@ import (
 // ProfileFile is the file of a run folder that debug.profile adds.
 const ProfileFile = "profile.txt"
 
-// WriteDOT draws the loss and gradients of every stage, in Graphviz's language.
+// WriteDOT draws the loss and gradients of every stage, or failing those the density, in Graphviz's language.
 // It takes a step of each to trace them, so do not train the experiment afterwards.
 func (e *Experiment) WriteDOT(w io.Writer) (err error) {
 	defer op.Recover(&err)
@@ -28,6 +28,13 @@ func (e *Experiment) WriteDOT(w io.Writer) (err error) {
 		if err != nil {
 			return err
 		}
+	}
+	if density, ok := e.Model.(Density); ok && len(e.functions) == 0 { // as under EM
+		f := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node { return []*graph.Node{density.LogDensity(in[0])} })
+		if err := f.Compile(e.preview); err != nil {
+			return err
+		}
+		return graph.WriteDOT(w, f)
 	}
 	return graph.WriteDOT(w, e.functions...)
 }

@@ -82,6 +82,9 @@ func (l *loop) runStage(ctx context.Context) error {
 			}
 		}
 		loss, err := l.step()
+		if c, ok := l.stepper.(Converger); ok && err == nil && c.Converged() {
+			steps = l.Step
+		}
 		if err == nil {
 			err = l.record(steps)
 		}
@@ -107,6 +110,9 @@ func (l *loop) step() (float64, error) {
 	}
 	if err != nil {
 		return 0, fmt.Errorf("step %d: %w", l.Total+1, err)
+	}
+	if s, ok := l.stepper.(Epochal); ok {
+		l.Epochs += 1 / float64(max(1, s.StepsPerEpoch()))
 	}
 	l.Step, l.Total, l.LossSum, l.LossCount = l.Step+1, l.Total+1, l.LossSum+loss, l.LossCount+1
 	return loss, nil
@@ -143,7 +149,7 @@ func (l *loop) record(steps int) (err error) {
 // epochs the parts are whole ones, whose mean loss has none of the noise of the batches.
 func (l *loop) interval(steps, times int) int {
 	unit := 1
-	if s, ok := l.stepper.(interface{ StepsPerEpoch() int }); ok && 20*s.StepsPerEpoch() <= steps {
+	if s, ok := l.stepper.(Epochal); ok && 20*s.StepsPerEpoch() <= steps {
 		unit = max(1, s.StepsPerEpoch())
 	}
 	return max(1, steps/times/unit) * unit
@@ -186,6 +192,9 @@ func (l *loop) summarise(status Status, cause error) Summary {
 	s := Summary{
 		Status: status, Steps: l.Total, BestStep: l.Standing.BestStep, StoppedEarly: l.Standing.Stopped,
 		TrainSeconds: l.TrainSeconds, SelectionSeconds: l.SelectionSeconds,
+	}
+	if len(l.Stages) == 1 && l.Epochs > 0 {
+		s.EpochSeconds = l.TrainSeconds / l.Epochs
 	}
 	if cause != nil && !errors.Is(cause, context.Canceled) {
 		s.Error = cause.Error()

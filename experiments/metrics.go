@@ -30,7 +30,7 @@ func (r *Run) metric(key, name string, set *data.Set) (Metric, error) {
 		maps.Copy(all, jury{r, set}.metrics())
 	}
 	if m, ok := r.Model.(Measurer); ok {
-		maps.Copy(all, m.Metrics())
+		maps.Copy(all, m.Metrics(set))
 	}
 	m, ok := all[name]
 	if !ok {
@@ -108,7 +108,7 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 	values := map[string]float64{}
 	for i, m := range metrics {
 		parts := []part{{"validation_", set.Validation, set.Weights.Validation}, {"test_", set.Test, set.Weights.Test}}
-		if m.once {
+		if m.Once {
 			parts = []part{{rows: set.Train}}
 		} else if m.OnTrain {
 			parts = append(parts, part{"train_", set.Train, set.Weights.Train})

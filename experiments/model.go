@@ -58,6 +58,17 @@ type Stepper interface {
 	State() map[string]*tensor.Dense
 }
 
+// A Converger is a Stepper that may be done before its last step.
+type Converger interface {
+	// Converged is asked after each step.
+	Converged() bool
+}
+
+// An Epochal Stepper passes over the rows again and again. Its log follows the epochs, and its summary times them.
+type Epochal interface {
+	StepsPerEpoch() int
+}
+
 // A Sampler is a Model that generates rows, in the model's space.
 type Sampler interface {
 	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
@@ -105,7 +116,8 @@ type Kernelled interface {
 
 // A Measurer is a Model with metrics of its own, by name.
 type Measurer interface {
-	Metrics() map[string]Metric
+	// Metrics may look at the data that they will judge. Its training rows are nil if only a test file was read.
+	Metrics(set *data.Set) map[string]Metric
 }
 
 // A Metric judges a model on rows in the model's space.
@@ -113,10 +125,10 @@ type Metric struct {
 	Measure        func(rows *tensor.Dense) (float64, error)
 	HigherIsBetter bool
 	OnTrain        bool // also report it on the training rows
+	Once           bool // it ignores its rows, and is reported once, under its bare name
 
 	mean        func(rows *tensor.Dense, weights []float64) (float64, error) // set by Setup.MeanOf
 	detailed    func(rows *tensor.Dense) (float64, details, error)           // in place of Measure
-	once        bool                                                         // it ignores its rows, and so belongs to no part
 	leastRows   int
 	unavailable error
 }

@@ -95,6 +95,8 @@ type Scores struct {
 	// Component is the likeliest component, and Probability its posterior. Both are nil unless the model is a Clustering.
 	Component   []int
 	Probability []float64
+	// Posteriors is the probability of every component, N×K in float64, likewise.
+	Posteriors *tensor.Dense
 }
 
 // Score evaluates the density at rows in the data's own units.
@@ -124,15 +126,13 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	if !ok {
 		return s, nil
 	}
-	likeliest, err := r.setup.MapRows(z, func(x *graph.Node) *graph.Node {
-		joint := c.LogJoint(x)
-		return graph.Concat(1, graph.ArgMax(joint, 1), graph.Max(graph.Softmax(joint, 1), 1))
-	})
+	posteriors, err := r.setup.MapRows(z, func(x *graph.Node) *graph.Node { return graph.Softmax(c.LogJoint(x), 1) })
 	if err != nil {
 		return s, err
 	}
-	for pair := range slices.Chunk(dense.Float64s(likeliest), 2) {
-		s.Component, s.Probability = append(s.Component, int(pair[0])), append(s.Probability, pair[1])
+	s.Posteriors = dense.As(tensor.Float64, posteriors)
+	for row := range slices.Chunk(s.Posteriors.Float64s(), dense.Width(posteriors)) {
+		s.Component, s.Probability = append(s.Component, floats.MaxIdx(row)), append(s.Probability, floats.Max(row))
 	}
 	return s, nil
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/reef/reef/experiments/report"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/op"
@@ -38,14 +40,16 @@ func (r *Run) writeReport(sound bool) (err error) {
 		return err
 	}
 	c, weights := r.Config, 0
-	for _, p := range r.Model.Params() {
+	for _, p := range graph.Trainable(r.Model.Params()) {
 		weights += dense.Size(p.Value.Shape())
 	}
 	page := report.Page{
 		Title: folderName(r.Dir), Status: string(r.Summary.Status), Notice: r.Summary.Error, Facts: r.Summary.Facts(), Config: c.TOML(),
-		Subtitle: fmt.Sprintf("%s with %d parameters on %s, trained by %s on %s batches of %d",
-			c.Model.Name(), weights, c.dataName(), c.Train.Method.Name(), c.Selection.Name(), c.Train.Batch),
-		Footer: fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", about.Created.Format("2006-01-02 15:04 MST"), about.Build, about.DataHash),
+		Subtitle: fmt.Sprintf("%s with %d parameters on %s, trained by %s", c.Model.Name(), weights, c.dataName(), c.Train.Method.Name()),
+		Footer:   fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", about.Created.Format("2006-01-02 15:04 MST"), about.Build, about.DataHash),
+	}
+	if c.Train.Method.Stochastic() {
+		page.Subtitle += fmt.Sprintf(" on %s batches of %d", c.Selection.Name(), c.Train.Batch)
 	}
 	if sound {
 		if page.Figures, err = r.modelFigures(); errors.Is(err, disk.ErrWrite) {
@@ -123,6 +127,8 @@ func (s Summary) Facts() (facts []report.Fact) {
 		digits := 5
 		if name == orthogonalityError || strings.HasSuffix(name, "_se") {
 			digits = 2
+		} else if size := math.Abs(s.Metrics[name]); size >= 1e4 && size < 1e12 { // such as a BIC, of which the units count
+			digits = int(math.Log10(size)) + 2
 		}
 		facts = append(facts, report.Fact{Name: name, Value: strconv.FormatFloat(s.Metrics[name], 'g', digits, 64)})
 	}

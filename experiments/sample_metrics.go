@@ -41,8 +41,8 @@ func (j jury) metrics() map[string]Metric {
 		"coverage":       {Measure: j.coverage, HigherIsBetter: true, leastRows: quality.Neighbours + 1},
 		"parzen":         {detailed: j.parzen, HigherIsBetter: true},
 		"novelty":        {Measure: j.novelty, HigherIsBetter: true, unavailable: noTraining},
-		"class_distance": {Measure: j.classDistance, once: true, unavailable: cmp.Or(noTraining, needs(j.set.Labels.Train == nil, "needs labels; set data.label"))},
-		"curvature":      {detailed: j.curvature, once: true, unavailable: noTraining},
+		"class_distance": {Measure: j.classDistance, Once: true, unavailable: cmp.Or(noTraining, needs(j.set.Labels.Train == nil, "needs labels; set data.label"))},
+		"curvature":      {detailed: j.curvature, Once: true, unavailable: noTraining},
 	}
 }
 

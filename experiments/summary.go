@@ -30,8 +30,10 @@ type Summary struct {
 	CheckpointStep   *int    `json:"checkpoint_step,omitempty"` // where a run that is not done would resume
 	BestStep         int     `json:"best_step,omitempty"`       // of the best validation
 	StoppedEarly     bool    `json:"stopped_early,omitempty"`
-	TrainSeconds     float64 `json:"train_seconds"`     // spent in steps: no loading, validation or checkpoints
-	SelectionSeconds float64 `json:"selection_seconds"` // the part of that spent choosing batches
+	TrainSeconds     float64 `json:"train_seconds"` // spent in steps: no loading, validation or checkpoints
+	SelectionSeconds float64 `json:"selection_seconds"`
+	EpochSeconds     float64 `json:"epoch_seconds,omitempty"` // for a run of one stage
+	// the part of that spent choosing batches
 
 	Metrics map[string]float64 `json:"-"`
 	// HigherIsBetter names those metrics, separated by spaces.

@@ -35,7 +35,9 @@ type Outcome struct {
 // value returns a metric or a time of a finished trial, and otherwise NaN.
 func (o Outcome) value(metric string) float64 {
 	values := map[string]float64{"train_seconds": o.TrainSeconds, "selection_seconds": o.SelectionSeconds, "selection_share": o.SelectionSeconds / o.TrainSeconds}
-	maps.Copy(values, o.Metrics)
+	if maps.Copy(values, o.Metrics); o.EpochSeconds > 0 {
+		values["epoch_seconds"] = o.EpochSeconds
+	}
 	if v, ok := values[metric]; ok && o.Status == Done {
 		return v
 	}
@@ -80,7 +82,7 @@ func (s *Sweep) Results(dir string) *Results {
 			metrics[name] = true
 		}
 	}
-	r.Metrics = append(metricOrder(sortedKeys(metrics)), "train_seconds", "selection_seconds", "selection_share")
+	r.Metrics = append(metricOrder(sortedKeys(metrics)), "train_seconds", "epoch_seconds", "selection_seconds", "selection_share")
 	r.rank()
 	return r
 }

@@ -29,6 +29,12 @@ func (r *Results) Table() report.Table {
 	keys, _ := keysAndValues(r.Groups[0].Settings)
 	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool {
 		detail := name == orthogonalityError || strings.HasSuffix(name, "_se") || name == "parzen_width" || name == "selection_seconds"
+		switch selects := slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value("selection_share") > 0.02 }); name {
+		case "selection_share":
+			detail = !selects
+		case "epoch_seconds":
+			detail = selects
+		}
 		return detail && name != r.Rank
 	})
 	t := report.Table{
@@ -42,7 +48,7 @@ func (r *Results) Table() report.Table {
 		}
 		for _, metric := range shown {
 			mean, sd := g.Stats(metric)
-			if row = append(row, plusMinus(mean, sd, strings.HasSuffix(metric, "_seconds"))); metric == "selection_share" && !math.IsNaN(mean) {
+			if row = append(row, plusMinus(mean, sd, metric == "train_seconds" || metric == "selection_seconds")); metric == "selection_share" && !math.IsNaN(mean) {
 				row[len(row)-1] = fmt.Sprintf("%.1f%%", 100*mean)
 			}
 		}

@@ -162,15 +162,22 @@ func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(P
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		status = Interrupted
 	case errors.Is(err, riemann.ErrNonFinite):
-		status, err = Diverged, fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate)
-		if !e.Config.Debug.Finite {
-			err = fmt.Errorf("%w; debug.finite=true names the operation", err)
-		}
+		status, err = Diverged, e.adviseOnDivergence(err)
 	}
 	if e.Summary = l.summarise(status, err); e.Dir != "" {
 		// The first error is the one to tell: on a full disk these fail too.
 		_ = disk.WriteJSON(e.path(summaryFile), e.Summary)
 		_ = e.writeReport(status == Interrupted)
+	}
+	return err
+}
+
+func (e *Experiment) adviseOnDivergence(err error) error {
+	if _, descends := e.Config.Train.Method.(riemann.Rule); !descends {
+		return fmt.Errorf("%w; look for extreme values in the data, and train with dtype = \"float64\"", err)
+	}
+	if err = fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate); !e.Config.Debug.Finite {
+		err = fmt.Errorf("%w; debug.finite=true names the operation", err)
 	}
 	return err
 }

@@ -19,6 +19,7 @@ type Param struct {
 	Value     *tensor.Dense
 	Manifold  riemann.Manifold // nil is flat space
 	RateScale float64          // multiplies the step size; 0 means 1
+	Decay     float64          // weight decay; see riemann.Variable
 	Frozen    bool             // it is saved with the model, but no optimiser moves it
 }
 
@@ -61,7 +62,7 @@ func Trainable(params []*Param) []*Param {
 func Variables(params []*Param) []riemann.Variable {
 	variables := make([]riemann.Variable, len(params))
 	for i, p := range params {
-		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale, Frozen: p.Frozen}
+		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale, Decay: p.Decay, Frozen: p.Frozen}
 	}
 	return variables
 }

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/report"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
@@ -135,7 +136,7 @@ func (m *Model) rebuilding(e *experiments.Experiment, name string, from, to int)
 }
 
 // Metrics are the cross entropy, in nats, and the squared error between a row and its reconstruction.
-func (m *Model) Metrics() map[string]experiments.Metric {
+func (m *Model) Metrics(*data.Set) map[string]experiments.Metric {
 	return map[string]experiments.Metric{
 		"cross_entropy": m.setup.MeanOf(func(x *graph.Node) *graph.Node {
 			logits := m.Network.Forward(x)

@@ -15,8 +15,9 @@ func Registry(yours ...experiments.Component) experiments.Registry {
 	matching := experiments.DefaultMatching()
 	return append(experiments.Registry{
 		gmm.Default(), gmmn.Default(), autoencoder.Default(),
-		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(),
-		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{},
+		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(), riemann.DefaultLBFGS(),
+		gmm.DefaultEM(), gmm.ClassificationEM{EM: gmm.DefaultEM()}, gmm.IncrementalEM{}, gmm.DefaultOnlineEM(),
+		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{}, riemann.Sphere{}, riemann.SPD{},
 		experiments.NewActivation("relu", graph.ReLU), experiments.NewActivation("elu", graph.ELU),
 		experiments.NewActivation("gelu", graph.GELU), experiments.NewActivation("silu", graph.SiLU),
 		experiments.NewActivation("tanh", graph.Tanh), experiments.NewActivation("sigmoid", graph.Sigmoid),

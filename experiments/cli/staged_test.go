@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/layers"
 	"github.com/reef/reef/losses"
@@ -30,7 +31,7 @@ func (m stagedModel) Params() []*graph.Param {
 	return layers.Sequential{m.first, m.second, m.norm}.Params()
 }
 
-func (m stagedModel) Metrics() map[string]experiments.Metric {
+func (m stagedModel) Metrics(*data.Set) map[string]experiments.Metric {
 	depth := func(*tensor.Dense) (float64, error) { return -float64(m.first.Bias.Value.Float32s()[0]), nil }
 	return map[string]experiments.Metric{"height": {Measure: depth, HigherIsBetter: true}} // the first validation stays the best
 }

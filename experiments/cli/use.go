@@ -93,31 +93,48 @@ func spareData(path string, c data.Config) error {
 }
 
 func (a *app) scoreCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "score RUN DATA", Short: "Print the log-density of each row of a file, or of - for standard input, as CSV", Args: cobra.ExactArgs(2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := a.open(args[0])
-			if err != nil {
-				return err
+	c := &cobra.Command{Use: "score RUN DATA", Short: "Print the log-density of each row of a file, or of - for standard input, as CSV", Args: cobra.ExactArgs(2)}
+	all := c.Flags().Bool("posteriors", false, "add the probability of every component of a mixture: p0, p1, …")
+	c.RunE = func(_ *cobra.Command, args []string) error {
+		run, err := a.open(args[0])
+		if err != nil {
+			return err
+		}
+		if _, ok := run.Model.(experiments.Clustering); *all && !ok {
+			return usageErrorf("--posteriors needs a model with components, and %s is a %s", args[0], run.Config.Model.Name())
+		}
+		w, first := bufio.NewWriter(a.out), true
+		return run.ScoreFile(args[1], func(scores experiments.Scores) error {
+			if first {
+				a.noteUnits(run, "densities")
 			}
-			w, header := bufio.NewWriter(a.out), "log_density"
-			return run.ScoreFile(args[1], func(scores experiments.Scores) error {
-				if header != "" {
-					if a.noteUnits(run, "densities"); scores.Component != nil {
-						header += ",component,probability"
-					}
-					_, _ = fmt.Fprintln(w, header) // Flush reports the first error
-					header = ""
-				}
-				for i, logDensity := range scores.LogDensity {
-					if _, _ = fmt.Fprint(w, logDensity); scores.Component != nil {
-						_, _ = fmt.Fprint(w, ",", scores.Component[i], ",", scores.Probability[i])
-					}
-					_ = w.WriteByte('\n')
-				}
-				return w.Flush()
-			})
-		},
+			writeScores(w, scores, first, *all)
+			first = false
+			return w.Flush() // which reports the first error
+		})
+	}
+	return c
+}
+
+func writeScores(w *bufio.Writer, scores experiments.Scores, header, posteriors bool) {
+	components, names := 0, "log_density"
+	if scores.Component != nil {
+		names += ",component,probability"
+	}
+	for ; posteriors && components < scores.Posteriors.Shape()[1]; components++ {
+		names += fmt.Sprint(",p", components)
+	}
+	if header {
+		_, _ = fmt.Fprintln(w, names)
+	}
+	for i, logDensity := range scores.LogDensity {
+		if _, _ = fmt.Fprint(w, logDensity); scores.Component != nil {
+			_, _ = fmt.Fprint(w, ",", scores.Component[i], ",", scores.Probability[i])
+		}
+		for k := range components {
+			_, _ = fmt.Fprint(w, ",", scores.Posteriors.Float64s()[i*components+k])
+		}
+		_ = w.WriteByte('\n')
 	}
 }
 

@@ -3,14 +3,17 @@ package data
 
 import (
 	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/layers/mixture"
 )
 
 // Config is the [data] table of an experiment. Give one of Name, Path and Tensor.
 type Config struct {
-	Name     string        `toml:"name" help:"a named data set: digits, waveform, mnist, lfw, usps, svhn, year, magic or cifar10"`
+	Name     string        `toml:"name" help:"a named data set: digits, waveform, separated, mnist, lfw, usps, svhn, year, magic or cifar10"`
 	Path     string        `toml:"path" path:"" help:"a data file, a pattern of shards such as part-*.csv, or a folder of images"`
 	TestPath string        `toml:"test_path" path:"" help:"a separate file of test rows"`
 	Tensor   *tensor.Dense `toml:"-"` // rows in memory
+	Weights  []float64     `toml:"-"` // one for each row of Tensor, or nil
 	Download bool          `toml:"download" help:"fetch a named set that is not on this machine"`
 	Stream   bool          `toml:"stream" help:"leave the training rows on disk, and read them each epoch"`
 	Buffer   int           `toml:"buffer" range:"[0,inf)" help:"rows of a stream that are shuffled together; 0 is 100,000, or fewer if they are wide"`
@@ -30,6 +33,7 @@ type Config struct {
 	Ignore []Column `toml:"ignore" help:"more columns to leave out"`
 	Shape  []int    `toml:"shape" range:"[1,65536]" help:"each row is an image of [height, width] or [channels, height, width]"`
 
+	Limit   int       `toml:"limit" range:"[0,inf)" help:"use only so many rows from the top; 0 is all"`
 	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, of train and validation"`
 	Shuffle bool      `toml:"shuffle" help:"split at random, not in file order"`
 
@@ -37,10 +41,13 @@ type Config struct {
 	Whiten bool `toml:"whiten" help:"map the training rows to mean 0 and covariance I"`
 	Scale  bool `toml:"scale" help:"without pca and whiten, map each column, or all pixels together, to [0, 1]"`
 
+	Separated Separated `toml:"separated"`
+
 	members string // see namedPart
 }
 
 // DefaultConfig names no data yet.
 func DefaultConfig() Config {
-	return Config{Download: true, Format: "auto", Decimal: "auto", Shuffle: true}
+	separated := Separated{mixture.Separated{Components: 5, Dimensions: 5, Separation: 1, Eccentricity: 10}, 2500}
+	return Config{Download: true, Format: "auto", Decimal: "auto", Shuffle: true, Separated: separated}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/layers/mixture"
 )
 
 // A Set is data in a model's space, one example to a row. Validation and Test may be nil.
@@ -23,6 +24,8 @@ type Set struct {
 	// Stream is set if the training rows stay on disk. Each part above is then a random sample, of up to 50,000 rows.
 	Stream *Stream
 	Space
+	// Truth is the mixture that the rows were drawn from, in their own units, if that is known.
+	Truth *mixture.Gaussians
 	// Hash is the SHA-256 of the features as they were read, before the split.
 	Hash string
 }
@@ -93,6 +96,9 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	if err := settings.Check("data", c); err != nil {
 		return nil, err
 	}
+	if c.Stream && c.Limit > 0 {
+		return nil, settings.Errorf("data.limit", "a stream reads all of its files; turn data.stream off, or name fewer shards")
+	}
 	if c.Stream {
 		return c.loadStream(seed, dtype, space)
 	}
@@ -114,7 +120,7 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	}
 	set, err := newSet(parts, space, dtype)
 	if err == nil {
-		set.Hash = source.hash()
+		set.Hash, set.Truth = source.hash(), source.truth
 	}
 	return set, err
 }
@@ -152,6 +158,7 @@ type source struct {
 	rows, test *table // test may be nil
 	ends       []int  // of the standard split, if there is one; see namedSet
 	shuffled   bool
+	truth      *mixture.Gaussians
 }
 
 func (s source) hash() string {
@@ -169,7 +176,13 @@ func (c Config) open(seed int64, like *Schema) (s source, err error) {
 	case c.Name != "" && c.Path != "":
 		return s, settings.Errorf("data.path", `data.name is set too; keep one, or set the other to ""`)
 	case c.Tensor != nil:
-		s.rows, err = fromTensor(c.Tensor, c.newCollector(like).pick)
+		if s.rows, err = fromTensor(c.Tensor, c.newCollector(like).pick); err == nil && c.Weights != nil {
+			err = s.rows.weigh(c.Weights)
+		}
+	case c.Weights != nil:
+		return s, errors.New("data: Weights goes with Tensor; for a file, name a column as Weight")
+	case c.Name == "separated":
+		s, err = c.Separated.open(seed)
 	case c.Name != "":
 		s, err = c.openNamed(seed)
 	case c.Path != "":
@@ -183,6 +196,17 @@ func (c Config) open(seed int64, like *Schema) (s source, err error) {
 		err = blame("data.test_path", err)
 	}
 	return s, err
+}
+
+func (t *table) weigh(weights []float64) error {
+	if len(weights) != dense.Rows(t.values) {
+		return fmt.Errorf("data: there are %d weights for %d rows; give one for each", len(weights), dense.Rows(t.values))
+	}
+	if i := slices.IndexFunc(weights, func(w float64) bool { return w < 0 || !dense.Finite(w) }); i >= 0 {
+		return fmt.Errorf("data: weight %d (from 0) is %v; want numbers of 0 or more", i, weights[i])
+	}
+	t.weights = weights
+	return nil
 }
 
 // blame makes a missing file the fault of the key that names it.

@@ -48,8 +48,9 @@ func at(site, file, checksum string) remote { return remote{file, site + file, c
 var cifar = at("https://www.cs.toronto.edu/~kriz/", "cifar-10-binary.tar.gz", "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd")
 
 var namedSets = map[string]namedSet{
-	"digits":   {label: Index(-1), shape: []int{8, 8}, ends: []int{1200}},
-	"waveform": {label: Index(-1), ends: []int{4000}},
+	"digits":    {label: Index(-1), shape: []int{8, 8}, ends: []int{1200}},
+	"separated": {},
+	"waveform":  {label: Index(-1), ends: []int{4000}},
 	"mnist": {
 		train: namedPart{
 			rows:   at(mnistSite, "train-images-idx3-ubyte.gz", "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"),

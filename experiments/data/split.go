@@ -14,8 +14,11 @@ import (
 // split returns the training, validation and test rows.
 func (c Config) split(s source, seed int64) (parts [3]part, err error) {
 	n := dense.Rows(s.rows.values)
+	if c.Limit > 0 && c.Limit < n { // the standard split no longer applies
+		n, s.ends = c.Limit, nil
+	}
 	all, ends := whole(s.rows), []int{n}
-	switch {
+	switch all.rows = all.rows[:n]; {
 	case len(c.Split) > 0:
 		if ends, err = c.splitEnds(n, s.test != nil); err != nil {
 			return parts, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/autoencoder"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/layers"
@@ -139,9 +140,9 @@ func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 }
 
 // Metrics are those of the autoencoder.
-func (m *Model) Metrics() map[string]experiments.Metric {
+func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
 	if m.Autoencoder == nil {
 		return nil
 	}
-	return m.Autoencoder.Metrics()
+	return m.Autoencoder.Metrics(set)
 }

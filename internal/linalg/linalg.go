@@ -74,6 +74,17 @@ func Cholesky(s *mat.Dense) (c *mat.Dense, ok bool) {
 	return c, true
 }
 
+// SolveCholesky replaces b by (C·Cᵀ)⁻¹·b.
+func SolveCholesky(c *mat.Dense, b []float64) {
+	for i := range b {
+		b[i] = (b[i] - vec.Dot(c.RawRowView(i)[:i], b[:i])) / c.At(i, i)
+	}
+	for i := len(b) - 1; i >= 0; i-- {
+		b[i] /= c.At(i, i)
+		vec.AddScaled(b[:i], c.RawRowView(i)[:i], -b[i])
+	}
+}
+
 // InverseLower inverts a lower triangular matrix.
 func InverseLower(c *mat.Dense) *mat.Dense {
 	n, _ := c.Dims()

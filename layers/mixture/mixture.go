@@ -1,44 +1,195 @@
-// Package mixture holds Gaussian mixtures as differentiable layers.
+// Package mixture holds Gaussian mixtures as differentiable layers, and their EM updates.
 //
 // N counts rows, D dimensions and K components.
 package mixture
 
 import (
-	"math/rand/v2"
+	"fmt"
+	"math"
 
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers"
+	"github.com/reef/reef/losses"
 )
 
-// A Mixture is one way to parameterise K Gaussians and their weights.
-type Mixture interface {
-	Params() []*graph.Param
-	// Start sets the parameters from the rows of x (N×D), given a component for each.
-	Start(x *tensor.Dense, labels []int, rng *rand.Rand) error
-	// LogJoint returns log πₖ + log N(xᵢ; μₖ, Σₖ), as N×K.
-	LogJoint(x *graph.Node) *graph.Node
-	// Sample draws n rows, in float64.
-	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
-	// Gaussians returns the mixture in the usual terms: that of x, or of x·basis (D×d) if basis is not nil.
-	Gaussians(basis *tensor.Dense) (Gaussians, error)
+// A Form says what the components' precisions Σₖ⁻¹ may be, and how they are written. Below,
+// pₖ = exp(lₖ)·softplus(d̂ₖ) is a vector of D positive numbers, and L is unit lower triangular.
+type Form string
+
+// The forms. Free, PLU and Orthogonal are flexibly tied (Pasande 2022): U·diag(pₖ)·Uᵀ with one U for
+// all, which takes about D² + 2KD numbers where Full takes KD²/2.
+const (
+	Spherical  Form = "spherical"  // exp(lₖ)·I
+	Diagonal   Form = "diagonal"   // diag(pₖ)
+	Tied       Form = "tied"       // L·diag(p)·Lᵀ, the same for all
+	Full       Form = "full"       // Lₖ·diag(pₖ)·Lₖᵀ
+	Free       Form = "free"       // any invertible U
+	PLU        Form = "plu"        // the same, as layers.PLU
+	Orthogonal Form = "orthogonal" // U is a rotation
+	SPD        Form = "spd"        // Full, with mean and covariance in one point of riemann.SPD (Hosseini and Sra 2015)
+)
+
+// Flexible reports whether the form is flexibly tied.
+func (f Form) Flexible() bool { return f == Free || f == PLU || f == Orthogonal }
+
+// A Mixture is K Gaussians and their weights.
+//
+// Its parameters describe rows in standard units, which Start finds: less their mean, over their deviation.
+// So the data's own scale does not matter. Spherical and Orthogonal would change their meaning with a unit
+// for each column, and use one for all.
+type Mixture struct {
+	form       Form
+	k, d       int
+	logits     *graph.Param // K; the weights are their softmax
+	components components
+
+	// These describe the training rows, and are frozen.
+	origin, unit *graph.Param // 1×D
+	spread       *graph.Param // their covariance S₀ in standard units: D×D, or for a form without axes its diagonal, 1×D
 }
 
-// Gaussians is a mixture in the usual terms, in float64.
-type Gaussians struct {
-	Weights     *tensor.Dense // K
-	Means       *tensor.Dense // K×D
-	Covariances *tensor.Dense // K×D×D
+// components is one way to write the Gaussians.
+type components interface {
+	params() []*graph.Param
+	terms(g *graph.Graph) terms
+	set(f factors) error
+}
+
+// terms give component k the precision Aₖ·diag(pₖ)·Aₖᵀ.
+type terms struct {
+	means, precisions *graph.Node // K×D
+	axes              *graph.Node // A: nil for the identity, D×D if shared, or K×D×D
+	logDet            *graph.Node // log |det A|: a scalar, or K×1
+	corners           *graph.Node // K×1, for SPD alone
+}
+
+// The most columns of a form with axes, and the most numbers in all components.
+const maxWidth, maxNumbers = 8192, 1 << 27
+
+// New returns k equal Gaussians in d dimensions.
+func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
+	each := d
+	if form == Full || form == SPD {
+		each = d * d
+	}
+	axes := form != Spherical && form != Diagonal
+	switch {
+	case k < 1 || d < 1 || !dense.IsFloat(dtype):
+		return nil, fmt.Errorf("mixture: cannot make %d components in %d dimensions of %v; want 1 or more of each, and a float type", k, d, dtype)
+	case axes && d > maxWidth || k > maxNumbers/each:
+		return nil, fmt.Errorf("mixture: %d %s components in %d dimensions are over the limit of %d dimensions and 2²⁷ numbers; use fewer, or a simpler form", k, form, d, maxWidth)
+	}
+	init := layers.Init{Dtype: dtype}
+	m := &Mixture{
+		form: form, k: k, d: d, logits: init.Zeros("logits", k),
+		origin: init.Zeros("data.mean", 1, d), unit: init.Constant("data.unit", 1, 1, d), spread: init.Constant("data.covariance", 1, 1, d),
+	}
+	if axes {
+		m.spread.Value = tensor.I(dtype, d, d, 0)
+	}
+	m.origin.Frozen, m.unit.Frozen, m.spread.Frozen = true, true, true
+	var err error
+	m.components, err = newComponents(init, form, k, d)
+	return m, err
+}
+
+// Params lists the parameters. The matrices U and L take 0.3 of the step size of the others, which trains better than a full step.
+func (m *Mixture) Params() []*graph.Param {
+	return append(m.components.params(), m.logits, m.origin, m.unit, m.spread)
+}
+
+// FreeParameters counts the numbers that tell one mixture of this form and size from another, as BIC and AIC do.
+func (m *Mixture) FreeParameters() int {
+	k, d := m.k, m.d
+	triangle := d * (d + 1) / 2
+	return k - 1 + k*d + map[Form]int{
+		Spherical: k, Diagonal: k * d, Tied: triangle, Full: k * triangle, SPD: k * triangle,
+		Free: min(k*d+d*d-d, k*triangle), PLU: min(k*d+d*d-d, k*triangle), Orthogonal: k*d + triangle - d,
+	}[m.form]
 }
 
 // LogDensity returns the log-density of each row of x, as N×1.
-func LogDensity(m Mixture, x *graph.Node) *graph.Node { return graph.LogSumExp(m.LogJoint(x), 1) }
+func (m *Mixture) LogDensity(x *graph.Node) *graph.Node { return graph.LogSumExp(m.LogJoint(x), 1) }
 
-// RandomLabels gives each of n rows one of k components, uniformly: the partition start.
-func RandomLabels(n, k int, rng *rand.Rand) []int {
-	labels := make([]int, n)
-	for i := range labels {
-		labels[i] = rng.IntN(k)
+// LogJoint returns log πₖ + log N(xᵢ; μₖ, Σₖ), as N×K.
+func (m *Mixture) LogJoint(x *graph.Node) *graph.Node {
+	return m.logJoint(x, m.components.terms(x.Graph()))
+}
+
+// Loss returns what training lowers for each row of x, as N×1: its negative log-density, and its share of
+// the prior's penalty among so many rows. For SPD the density is that of the row with a 1 appended, which is the same at a minimum.
+func (m *Mixture) Loss(x *graph.Node, p Prior, rows float64) *graph.Node {
+	t := m.components.terms(x.Graph())
+	joint := m.logJoint(x, t)
+	if s := t.corners; s != nil { // log N(1; 0, s) − log N(1; 0, 1)
+		joint = graph.Sub(joint, graph.Transpose(graph.Scale(graph.Shift(graph.Add(graph.Log(s), graph.Reciprocal(s)), -1), 0.5)))
 	}
-	return labels
+	loss := graph.Neg(graph.LogSumExp(joint, 1))
+	if p == (Prior{}) {
+		return loss
+	}
+	return graph.Add(loss, graph.Scale(m.penalty(t, p), 1/rows))
+}
+
+func (m *Mixture) standard(x *graph.Node) *graph.Node {
+	return graph.Div(graph.Sub(x, m.origin.Node(x.Graph())), m.unit.Node(x.Graph()))
+}
+
+// logJoint expands Σⱼ pₖⱼ·(zⱼ − cₖⱼ)², with z = xA and c = μA, into two matrix products if A is shared. It then needs no N×K×D tensor.
+func (m *Mixture) logJoint(x *graph.Node, t terms) *graph.Node {
+	g, z, c, p := x.Graph(), m.standard(x), t.turned(t.means), t.precisions
+	offsets := graph.Add(t.halfLogDets(), graph.Reshape(graph.LogSoftmax(m.logits.Node(g), 0), -1, 1))
+	offsets = graph.Shift(graph.Sub(offsets, graph.Sum(graph.Log(m.unit.Node(g)))), -0.5*float64(m.d)*math.Log(2*math.Pi))
+	if t.separate() {
+		side := graph.Reshape(graph.Transpose(t.axes, 1, 0, 2), m.d, -1) // A₁, A₂, … side by side
+		gaps := graph.Sub(graph.MatMul(z, side), graph.Reshape(c, 1, -1))
+		squares := graph.Reshape(graph.Mul(graph.Square(gaps), graph.Reshape(graph.Scale(p, -0.5), 1, -1)), -1, m.k, m.d)
+		return graph.Add(graph.Reshape(graph.Sum(squares, 2), -1, m.k), graph.Transpose(offsets))
+	}
+	if t.axes != nil {
+		z = graph.MatMul(z, t.axes)
+	}
+	pc := graph.Mul(p, c)
+	offsets = graph.Sub(offsets, graph.Scale(graph.Sum(graph.Mul(pc, c), 1), 0.5))
+	linear, quadratic := graph.MatMul(z, graph.Transpose(pc)), graph.MatMul(graph.Square(z), graph.Transpose(graph.Scale(p, -0.5)))
+	return graph.Add(graph.Add(linear, quadratic), graph.Reshape(offsets, 1, -1))
+}
+
+func (t terms) separate() bool { return t.axes != nil && len(t.axes.Shape()) == 3 }
+
+// turned multiplies row k of v by Aₖ.
+func (t terms) turned(v *graph.Node) *graph.Node {
+	switch shape := t.means.Shape(); {
+	case t.separate():
+		return graph.Reshape(graph.MatMul(graph.Reshape(v, shape[0], 1, shape[1]), t.axes), shape...)
+	case t.axes != nil:
+		return graph.MatMul(v, t.axes)
+	}
+	return v
+}
+
+// halfLogDets is half the log-determinant of each precision, as K×1.
+func (t terms) halfLogDets() *graph.Node {
+	return graph.Add(graph.Scale(graph.Sum(graph.Log(t.precisions), 1), 0.5), t.logDet)
+}
+
+// SlicedWasserstein is losses.SlicedWasserstein between the mixture and a batch x, in standard units, along so many fresh random directions.
+func (m *Mixture) SlicedWasserstein(x *graph.Node, directions int) *graph.Node {
+	g := x.Graph()
+	t, theta := m.components.terms(g), graph.Normal(graph.Broadcast(graph.Scalar(x, 0), m.d, directions))
+	theta = graph.Div(theta, graph.Norm(theta, 0))
+	back := theta // A⁻¹θ, as θᵀΣθ = Σⱼ (A⁻¹θ)ⱼ²/pⱼ
+	if t.separate() {
+		back = graph.Broadcast(graph.Reshape(theta, 1, m.d, directions), m.k, m.d, directions)
+	}
+	if t.axes != nil {
+		back = graph.Solve(t.axes, back)
+	}
+	variances := graph.Reshape(graph.MatMul(graph.Reshape(graph.Reciprocal(t.precisions), m.k, 1, m.d), graph.Square(back)), m.k, directions)
+	along := func(rows *graph.Node) *graph.Node { return graph.Transpose(graph.MatMul(rows, theta)) }
+	weights := graph.Reshape(graph.Softmax(m.logits.Node(g), 0), 1, -1)
+	return losses.SlicedWasserstein(along(m.standard(x)), weights, along(t.means), graph.Transpose(graph.Sqrt(variances)))
 }

@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/layers"
 )
@@ -74,7 +75,7 @@ func (m *model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 }
 
 // Metrics gives it a metric of its own, for validation, sweeps and "reef eval".
-func (m *model) Metrics() map[string]experiments.Metric {
+func (m *model) Metrics(*data.Set) map[string]experiments.Metric {
 	elbo := m.setup.MeanOf(m.elbo)
 	elbo.HigherIsBetter = true
 	return map[string]experiments.Metric{"elbo": elbo}

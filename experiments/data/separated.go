@@ -1,0 +1,42 @@
+package data
+
+import (
+	"strconv"
+
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/stream"
+	"github.com/reef/reef/layers/mixture"
+)
+
+// Separated is the [data.separated] table: rows from a random mixture, which the seed draws too. A row's label is its component.
+type Separated struct {
+	mixture.Separated
+	Rows int `toml:"rows" range:"[1,1e7]" help:"training rows; 10,000 more are for the test"`
+}
+
+func (c Separated) open(seed int64) (s source, err error) {
+	const testRows, maxValues = 10_000, 1 << 28
+	if c.Rows > maxValues/c.Dimensions {
+		return s, settings.Errorf("data.separated.rows", "%d rows of %d columns are over the limit of 2²⁸ values; use fewer", c.Rows, c.Dimensions)
+	}
+	truth, err := c.Draw(stream.Named(seed, "separated"))
+	if err != nil {
+		return s, err
+	}
+	m, err := truth.Mixture()
+	if err != nil {
+		return s, err
+	}
+	rows, labels, err := m.SampleLabelled(c.Rows+testRows, stream.Named(seed, "separated rows"))
+	if err == nil {
+		s.rows, err = fromTensor(rows, Config{}.features)
+	}
+	if err != nil {
+		return s, err
+	}
+	for _, label := range labels {
+		s.rows.labels = append(s.rows.labels, strconv.Itoa(label))
+	}
+	s.ends, s.truth = []int{c.Rows}, &truth
+	return s, nil
+}

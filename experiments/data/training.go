@@ -1,0 +1,49 @@
+package data
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+)
+
+// Rows counts the rows that train: all of a stream, and none of weight 0.
+func (s *Set) Rows() int {
+	switch {
+	case s.Stream != nil:
+		return s.Stream.Rows
+	case s.Weights.Train != nil:
+		return floats.Count(func(w float64) bool { return w > 0 }, s.Weights.Train)
+	}
+	return dense.Rows(s.Train)
+}
+
+// Pass visits all training rows, in memory or on a stream, in blocks of size rows that are the same
+// at every pass. The weights are scaled to add up to Rows, and are 1 for data without any.
+func (s *Set) Pass(size int, visit func(rows *tensor.Dense, weights []float64) error) error {
+	ones := slices.Repeat([]float64{1}, min(size, s.Rows()))
+	if s.Stream != nil {
+		for rows, err := range s.Stream.Epoch(0, size) {
+			if err == nil {
+				err = visit(rows, ones[:dense.Rows(rows)])
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	scale := float64(s.Rows()) / floats.Sum(s.Weights.Train)
+	for from, n := 0, dense.Rows(s.Train); from < n; from += size {
+		rows, weights := dense.Strip(s.Train, from, min(from+size, n)), ones
+		if s.Weights.Train != nil {
+			weights = floats.ScaleTo(make([]float64, dense.Rows(rows)), scale, s.Weights.Train[from:][:dense.Rows(rows)])
+		}
+		if err := visit(rows, weights[:dense.Rows(rows)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

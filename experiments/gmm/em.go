@@ -1,0 +1,171 @@
+package gmm
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/layers/mixture"
+)
+
+// An emStepper is what the kinds of EM share.
+type emStepper struct {
+	fit
+	Axes
+	em                 *mixture.EM
+	count, earlierRows float64 // the rows of this run, and of the one that it starts from
+	steps, perEpoch    int
+}
+
+func (f fit) emStepper(method emMethod) (experiments.Stepper, error) {
+	if c := f.Config; len(c.Train.Freeze)+len(c.Constraint.Params) > 0 {
+		return nil, settings.Errorf("train.method", "EM sets every parameter, so it cannot honour train.freeze or [constraint]; use lbfgs or adam")
+	}
+	em, err := f.NewEM(f.Config.Engine, f.prior)
+	if err != nil {
+		return nil, settings.Errorf("train.method", "%w", err)
+	}
+	s := emStepper{fit: f, em: em, count: float64(f.Data.Rows()), earlierRows: graph.Item(f.rows.Value)}
+	f.setRows(s.count)
+	return method.stepper(s)
+}
+
+func (s emStepper) Steps() int         { return s.steps }
+func (s emStepper) StepsPerEpoch() int { return s.perEpoch }
+
+// maximize ends a step, and returns its loss given the mean negative log-density.
+func (s emStepper) maximize(step int, nll float64) (float64, error) {
+	penalty, err := s.em.Penalty()
+	if err != nil {
+		return 0, err
+	}
+	s.em.Newton = s.NewtonShare > 0 && step >= int(math.Round((1-s.NewtonShare)*float64(s.steps)))
+	if err = s.em.Maximize(); errors.Is(err, mixture.ErrCollapsed) {
+		err = fmt.Errorf("%w; use fewer components, or model.prior = \"on\" with a larger model.prior_covariances", err)
+	}
+	return nll + penalty/s.count, err
+}
+
+type batchStepper struct {
+	emStepper
+	tolerance  float64
+	remembered *tensor.Dense // the statistics of earlier rows
+	previous   []float64     // the loss of the step before
+	converged  bool
+}
+
+func (s *batchStepper) Converged() bool { return s.converged }
+
+func (s *batchStepper) State() map[string]*tensor.Dense {
+	return map[string]*tensor.Dense{"remembered": s.remembered, "loss": dense.Wrap(s.previous, 1)}
+}
+
+func (s *batchStepper) Step(step int) (loss float64, err error) {
+	const blockRows = 4096
+	dense.Copy(s.em.Statistics(), s.remembered)
+	err = s.Data.Pass(blockRows, func(rows *tensor.Dense, weights []float64) error {
+		nll, err := s.em.Expect(rows, weights)
+		loss += nll / s.count
+		return err
+	})
+	if err == nil {
+		loss, err = s.maximize(step, loss)
+	}
+	s.converged, s.previous[0] = step > 0 && math.Abs(loss-s.previous[0]) < s.tolerance, loss
+	return loss, err
+}
+
+type onlineStepper struct {
+	emStepper
+	batches    *experiments.Batches
+	forgetting float64
+}
+
+func (s *onlineStepper) State() map[string]*tensor.Dense {
+	return map[string]*tensor.Dense{"statistics": s.em.Statistics()}
+}
+
+// Step keeps the statistics at the size of the whole data, against which the prior is measured. A short batch counts for less.
+func (s *onlineStepper) Step(step int) (float64, error) {
+	batch, err := s.batches.At(step)
+	if err == nil && step == 0 {
+		err = s.em.Recall(s.count)
+	}
+	if err != nil {
+		return 0, err
+	}
+	n := float64(dense.Rows(batch))
+	share := math.Pow(float64(step+2), -s.forgetting) * n / float64(s.batches.Size)
+	dense.Scale(s.em.Statistics(), s.em.Statistics(), 1-share)
+	nll, err := s.em.Expect(batch, slices.Repeat([]float64{share * s.count / n}, dense.Rows(batch)))
+	if err != nil {
+		return 0, err
+	}
+	return s.maximize(step, nll/(share*s.count))
+}
+
+type incrementalStepper struct {
+	emStepper
+	rows    []*tensor.Dense // by batch
+	weights [][]float64
+	held    []float64 // N×K
+}
+
+func (s *incrementalStepper) keep(rows *tensor.Dense, weights []float64) error {
+	s.rows, s.weights = append(s.rows, rows), append(s.weights, weights)
+	return nil
+}
+
+func (s *incrementalStepper) State() map[string]*tensor.Dense {
+	return map[string]*tensor.Dense{"statistics": s.em.Statistics(), "posteriors": dense.Wrap(s.held, len(s.held))}
+}
+
+// Step 0 takes in every batch, since a refit to the first alone would lose the components that it lacks.
+func (s *incrementalStepper) Step(step int) (float64, error) {
+	from, to, nll, rows, k := step%len(s.rows), step%len(s.rows)+1, 0.0, 0, s.config.Components
+	if step == 0 {
+		to = len(s.rows)
+	}
+	for b := from; b < to; b++ {
+		sum, err := s.em.Revise(s.rows[b], s.weights[b], s.held[b*len(s.weights[0])*k:][:len(s.weights[b])*k])
+		if nll, rows = nll+sum, rows+len(s.weights[b]); err != nil {
+			return 0, err
+		}
+	}
+	return s.maximize(step, nll/float64(rows))
+}
+
+// update is EM on new rows, beside the statistics that the mixture stands for. On error the mixture is unchanged.
+func (m *Model) update(z *tensor.Dense, weights []float64) (err error) {
+	const passes = 10
+	em, err := m.NewEM(m.setup.Engine, m.config.prior(false))
+	if err != nil {
+		return err
+	}
+	var before []*tensor.Dense
+	for _, p := range m.Params() {
+		before = append(before, dense.Clone(p.Value))
+	}
+	earlier, held := graph.Item(m.rows.Value), make([]float64, dense.Rows(z)*m.config.Components)
+	err = em.Recall(earlier)
+	for pass := 0; err == nil && pass < passes; pass++ {
+		if _, err = em.Revise(z, weights, held); err == nil {
+			err = em.Maximize()
+		}
+	}
+	m.setRows(earlier + floats.Sum(held))
+	for i, p := range m.Params() {
+		if err != nil {
+			dense.Copy(p.Value, before[i])
+		}
+	}
+	return err
+}

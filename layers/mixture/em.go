@@ -1,0 +1,175 @@
+package mixture
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/vec"
+)
+
+// EM is expectation maximisation on a mixture of any form. Step is one iteration of the batch algorithm.
+// The online ones are made of its parts: Expect adds rows to the Statistics, and Maximize fits the mixture to those.
+// It takes rows of the mixture's type, and sums in float64.
+type EM struct {
+	// Hard gives each row wholly to its likeliest component: classification EM. The loss then counts only that one. Set it before any step.
+	Hard bool
+	// Newton moves a flexibly tied U by a step of Newton's method, solved by MINRES, in place of a sweep of coordinate descent. A rotation ignores it.
+	Newton bool
+
+	statistics
+	mixture            *Mixture
+	prior              Prior
+	read               reader
+	posterior, penalty *graph.Function
+}
+
+// maxFlexibleWidth bounds EM on a flexibly tied mixture, whose M-step holds D³ numbers.
+const maxFlexibleWidth = 512
+
+// NewEM starts with no statistics.
+func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
+	switch {
+	case !(p.Covariances >= 0 && p.Means >= 0 && p.Weights >= 0):
+		return nil, fmt.Errorf("mixture: the prior is %+v; want strengths of 0 or more", p)
+	case m.form.Flexible() && (m.d > maxFlexibleWidth || m.k > maxNumbers/(m.d*m.d)):
+		return nil, fmt.Errorf("mixture: EM on %d %s components in %d dimensions is over the limit of %d dimensions and 2²⁷ numbers in their covariances; use a gradient method", m.k, m.form, m.d, maxFlexibleWidth)
+	}
+	e := &EM{statistics: newStatistics(m.k, m.d, m.form == Spherical || m.form == Diagonal, m.form == Tied), mixture: m, prior: p, read: m.newReader()}
+	e.posterior = graph.NewFunction(graph.Options{Engine: engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
+		joint := m.LogJoint(in[0])
+		if e.Hard {
+			return []*graph.Node{graph.OneHot(graph.Reshape(graph.ArgMax(joint, 1), -1), m.k), graph.Max(joint, 1)}
+		}
+		total := graph.LogSumExp(joint, 1)
+		r := graph.Exp(graph.Sub(joint, total))
+		return []*graph.Node{graph.Where(graph.Shift(r, -negligible), r, graph.Scalar(r, 0)), total}
+	})
+	e.penalty = graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+		return []*graph.Node{m.penalty(m.components.terms(g), p)}
+	})
+	return e, nil
+}
+
+// negligible is a posterior that is lost to rounding in the sums of any component that is not empty.
+const negligible = 1e-30
+
+// Statistics returns the sums that Expect adds to and Maximize reads, as one float64 vector.
+// It is linear in the rows: clear it, scale it, or add another's to it.
+func (e *EM) Statistics() *tensor.Dense { return e.all }
+
+// Step fits the mixture to its posteriors on x, and returns its Loss before, as a mean over the rows. That never rises.
+func (e *EM) Step(x *tensor.Dense, weights []float64) (float64, error) {
+	dense.Clear(e.all)
+	nll, err := e.Expect(x, weights)
+	if err != nil {
+		return 0, err
+	}
+	penalty, err := e.Penalty()
+	if err != nil {
+		return 0, err
+	}
+	return (nll + penalty) / vec.Sum(e.counts), e.Maximize()
+}
+
+// Penalty returns that of the prior.
+func (e *EM) Penalty() (float64, error) {
+	if e.prior == (Prior{}) {
+		return 0, nil
+	}
+	out, err := e.penalty.Run()
+	if err != nil {
+		return 0, err
+	}
+	return graph.Item(out[0]), nil
+}
+
+// Expect adds the rows x to the statistics, each as many times as its weight, or once if weights is nil.
+// It returns their negative log-densities, summed likewise.
+func (e *EM) Expect(x *tensor.Dense, weights []float64) (float64, error) {
+	return e.Revise(x, weights, nil)
+}
+
+// Revise is Expect for rows that the statistics may hold already (Neal and Hinton 1998). It replaces the
+// weighted posteriors that they were added with, which held keeps: N×K numbers, all 0 at first.
+func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err error) {
+	m := e.mixture
+	if x, err = m.checkRows(x, weights); err != nil {
+		return 0, err
+	}
+	if held != nil && len(held) != dense.Rows(x)*m.k {
+		return 0, fmt.Errorf("mixture: %d posteriors are held for %d rows; want %d for each", len(held), dense.Rows(x), m.k)
+	}
+	for from := 0; from < dense.Rows(x); from += blockRows {
+		block := dense.Strip(x, from, min(from+blockRows, dense.Rows(x)))
+		out, err := e.posterior.Run(dense.As(m.logits.Value.Dtype(), block))
+		if err != nil {
+			return 0, err
+		}
+		r := linalg.View(dense.Mat(out[0]))
+		for i := range r.Rows {
+			weight := weightOf(weights, from+i)
+			vec.Affine(r.Row(i), r.Row(i), weight, 0)
+			nll -= weight * dense.At(out[1], i)
+		}
+		if !dense.Finite(nll) {
+			return 0, fmt.Errorf("mixture: the density of some rows is %w", dense.ErrNonFinite)
+		}
+		for i := 0; held != nil && i < len(r.Data); i++ {
+			r.Data[i], held[from*m.k+i] = r.Data[i]-held[from*m.k+i], r.Data[i]
+		}
+		e.add(linalg.View(m.standardRows(block)), r)
+	}
+	return nll, nil
+}
+
+func (m *Mixture) checkRows(x *tensor.Dense, weights []float64) (*tensor.Dense, error) {
+	switch x, err := dense.Table(x); {
+	case err != nil:
+		return nil, fmt.Errorf("mixture: %w", err)
+	case dense.Width(x) != m.d:
+		return nil, fmt.Errorf("mixture: the rows have %d columns, and the mixture %d", dense.Width(x), m.d)
+	case weights != nil && len(weights) != dense.Rows(x):
+		return nil, fmt.Errorf("mixture: there are %d weights for %d rows; give one for each, or nil", len(weights), dense.Rows(x))
+	case slices.ContainsFunc(weights, func(w float64) bool { return w < 0 || !dense.Finite(w) }):
+		return nil, errors.New("mixture: a weight is negative or not finite; want numbers of 0 or more")
+	default:
+		return dense.View(x, dense.Rows(x), m.d), nil
+	}
+}
+
+// Recall sets the statistics to those of so many rows from which Maximize would make the mixture as it is.
+// Rows that Expect then adds update the mixture without the old ones.
+func (e *EM) Recall(rows float64) error {
+	f, err := e.read()
+	if err != nil {
+		return err
+	}
+	dense.Clear(e.all)
+	return f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
+		covariance := deviations
+		if inverse == nil {
+			vec.Map(vec.Mul, covariance, deviations, deviations)
+		} else {
+			root := linalg.ScaleColumns(inverse.T(), deviations)
+			covariance = e.pack(linalg.Mul(root, root.T()))
+		}
+		zeta := e.prior.Weights
+		e.recall(k, max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta), f.means.RawRowView(k), covariance)
+	})
+}
+
+// recall undoes scatters for one component.
+func (e *EM) recall(k int, count float64, mean, covariance []float64) {
+	e.counts[k] = count
+	vec.Affine(e.sums.Row(k), mean, count+e.prior.Means, 0)
+	vec.AddScaled(e.square(k), covariance, count+e.prior.Covariances)
+	vec.AddScaled(e.square(k), dense.Float64s(e.mixture.spread.Value), -e.prior.Covariances)
+	e.addOuter(e.square(k), mean, count+e.prior.Means)
+}

@@ -1,0 +1,218 @@
+package mixture
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/vec"
+)
+
+// Gaussians is a mixture in the usual terms, in float64.
+type Gaussians struct {
+	Weights     *tensor.Dense // K
+	Means       *tensor.Dense // K×D
+	Covariances *tensor.Dense // K×D×D
+}
+
+// factors are the values of terms, and the weights.
+type factors struct {
+	weights           []float64
+	means, precisions *mat.Dense   // K×D
+	axes              []*mat.Dense // none, one for all, or K
+}
+
+// A reader returns the factors as the parameters stand.
+type reader func() (factors, error)
+
+func (m *Mixture) newReader() reader {
+	read := graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+		t := m.components.terms(g)
+		return slices.DeleteFunc([]*graph.Node{graph.Softmax(m.logits.Node(g), 0), t.means, t.precisions, t.axes}, func(n *graph.Node) bool { return n == nil })
+	})
+	return func() (factors, error) {
+		out, err := read.Run()
+		if err != nil {
+			return factors{}, err
+		}
+		f := factors{weights: dense.Float64s(out[0]), means: dense.Mat(out[1]), precisions: dense.Mat(out[2])}
+		if len(out) > 3 {
+			for items := range slices.Chunk(dense.Float64s(out[3]), m.d*m.d) {
+				f.axes = append(f.axes, mat.NewDense(m.d, m.d, items))
+			}
+		}
+		return f, nil
+	}
+}
+
+func (m *Mixture) set(f factors) error {
+	for k, weight := range f.weights {
+		dense.Write(m.logits.Value, k, []float64{math.Log(max(weight, 1e-300))})
+	}
+	return m.components.set(f)
+}
+
+// eachRoot visits every component with the R for which its covariance is RᵀR: that is diag(deviations)·A⁻¹. inverse is nil without axes.
+func (f factors) eachRoot(visit func(k int, deviations []float64, inverse *mat.Dense)) error {
+	var inverse *mat.Dense
+	for k := range f.weights {
+		if k < len(f.axes) {
+			inverse = new(mat.Dense)
+			if condition, _ := errors.AsType[mat.Condition](inverse.Inverse(f.axes[k])); !dense.Finite(float64(condition) + mat.Sum(inverse)) {
+				return fmt.Errorf("mixture: the precision of component %d is singular, so its covariance is %w", k, dense.ErrNonFinite)
+			}
+		}
+		deviations := slices.Clone(f.precisions.RawRowView(k))
+		for j, p := range deviations {
+			deviations[j] = 1 / math.Sqrt(p)
+		}
+		visit(k, deviations, inverse)
+	}
+	return nil
+}
+
+// own turns rows from standard units into the data's, in place.
+func (m *Mixture) own(rows *mat.Dense) {
+	origin, unit := dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
+	for i := range rows.RawMatrix().Rows {
+		vec.Map(vec.Mul, rows.RawRowView(i), rows.RawRowView(i), unit)
+		vec.Map(vec.Add, rows.RawRowView(i), rows.RawRowView(i), origin)
+	}
+}
+
+// standardRows returns the rows of x in standard units.
+func (m *Mixture) standardRows(x *tensor.Dense) *mat.Dense {
+	rows, origin, unit := dense.Mat(x), dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
+	for i := range dense.Rows(x) {
+		vec.Map(vec.Sub, rows.RawRowView(i), rows.RawRowView(i), origin)
+		vec.Map(vec.Div, rows.RawRowView(i), rows.RawRowView(i), unit)
+	}
+	return rows
+}
+
+// Sample draws n rows, in float64.
+func (m *Mixture) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	rows, _, err := m.SampleLabelled(n, rng)
+	return rows, err
+}
+
+// SampleLabelled also returns the component that each row came from.
+func (m *Mixture) SampleLabelled(n int, rng *rand.Rand) (_ *tensor.Dense, labels []int, err error) {
+	if n < 1 {
+		return nil, nil, fmt.Errorf("mixture: cannot draw %d rows; want 1 or more", n)
+	}
+	f, err := m.newReader()()
+	if err == nil && !dense.Finite(vec.Sum(f.weights)) {
+		err = fmt.Errorf("mixture: the weights are %w", dense.ErrNonFinite)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	choice, members, rows := distuv.NewCategorical(f.weights, rng), make([][]int, m.k), mat.NewDense(n, m.d, nil)
+	for i := range n {
+		k := int(choice.Rand())
+		labels, members[k] = append(labels, k), append(members[k], i)
+	}
+	err = f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
+		if len(members[k]) == 0 {
+			return
+		}
+		noise := linalg.ScaleColumns(dense.Mat(dense.Generate(tensor.Float64, rng.NormFloat64, len(members[k]), m.d)), deviations)
+		if inverse != nil {
+			noise = linalg.Mul(noise, inverse)
+		}
+		for at, i := range members[k] {
+			vec.Map(vec.Add, rows.RawRowView(i), noise.RawRowView(at), f.means.RawRowView(k))
+		}
+	})
+	m.own(rows)
+	return dense.Wrap(rows.RawMatrix().Data, n, m.d), labels, err
+}
+
+// Gaussians returns the mixture in the usual terms: that of x, or of x·basis (D×d) if basis is not nil.
+func (m *Mixture) Gaussians(basis *tensor.Dense) (g Gaussians, err error) {
+	width := m.d
+	if basis != nil {
+		if basis, err = dense.Table(basis); err != nil || dense.Rows(basis) != m.d {
+			return g, fmt.Errorf("mixture: the basis must be a finite matrix of %d rows", m.d)
+		}
+		width = dense.Width(basis)
+	}
+	if m.k*width > 2*maxNumbers/width {
+		return g, fmt.Errorf("mixture: %d covariances of %d columns are over the limit of 2²⁸ numbers; read the parameters instead", m.k, width)
+	}
+	f, err := m.newReader()()
+	if err != nil {
+		return g, err
+	}
+	var view *mat.Dense // from standard units
+	if m.own(f.means); basis == nil {
+		view = linalg.ScaleColumns(linalg.Identity(m.d), dense.Float64s(m.unit.Value))
+	} else {
+		view = mat.DenseCopyOf(linalg.ScaleColumns(dense.Mat(basis).T(), dense.Float64s(m.unit.Value)).T())
+		f.means = linalg.Mul(f.means, dense.Mat(basis))
+	}
+	g = Gaussians{dense.Wrap(f.weights, m.k), dense.FromMat(f.means), dense.New(tensor.Float64, m.k, width, width)}
+	return g, f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
+		root := view
+		if inverse != nil {
+			root = linalg.Mul(inverse, view)
+		}
+		root = linalg.ScaleColumns(root.T(), deviations)
+		dense.Write(g.Covariances, k*width*width, linalg.Mul(root, root.T()).RawMatrix().Data)
+	})
+}
+
+func (g Gaussians) checked() (_ Gaussians, err error) {
+	for _, t := range []**tensor.Dense{&g.Weights, &g.Means, &g.Covariances} {
+		if *t, err = dense.Plain(*t); err != nil || (*t).Dims() == 0 || !dense.AllFinite(*t) {
+			return g, errors.New("mixture: the weights, means and covariances must be tensors of finite floats")
+		}
+		*t = dense.As(tensor.Float64, *t)
+	}
+	k, d := dense.Rows(g.Means), dense.Width(g.Means)
+	if w := g.Weights.Float64s(); len(w) != k || !dense.SameShape(g.Covariances.Shape(), []int{k, d, d}) || slices.Min(w) < 0 || slices.Max(w) == 0 {
+		return g, fmt.Errorf("mixture: the weights, means and covariances have the shapes %v, %v and %v; want (K), (K, D) and (K, D, D), and weights of 0 or more",
+			g.Weights.Shape(), g.Means.Shape(), g.Covariances.Shape())
+	}
+	return g, nil
+}
+
+// SetGaussians makes the mixture g or, if its form cannot hold that, what EM would make of endless rows from each of g's components.
+func (m *Mixture) SetGaussians(g Gaussians) error {
+	g, err := g.checked()
+	if err != nil {
+		return err
+	}
+	if dense.Rows(g.Means) != m.k || dense.Width(g.Means) != m.d {
+		return fmt.Errorf("mixture: the means have the shape %v; want (%d, %d)", g.Means.Shape(), m.k, m.d)
+	}
+	em, err := m.NewEM(graph.Native, Prior{})
+	if err != nil {
+		return err
+	}
+	means, shrink := m.standardRows(g.Means), slices.Repeat([]float64{1}, m.d)
+	vec.Map(vec.Div, shrink, shrink, dense.Float64s(m.unit.Value))
+	for k, weight := range g.Weights.Float64s() {
+		covariance := linalg.ScaleColumns(linalg.ScaleColumns(mat.NewDense(m.d, m.d, dense.Matrix[float64](g.Covariances).Row(k)), shrink).T(), shrink)
+		if _, ok := linalg.Cholesky(covariance); !ok {
+			return fmt.Errorf("mixture: covariance %d is not positive definite", k)
+		}
+		em.recall(k, weight, means.RawRowView(k), em.pack(covariance))
+	}
+	const flexiblePasses = 100
+	for pass := 0; err == nil && (pass == 0 || m.form.Flexible() && pass < flexiblePasses); pass++ {
+		em.Newton = pass%2 == 1
+		err = em.Maximize()
+	}
+	return err
+}

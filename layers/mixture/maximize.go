@@ -1,0 +1,120 @@
+package mixture
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/vec"
+)
+
+// ErrCollapsed reports a component whose rows do not vary in every direction. A prior on the covariances prevents it.
+var ErrCollapsed = errors.New("has collapsed: its rows are too few, or too alike, to have a covariance")
+
+// Maximize sets the mixture to the best for the statistics and the prior; a flexibly tied U only moves
+// towards it. A component that nothing weighs on takes the data's mean and covariance. On error the mixture is unchanged.
+func (e *EM) Maximize() error {
+	m := e.mixture
+	total := vec.Sum(e.counts)
+	if !(total > 0) {
+		return errors.New("mixture: the statistics hold no rows; add some with a weight above 0")
+	}
+	f := factors{weights: make([]float64, m.k), precisions: mat.NewDense(m.k, m.d, slices.Repeat([]float64{1}, m.k*m.d))}
+	for k, count := range e.counts {
+		f.weights[k] = (max(count, 0) + e.prior.Weights) / (total + float64(m.k)*e.prior.Weights)
+	}
+	var covariances vec.Matrix[float64]
+	var sizes []float64
+	f.means, covariances, sizes = e.scatters(total)
+
+	switch {
+	case e.diagonal:
+		for k := range m.k {
+			variances := covariances.Row(k)
+			if m.form == Spherical {
+				vec.Fill(variances, vec.Sum(variances)/float64(m.d))
+			}
+			vec.Map(vec.Div, f.precisions.RawRowView(k), f.precisions.RawRowView(k), variances)
+		}
+	case m.form.Flexible():
+		before, err := e.read()
+		if err != nil {
+			return err
+		}
+		f.axes = []*mat.Dense{e.improveAxes(before.axes[0], f.precisions, covariances, sizes)}
+	default:
+		f.axes = make([]*mat.Dense, covariances.Rows)
+		parallel.For(len(f.axes), parallel.Func(func(k int) { f.axes[k] = whitener(covariances.Row(k), m.d) }))
+	}
+	for k := range m.k {
+		if !f.sound(k) {
+			return fmt.Errorf("mixture: component %d %w", k, ErrCollapsed)
+		}
+	}
+	return m.set(f)
+}
+
+// maxPrecision is where a variance, in standard units, is lost in the rounding of the sums.
+const maxPrecision = 1e15
+
+// sound reports whether the precision of component k is finite, and more than rounding.
+func (f factors) sound(k int) bool {
+	if len(f.axes) > 0 && f.axes[k%len(f.axes)] == nil {
+		return false
+	}
+	mean := f.means.RawRowView(k)
+	for j, p := range f.precisions.RawRowView(k) {
+		reach := mean[j] * mean[j] // the squares that the variance was taken from
+		if len(f.axes) > 0 {
+			reach = 0
+			for i, mu := range mean {
+				a := mu * f.axes[k%len(f.axes)].At(i, j)
+				reach += a * a
+			}
+		}
+		if !(p > 0 && p*reach < maxPrecision) || !dense.Finite(p) {
+			return false
+		}
+	}
+	return true
+}
+
+// scatters returns the means, the covariances as rows of squares, and how many rows each of those stands for, the prior's included.
+func (e *EM) scatters(total float64) (means *mat.Dense, covariances vec.Matrix[float64], sizes []float64) {
+	m, spread, empty := e.mixture, dense.Float64s(e.mixture.spread.Value), 1e-15*total
+	means, sizes = mat.NewDense(m.k, m.d, nil), make([]float64, e.squares.Rows)
+	covariances = vec.NewMatrix(e.squares.Rows, e.squares.Cols, slices.Clone(e.squares.Data))
+	for k, count := range e.counts {
+		scatter := covariances.Row(k % len(sizes))
+		if pull := count + e.prior.Means; pull > empty {
+			vec.Affine(means.RawRowView(k), e.sums.Row(k), 1/pull, 0)
+			e.addOuter(scatter, means.RawRowView(k), -pull)
+		}
+		vec.AddScaled(scatter, spread, e.prior.Covariances)
+		sizes[k%len(sizes)] += max(count, 0) + e.prior.Covariances
+	}
+	for k, size := range sizes {
+		if vec.Affine(covariances.Row(k), covariances.Row(k), 1/size, 0); size <= empty {
+			copy(covariances.Row(k), spread)
+		}
+	}
+	return means, covariances, sizes
+}
+
+// whitener returns the lower triangular A with A·Aᵀ = Σ⁻¹, or nil if there is none. With the
+// coordinates reversed, which reverses the items of Σ, that is the inverse transpose of its Cholesky factor.
+func whitener(covariance []float64, d int) *mat.Dense {
+	slices.Reverse(covariance)
+	root, ok := linalg.Cholesky(mat.NewDense(d, d, covariance))
+	if !ok {
+		return nil
+	}
+	axes := mat.DenseCopyOf(linalg.InverseLower(root).T())
+	slices.Reverse(axes.RawMatrix().Data)
+	return axes
+}

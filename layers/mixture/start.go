@@ -1,0 +1,162 @@
+package mixture
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/moments"
+	"github.com/reef/reef/internal/vec"
+	"github.com/reef/reef/riemann"
+)
+
+// Start takes the standard units and the prior's covariance from the rows of x, and gives each component the
+// share, the mean and the spread of the rows that label assigns to it. weights may be nil.
+// An empty component sits on a random row. A flexibly tied U starts along the principal axes.
+func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng *rand.Rand) error {
+	x, err := m.checkRows(x, weights)
+	if err != nil {
+		return err
+	}
+	if weights != nil && slices.Max(weights) == 0 || label == nil || rng == nil {
+		return errors.New("mixture: a start needs a labeller, a random source, and a row whose weight is above 0")
+	}
+	z, err := m.measure(x, weights)
+	if err != nil {
+		return err
+	}
+	labels := label(dense.Wrap(z.RawMatrix().Data, dense.Rows(x), m.d), weights, m.k, rng)
+	if len(labels) != dense.Rows(x) || slices.Min(labels) < 0 || slices.Max(labels) >= m.k {
+		return fmt.Errorf("mixture: the labeller gave %d labels for %d rows; want one for each, from 0 to %d", len(labels), dense.Rows(x), m.k-1)
+	}
+	if m.form.Flexible() {
+		return m.startFlexible(z, weights, labels, rng)
+	}
+	em, err := m.NewEM(graph.Native, Prior{Covariances: 1}) // a row's worth, so that a few rows make a sound covariance
+	if err != nil {
+		return err
+	}
+	em.gather(z, weights, labels, rng)
+	return em.Maximize()
+}
+
+// measure sets the origin, the unit and the spread, and returns the rows in standard units.
+func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error) {
+	scatter := func(z *mat.Dense, diagonal bool) (mean, covariance []float64) {
+		s := newStatistics(1, m.d, diagonal, false)
+		s.addLabelled(z, weights, func(int) int { return 0 })
+		dense.Scale(s.all, s.all, 1/s.counts[0])
+		s.addOuter(s.square(0), s.sums.Data, -1)
+		return s.sums.Data, s.square(0)
+	}
+	first := dense.Float64s(dense.Strip(x, 0, 1)) // measured from here, a large mean costs no accuracy
+	dense.Write(m.origin.Value, 0, first)
+	dense.Write(m.unit.Value, 0, slices.Repeat([]float64{1}, m.d))
+	mean, unit := scatter(m.standardRows(x), true)
+	if m.form == Spherical || m.form == Orthogonal {
+		vec.Fill(unit, vec.Sum(unit)/float64(m.d))
+	}
+	for j, variance := range unit {
+		if unit[j] = math.Sqrt(variance); variance <= 0 {
+			unit[j] = 1
+		}
+	}
+	vec.Map(vec.Add, mean, mean, first)
+	dense.Write(m.origin.Value, 0, mean)
+	if dense.Write(m.unit.Value, 0, unit); !dense.AllFinite(m.unit.Value) {
+		return nil, errors.New("mixture: the data's values are too large to square; rescale them")
+	}
+
+	z, diagonal := m.standardRows(x), dense.Rows(m.spread.Value) == 1
+	_, spread := scatter(z, diagonal)
+	if singular(spread, m.d) {
+		for j := range m.d {
+			if diagonal {
+				spread[j] += ridge
+			} else {
+				spread[j*m.d+j] += ridge
+			}
+		}
+	}
+	dense.Write(m.spread.Value, 0, spread)
+	return z, nil
+}
+
+// ridge is added to the diagonal of a covariance, in standard units, that lacks a direction.
+const ridge = 1e-6
+
+// singular takes a covariance of d columns, or its diagonal.
+func singular(covariance []float64, d int) bool {
+	if len(covariance) == d {
+		return slices.Min(covariance) < ridge*ridge
+	}
+	root, ok := linalg.Cholesky(mat.NewDense(d, d, covariance))
+	return !ok || slices.Min(linalg.Diagonal(root)) < ridge
+}
+
+// gather adds the labelled rows, and a random row for each component that has none. It returns how many rows each has.
+func (s statistics) gather(z *mat.Dense, weights []float64, labels []int, rng *rand.Rand) []int {
+	members := make([]int, len(s.counts))
+	for i, label := range labels {
+		if weightOf(weights, i) > 0 {
+			members[label]++
+		}
+	}
+	s.addLabelled(z, weights, func(i int) int { return labels[i] })
+	usual := vec.Sum(s.counts) / float64(len(labels))
+	for k := range members {
+		if members[k] == 0 {
+			row := z.RawRowView(rng.IntN(len(labels)))
+			s.addLabelled(mat.NewDense(1, len(row), row), []float64{usual}, func(int) int { return k })
+		}
+	}
+	return members
+}
+
+// startFlexible gives each component its variances along U, at least 1e-4; with fewer than two rows, those of all.
+func (m *Mixture) startFlexible(z *mat.Dense, weights []float64, labels []int, rng *rand.Rand) error {
+	spread := dense.Mat(m.spread.Value)
+	u := m.startingAxes(spread, rng)
+	s, overall := newStatistics(m.k, m.d, true, false), linalg.Diagonal(linalg.Mul(u.T(), spread, u))
+	members := s.gather(linalg.Mul(z, u), weights, labels, rng)
+	f := factors{weights: make([]float64, m.k), means: mat.NewDense(m.k, m.d, nil), precisions: mat.NewDense(m.k, m.d, nil), axes: []*mat.Dense{u}}
+	for k, count := range s.counts {
+		f.weights[k] = count / vec.Sum(s.counts)
+		vec.Affine(f.means.RawRowView(k), s.sums.Row(k), 1/count, 0)
+		for j, mean := range f.means.RawRowView(k) {
+			variance := s.square(k)[j]/count - mean*mean
+			if members[k] < 2 {
+				variance = overall[j]
+			}
+			f.precisions.Set(k, j, 1/max(variance, 1e-4))
+		}
+	}
+	f.means = linalg.Mul(f.means, u.T())
+	return m.set(f)
+}
+
+// startingAxes returns the principal axes as a rotation. Whitened data have none, so they get a
+// random one or, for PLU, which trains badly from that, the identity.
+func (m *Mixture) startingAxes(spread *mat.Dense, rng *rand.Rand) *mat.Dense {
+	variances, axes, ok := moments.Eigen(mat.NewSymDense(m.d, spread.RawMatrix().Data))
+	switch white := !ok || variances[0] <= 1.001*variances[m.d-1]; {
+	case white && m.form == PLU:
+		return linalg.Identity(m.d)
+	case white:
+		return dense.Mat(riemann.RandomRotation(rng, tensor.Float64, m.d))
+	}
+	if _, sign := mat.LogDet(axes); sign < 0 {
+		for i := range m.d {
+			axes.Set(i, 0, -axes.At(i, 0))
+		}
+	}
+	return axes
+}

@@ -1,0 +1,91 @@
+package losses
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/parallel"
+)
+
+// SlicedWasserstein compares data with a Gaussian mixture along L directions (after Kolouri et al. 2018). Row l of
+// data (L×B) holds the batch's projections on direction l, and that of means and deviations (L×K) the
+// components'; weights is 1×K. It is the mean squared gap between the sorted data and the mixture's
+// quantiles at (i − ½)/B. No gradient flows to data.
+func SlicedWasserstein(data, weights, means, deviations *graph.Node) *graph.Node {
+	if failed := op.FirstFailed(data, weights, means, deviations); failed != nil {
+		return failed
+	}
+	x, w, m := data.Shape(), weights.Shape(), means.Shape()
+	if len(x) != 2 || len(m) != 2 || x[0] != m[0] || !dense.SameShape(w, []int{1, m[1]}) || !dense.SameShape(m, deviations.Shape()) {
+		return op.Fail(data, fmt.Errorf("the shapes are %v, %v, %v and %v; want (L, B), (1, K), (L, K) and (L, K)", x, w, m, deviations.Shape()))
+	}
+	q := quantiles.Apply(data, weights, means, deviations)
+
+	// The distribution function F stays at its level, so dq = −dF/f, where f is the density.
+	z := graph.Div(graph.Sub(graph.Reshape(q, x[0], x[1], 1), graph.Reshape(means, m[0], 1, m[1])), graph.Reshape(deviations, m[0], 1, m[1]))
+	shares := graph.Reshape(weights, 1, 1, m[1])
+	level := graph.Sum(graph.Mul(shares, graph.Scale(graph.Erf(graph.Scale(z, 1/math.Sqrt2)), 0.5)), 2)
+	heights := graph.Div(graph.Scale(shares, 1/math.Sqrt(2*math.Pi)), graph.Reshape(deviations, m[0], 1, m[1]))
+	density := graph.Sum(graph.Mul(heights, graph.Exp(graph.Scale(graph.Square(z), -0.5))), 2)
+	density = graph.Maximum(density, graph.Scale(graph.Max(density, 1), 1e-6)) // in a gap between components, q would leap
+	motion := graph.Div(graph.Sub(level, graph.StopGradient(level)), graph.StopGradient(density))
+	return MSE(graph.Sub(q, graph.Reshape(motion, x...)), sortRows.Apply(data))
+}
+
+func noGradient(in []*graph.Node, _, _ *graph.Node) []*graph.Node {
+	return make([]*graph.Node, len(in))
+}
+
+var sortRows = &graph.Operation{Name: "SortRows", Gradient: noGradient, Forward: func(out *tensor.Dense, in []*tensor.Dense) error {
+	copy(out.Float64s(), in[0].Float64s())
+	for row := range slices.Chunk(out.Float64s(), dense.Width(out)) {
+		slices.Sort(row)
+	}
+	return nil
+}}
+
+// quantiles takes the operands of SlicedWasserstein, and reads only the shape of the first.
+var quantiles = &graph.Operation{Name: "MixtureQuantiles", Gradient: noGradient, Forward: func(out *tensor.Dense, in []*tensor.Dense) error {
+	parallel.For(dense.Rows(out), parallel.Func(func(l int) {
+		row := func(t *tensor.Dense) []float64 { return dense.Matrix[float64](t).Row(l) }
+		solveQuantiles(row(out), in[1].Float64s(), row(in[2]), row(in[3]))
+	}))
+	return nil
+}}
+
+// solveQuantiles runs Newton's method from each quantile to the next, and bisects where that leaves the bracket.
+func solveQuantiles(q, weights, means, deviations []float64) {
+	reach := 10 * slices.Max(deviations)
+	floor, ceiling := slices.Min(means)-reach, slices.Max(means)+reach
+	at, tolerance := slices.Min(means), 1e-7*slices.Min(deviations)
+	for i := range q {
+		low, high := floor, ceiling
+		for range 100 {
+			excess, density := 0.5-(float64(i)+0.5)/float64(len(q)), 0.0
+			for k, weight := range weights {
+				z := (at - means[k]) / deviations[k]
+				excess += weight * math.Erf(z/math.Sqrt2) / 2
+				density += weight * math.Exp(-z*z/2) / (math.Sqrt(2*math.Pi) * deviations[k])
+			}
+			if excess < 0 {
+				low = at
+			} else {
+				high = at
+			}
+			before := at
+			if at -= excess / density; !(at >= low && at <= high) {
+				at = (low + high) / 2
+			}
+			if !(math.Abs(at-before) > tolerance) {
+				break
+			}
+		}
+		q[i], floor = at, at
+	}
+}
