@@ -47,27 +47,27 @@ const mixtureFile = "[model]\nkind = \"gmm\"\n"
 func TestMistakesNameTheFileTheLineAndTheWayOut(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for text, want := range map[string]string{
-		mixtureFile + "componets = 3":               "e.toml:3: model.componets: unknown key; the nearest is model.components",
-		mixtureFile + "rate = 3":                    "e.toml:3: model.rate: unknown key; the nearest is train.rate",
-		mixtureFile + "[trian]\n\nrate = 3":         "e.toml:5: trian.rate: unknown key; the nearest is train.rate",
-		"[modell]\nkind = \"gmm\"":                  "e.toml:2: modell.kind: unknown key; the nearest is model.kind",
-		"model = \"gmm\"":                           "e.toml:1: model: unknown key; the nearest is model.kind",
-		mixtureFile + "Components = 3":              "the nearest is model.components",
-		mixtureFile + "components = \"many\"":       `e.toml:3: model.components: want a whole number, not "many"`,
-		mixtureFile + "components = 2.5":            "want a whole number, not 2.5",
-		mixtureFile + "components = 0":              "e.toml:3: model.components: 0 is out of range; want a number ≥ 1 and ≤ 10000",
-		mixtureFile + "covariance = \"fre\"":        `e.toml:3: model.covariance: "fre" is unknown; choose one of free, orthogonal`,
-		mixtureFile + "[train]\nrate = nan":         "e.toml:4: train.rate: NaN is out of range; want a number > 0",
-		mixtureFile + "[train]\nbeta1 = 1":          "e.toml:4: train.beta1: 1 is out of range",
-		mixtureFile + "[train]\nmethod = \"lion\"":  `e.toml:4: train.method: "lion" is unknown; choose one of sgd, adam, acclip`,
-		mixtureFile + "[data]\nsplit = 0.8":         "e.toml:4: data.split: want a list in brackets, each item a number, not 0.8",
-		mixtureFile + "[data]\nlabel = 1.5":         "e.toml:4: data.label: want a column's index or name, not 1.5",
-		mixtureFile + "[train.rate]\nvalue = 1":     "train.rate.value: unknown key; the nearest is train.rate",
-		mixtureFile + "components = 3\ncomponents=": "e.toml:4:",
-		"[model]\nkind = gmm":                       "e.toml:2: model.kind: this is not valid TOML",
-		"seed = 1":                                  "e.toml: model.kind: not set; choose one of gmm, gmmn",
-		"extends = \"e.toml\"":                      "e.toml:1: extends: the files extend each other in a circle",
-		"extends = \"gone.toml\"":                   "e.toml:1: extends: gone.toml: ",
+		mixtureFile + "componets = 3":                         "e.toml:3: model.componets: unknown key; the nearest is model.components",
+		mixtureFile + "rate = 3":                              "e.toml:3: model.rate: unknown key; the nearest is train.rate",
+		mixtureFile + "[trian]\n\nrate = 3":                   "e.toml:5: trian.rate: unknown key; the nearest is train.rate",
+		"[modell]\nkind = \"gmm\"":                            "e.toml:2: modell.kind: unknown key; the nearest is model.kind",
+		"model = \"gmm\"":                                     "e.toml:1: model: unknown key; the nearest is model.kind",
+		mixtureFile + "Components = 3":                        "the nearest is model.components",
+		mixtureFile + "components = \"many\"":                 `e.toml:3: model.components: want a whole number, not "many"`,
+		mixtureFile + "components = 2.5":                      "want a whole number, not 2.5",
+		mixtureFile + "components = 0":                        "e.toml:3: model.components: 0 is out of range; want a number ≥ 1 and ≤ 10000",
+		mixtureFile + "covariance = \"fre\"":                  `e.toml:3: model.covariance: "fre" is unknown; choose one of spherical, `,
+		mixtureFile + "[train]\nrate = nan":                   "e.toml:4: train.rate: NaN is out of range; want a number > 0",
+		mixtureFile + "[train]\nbeta1 = 1\nmethod = \"adam\"": "e.toml:4: train.beta1: 1 is out of range",
+		mixtureFile + "[train]\nmethod = \"lion\"":            `e.toml:4: train.method: "lion" is unknown; choose one of sgd, adam, acclip`,
+		mixtureFile + "[data]\nsplit = 0.8":                   "e.toml:4: data.split: want a list in brackets, each item a number, not 0.8",
+		mixtureFile + "[data]\nlabel = 1.5":                   "e.toml:4: data.label: want a column's index or name, not 1.5",
+		mixtureFile + "[train.rate]\nvalue = 1":               "train.rate.value: unknown key; the nearest is train.rate",
+		mixtureFile + "components = 3\ncomponents=":           "e.toml:4:",
+		"[model]\nkind = gmm":                                 "e.toml:2: model.kind: this is not valid TOML",
+		"seed = 1":                                            "e.toml: model.kind: not set; choose one of gmm, gmmn",
+		"extends = \"e.toml\"":                                "e.toml:1: extends: the files extend each other in a circle",
+		"extends = \"gone.toml\"":                             "e.toml:1: extends: gone.toml: ",
 	} {
 		_, _, err := parse(t, text)
 		if _, ok := errors.AsType[*experiments.ConfigError](err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
@@ -102,7 +102,7 @@ func TestIgnoredKeysWarn(t *testing.T) {
 	file, _, err := parse(t, mixtureFile+"latent = 3\n[train]\nmomentum = 0.5\nepochs = 3\n", "train.steps=5")
 	want := []string{
 		`e.toml:3: model.latent: ignored, because model.kind is "gmm"`,
-		`e.toml:5: train.momentum: ignored, because train.method is "acclip"`,
+		`e.toml:5: train.momentum: ignored, because train.method is "em"`,
 		"e.toml:6: train.epochs: ignored, because train.steps is set",
 	}
 	if err != nil || !slices.Equal(file.Warnings, want) {
@@ -115,7 +115,7 @@ func TestAConfigSurvivesItsOwnTOML(t *testing.T) {
 	c := experiments.NewConfig(gmm.Default())
 	c.Data.Label, c.Data.Ignore = data.Named("a \"b\"\n<c>"), []data.Column{data.Index(0), data.Named("7")}
 	c.Data.PCA.Share, c.Data.Header, c.Data.Delimiter = 1, data.WithoutHeader, "\t"
-	c.Train.Rate, c.Selection = 0.1+0.2, experiments.SemiGradient{Matching: experiments.DefaultMatching(), Rounds: 3, Order: "gain"}
+	c.Train.Method, c.Train.Rate, c.Selection = riemann.DefaultACClip(), 0.1+0.2, experiments.SemiGradient{Matching: experiments.DefaultMatching(), Rounds: 3, Order: "gain"}
 	if file, again, err := parse(t, c.TOML()); err != nil || again.TOML() != c.TOML() || again.Data.PCA != c.Data.PCA || len(file.Warnings) > 0 {
 		t.Errorf("%v: got\n%s\nwant\n%s", err, again.TOML(), c.TOML())
 	}

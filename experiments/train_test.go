@@ -23,6 +23,7 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers/mixture"
 	"github.com/reef/reef/riemann"
 )
 
@@ -31,14 +32,20 @@ func small(kind experiments.Kind) experiments.Config {
 	c := experiments.NewConfig(kind)
 	c.Data.Tensor, c.Data.Split = data.Waveform(250, rand.New(rand.NewPCG(1, 2))), []float64{0.6, 0.2, 0.2}
 	c.Train.Batch, c.Train.Steps, c.Evaluate.Samples = 64, 12, 100
+	if m, ok := kind.(gmm.Config); ok && m.Covariance.Flexible() {
+		c.Data.Whiten, c.Train.Method = true, riemann.DefaultACClip()
+	}
 	return c
 }
 
-func orthogonal() gmm.Config {
+// flexible is a mixture that small trains by gradients.
+func flexible(form mixture.Form) gmm.Config {
 	kind := gmm.Default()
-	kind.Covariance = "orthogonal"
+	kind.Covariance = form
 	return kind
 }
+
+func orthogonal() gmm.Config { return flexible(mixture.Orthogonal) }
 
 func flat(run *experiments.Run) (values []float64) {
 	for _, p := range run.Model.Params() {
@@ -48,7 +55,7 @@ func flat(run *experiments.Run) (values []float64) {
 }
 
 func TestWarmStepsAllocateNothing(t *testing.T) {
-	configs := []experiments.Config{small(gmm.Default()), small(orthogonal())}
+	configs := []experiments.Config{small(flexible(mixture.Free)), small(flexible(mixture.PLU)), small(orthogonal())}
 	for _, component := range builtin.Registry() {
 		c := small(gmmn.Default())
 		switch component := component.(type) {
@@ -77,7 +84,7 @@ func TestWarmStepsAllocateNothing(t *testing.T) {
 
 func TestEnginesAndThreadsGiveTheSameBits(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	for _, kind := range []experiments.Kind{gmm.Default(), orthogonal(), gmmn.Default()} {
+	for _, kind := range []experiments.Kind{gmm.Default(), flexible(mixture.Free), orthogonal(), gmmn.Default()} {
 		c := small(kind)
 		want := flat(must(experiments.Train(t.Context(), c, experiments.Options{})))
 		for _, c.Engine = range []graph.Engine{graph.Native, graph.Tape} {
@@ -90,7 +97,7 @@ func TestEnginesAndThreadsGiveTheSameBits(t *testing.T) {
 }
 
 func TestEarlyStoppingKeepsTheBestModel(t *testing.T) {
-	c := small(gmm.Default()) // 21 columns and 150 rows: it soon overfits
+	c := small(flexible(mixture.Free)) // 21 columns and 150 rows: it soon overfits
 	c.Train.Steps, c.Train.Rate, c.Train.Schedule, c.Validate.Every, c.Validate.Patience = 500, 0.01, "constant", 2, 3
 	for _, c.Validate.Keep = range []string{"best", "last"} {
 		dir := t.TempDir()
@@ -128,8 +135,10 @@ func TestAStoredRunMovesAndWorksWithoutItsData(t *testing.T) {
 	if got := must(experiments.Train(t.Context(), next, experiments.Options{})); !slices.Equal(must(got.Score(c.Data.Tensor)).LogDensity, must(trained.Score(c.Data.Tensor)).LogDensity) {
 		t.Error("train.from does not give the stored model")
 	}
-	next.Model = gmm.Config{Components: 3, Covariance: "free", AxesRate: 1}
-	if _, err := experiments.Prepare(next); err == nil || !strings.Contains(err.Error(), "train.from") || !strings.Contains(err.Error(), "(10, 21), not (3, 21)") {
+	fewer := gmm.Default()
+	fewer.Components = 3
+	next.Model = fewer
+	if _, err := experiments.Prepare(next); err == nil || !strings.Contains(err.Error(), "train.from") || !strings.Contains(err.Error(), "not (3, 21") {
 		t.Errorf("another model gives %v", err)
 	}
 }
@@ -181,7 +190,7 @@ func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 			c.Data.Name, c.Data.Tensor, c.Evaluate.Metrics = "", data.Waveform(50, rand.New(rand.NewPCG(1, 2))), []string{"class_distance"}
 		},
 		"selection.pool": func(c *experiments.Config) { c.Selection = experiments.Balanced{Pool: 3} },
-		`no metric "bpd"; it has: class_distance`: func(c *experiments.Config) { c.Evaluate.Metrics = []string{"bpd"} },
+		`no metric "bpd"; it has: aic`: func(c *experiments.Config) { c.Evaluate.Metrics = []string{"bpd"} },
 		"no validation rows":                      func(c *experiments.Config) { c.Data.Split, c.Validate.Patience = nil, 1 },
 		"model.kind: nothing is chosen":           func(c *experiments.Config) { c.Model = nil },
 		"model.components: 0":                     func(c *experiments.Config) { c.Model = gmm.Config{} },
@@ -196,7 +205,7 @@ func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 		},
 		"is not a run folder": func(c *experiments.Config) { c.Train.From = "nowhere" },
 	} {
-		c, dir := small(gmm.Default()), filepath.Join(t.TempDir(), "run")
+		c, dir := small(flexible(mixture.Free)), filepath.Join(t.TempDir(), "run")
 		change(&c)
 		_, err := experiments.Train(t.Context(), c, experiments.Options{Dir: dir})
 		if _, absent := os.Stat(dir); err == nil || !strings.Contains(err.Error(), want) || absent == nil {
@@ -230,7 +239,7 @@ func TestFrozenParametersStayAndConstrainedOnesKeepToTheirManifold(t *testing.T)
 }
 
 func TestAColumnOfHugeValuesWithLittleSpreadIsStillDrawn(t *testing.T) {
-	c, rng, dir := small(gmm.Default()), rand.New(rand.NewPCG(1, 2)), t.TempDir()
+	c, rng, dir := small(flexible(mixture.Free)), rand.New(rand.NewPCG(1, 2)), t.TempDir()
 	var values []float64
 	for range 250 {
 		values = append(values, 1.7e18+5000*rng.NormFloat64(), rng.NormFloat64()) // fewer distinct values than the plot has cells
@@ -241,7 +250,7 @@ func TestAColumnOfHugeValuesWithLittleSpreadIsStillDrawn(t *testing.T) {
 }
 
 func TestAParameterThatWouldNotBeSavedIsRefused(t *testing.T) {
-	e := must(experiments.Prepare(small(gmm.Default())))
+	e := must(experiments.Prepare(small(flexible(mixture.Free))))
 	stray := &graph.Param{Name: "stray", Value: dense.Wrap([]float64{1})}
 	if _, err := e.Descent("fit", []*graph.Param{stray}, nil); err == nil || !strings.Contains(err.Error(), "stray, which the model's Params does not list") {
 		t.Errorf("got %v", err)

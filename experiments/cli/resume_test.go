@@ -44,6 +44,7 @@ samples = 50
 `
 
 var smaller = map[string][]string{
+	"gmm":         {"train.tolerance=0.0"},
 	"autoencoder": {"data.pca=0", "model.hidden=[16,4]", "model.dropout=[0.1]", "model.pretrain_steps=10"},
 }
 
@@ -53,8 +54,8 @@ func resumeCases() (cases [][]string) {
 		switch name := component.Name(); component.(type) {
 		case experiments.Kind:
 			cases = append(cases, append([]string{"model.kind=" + name}, smaller[name]...))
-		case riemann.Rule:
-			cases = append(cases, []string{"model.kind=gmm", "model.covariance=orthogonal", "train.method=" + name})
+		case riemann.Method:
+			cases = append(cases, []string{"model.kind=gmm", "model.covariance=orthogonal", "model.restarts=2", "train.steps=18", "train.method=" + name})
 		case riemann.Manifold:
 			cases = append(cases, []string{"model.kind=gmmn", "model.hidden=[10]", "constraint.params=[generator.0.weight]", "constraint.manifold=" + name})
 		case experiments.Selection:
@@ -64,9 +65,9 @@ func resumeCases() (cases [][]string) {
 	streamed := []string{"data.name=", "data.path=part-*.npy", "data.stream=true", "data.buffer=200", "data.split=[0.8,0.1,0.1]"}
 	coded := []string{"model.kind=gmmn", "model.hidden=[8]", "data.pca=0", "model.autoencoder={hidden=[16,4],dropout=[0.1],pretrain_steps=10,finetune_steps=10}"}
 	cases = append(cases, coded, slices.Concat(coded, streamed, []string{"selection.method=greedy", "selection.reading=modular", "selection.mixed_gradient=true"}),
-		[]string{"model.kind=gmm", "selection.method=lazy"})
-	return append(cases, append([]string{"model.kind=gmm"}, streamed...), append([]string{"model.kind=gmmn", "model.hidden=[8]"}, streamed...),
-		[]string{"model.kind=gmm", "data.name=", "data.path=part-0.npy", "data.weight=0"})
+		[]string{"model.kind=gmm", "train.method=adam", "model.loss=sliced_wasserstein", "model.covariance=spd", "model.components=3", "selection.method=lazy"})
+	return append(cases, append([]string{"model.kind=gmm", "train.tolerance=0.0"}, streamed...), append([]string{"model.kind=gmm", "train.method=online_em"}, streamed...), append([]string{"model.kind=gmmn", "model.hidden=[8]"}, streamed...),
+		[]string{"model.kind=gmm", "train.method=acclip", "data.name=", "data.path=part-0.npy", "data.weight=0"})
 }
 
 // A workspace runs commands in a folder that holds e.toml, and three shards of data.
@@ -169,7 +170,7 @@ func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 func TestSignalsCheckpointAndExit130(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		w := newWorkspace(t, resumable)
-		c := w.command(1, "run", "e.toml", "model.kind=gmm", "train.steps=100000000", "train.checkpoint_seconds=1000", "--out", "run")
+		c := w.command(1, "run", "e.toml", "model.kind=gmm", "train.method=adam", "train.steps=100000000", "train.checkpoint_seconds=1000", "--out", "run")
 		status := w.stop(c, "run", 3, signal, rand.New(rand.NewPCG(1, 1)))
 		run, err := experiments.Open(filepath.Join(w.dir, "run"), builtin.Registry())
 		if err != nil {

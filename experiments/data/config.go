@@ -34,7 +34,7 @@ type Config struct {
 	Shape  []int    `toml:"shape" range:"[1,65536]" help:"each row is an image of [height, width] or [channels, height, width]"`
 
 	Limit   int       `toml:"limit" range:"[0,inf)" help:"use only so many rows from the top; 0 is all"`
-	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, of train and validation"`
+	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, two are train and validation"`
 	Shuffle bool      `toml:"shuffle" help:"split at random, not in file order"`
 
 	PCA    PCA  `toml:"pca" help:"keep this many principal components, or this share of the variance, such as 0.95; 0 is off"`

@@ -17,6 +17,9 @@ func (c Config) split(s source, seed int64) (parts [3]part, err error) {
 	if c.Limit > 0 && c.Limit < n { // the standard split no longer applies
 		n, s.ends = c.Limit, nil
 	}
+	if len(c.Split) == 3 && c.TestPath == "" { // three shares of a named set's training file
+		s.test = nil
+	}
 	all, ends := whole(s.rows), []int{n}
 	switch all.rows = all.rows[:n]; {
 	case len(c.Split) > 0:

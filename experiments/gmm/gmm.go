@@ -18,7 +18,7 @@ type Config struct {
 	Covariance mixture.Form `toml:"covariance" choices:"spherical diagonal tied full free plu orthogonal spd" help:"the form of the covariances; free, plu and orthogonal share their axes"`
 	Start      string       `toml:"start" choices:"auto kmeans partition" help:"which rows each component starts from; auto is a random partition for shared axes under a stochastic optimiser, and otherwise k-means"`
 	Restarts   int          `toml:"restarts" range:"[1,1000]" help:"starts to train from; the best on the training rows is kept"`
-	UsePrior   string       `toml:"prior" choices:"auto on off" help:"auto is on, except for a stochastic optimiser with the three strengths at their defaults"`
+	UsePrior   string       `toml:"prior" choices:"auto on off" help:"auto is on, except for a stochastic optimiser with the strengths at their defaults"`
 	mixture.Prior
 	Loss   string `toml:"loss" choices:"nll sliced_wasserstein" help:"what an optimiser lowers; EM needs nll"`
 	Slices int    `toml:"slices" range:"[1,10000]" help:"random directions in each step of sliced_wasserstein"`

@@ -14,6 +14,8 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers/mixture"
+	"github.com/reef/reef/riemann"
 )
 
 func must[V any](v V, err error) V {
@@ -23,7 +25,7 @@ func must[V any](v V, err error) V {
 	return v
 }
 
-func fit(t *testing.T, x *tensor.Dense, components int, covariance string, change func(*experiments.Config)) *experiments.Run {
+func fit(t *testing.T, x *tensor.Dense, components int, covariance mixture.Form, change func(*experiments.Config)) *experiments.Run {
 	kind := gmm.Default()
 	kind.Components, kind.Covariance = components, covariance
 	c := experiments.NewConfig(kind)
@@ -36,8 +38,8 @@ func fit(t *testing.T, x *tensor.Dense, components int, covariance string, chang
 func TestWaveformComesCloseToItsTrueDensity(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	train, test := data.Waveform(4000, rng), data.Waveform(4000, rng)
-	for _, covariance := range []string{"free", "orthogonal"} {
-		run, excess := fit(t, train, 9, covariance, func(*experiments.Config) {}), 0.0
+	for _, covariance := range []mixture.Form{mixture.Free, mixture.Orthogonal} {
+		run, excess := fit(t, train, 9, covariance, func(c *experiments.Config) { c.Data.Whiten, c.Train.Method = true, riemann.DefaultACClip() }), 0.0
 		for i, got := range must(run.Score(test)).LogDensity {
 			excess += (data.WaveformLogDensity([21]float64(test.Float64s()[21*i:])) - got) / 4000
 		}
@@ -50,9 +52,9 @@ func TestWaveformComesCloseToItsTrueDensity(t *testing.T) {
 func TestExportAgreesWithScoreInEverySpace(t *testing.T) {
 	x := data.Waveform(300, rand.New(rand.NewPCG(3, 4)))
 	for name, change := range map[string]func(*experiments.Config){
-		"whitened": func(*experiments.Config) {},
-		"raw":      func(c *experiments.Config) { c.Data.Whiten = false },
-		"scaled":   func(c *experiments.Config) { c.Data.Whiten, c.Data.Scale = false, true },
+		"whitened": func(c *experiments.Config) { c.Data.Whiten = true },
+		"raw":      func(*experiments.Config) {},
+		"scaled":   func(c *experiments.Config) { c.Data.Scale = true },
 		"reduced":  func(c *experiments.Config) { c.Data.PCA.Count = 4 },
 	} {
 		run := fit(t, x, 3, "free", change)
@@ -77,7 +79,7 @@ func TestExportAgreesWithScoreInEverySpace(t *testing.T) {
 
 func TestMarginalOfAPlaneIsTheDensity(t *testing.T) {
 	x := dense.Generate(tensor.Float64, rand.New(rand.NewPCG(5, 6)).ExpFloat64, 200, 2)
-	run := fit(t, x, 3, "free", func(c *experiments.Config) { c.Data.Whiten = false })
+	run := fit(t, x, 3, "free", func(*experiments.Config) {})
 	marginal := must(run.Model.(experiments.Projector).Marginal(dense.Wrap([]float64{0, 2, 1, 0}, 2, 2))) // (x, y) ↦ (y, 2x)
 	if got, want := 2*marginal(dense.At(x, 1), 2*dense.At(x, 0)), math.Exp(must(run.Score(x)).LogDensity[0]); math.Abs(got-want) > 1e-12 {
 		t.Errorf("got %v, want %v", got, want)

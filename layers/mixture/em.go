@@ -36,12 +36,12 @@ const maxFlexibleWidth = 512
 // NewEM starts with no statistics.
 func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 	switch {
-	case !(p.Covariances >= 0 && p.Means >= 0 && p.Weights >= 0):
+	case !(p.Covariances >= 0 && p.Means >= 0 && p.Weights >= 0 && p.Correlations >= 0):
 		return nil, fmt.Errorf("mixture: the prior is %+v; want strengths of 0 or more", p)
 	case m.form.Flexible() && (m.d > maxFlexibleWidth || m.k > maxNumbers/(m.d*m.d)):
 		return nil, fmt.Errorf("mixture: EM on %d %s components in %d dimensions is over the limit of %d dimensions and 2²⁷ numbers in their covariances; use a gradient method", m.k, m.form, m.d, maxFlexibleWidth)
 	}
-	e := &EM{statistics: newStatistics(m.k, m.d, m.form == Spherical || m.form == Diagonal, m.form == Tied), mixture: m, prior: p, read: m.newReader()}
+	e := &EM{statistics: newStatistics(m.k, m.d, m.form == Spherical || m.form == Diagonal, m.form == Tied), mixture: m, prior: m.inRows(p), read: m.newReader()}
 	e.posterior = graph.NewFunction(graph.Options{Engine: engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 		joint := m.LogJoint(in[0])
 		if e.Hard {
@@ -52,7 +52,8 @@ func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 		return []*graph.Node{graph.Where(graph.Shift(r, -negligible), r, graph.Scalar(r, 0)), total}
 	})
 	e.penalty = graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
-		return []*graph.Node{m.penalty(m.components.terms(g), p)}
+		t := m.components.terms(g)
+		return []*graph.Node{m.penalty(t, e.prior), t.diagonals()}
 	})
 	return e, nil
 }
@@ -145,9 +146,13 @@ func (m *Mixture) checkRows(x *tensor.Dense, weights []float64) (*tensor.Dense, 
 }
 
 // Recall sets the statistics to those of so many rows from which Maximize would make the mixture as it is.
-// Rows that Expect then adds update the mixture without the old ones.
+// Rows that Expect then adds update the mixture without the old ones. One of very few rows may come back only nearly.
 func (e *EM) Recall(rows float64) error {
 	f, err := e.read()
+	if err != nil {
+		return err
+	}
+	pseudo, err := e.pseudoRows()
 	if err != nil {
 		return err
 	}
@@ -161,15 +166,38 @@ func (e *EM) Recall(rows float64) error {
 			covariance = e.pack(linalg.Mul(root, root.T()))
 		}
 		zeta := e.prior.Weights
-		e.recall(k, max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta), f.means.RawRowView(k), covariance)
+		e.recall(k, max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta), f.means.RawRowView(k), covariance, pseudo(k))
 	})
 }
 
-// recall undoes scatters for one component.
-func (e *EM) recall(k int, count float64, mean, covariance []float64) {
+// recall undoes scatters for one component. Rows cannot scatter negatively, so where that would be needed it leaves the prior in.
+func (e *EM) recall(k int, count float64, mean, covariance, pseudo []float64) {
+	scatter := make([]float64, len(covariance))
+	vec.AddScaled(scatter, covariance, count+e.prior.Covariances+e.prior.Correlations)
+	if vec.AddScaled(scatter, pseudo, -1); singular(scatter, len(mean), 0) {
+		vec.Affine(scatter, covariance, count, 0)
+	}
 	e.counts[k] = count
 	vec.Affine(e.sums.Row(k), mean, count+e.prior.Means, 0)
-	vec.AddScaled(e.square(k), covariance, count+e.prior.Covariances)
-	vec.AddScaled(e.square(k), dense.Float64s(e.mixture.spread.Value), -e.prior.Covariances)
+	vec.AddScaled(e.square(k), scatter, 1)
 	e.addOuter(e.square(k), mean, count+e.prior.Means)
+}
+
+// pseudoRows gives the scatter that the prior adds to each component, valid until the next call: a·S₀ + b·diag(1/Pⱼⱼ).
+// The second term is the tangent of its penalty at the present P, which bounds it from above; so the loss still never rises.
+func (e *EM) pseudoRows() (func(k int) []float64, error) {
+	d, spread := e.mixture.d, dense.Float64s(e.mixture.spread.Value)
+	var out []*tensor.Dense
+	var err error
+	if e.prior.Correlations > 0 {
+		out, err = e.penalty.Run()
+	}
+	scatter := make([]float64, len(spread))
+	return func(k int) []float64 {
+		vec.Affine(scatter, spread, e.prior.Covariances, 0)
+		for j := 0; out != nil && j < d; j++ {
+			scatter[j*d+j] += e.prior.Correlations / dense.At(out[1], k*d+j)
+		}
+		return scatter
+	}, err
 }

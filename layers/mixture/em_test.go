@@ -97,7 +97,7 @@ func neverRises(t *testing.T, name string, losses []float64, rounding float64) {
 func TestThePenalisedLossNeverRises(t *testing.T) {
 	x := clusters(300, 4)
 	for _, weights := range [][]float64{nil, dense.Generate(tensor.Float64, seeded().ExpFloat64, 300).Float64s()} {
-		for _, prior := range []mixture.Prior{mixture.DefaultPrior(), {Covariances: 5, Means: 2, Weights: 9}} {
+		for _, prior := range []mixture.Prior{mixture.DefaultPrior(), {Covariances: 5, Means: 2, Weights: 9, Correlations: 20}} {
 			eachEM(x, 4, prior, func(name string, _ *mixture.Mixture, em *mixture.EM) {
 				losses := iterate(t, em, x, weights, 30)
 				if neverRises(t, name, losses, 1e-12); losses[29] > losses[0]-1e-4 {
@@ -110,7 +110,7 @@ func TestThePenalisedLossNeverRises(t *testing.T) {
 
 // EM and the graph are written apart, and must agree on where the loss is flat.
 func TestEMEndsWhereTheGradientVanishes(t *testing.T) {
-	x, prior := clusters(200, 3), mixture.Prior{Covariances: 2, Means: 2, Weights: 3}
+	x, prior := clusters(200, 3), mixture.Prior{Covariances: 2, Means: 2, Weights: 3, Correlations: 4}
 	eachEM(x, 2, prior, func(name string, m *mixture.Mixture, em *mixture.EM) {
 		if em.Hard {
 			return
@@ -154,11 +154,11 @@ func TestWholeWeightsAreRepeatedRows(t *testing.T) {
 }
 
 func TestRecallThenMaximizeChangesNothing(t *testing.T) {
-	x := clusters(100, 3)
-	eachEM(x, 3, mixture.DefaultPrior(), func(name string, m *mixture.Mixture, em *mixture.EM) {
+	x := clusters(400, 3)
+	eachEM(x, 2, mixture.DefaultPrior(), func(name string, m *mixture.Mixture, em *mixture.EM) {
 		iterate(t, em, x, nil, 3)
 		before := logDensity(m, x)
-		if err := errors.Join(em.Recall(100), em.Maximize()); err != nil || !floats.EqualApprox(before, logDensity(m, x), 1e-9) {
+		if err := errors.Join(em.Recall(400), em.Maximize()); err != nil || !floats.EqualApprox(before, logDensity(m, x), 1e-9) {
 			t.Errorf("%s: %v, or the density moves", name, err)
 		}
 	})

@@ -207,7 +207,7 @@ func (m *Mixture) SetGaussians(g Gaussians) error {
 		if _, ok := linalg.Cholesky(covariance); !ok {
 			return fmt.Errorf("mixture: covariance %d is not positive definite", k)
 		}
-		em.recall(k, weight, means.RawRowView(k), em.pack(covariance))
+		em.recall(k, weight, means.RawRowView(k), em.pack(covariance), make([]float64, em.squares.Cols))
 	}
 	const flexiblePasses = 100
 	for pass := 0; err == nil && (pass == 0 || m.form.Flexible() && pass < flexiblePasses); pass++ {

@@ -28,9 +28,12 @@ func (e *EM) Maximize() error {
 	for k, count := range e.counts {
 		f.weights[k] = (max(count, 0) + e.prior.Weights) / (total + float64(m.k)*e.prior.Weights)
 	}
-	var covariances vec.Matrix[float64]
-	var sizes []float64
-	f.means, covariances, sizes = e.scatters(total)
+	pseudo, err := e.pseudoRows()
+	if err != nil {
+		return err
+	}
+	means, covariances, sizes := e.scatters(total, pseudo)
+	f.means = means
 
 	switch {
 	case e.diagonal:
@@ -85,7 +88,7 @@ func (f factors) sound(k int) bool {
 }
 
 // scatters returns the means, the covariances as rows of squares, and how many rows each of those stands for, the prior's included.
-func (e *EM) scatters(total float64) (means *mat.Dense, covariances vec.Matrix[float64], sizes []float64) {
+func (e *EM) scatters(total float64, pseudo func(k int) []float64) (means *mat.Dense, covariances vec.Matrix[float64], sizes []float64) {
 	m, spread, empty := e.mixture, dense.Float64s(e.mixture.spread.Value), 1e-15*total
 	means, sizes = mat.NewDense(m.k, m.d, nil), make([]float64, e.squares.Rows)
 	covariances = vec.NewMatrix(e.squares.Rows, e.squares.Cols, slices.Clone(e.squares.Data))
@@ -95,8 +98,8 @@ func (e *EM) scatters(total float64) (means *mat.Dense, covariances vec.Matrix[f
 			vec.Affine(means.RawRowView(k), e.sums.Row(k), 1/pull, 0)
 			e.addOuter(scatter, means.RawRowView(k), -pull)
 		}
-		vec.AddScaled(scatter, spread, e.prior.Covariances)
-		sizes[k%len(sizes)] += max(count, 0) + e.prior.Covariances
+		vec.AddScaled(scatter, pseudo(k), 1)
+		sizes[k%len(sizes)] += max(count, 0) + e.prior.Covariances + e.prior.Correlations
 	}
 	for k, size := range sizes {
 		if vec.Affine(covariances.Row(k), covariances.Row(k), 1/size, 0); size <= empty {

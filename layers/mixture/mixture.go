@@ -131,7 +131,7 @@ func (m *Mixture) Loss(x *graph.Node, p Prior, rows float64) *graph.Node {
 	if p == (Prior{}) {
 		return loss
 	}
-	return graph.Add(loss, graph.Scale(m.penalty(t, p), 1/rows))
+	return graph.Add(loss, graph.Scale(m.penalty(t, m.inRows(p)), 1/rows))
 }
 
 func (m *Mixture) standard(x *graph.Node) *graph.Node {

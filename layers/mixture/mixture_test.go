@@ -113,7 +113,7 @@ func TestDensityAndGradients(t *testing.T) {
 				t.Errorf("%s, K and D %v: got %v, want %v", form, size, got, want)
 			}
 			loss := func(g *graph.Graph) *graph.Node {
-				return m.Loss(x.Node(g), mixture.Prior{Covariances: 2, Means: 3, Weights: 4}, 10)
+				return m.Loss(x.Node(g), mixture.Prior{Covariances: 2, Means: 3, Weights: 4, Correlations: 5}, 10)
 			}
 			if err := graphtest.CheckGradients(loss, append(graph.Trainable(m.Params()), x)...); err != nil {
 				t.Errorf("%s: %v", form, err)

@@ -7,16 +7,34 @@ import "github.com/reef/reef/graph"
 //
 //	Σₖ (a/2)·(tr(PₖS₀) − log det Pₖ) + (κ/2)·(μₖ − m₀)ᵀPₖ(μₖ − m₀) − ζ·log πₖ
 //
-// for the precisions P in standard units.
+// for the precisions P in standard units. Correlations adds (b/2)·(Σⱼ log Pₖⱼⱼ − log det Pₖ), which is 0 for
+// a diagonal P and positive otherwise. It does not depend on a component's size or place, so it can be strong:
+// b is Correlations·D, shared out among the components that share their axes.
 type Prior struct {
-	Covariances float64 `toml:"prior_covariances" range:"[0,1e9]" help:"rows' worth of pull on each covariance, towards that of all the data; raise it against overfitting"` // a
-	Means       float64 `toml:"prior_means" range:"[0,1e9]" help:"rows' worth of pull on each mean, towards that of all the data"`                                           // κ
-	Weights     float64 `toml:"prior_weights" range:"[0,1e9]" help:"rows added to each component's weight"`                                                                  // ζ
+	Covariances  float64 `toml:"prior_covariances" range:"[0,1e9]" help:"a: rows' worth of pull on each covariance, towards that of all the data"`
+	Means        float64 `toml:"prior_means" range:"[0,1e9]" help:"κ: rows' worth of pull on each mean, towards that of all the data"`
+	Weights      float64 `toml:"prior_weights" range:"[0,1e9]" help:"ζ: rows added to each component's weight"`
+	Correlations float64 `toml:"prior_correlations" range:"[0,1e9]" help:"rows' worth, for each column, of pull on the correlations towards none; raise it against overfitting"`
 }
 
-// DefaultPrior is weak: a = κ = 0.01, and ζ = 1.
-func DefaultPrior() Prior { return Prior{Covariances: 0.01, Means: 0.01, Weights: 1} }
+// DefaultPrior has the weak a = κ = 0.01 and ζ = 1 of Hosseini and Sra, and a pull of 1.5 rows for each column on the correlations.
+func DefaultPrior() Prior {
+	return Prior{Covariances: 0.01, Means: 0.01, Weights: 1, Correlations: 1.5}
+}
 
+// inRows returns p with b in place of Correlations.
+func (m *Mixture) inRows(p Prior) Prior {
+	switch p.Correlations *= float64(m.d); m.form {
+	case Full, SPD:
+	case Spherical, Diagonal:
+		p.Correlations = 0
+	default:
+		p.Correlations /= float64(m.k)
+	}
+	return p
+}
+
+// penalty takes a prior in rows.
 func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
 	g := t.means.Graph()
 	variances := m.spread.Node(g) // of S₀, along the axes
@@ -25,8 +43,19 @@ func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
 	}
 	squares := graph.Add(graph.Scale(variances, p.Covariances/2), graph.Scale(graph.Square(t.turned(t.means)), p.Means/2))
 	sum := graph.Sub(graph.Sum(graph.Mul(t.precisions, squares)), graph.Scale(graph.Sum(t.halfLogDets()), p.Covariances))
+	if p.Correlations > 0 {
+		sum = graph.Add(sum, graph.Scale(graph.Sub(graph.Scale(graph.Sum(graph.Log(t.diagonals())), 0.5), graph.Sum(t.halfLogDets())), p.Correlations))
+	}
 	if s := t.corners; s != nil { // the rest of the penalty ψ of Hosseini and Sra
 		sum = graph.Add(sum, graph.Sum(graph.Add(graph.Scale(graph.Log(s), p.Covariances/2), graph.Scale(graph.Shift(graph.Reciprocal(s), -1), p.Means/2))))
 	}
 	return graph.Sub(sum, graph.Scale(graph.Sum(graph.LogSoftmax(m.logits.Node(g), 0)), p.Weights))
+}
+
+// diagonals returns that of each precision, as K×D.
+func (t terms) diagonals() *graph.Node {
+	if t.axes != nil {
+		t.axes = graph.Transpose(graph.Square(t.axes))
+	}
+	return t.turned(t.precisions)
 }

@@ -77,7 +77,7 @@ func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error
 
 	z, diagonal := m.standardRows(x), dense.Rows(m.spread.Value) == 1
 	_, spread := scatter(z, diagonal)
-	if singular(spread, m.d) {
+	if singular(spread, m.d, ridge) {
 		for j := range m.d {
 			if diagonal {
 				spread[j] += ridge
@@ -93,13 +93,13 @@ func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error
 // ridge is added to the diagonal of a covariance, in standard units, that lacks a direction.
 const ridge = 1e-6
 
-// singular takes a covariance of d columns, or its diagonal.
-func singular(covariance []float64, d int) bool {
+// singular reports whether a covariance of d columns, or its diagonal, leaves some column no more than a deviation of floor.
+func singular(covariance []float64, d int, floor float64) bool {
 	if len(covariance) == d {
-		return slices.Min(covariance) < ridge*ridge
+		return slices.Min(covariance) <= floor*floor
 	}
 	root, ok := linalg.Cholesky(mat.NewDense(d, d, covariance))
-	return !ok || slices.Min(linalg.Diagonal(root)) < ridge
+	return !ok || slices.Min(linalg.Diagonal(root)) <= floor
 }
 
 // gather adds the labelled rows, and a random row for each component that has none. It returns how many rows each has.
