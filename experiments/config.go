@@ -21,14 +21,15 @@ type Config struct {
 	Threads int          `toml:"threads" range:"[0,1024]" help:"the most threads to use; 0 is all; results do not depend on it"`
 	Engine  graph.Engine `toml:"engine" choices:"native tape" help:"reef's executor, or gorgonia's slower TapeMachine"`
 
-	Data       data.Config      `toml:"data"`
-	Model      Kind             `toml:"model.kind" help:"the kind of model"`
-	Selection  Selection        `toml:"selection.method" help:"how batches are chosen"`
-	Train      TrainConfig      `toml:"train"`
-	Constraint ConstraintConfig `toml:"constraint"`
-	Validate   ValidateConfig   `toml:"validate"`
-	Evaluate   EvaluateConfig   `toml:"evaluate"`
-	Debug      DebugConfig      `toml:"debug"`
+	Data          data.Config         `toml:"data"`
+	Model         Kind                `toml:"model.kind" help:"the kind of model"`
+	Selection     Selection           `toml:"selection.method" help:"how batches are chosen"`
+	Train         TrainConfig         `toml:"train"`
+	Constraint    ConstraintConfig    `toml:"constraint"`
+	Orthogonality OrthogonalityConfig `toml:"orthogonality"`
+	Validate      ValidateConfig      `toml:"validate"`
+	Evaluate      EvaluateConfig      `toml:"evaluate"`
+	Debug         DebugConfig         `toml:"debug"`
 }
 
 // TrainConfig is the [train] table.
@@ -91,9 +92,10 @@ func NewConfig(kind Kind) Config {
 			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: riemann.QR, Moments: riemann.Tangent,
 			Batch: 128, Epochs: 10, CheckpointSeconds: 60,
 		},
-		Constraint: ConstraintConfig{Manifold: riemann.Euclidean{}},
-		Validate:   ValidateConfig{Keep: "best"},
-		Evaluate:   EvaluateConfig{Samples: 2000, ParzenSamples: 10_000},
+		Constraint:    ConstraintConfig{Manifold: riemann.Euclidean{}},
+		Orthogonality: OrthogonalityConfig{Method: "manifold", Weight: 0.1},
+		Validate:      ValidateConfig{Keep: "best"},
+		Evaluate:      EvaluateConfig{Samples: 2000, ParzenSamples: 10_000},
 	}
 	if kind != nil {
 		kind.Defaults(&c)

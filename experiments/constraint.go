@@ -15,6 +15,7 @@ func (c Config) constrain(params []*graph.Param) error {
 	errs := []error{
 		eachMatch(params, "train.freeze", c.Train.Freeze, func(p *graph.Param) { p.Frozen = true }),
 		eachMatch(params, "constraint.params", c.Constraint.Params, func(p *graph.Param) { p.Manifold = c.Constraint.Manifold }),
+		c.Orthogonality.constrain(params),
 	}
 	for _, p := range params {
 		p.Manifold, p.Decay = retracting(p.Manifold, c.Train.Retraction), cmp.Or(p.Decay, c.Train.WeightDecay)
@@ -63,16 +64,23 @@ func eachMatch(params []*graph.Param, key string, patterns []string, change func
 	return nil
 }
 
-// settle moves the parameters of the [constraint] table onto its manifold.
+// settle moves the parameters of the [constraint] table onto its manifold, and makes those of [orthogonality] orthogonal.
+// A run that starts from another leaves those that need not be.
 func (e *Experiment) settle() (err error) {
-	m := e.Config.Constraint.Manifold
-	_ = eachMatch(e.Model.Params(), "", e.Config.Constraint.Params, func(p *graph.Param) { // constrain has checked the patterns
+	project := func(key string, m riemann.Manifold, p *graph.Param) {
 		if err != nil || m.Check(p.Value) == nil {
 			return
 		}
 		if failure := m.Project(p.Value); failure != nil {
-			err = settings.Errorf("constraint.params", "%s cannot lie on %s: %w", p.Name, m.Name(), failure)
+			err = settings.Errorf(key, "%s cannot lie on %s: %w", p.Name, m.Name(), failure)
 		}
-	})
+	}
+	c := e.Config
+	_ = eachMatch(e.Model.Params(), "", c.Constraint.Params, func(p *graph.Param) { project("constraint.params", c.Constraint.Manifold, p) }) // constrain has checked the patterns
+	for _, p := range e.orthogonal() {
+		if c.Train.From == "" || p.Manifold != nil {
+			project("orthogonality.params", riemann.Stiefel{}, p)
+		}
+	}
 	return err
 }

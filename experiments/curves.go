@@ -43,6 +43,9 @@ func curveFigures(groups []curveGroup) (figures []report.Figure) {
 		if c.value == "loss" {
 			caption = "The mean loss of the training batches since the point before."
 		}
+		if c.value == orthogonalityError {
+			caption = "The largest item of |WᵀW − I| over the weights of the [orthogonality] table."
+		}
 		if staged {
 			title = c.stage + " " + title
 		}

@@ -38,7 +38,11 @@ func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ..
 		return nil, err
 	}
 	optimizer.Clip, optimizer.Moments = train.Clip, train.Moments
-	return &Descent{optimizer, e.differentiate(params, loss), e.StepRand(name + "/noise"), name}, nil
+	penalised := func(in ...*graph.Node) *graph.Node {
+		value := loss(in...)
+		return e.penalised(value, graph.Scalar(value, 1), params)
+	}
+	return &Descent{optimizer, e.differentiate(params, penalised), e.StepRand(name + "/noise"), name}, nil
 }
 
 func (e *Experiment) trainable(name string, params []*graph.Param) ([]*graph.Param, error) {

@@ -66,7 +66,7 @@ func prepareFrom(c Config) (*Experiment, error) {
 	}
 	err = restore(e.tensors(), params)
 	for _, p := range e.Model.Params() {
-		if err == nil && p.Manifold != nil && len(c.Constraint.Params) == 0 && p.Manifold.Check(p.Value) != nil {
+		if err == nil && p.Manifold != nil && len(c.Constraint.Params)+len(c.Orthogonality.Params) == 0 && p.Manifold.Check(p.Value) != nil {
 			err = fmt.Errorf("its %s does not lie on %s", p.Name, p.Manifold.Name())
 		}
 	}

@@ -116,6 +116,9 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 	if len(c.Constraint.Params) == 0 {
 		ignored("constraint.params is empty", "constraint.manifold")
 	}
+	if len(c.Orthogonality.Params) == 0 {
+		ignored("orthogonality.params is empty", "orthogonality.method", "orthogonality.weight")
+	}
 	if c.Train.Steps == 0 && c.Train.Epochs == 0 {
 		f.warn("train.steps and train.epochs are both 0, so the model stays as it starts")
 	}

@@ -22,17 +22,18 @@ const formatVersion = 1
 
 // The files of a run folder.
 const (
-	configFile     = "config.toml" // written last when a folder is made: with it, the run exists
-	recordFile     = "run.json"
-	spaceFile      = "data.safetensors"
-	checkpointFile = "checkpoint.safetensors"
-	previousFile   = "checkpoint.previous.safetensors"
-	modelFile      = "model.safetensors"
-	neighboursFile = "neighbours.safetensors"
-	summaryFile    = "summary.json"
-	metricsFile    = "metrics.jsonl"
-	eventsFile     = "events.out.tfevents.reef"
-	samplesFile    = "samples.png"
+	configFile      = "config.toml" // written last when a folder is made: with it, the run exists
+	recordFile      = "run.json"
+	spaceFile       = "data.safetensors"
+	checkpointFile  = "checkpoint.safetensors"
+	previousFile    = "checkpoint.previous.safetensors"
+	modelFile       = "model.safetensors"
+	neighboursFile  = "neighbours.safetensors"
+	snapshotsFolder = "snapshots"
+	summaryFile     = "summary.json"
+	metricsFile     = "metrics.jsonl"
+	eventsFile      = "events.out.tfevents.reef"
+	samplesFile     = "samples.png"
 )
 
 // A record is run.json: what made the folder, and from which data.

@@ -45,12 +45,12 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 	sums := e.differentiate(params, func(in ...*graph.Node) *graph.Node {
 		loss, weights := o.Loss(in[0]), in[1]
 		if dense.Size(op.ShapeOf(loss)) == dense.Size(weights.Shape()) {
-			return graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights))
+			return e.penalised(graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights)), graph.Sum(weights), params)
 		}
 		if set.Weights.Train != nil {
 			return op.Fail(loss, fmt.Errorf("lbfgs can weigh rows only if the loss gives a number for each, and that of %s is a mean; turn data.weight off", name))
 		}
-		return graph.Mul(graph.Reshape(loss), graph.Sum(weights))
+		return e.penalised(graph.Mul(graph.Reshape(loss), graph.Sum(weights)), graph.Sum(weights), params)
 	})
 	random, rows := e.StepRand(name+"/noise"), float64(set.Rows())
 	search, err := method.NewSearch(func(grads []*tensor.Dense) (mean float64, _ error) {

@@ -128,6 +128,9 @@ func (l *loop) record(steps int) (err error) {
 	if validating || due(l.Config.Train.LogEvery, 200) {
 		row := LogRow{l.Stages[l.Stage].Name, l.Total, l.TrainSeconds, map[string]float64{"loss": l.LossSum / float64(l.LossCount)}}
 		l.LossSum, l.LossCount = 0, 0
+		if err := noteOrthogonality(row.Values, l.orthogonal()); err != nil {
+			return err
+		}
 		if validating {
 			if row.Values[l.validator.name], err = l.validate(); err != nil {
 				return fmt.Errorf("step %d: %w", l.Total, err)
@@ -136,11 +139,7 @@ func (l *loop) record(steps int) (err error) {
 		err = l.journal.row(row)
 	}
 	if _, samples := l.Model.(Sampler); err == nil && last && samples && l.journal != nil && l.Space.Image != nil && due(0, 10) {
-		samples, err := l.shownSamples(36)
-		if err != nil {
-			return fmt.Errorf("step %d: %w", l.Total, err)
-		}
-		return l.journal.picture(l.Total, "samples", l.grid(samples))
+		return l.snapshot()
 	}
 	return err
 }

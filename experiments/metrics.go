@@ -18,8 +18,6 @@ import (
 	"github.com/reef/reef/selection/kernel"
 )
 
-const orthogonalityError = "orthogonality_error"
-
 // metric finds a metric of the model on a set, or blames key.
 func (r *Run) metric(key, name string, set *data.Set) (Metric, error) {
 	all := map[string]Metric{}
@@ -126,13 +124,14 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 			}
 		}
 	}
+	orthogonal := r.orthogonal()
 	for _, p := range r.Model.Params() {
 		switch p.Manifold.(type) {
 		case riemann.Rotations, riemann.Stiefel:
-			values[orthogonalityError] = max(values[orthogonalityError], riemann.OrthogonalityError(p.Value))
+			orthogonal = append(orthogonal, p)
 		}
 	}
-	return values, nil
+	return values, noteOrthogonality(values, orthogonal)
 }
 
 // Evaluate computes the metrics of r.Config again, on its data, and stores nothing.

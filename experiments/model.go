@@ -74,6 +74,19 @@ type Sampler interface {
 	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
 }
 
+// A Tempered model is a Sampler whose noise can be narrowed, for samples that are cleaner and less varied. At 1 it is as it is.
+type Tempered interface {
+	SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error)
+}
+
+// A Conditional model takes some columns as given. Its density is that of the others, and it needs the data untransformed.
+type Conditional interface {
+	// Inputs lists the given columns, in rising order.
+	Inputs() []int
+	// SampleGiven returns a whole row for each row of inputs.
+	SampleGiven(inputs *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error)
+}
+
 // A Coder is a Sampler that learns in a space of codes, and decodes its samples. The metric mmd2 is taken in that space.
 type Coder interface {
 	Encode(rows *tensor.Dense) (*tensor.Dense, error)

@@ -58,7 +58,7 @@ func (r *Run) DrawPairs(label string, rows *tensor.Dense, partnerLabel string, p
 
 func (r *Run) clouds(label string, known *tensor.Dense, otherLabel string, other *tensor.Dense) report.Drawing {
 	if r.Space.Width == 1 {
-		return report.Histogram(r.columnName(0), report.Cloud{Label: label, X: known.Float64s()}, report.Cloud{Label: otherLabel, X: dense.Float64s(other)})
+		return report.Histogram(r.Space.Name(0), report.Cloud{Label: label, X: known.Float64s()}, report.Cloud{Label: otherLabel, X: dense.Float64s(other)})
 	}
 	v := r.newView(known)
 	return report.Plane(v.labels[0], v.labels[1], nil, v.cloud(label, known), v.cloud(otherLabel, other))
@@ -77,13 +77,6 @@ func (r *Run) shownSamples(n int) (*tensor.Dense, error) {
 	return samples, checkSamples(samples)
 }
 
-func (r *Run) columnName(j int) string {
-	if r.Space.Columns != nil {
-		return r.Space.Columns[j]
-	}
-	return fmt.Sprint("x", j)
-}
-
 // A view is a plane through the data's own units: x ↦ (x − origin)·axes.
 type view struct {
 	labels [2]string
@@ -96,7 +89,7 @@ type view struct {
 func (r *Run) newView(known *tensor.Dense) view {
 	d := dense.Width(known)
 	if d == 2 {
-		return view{[2]string{r.columnName(0), r.columnName(1)}, make([]float64, 2), mat.NewDense(2, 2, []float64{1, 0, 0, 1})}
+		return view{[2]string{r.Space.Name(0), r.Space.Name(1)}, make([]float64, 2), mat.NewDense(2, 2, []float64{1, 0, 0, 1})}
 	}
 	v := view{[2]string{"principal component 1", "principal component 2"}, dense.ColumnMeans(known), mat.NewDense(d, 2, nil)}
 	x, scales := dense.Mat(known), make([]float64, d)

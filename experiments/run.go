@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -36,7 +35,7 @@ type Run struct {
 }
 
 func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
-	setup := Setup{Init: layers.Init{Dtype: c.dtype(), Rand: stream.Named(c.Seed, "parameters")}, Width: space.Transform.Width(), Engine: c.Engine}
+	setup := Setup{Init: layers.Init{Dtype: c.dtype(), Rand: stream.Named(c.Seed, "parameters")}, Width: space.Transform.Width(), Space: space, Engine: c.Engine}
 	if !space.Transform.Rotated() {
 		setup.Image = space.Image
 	}
@@ -67,26 +66,6 @@ func (r *Run) tensors() map[string]*tensor.Dense {
 }
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
-
-// maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
-const maxSampleValues = 1 << 28
-
-// Sample draws n rows in the data's own units, as float64.
-func (r *Run) Sample(n int, rng *rand.Rand) (_ *tensor.Dense, err error) {
-	defer op.Recover(&err)
-	sampler, ok := r.Model.(Sampler)
-	if !ok {
-		return nil, fmt.Errorf("a %s model cannot draw samples", r.Config.Model.Name())
-	}
-	if most := maxSampleValues / r.Space.Width; n < 1 || n > most {
-		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
-	}
-	z, err := sampler.Sample(n, rng)
-	if err != nil {
-		return nil, err
-	}
-	return r.Space.Transform.Invert(z), nil
-}
 
 // Scores has one item for each scored row.
 type Scores struct {
@@ -166,7 +145,13 @@ func (r *Run) Export() (_ map[string]*tensor.Dense, err error) {
 	if e, ok := r.Model.(Exporter); ok {
 		return e.Export(r.Space.Transform)
 	}
-	return cloneAll(r.tensors()), nil
+	arrays := map[string]*tensor.Dense{}
+	for _, p := range r.Model.Params() {
+		if arrays[p.Name], err = valueOf(p); err != nil {
+			return nil, err
+		}
+	}
+	return cloneAll(arrays), nil
 }
 
 func cloneAll(tensors map[string]*tensor.Dense) map[string]*tensor.Dense {

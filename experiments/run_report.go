@@ -58,6 +58,7 @@ func (r *Run) writeReport(sound bool) (err error) {
 			page.Notice = strings.TrimSpace(page.Notice + "\nThe model could not be drawn: " + err.Error())
 		}
 	}
+	page.Figures = append(page.Figures, snapshotFigures(r.Dir, "progress", "The end of training")...)
 	page.Figures = append(page.Figures, curveFigures([]curveGroup{{logs: [][]LogRow{log}}})...)
 	return page.Write(r.Dir)
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/stream"
@@ -15,9 +16,10 @@ import (
 
 // Setup is what a Kind needs to build a model.
 type Setup struct {
-	layers.Init       // the run's type, and a seeded source
-	Width       int   // columns in the model's space
-	Image       []int // channels, height and width, if the model's rows are images
+	layers.Init            // the run's type, and a seeded source
+	Width       int        // columns in the model's space
+	Image       []int      // channels, height and width, if the model's rows are images
+	Space       data.Space // the data's own columns, and their transform
 	Engine      graph.Engine
 }
 

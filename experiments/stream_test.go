@@ -15,6 +15,7 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/riemann"
 )
 
 // streamed is a run on three shards, whose column id counts from 0 to 2999. The second has its columns swapped.
@@ -89,12 +90,14 @@ func TestWeightsCountInTrainingAndInMetrics(t *testing.T) {
 	}
 	c := experiments.NewConfig(kind)
 	c.Data.Tensor, c.Data.Weight, c.Data.Whiten = dense.Wrap(rows, 900, 2), data.Index(1), false
-	run := must(experiments.Train(t.Context(), c, experiments.Options{}))
-	nll := -floats.Dot(must(run.Score(dense.Wrap(xs, 900, 1))).LogDensity, weights) / floats.Sum(weights)
-	if mean := dense.At(must(run.Export())["means"], 0); math.Abs(mean-1) > 0.05 || math.Abs(run.Summary.Metrics["train_nll"]-nll) > 1e-12 {
-		t.Errorf("the mean is %v, want 1; the metrics are %v, want %v", mean, run.Summary.Metrics, nll)
+	for _, c.Train.Method = range []riemann.Method{riemann.DefaultACClip(), gmm.DefaultEM()} {
+		run := must(experiments.Train(t.Context(), c, experiments.Options{}))
+		nll := -floats.Dot(must(run.Score(dense.Wrap(xs, 900, 1))).LogDensity, weights) / floats.Sum(weights)
+		if mean := dense.At(must(run.Export())["means"], 0); math.Abs(mean-1) > 0.05 || math.Abs(run.Summary.Metrics["train_nll"]-nll) > 1e-12 {
+			t.Errorf("the mean is %v, want 1; the metrics are %v, want %v", mean, run.Summary.Metrics, nll)
+		}
 	}
-	c.Selection = experiments.Balanced{}
+	c.Selection, c.Train.Method = experiments.Balanced{}, gmm.DefaultOnlineEM()
 	if _, err := experiments.Train(t.Context(), c, experiments.Options{}); err == nil || !strings.Contains(err.Error(), "only random batches") {
 		t.Errorf("balanced batches give %v", err)
 	}

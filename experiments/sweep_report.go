@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,8 @@ func (r *Results) WriteReport() error {
 	}
 
 	var groups []curveGroup
-	for _, g := range r.Groups[:min(len(r.Groups), maxCurves)] {
+	for i, g := range r.Groups[:min(len(r.Groups), maxCurves)] {
+		page.Figures = append(page.Figures, snapshotFigures(filepath.Join(r.dir, g.Outcomes[0].Name), fmt.Sprint("samples-", i+1), cmp.Or(g.label(), "Samples"))...)
 		group := curveGroup{label: g.label()}
 		for _, o := range g.Outcomes {
 			// A diverged trial would stretch the axes until no other shows. A damaged log is its trial's to report.
@@ -51,7 +53,7 @@ func (r *Results) WriteReport() error {
 			groups = append(groups, group)
 		}
 	}
-	page.Figures = curveFigures(groups)
+	page.Figures = append(curveFigures(groups), page.Figures...)
 	return page.Write(r.dir)
 }
 

@@ -28,7 +28,7 @@ func keysAndValues(all []Setting) (keys, values []string) {
 func (r *Results) Table() report.Table {
 	keys, _ := keysAndValues(r.Groups[0].Settings)
 	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool {
-		detail := name == orthogonalityError || strings.HasSuffix(name, "_se") || name == "parzen_width" || name == "selection_seconds"
+		detail := name == orthogonalityError && !slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value(name) > 1e-4 }) || strings.HasSuffix(name, "_se") || name == "parzen_width" || name == "selection_seconds"
 		switch selects := slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value("selection_share") > 0.02 }); name {
 		case "selection_share":
 			detail = !selects

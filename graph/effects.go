@@ -14,6 +14,7 @@ import (
 
 // effects is what a trace has besides pure formulas. A Function carries it out.
 type effects struct {
+	starting    bool
 	training    bool
 	noise       []*Node // inputs that each run fills
 	normal      []bool  // for each: normal, or else uniform
@@ -23,6 +24,9 @@ type effects struct {
 
 // Training reports whether g is traced by a Function in training mode.
 func Training(g *Graph) bool { return g != nil && op.Attached[effects](g).training }
+
+// Starting reports whether g is traced to let layers start their parameters from a batch, with Assign.
+func Starting(g *Graph) bool { return g != nil && op.Attached[effects](g).starting }
 
 // Normal returns standard normal noise in the shape and type of like. Each call is
 // a draw of its own, made afresh at every run from the Function's Rand.
@@ -76,7 +80,7 @@ func Assign(p *Param, value *Node) {
 	if op.FirstFailed(value) != nil {
 		return
 	}
-	own := p.Node(value.Graph())
+	own := p.leaf(value.Graph())
 	if !dense.SameShape(own.Shape(), value.Shape()) || own.Dtype() != value.Dtype() {
 		op.Fail(own, fmt.Errorf("the parameter is %v %v, and the value %v %v", own.Dtype(), own.Shape(), value.Dtype(), value.Shape()))
 		return

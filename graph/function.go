@@ -33,6 +33,8 @@ type Options struct {
 	Engine Engine
 	// Training turns on dropout and the batch statistics of batch normalisation.
 	Training bool
+	// Starting has the layers that start from data do so.
+	Starting bool
 	// CheckFinite fails the run at the first operation that makes NaN or an infinity, and names its line. It is slow.
 	CheckFinite bool
 	// Profile times each operation; see Function.Profile.
@@ -98,7 +100,7 @@ func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
 	}
 	g, in := gorgonia.NewGraph(), make([]*Node, len(inputs))
 	p := &program{effects: op.Attached[effects](g)}
-	p.training = f.options.Training
+	p.training, p.starting = f.options.Training, f.options.Starting
 	for i, t := range inputs {
 		if _, err := dense.Plain(t); err != nil {
 			return nil, fmt.Errorf("graph: input %d: %w", i, err)

@@ -86,7 +86,28 @@ func Conv2D(x, filters *Node, w Window) *Node {
 		return patches
 	}
 	p := patches.Shape()
+	switch stride, _ := w.steps(); {
+	case stride == 1 && w.Padding == 0 && f[2]*f[3] == 1: // the image is its own patches
+		patches = x
+	case stride == 1 && 2*f[0] < f[1]:
+		return w.narrowing(x, filters, p[4], p[5])
+	}
 	return Reshape(MatMul(Reshape(filters, f[0], -1), Reshape(patches, p[0], -1, p[4]*p[5])), p[0], f[0], p[4], p[5])
+}
+
+// narrowing is Conv2D with stride 1 that applies each tap to the whole image, and then adds the results up, each shifted
+// by its tap. Its buffers grow with the output channels, where patches would grow with the input's.
+func (w Window) narrowing(x, filters *Node, rows, cols int) *Node {
+	s, f := x.Shape(), filters.Shape()
+	taps := MatMul(Reshape(Transpose(filters, 0, 2, 3, 1), -1, f[1]), Reshape(x, s[0], s[1], -1))
+	padded := tensor.Shape{s[0], f[0] * f[2] * f[3], s[2] + 2*w.Padding, s[3] + 2*w.Padding}
+	_, dilation := w.steps()
+	plane, width := padded[2]*padded[3], padded[3]
+	shifted := op.Layout{
+		Shape:   tensor.Shape{s[0] * f[0], f[2], f[3], rows, cols},
+		Strides: []int{f[2] * f[3] * plane, f[3]*plane + dilation*width, plane + dilation, width, 1},
+	}
+	return Reshape(Sum(op.Pick(op.Place(taps, w.interior(padded), padded), shifted), 1, 2), s[0], f[0], rows, cols)
 }
 
 // ConvTranspose2D is the adjoint of Conv2D, with filters as C×O×kh×kw. A length n

@@ -21,10 +21,20 @@ type Param struct {
 	RateScale float64          // multiplies the step size; 0 means 1
 	Decay     float64          // weight decay; see riemann.Variable
 	Frozen    bool             // it is saved with the model, but no optimiser moves it
+	// Through, if set, maps Value to what formulas see, as layers.Orthonormalize does.
+	Through func(value *Node) *Node
 }
 
-// Node returns the node of p in g. It is the same on every call, so using a parameter twice shares it.
+// Node returns the node of p in g. Using a parameter twice shares it.
 func (p *Param) Node(g *Graph) *Node {
+	leaf := p.leaf(g)
+	if op.Failure(leaf) == nil && p.Through != nil {
+		return p.Through(leaf)
+	}
+	return leaf
+}
+
+func (p *Param) leaf(g *Graph) *Node {
 	if p == nil || g == nil {
 		return op.FailIn(g, errors.New("the parameter or the graph is nil"))
 	}
@@ -44,11 +54,11 @@ func (p *Param) Node(g *Graph) *Node {
 	return op.Input(g, p.Name, p.Value.Dtype(), p.Value.Shape(), p.Value)
 }
 
-// Nodes returns the node of each parameter in g.
+// Nodes returns the node of each parameter's own Value in g, which is what to differentiate by.
 func Nodes(g *Graph, params []*Param) []*Node {
 	nodes := make([]*Node, len(params))
 	for i, p := range params {
-		nodes[i] = p.Node(g)
+		nodes[i] = p.leaf(g)
 	}
 	return nodes
 }

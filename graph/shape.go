@@ -134,3 +134,25 @@ func axisOf(x *Node, axis int) (at int, failed *Node) {
 	}
 	return 0, op.Fail(x, fmt.Errorf("the shape %v has no axis %d", x.Shape(), axis))
 }
+
+// ReshapeLike gives the items of x the shape of like.
+func ReshapeLike(x, like *Node) *Node {
+	if failed := op.FirstFailed(x, like); failed != nil {
+		return failed
+	}
+	return Reshape(x, like.Shape()...)
+}
+
+// Length is that of an axis of x, counted from the last if negative. Unlike x.Shape()[axis] it never panics:
+// after a mistake, which compilation reports, it returns 1.
+func Length(x *Node, axis int) int {
+	if op.FirstFailed(x) != nil {
+		return 1
+	}
+	shape := op.ShapeOf(x)
+	if axis < -len(shape) || axis >= len(shape) {
+		op.Fail(x, fmt.Errorf("the shape %v has no axis %d", shape, axis))
+		return 1
+	}
+	return shape[(axis+len(shape))%len(shape)]
+}

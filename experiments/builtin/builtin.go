@@ -4,8 +4,10 @@ package builtin
 import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/autoencoder"
+	"github.com/reef/reef/experiments/glow"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
+	"github.com/reef/reef/experiments/mdn"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/riemann"
 )
@@ -14,7 +16,7 @@ import (
 func Registry(yours ...experiments.Component) experiments.Registry {
 	matching := experiments.DefaultMatching()
 	return append(experiments.Registry{
-		gmm.Default(), gmmn.Default(), autoencoder.Default(),
+		gmm.Default(), gmmn.Default(), autoencoder.Default(), glow.Default(), mdn.Default(),
 		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(), riemann.DefaultLBFGS(),
 		gmm.DefaultEM(), gmm.ClassificationEM{EM: gmm.DefaultEM()}, gmm.IncrementalEM{}, gmm.DefaultOnlineEM(),
 		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{}, riemann.Sphere{}, riemann.SPD{},

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/data"
@@ -44,6 +45,26 @@ func (a *app) sampleCommand() *cobra.Command {
 	c := &cobra.Command{Use: "sample RUN -n N --out FILE", Short: "Draw samples, in the data's own units", Args: cobra.ExactArgs(1)}
 	n := c.Flags().IntP("count", "n", 100, "the number of samples")
 	seed := c.Flags().Int64("seed", 1, "the seed of the draw")
+	temperature := c.Flags().Float64("temperature", 1, "of a flow's noise; below 1, samples are cleaner and less varied")
+	given := c.Flags().String("given", "", "a file of inputs, for a conditional model: draws -n rows (default 1) for each")
+	c.MarkFlagsMutuallyExclusive("temperature", "given")
+	draw := func(run *experiments.Run) (*tensor.Dense, error) {
+		switch rng := stream.Named(*seed, "sample"); {
+		case c.Flags().Changed("temperature"):
+			return run.SampleAt(*n, *temperature, rng)
+		case c.Flags().Changed("given"):
+			inputs, err := run.ReadInputs(*given)
+			if !c.Flags().Changed("count") {
+				*n = 1
+			}
+			if err != nil {
+				return nil, err
+			}
+			return run.SampleGiven(inputs, *n, rng)
+		default:
+			return run.Sample(*n, rng)
+		}
+	}
 	out := outFlag(c, "npy", "csv", "png")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		path, format, err := out()
@@ -57,10 +78,10 @@ func (a *app) sampleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := spareData(path, run.Config.Data); err != nil {
+		if err := spareData(path, run.Config.Data.Path, run.Config.Data.TestPath, *given); err != nil {
 			return err
 		}
-		samples, err := run.Sample(*n, stream.Named(*seed, "sample"))
+		samples, err := draw(run)
 		if err != nil {
 			return err
 		}
@@ -82,11 +103,11 @@ func (a *app) sampleCommand() *cobra.Command {
 }
 
 // spareData refuses to write over a run's own data.
-func spareData(path string, c data.Config) error {
+func spareData(path string, sources ...string) error {
 	target, _ := os.Stat(path)
-	for _, source := range []string{c.Path, c.TestPath} {
+	for _, source := range sources {
 		if info, _ := os.Stat(source); os.SameFile(target, info) {
-			return usageErrorf("%s is the data that the run was trained or tested on; choose another --out", path)
+			return usageErrorf("%s is the data that the run was trained or tested on, or is given; choose another --out", path)
 		}
 	}
 	return nil

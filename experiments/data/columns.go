@@ -25,7 +25,7 @@ func (c Config) features(header []string, width int) (picked columns, err error)
 		if column == (Column{}) {
 			continue
 		}
-		j, err := column.find(header, width)
+		j, err := column.Find(header, width)
 		if err != nil {
 			return picked, &settings.Error{Key: []string{"data.label", "data.weight", "data.ignore"}[min(i, 2)], Err: err}
 		}
@@ -46,7 +46,8 @@ func (c Config) features(header []string, width int) (picked columns, err error)
 	return picked, nil
 }
 
-func (c Column) find(header []string, width int) (int, error) {
+// Find returns the index of the column among so many. header may be nil.
+func (c Column) Find(header []string, width int) (int, error) {
 	named := func(name string) bool { return name == c.name }
 	if !slices.ContainsFunc(header, named) {
 		named = func(name string) bool { return strings.EqualFold(name, c.name) }
@@ -76,7 +77,7 @@ func (c Config) like(schema Schema) picker {
 			if picked.features, err = byName(header, schema.Columns); slices.Contains(picked.features, picked.label) {
 				picked.label = -1
 			}
-			if picked.weight, _ = c.Weight.find(header, width); c.Weight == (Column{}) || picked.weight < 0 || slices.Contains(picked.features, picked.weight) {
+			if picked.weight, _ = c.Weight.Find(header, width); c.Weight == (Column{}) || picked.weight < 0 || slices.Contains(picked.features, picked.weight) {
 				picked.weight = -1
 			}
 			return picked, err

@@ -56,6 +56,14 @@ type Schema struct {
 	ZeroBased bool       `json:"zero_based,omitempty"` // the indices of a LIBSVM file
 }
 
+// Name is that of feature j or, without a header, x0, x1 and so on.
+func (s Schema) Name(j int) string {
+	if s.Columns != nil {
+		return s.Columns[j]
+	}
+	return fmt.Sprint("x", j)
+}
+
 // column describes feature j in a message.
 func (s Schema) column(j int) string {
 	if s.Columns != nil {

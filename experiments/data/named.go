@@ -50,6 +50,7 @@ var cifar = at("https://www.cs.toronto.edu/~kriz/", "cifar-10-binary.tar.gz", "c
 var namedSets = map[string]namedSet{
 	"digits":    {label: Index(-1), shape: []int{8, 8}, ends: []int{1200}},
 	"separated": {},
+	"bishop":    {ends: []int{2000}},
 	"waveform":  {label: Index(-1), ends: []int{4000}},
 	"mnist": {
 		train: namedPart{
@@ -111,6 +112,8 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 	case "digits":
 		into := plain.newCollector(nil)
 		s.rows, err = into.gather(func() error { return plain.decode(bytes.NewReader(digits), "digits.gz", into) })
+	case "bishop":
+		s.rows, err = bishop(3000, stream.Named(seed, "bishop"))
 	case "waveform":
 		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
 	default:

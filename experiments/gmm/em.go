@@ -26,8 +26,8 @@ type emStepper struct {
 }
 
 func (f fit) emStepper(method emMethod) (experiments.Stepper, error) {
-	if c := f.Config; len(c.Train.Freeze)+len(c.Constraint.Params) > 0 {
-		return nil, settings.Errorf("train.method", "EM sets every parameter, so it cannot honour train.freeze or [constraint]; use lbfgs or adam")
+	if c := f.Config; len(c.Train.Freeze)+len(c.Constraint.Params)+len(c.Orthogonality.Params) > 0 {
+		return nil, settings.Errorf("train.method", "EM sets every parameter, so it cannot honour train.freeze, [constraint] or [orthogonality]; use lbfgs or adam")
 	}
 	em, err := f.NewEM(f.Config.Engine, f.prior)
 	if err != nil {

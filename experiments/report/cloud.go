@@ -28,8 +28,8 @@ func Plane(xLabel, yLabel string, density func(x, y float64) float64, clouds ...
 		for j := range points {
 			points[j] = plotter.XY{X: cloud.X[j], Y: cloud.Y[j]}
 		}
-		c.plot.Add(dots(points, faint(palette[i], 120), 1.4))
-		c.explain(cloud.Label, dots(nil, palette[i], 2.5))
+		c.plot.Add(dots(points, faint(palette[i%len(palette)], 120), 1.4))
+		c.explain(cloud.Label, dots(nil, palette[i%len(palette)], 2.5))
 	}
 	x, y := &c.plot.X, &c.plot.Y
 	dx, dy := 0.08*(x.Max-x.Min), 0.08*(y.Max-y.Min)
@@ -59,7 +59,7 @@ func Histogram(label string, clouds ...Cloud) Drawing {
 		for _, x := range cloud.X {
 			steps[min(int((x-low)/width), bins-1)].Y += 1 / (width * float64(len(cloud.X)))
 		}
-		line := &plotter.Line{XYs: steps, StepStyle: plotter.PostStep, FillColor: faint(palette[i], 45), LineStyle: draw.LineStyle{Color: palette[i], Width: 1}}
+		line := &plotter.Line{XYs: steps, StepStyle: plotter.PostStep, FillColor: faint(palette[i%len(palette)], 45), LineStyle: draw.LineStyle{Color: palette[i%len(palette)], Width: 1}}
 		c.plot.Add(line)
 		c.explain(cloud.Label, line)
 	}

@@ -46,3 +46,19 @@ func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
 	}
 	return Picture{grid}
 }
+
+// Beside lays pictures out from left to right, with white between them.
+func Beside(pictures ...image.Image) Picture {
+	const gap = 12
+	var size image.Point
+	for _, p := range pictures {
+		size = image.Pt(size.X+p.Bounds().Dx()+gap, max(size.Y, p.Bounds().Dy()))
+	}
+	row, left := image.NewRGBA(image.Rect(0, 0, max(0, size.X-gap), size.Y)), 0
+	draw.Draw(row, row.Bounds(), image.White, image.Point{}, draw.Src)
+	for _, p := range pictures {
+		draw.Draw(row, image.Rect(left, 0, left+p.Bounds().Dx(), size.Y), p, p.Bounds().Min, draw.Src)
+		left += p.Bounds().Dx() + gap
+	}
+	return Picture{row}
+}

@@ -1,0 +1,164 @@
+// Package glow is the model kind "glow": a normalising flow for images (Kingma and Dhariwal 2018)
+// or, with dense couplings, for a table. Its 1×1 convolutions may be rotations, as Pasande (2022) proposes.
+package glow
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/report"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/stream"
+	"github.com/reef/reef/layers"
+	"github.com/reef/reef/layers/flow"
+)
+
+// Config is the [model] table.
+type Config struct {
+	flow.Glow
+	Quantum float64 `toml:"quantum" range:"[-1,inf)" help:"the gap between the data's levels after scaling, which training fills with noise; 0 is continuous data, and -1 finds it"`
+}
+
+// Default returns a small Glow.
+func Default() Config {
+	return Config{flow.Glow{Levels: 2, Depth: 4, Width: 64, Mixing: layers.Orthogonal}, -1}
+}
+
+// Name returns "glow".
+func (Config) Name() string { return "glow" }
+
+// Defaults are data in [0, 1], and Adam with a clipped gradient.
+func (Config) Defaults(c *experiments.Config) {
+	c.Data.Scale, c.Validate.Rows, c.Evaluate.Metrics = true, 512, []string{"bpd"}
+	c.Train.Rate, c.Train.Clip, c.Train.Batch, c.Train.Epochs, c.Train.Steps = 0.003, 10, 64, 0, 1000
+}
+
+// Resolve finds the quantum: the gap of an even grid of up to 4096 levels, if every value lies on one.
+func (c Config) Resolve(rows *tensor.Dense) (experiments.Kind, error) {
+	if c.Quantum >= 0 {
+		return c, nil
+	}
+	levels := slices.Compact(slices.Sorted(slices.Values(dense.Float64s(rows))))
+	span := levels[len(levels)-1] - levels[0]
+	gap := span
+	for i, level := range levels[1:] {
+		gap = min(gap, level-levels[i])
+	}
+	c.Quantum = span / math.Round(span/gap)
+	if !(span/gap < 4096) || slices.ContainsFunc(levels, func(v float64) bool { return math.Abs(math.Remainder((v-levels[0])/c.Quantum, 1)) > 0.01 }) {
+		c.Quantum = 0
+	}
+	return c, nil
+}
+
+// Build makes an untrained flow.
+func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
+	m := &Model{shape: s.Image, quantum: c.Quantum, setup: s}
+	if s.Image == nil {
+		m.shape = []int{s.Width}
+	}
+	if m.Flow, err = c.New(s.Init, m.shape...); err != nil {
+		return nil, settings.Errorf("model.levels", "%w", err)
+	}
+	return m, nil
+}
+
+// Model is a flow on rows in the model's space.
+type Model struct {
+	Flow flow.Layer
+
+	shape   []int
+	quantum float64
+	setup   experiments.Setup
+}
+
+// Params lists the flow's parameters.
+func (m *Model) Params() []*graph.Param { return m.Flow.Params() }
+
+func (m *Model) shaped(rows *graph.Node) *graph.Node {
+	return graph.Reshape(rows, append([]int{-1}, m.shape...)...)
+}
+
+// LogDensity returns that of the flow at each row, exactly where it lies.
+func (m *Model) LogDensity(x *graph.Node) *graph.Node { return flow.LogDensity(m.Flow, m.shaped(x)) }
+
+// dequantise spreads each value evenly over its quantum. On bare levels the density would grow without bound.
+func (m *Model) dequantise(x *graph.Node) *graph.Node {
+	if m.quantum == 0 {
+		return x
+	}
+	return graph.Add(x, graph.Scale(graph.Shift(graph.Uniform(x), -0.5), m.quantum))
+}
+
+func (m *Model) nll(x *graph.Node) *graph.Node { return graph.Neg(m.LogDensity(m.dequantise(x))) }
+
+// bits returns the formula of the bits for each dimension of a row. With a quantum they bound the length of its
+// code from above; without one they are those of the density in the data's own units.
+func (m *Model) bits(t *data.Transform) func(x *graph.Node) *graph.Node {
+	width, logVolume := float64(m.setup.Width), t.LogJacobian()
+	if m.quantum > 0 {
+		logVolume = width * math.Log(m.quantum)
+	}
+	return func(x *graph.Node) *graph.Node {
+		return graph.Scale(graph.Shift(m.nll(x), -logVolume), 1/(width*math.Ln2))
+	}
+}
+
+// Stages starts the ActNorms from some rows, unless the run starts from another, and descends the bits.
+func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
+	fit := e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: m.bits(e.Space.Transform)})
+	if e.Config.Train.From != "" {
+		return []experiments.Stage{fit}, nil
+	}
+	batch, err := m.setup.MapRows(dense.Spread(e.Data.Train, 256), func(x *graph.Node) *graph.Node { return m.shaped(m.dequantise(x)) })
+	if err != nil {
+		return nil, err
+	}
+	return []experiments.Stage{fit}, flow.Start(m.Flow, batch)
+}
+
+// Metrics are bpd, the bits for each dimension, and nll. Both dequantise the rows.
+func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
+	bpd, nll := m.setup.MeanOf(m.bits(set.Transform)), m.setup.MeanOf(m.nll)
+	bpd.OnTrain = set.Validation == nil && set.Test == nil // a pass is slow, and the loss shows it
+	return map[string]experiments.Metric{"bpd": bpd, "nll": nll}
+}
+
+// Sample draws n rows.
+func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) { return m.SampleAt(n, 1, rng) }
+
+// SampleAt draws n rows from noise whose deviation is the temperature.
+func (m *Model) SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error) {
+	return m.setup.Generate(n, m.setup.Width, rng, func(zeros *graph.Node) *graph.Node {
+		return graph.ReshapeLike(m.Flow.Inverse(m.shaped(graph.Scale(graph.Normal(zeros), temperature))), zeros)
+	})
+}
+
+// Figures shows images at rising temperatures.
+func (m *Model) Figures(r *experiments.Run, _ *tensor.Dense) ([]report.Figure, error) {
+	if r.Space.Image == nil {
+		return nil, nil
+	}
+	const side = 8
+	var all *tensor.Dense
+	for row := range side {
+		samples, err := r.SampleAt(side, 0.3+0.1*float64(row), stream.Named(r.Config.Seed, "pictures"))
+		if err != nil {
+			return nil, err
+		}
+		if all == nil {
+			all = samples
+		} else {
+			all = dense.Join(all, samples)
+		}
+	}
+	drawing, err := r.Draw(all)
+	return []report.Figure{{Name: "temperatures", Title: "Temperatures", Caption: "Each column has one noise, at temperatures from 0.3 at the top to 1.", Drawing: drawing}}, err
+}

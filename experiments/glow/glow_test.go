@@ -1,0 +1,67 @@
+package glow_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/glow"
+	"github.com/reef/reef/internal/dense"
+)
+
+func train(t *testing.T, steps int, change func(c *experiments.Config)) *experiments.Run {
+	t.Helper()
+	kind := glow.Default()
+	kind.Depth, kind.Width = 2, 16
+	c := experiments.NewConfig(kind)
+	c.Train.Steps, c.Train.Rate, c.Data.Split = steps, 0.01, []float64{0.7, 0.3}
+	change(&c)
+	run, err := experiments.Train(t.Context(), c, experiments.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+// No code is shorter than the entropy, which is 3 bits for 8 equally likely levels. A Gaussian needs 0.25 more.
+func TestBitsOfRandomLevelsApproachTheirEntropy(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x := dense.Generate(tensor.Float64, func() float64 { return 10 + 5*float64(rng.IntN(8)) }, 2000, 4, 4)
+	for scale, quantum := range map[bool]float64{true: 1.0 / 7, false: 5} {
+		run := train(t, 60, func(c *experiments.Config) { c.Data.Tensor, c.Data.Scale = x, scale })
+		if got, bits := run.Config.Model.(glow.Config).Quantum, run.Summary.Metrics["test_bpd"]; math.Abs(got-quantum) > 1e-6 || bits < 3 || bits > 3.27 {
+			t.Errorf("scale %v: quantum %v and %v bits", scale, got, bits)
+		}
+	}
+}
+
+// The second column is the square of the first, plus noise: a Gaussian is 1.9 nats short.
+func TestATableLearnsABend(t *testing.T) {
+	rng, rows := rand.New(rand.NewPCG(1, 2)), []float64(nil)
+	for range 3000 {
+		x := rng.NormFloat64()
+		rows = append(rows, 100*x, x*x+0.2*rng.NormFloat64())
+	}
+	x, entropy := dense.Wrap(rows, 3000, 2), math.Log(2*math.Pi*math.E*100*0.2)
+	run := train(t, 800, func(c *experiments.Config) { c.Data.Tensor = x })
+	scores, _ := run.Score(x)
+	nll, bits := -stat.Mean(scores.LogDensity, nil), run.Summary.Metrics["test_bpd"]
+	if math.Abs(nll-entropy) > 0.25 || math.Abs(2*math.Ln2*bits-entropy) > 0.25 {
+		t.Errorf("the score is %v nats and the metric %v bits, for an entropy of %v nats", nll, bits, entropy)
+	}
+	spread := func(temperature float64) float64 {
+		samples, err := run.SampleAt(2000, temperature, rng)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return stat.StdDev(mat.Col(nil, 0, dense.Mat(samples)), nil)
+	}
+	if whole, cool, none := spread(1), spread(0.5), spread(0); math.Abs(whole-100) > 12 || cool > 0.8*whole || none > 1e-3 {
+		t.Errorf("the first column's deviation is %v, %v and %v at the temperatures 1, 0.5 and 0", whole, cool, none)
+	}
+}

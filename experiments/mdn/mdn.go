@@ -1,0 +1,167 @@
+// Package mdn is the model kind "mdn": a mixture density network (Bishop 1994), which
+// learns the distribution of a table's target columns given its other columns, the inputs.
+package mdn
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/layers/mixture"
+)
+
+// Config is the [model] table.
+type Config struct {
+	Targets    []data.Column          `toml:"targets" help:"the columns to predict: names, or indices among the features, negative from the end; the rest are inputs"`
+	Components int                    `toml:"components" range:"[1,1000]" help:"the number of Gaussians"`
+	Hidden     []int                  `toml:"hidden" range:"[1,4096]" help:"widths of the hidden layers"`
+	Activation experiments.Activation `toml:"activation" help:"after each hidden layer"`
+}
+
+// Default predicts the last column.
+func Default() Config {
+	return Config{Targets: []data.Column{data.Index(-1)}, Components: 5, Hidden: []int{64, 64}, Activation: experiments.NewActivation("tanh", graph.Tanh)}
+}
+
+// Name returns "mdn".
+func (Config) Name() string { return "mdn" }
+
+// Defaults are Adam with a clipped gradient, on the data as it is.
+func (Config) Defaults(c *experiments.Config) {
+	c.Train.Rate, c.Train.Clip, c.Train.Epochs, c.Train.Steps, c.Evaluate.Metrics = 0.005, 10, 0, 3000, []string{"nll"}
+}
+
+// keptInputs is how many training inputs a model keeps, to sample without being given any.
+const keptInputs = 500
+
+// Build makes an untrained network.
+func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
+	if s.Space.Transform.Rotated() {
+		return nil, errTransformed()
+	}
+	m := &Model{setup: s}
+	for _, column := range c.Targets {
+		j, err := column.Find(s.Space.Columns, s.Width)
+		if err != nil {
+			return nil, settings.Errorf("model.targets", "%w", err)
+		}
+		m.targets = append(m.targets, j)
+	}
+	for j := range s.Width {
+		if !slices.Contains(m.targets, j) {
+			m.inputs = append(m.inputs, j)
+		}
+	}
+	if len(m.inputs) == 0 || len(m.targets) == 0 || len(m.inputs)+len(m.targets) != s.Width {
+		return nil, settings.Errorf("model.targets", "it names %d of the %d columns; name each target once, and leave an input", len(m.targets), s.Width)
+	}
+	if len(m.targets) > 1<<16/c.Components {
+		return nil, settings.Errorf("model.components", "%d components of %d targets are over the limit of 65,536 means; use fewer", c.Components, len(m.targets))
+	}
+	m.Network = mixture.NewNetwork(s.Init, "network", len(m.inputs), c.Hidden, c.Components, len(m.targets), c.Activation.Activate)
+	m.mean, m.unit, m.examples = s.Zeros("data.mean", 1, s.Width), s.Constant("data.unit", 1, 1, s.Width), s.Zeros("data.inputs", keptInputs, len(m.inputs))
+	m.mean.Frozen, m.unit.Frozen, m.examples.Frozen = true, true, true
+	return m, nil
+}
+
+func errTransformed() error {
+	return settings.Errorf("model.kind", "mdn keeps inputs and targets apart, and standardises them itself; turn data.scale, data.whiten and data.pca off")
+}
+
+// Model takes whole rows, in the data's own units. Its density is that of their targets given their inputs.
+type Model struct {
+	Network *mixture.Network // in standard units
+
+	inputs, targets      []int
+	mean, unit, examples *graph.Param
+	setup                experiments.Setup
+}
+
+// Params lists the network's parameters, the columns' means and deviations, and some training inputs.
+func (m *Model) Params() []*graph.Param {
+	return append(m.Network.Params(), m.mean, m.unit, m.examples)
+}
+
+// Inputs lists the input columns.
+func (m *Model) Inputs() []int { return slices.Clone(m.inputs) }
+
+// pick returns the given columns of x.
+func pick(x *graph.Node, columns []int) *graph.Node {
+	var indices []float64
+	for _, j := range columns {
+		indices = append(indices, float64(j))
+	}
+	return graph.Gather(x, graph.Constant(x.Graph(), dense.From(x.Dtype(), indices, len(indices))), 1)
+}
+
+// standard and own turn the given columns into standard units, and back.
+func (m *Model) standard(x *graph.Node, columns []int) *graph.Node {
+	return graph.Div(graph.Sub(x, pick(m.mean.Node(x.Graph()), columns)), pick(m.unit.Node(x.Graph()), columns))
+}
+
+func (m *Model) own(z *graph.Node, columns []int) *graph.Node {
+	return graph.Add(graph.Mul(z, pick(m.unit.Node(z.Graph()), columns)), pick(m.mean.Node(z.Graph()), columns))
+}
+
+// LogJoint returns log p(targets, component | inputs), as N×K.
+func (m *Model) LogJoint(rows *graph.Node) *graph.Node {
+	joint := m.Network.LogJoint(m.standard(pick(rows, m.inputs), m.inputs), m.standard(pick(rows, m.targets), m.targets))
+	return graph.Sub(joint, graph.Sum(graph.Log(pick(m.unit.Node(rows.Graph()), m.targets))))
+}
+
+// LogDensity returns log p(targets | inputs), as N×1.
+func (m *Model) LogDensity(rows *graph.Node) *graph.Node { return graph.LogSumExp(m.LogJoint(rows), 1) }
+
+// Stages finds the standard units, and descends the negative log-likelihood.
+func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
+	if e.Config.Data.Scale {
+		return nil, errTransformed()
+	}
+	rows := dense.Mat(dense.Spread(e.Data.Train, 100_000))
+	for j := range m.setup.Width {
+		mean, deviation := stat.PopMeanStdDev(mat.Col(nil, j, rows), nil)
+		if deviation <= 1e-12*math.Abs(mean) {
+			deviation = 1
+		}
+		dense.Write(m.mean.Value, j, []float64{mean})
+		dense.Write(m.unit.Value, j, []float64{deviation})
+	}
+	for i := range keptInputs {
+		for at, j := range m.inputs {
+			dense.Write(m.examples.Value, i*len(m.inputs)+at, []float64{rows.At(i*rows.RawMatrix().Rows/keptInputs, j)})
+		}
+	}
+	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
+		Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(),
+		Loss: func(batch *graph.Node) *graph.Node { return graph.Neg(m.LogDensity(batch)) },
+	})}, nil
+}
+
+// SampleGiven returns whole rows: each row of inputs, with targets drawn for it.
+func (m *Model) SampleGiven(inputs *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
+	places := make([]int, m.setup.Width)
+	for at, j := range slices.Concat(m.inputs, m.targets) {
+		places[j] = at
+	}
+	return graph.MapRows(graph.Options{Engine: m.setup.Engine}, rng, inputs, func(x *graph.Node) *graph.Node {
+		return pick(graph.Concat(1, x, m.own(m.Network.Sample(m.standard(x, m.inputs)), m.targets)), places)
+	})
+}
+
+// Sample draws n whole rows, at inputs from the training rows.
+func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	picks := make([]int, max(n, 1))
+	for i := range picks {
+		picks[i] = rng.IntN(keptInputs)
+	}
+	return m.SampleGiven(dense.Take(m.examples.Value, picks), rng)
+}

@@ -1,0 +1,98 @@
+package experiments
+
+import (
+	"cmp"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/layers"
+	"github.com/reef/reef/losses"
+	"github.com/reef/reef/riemann"
+)
+
+// OrthogonalityConfig is the [orthogonality] table: it keeps some weights orthogonal, exactly or nearly. They start so.
+type OrthogonalityConfig struct {
+	Params []string `toml:"params" help:"their names; * matches anything"`
+	Method string   `toml:"method" choices:"manifold normalization soft double_soft coherence srip" help:"exactly, on the manifold or by weight normalisation; or by one of four penalties"`
+	Weight float64  `toml:"weight" range:"(0,inf)" help:"of each weight's penalty, beside the loss"`
+}
+
+const orthogonalityError = "orthogonality_error"
+
+var penalties = map[string]func(w *graph.Node) *graph.Node{
+	"soft": losses.SoftOrthogonality, "double_soft": losses.DoubleSoftOrthogonality, "coherence": losses.MutualCoherence,
+	"srip": func(w *graph.Node) *graph.Node { return losses.SRIP(w, 2) },
+}
+
+// chosen returns the parameters that the table names.
+func (c OrthogonalityConfig) chosen(params []*graph.Param) (chosen []*graph.Param, err error) {
+	named := map[*graph.Param]bool{}
+	err = eachMatch(params, "orthogonality.params", c.Params, func(p *graph.Param) { named[p] = true })
+	for _, p := range params {
+		if named[p] && p.Value.Dims() < 2 {
+			err = cmp.Or(err, settings.Errorf("orthogonality.params", "%s has the shape %v, and is no matrix; name only weights", p.Name, p.Value.Shape()))
+		} else if named[p] {
+			chosen = append(chosen, p)
+		}
+	}
+	return chosen, err
+}
+
+func (c OrthogonalityConfig) constrain(params []*graph.Param) error {
+	chosen, err := c.chosen(params)
+	for _, p := range chosen {
+		switch {
+		case p.Manifold != nil && c.Method != "manifold":
+			err = cmp.Or(err, settings.Errorf("orthogonality.params", "%s lies on the manifold %s already; free it, or leave it out", p.Name, p.Manifold.Name()))
+		case c.Method == "manifold":
+			p.Manifold = riemann.Stiefel{}
+		case c.Method == "normalization":
+			p.Through = layers.Orthonormalize
+		}
+	}
+	return err
+}
+
+// orthogonal lists the parameters of the [orthogonality] table, which newRun has checked.
+func (r *Run) orthogonal() []*graph.Param {
+	chosen, _ := r.Config.Orthogonality.chosen(r.Model.Params())
+	return chosen
+}
+
+// penalised adds to a loss the penalties of those of params that have one, times share.
+func (r *Run) penalised(loss, share *graph.Node, params []*graph.Param) *graph.Node {
+	c := r.Config.Orthogonality
+	for _, p := range r.orthogonal() {
+		if penalty := penalties[c.Method]; penalty != nil && slices.Contains(params, p) {
+			loss = graph.Add(loss, graph.Mul(graph.Scale(share, c.Weight), penalty(p.Node(share.Graph()))))
+		}
+	}
+	return loss
+}
+
+// valueOf is p as formulas see it.
+func valueOf(p *graph.Param) (*tensor.Dense, error) {
+	if p.Through == nil {
+		return p.Value, nil
+	}
+	out, err := graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{p.Node(g)} }).Run()
+	if err != nil {
+		return nil, err
+	}
+	return out[0], nil
+}
+
+// noteOrthogonality adds to values how far the farthest of params is from orthogonal.
+func noteOrthogonality(values map[string]float64, params []*graph.Param) error {
+	for _, p := range params {
+		w, err := valueOf(p)
+		if err != nil {
+			return err
+		}
+		values[orthogonalityError] = max(values[orthogonalityError], riemann.OrthogonalityError(w))
+	}
+	return nil
+}

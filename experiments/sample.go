@@ -1,0 +1,115 @@
+package experiments
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
+)
+
+// maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
+const maxSampleValues = 1 << 28
+
+// Sample draws n rows in the data's own units, as float64.
+func (r *Run) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	sampler, ok := r.Model.(Sampler)
+	if !ok {
+		return nil, fmt.Errorf("a %s model cannot draw samples", r.Config.Model.Name())
+	}
+	return r.sample(n, 1, func() (*tensor.Dense, error) { return sampler.Sample(n, rng) })
+}
+
+// SampleAt is Sample for a Tempered model.
+func (r *Run) SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error) {
+	m, ok := r.Model.(Tempered)
+	if !ok {
+		return nil, fmt.Errorf("a %s model has no temperature; leave it out", r.Config.Model.Name())
+	}
+	if !(temperature >= 0 && temperature <= 10) {
+		return nil, fmt.Errorf("the temperature is %v; want 0 to 10", temperature)
+	}
+	return r.sample(n, 1, func() (*tensor.Dense, error) { return m.SampleAt(n, temperature, rng) })
+}
+
+// SampleGiven draws n whole rows, one after another, for each row of the inputs of a Conditional model.
+func (r *Run) SampleGiven(inputs *tensor.Dense, n int, rng *rand.Rand) (*tensor.Dense, error) {
+	m, err := r.conditional()
+	if err == nil {
+		inputs, err = dense.Table(inputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if dense.Width(inputs) != len(m.Inputs()) {
+		return nil, fmt.Errorf("the inputs have %d columns, and the model takes %d", dense.Width(inputs), len(m.Inputs()))
+	}
+	return r.sample(n, dense.Rows(inputs), func() (*tensor.Dense, error) {
+		picks := make([]int, n*dense.Rows(inputs))
+		for i := range picks {
+			picks[i] = i / n
+		}
+		given := dense.Take(inputs, picks)
+		rows, err := m.SampleGiven(dense.As(r.Config.dtype(), given), rng)
+		if err != nil {
+			return nil, err
+		}
+		rows = dense.As(tensor.Float64, rows)
+		for at := range dense.Size(given.Shape()) { // the inputs come back with all their digits
+			columns := m.Inputs()
+			rows.Float64s()[at/len(columns)*r.Space.Width+columns[at%len(columns)]] = dense.At(given, at)
+		}
+		return rows, nil
+	})
+}
+
+func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
+	defer op.Recover(&err)
+	if most := maxSampleValues / r.Space.Width / times; n < 1 || n > most {
+		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
+	}
+	z, err := draw()
+	if err != nil {
+		return nil, err
+	}
+	return r.Space.Transform.Invert(z), nil
+}
+
+func (r *Run) conditional() (Conditional, error) {
+	if m, ok := r.Model.(Conditional); ok {
+		return m, nil
+	}
+	return nil, fmt.Errorf("a %s model takes no inputs to sample for; leave them out", r.Config.Model.Name())
+}
+
+// ReadInputs reads the inputs of a Conditional model from a file, as the training file was read. Its targets may be absent.
+func (r *Run) ReadInputs(path string) (*tensor.Dense, error) {
+	m, err := r.conditional()
+	if err != nil {
+		return nil, err
+	}
+	var values []float64
+	columns, own := m.Inputs(), data.Schema{Width: len(m.Inputs())}
+	read := func(schema data.Schema) error {
+		values = nil
+		return data.Scan(r.Config.Data, schema, path, func(rows *tensor.Dense) error {
+			for at, v := range rows.Float64s() {
+				if schema.Width == own.Width || slices.Contains(columns, at%schema.Width) {
+					values = append(values, v)
+				}
+			}
+			return nil
+		})
+	}
+	for i := 0; i < len(columns) && r.Space.Columns != nil; i++ {
+		own.Columns = append(own.Columns, r.Space.Columns[columns[i]])
+	}
+	if err := read(own); err != nil && (path == "-" || read(r.Space.Schema) != nil) { // without names, the targets may be there too
+		return nil, err
+	}
+	return dense.Wrap(values, len(values)/len(columns), len(columns)), nil
+}

@@ -1,0 +1,74 @@
+package flow
+
+import (
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/layers"
+)
+
+// halves cuts the channels in two. Of an odd number the second half has one more.
+func halves(x *graph.Node) (first, second *graph.Node) {
+	c := graph.Length(x, 1)
+	return graph.Slice(x, 1, 0, c/2), graph.Slice(x, 1, c/2, c)
+}
+
+// A Coupling leaves the first ⌊C/2⌋ channels x₁ as they are, and moves the rest by what a network makes of those:
+//
+//	y₂ = (x₂ + shift)·sigmoid(raw + 2)
+//
+// The network returns the channels of shift, then as many of raw. If it is Additive it returns only shift, and nothing is scaled.
+type Coupling struct {
+	Network  layers.Layer
+	Additive bool
+}
+
+// Params lists the network's.
+func (c Coupling) Params() []*graph.Param { return c.Network.Params() }
+
+func (c Coupling) motion(kept *graph.Node) (shift, logScale *graph.Node) {
+	out := c.Network.Forward(kept)
+	if c.Additive {
+		return out, graph.Scale(out, 0)
+	}
+	shift, raw := halves(out)
+	return shift, graph.LogSigmoid(graph.Shift(raw, 2))
+}
+
+// Forward keeps the shape of x.
+func (c Coupling) Forward(x *graph.Node) (y, logDet *graph.Node) {
+	kept, moved := halves(x)
+	shift, logScale := c.motion(kept)
+	return graph.Concat(1, kept, graph.Mul(graph.Add(moved, shift), graph.Exp(logScale))), SumRows(logScale)
+}
+
+// Inverse undoes Forward.
+func (c Coupling) Inverse(y *graph.Node) *graph.Node {
+	kept, moved := halves(y)
+	shift, logScale := c.motion(kept)
+	return graph.Concat(1, kept, graph.Sub(graph.Mul(moved, graph.Exp(graph.Neg(logScale))), shift))
+}
+
+// A Split is done with the second half of the channels. It standardises them by the means, and then log
+// deviations, that Prior makes of the first half. Only that goes on, through Rest, which must keep its shape.
+type Split struct {
+	Prior layers.Layer
+	Rest  Layer
+}
+
+// Params lists those of the prior, then of the rest.
+func (s Split) Params() []*graph.Param { return append(s.Prior.Params(), s.Rest.Params()...) }
+
+// Forward keeps the shape of x.
+func (s Split) Forward(x *graph.Node) (y, logDet *graph.Node) {
+	kept, left := halves(x)
+	mean, logDeviation := halves(s.Prior.Forward(kept))
+	kept, logDet = s.Rest.Forward(kept)
+	return graph.Concat(1, kept, graph.Mul(graph.Sub(left, mean), graph.Exp(graph.Neg(logDeviation)))), graph.Sub(logDet, SumRows(logDeviation))
+}
+
+// Inverse undoes Forward.
+func (s Split) Inverse(y *graph.Node) *graph.Node {
+	kept, left := halves(y)
+	kept = s.Rest.Inverse(kept)
+	mean, logDeviation := halves(s.Prior.Forward(kept))
+	return graph.Concat(1, kept, graph.Add(mean, graph.Mul(left, graph.Exp(logDeviation))))
+}

@@ -1,0 +1,87 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/layers"
+)
+
+// Glow describes the flow of Kingma and Dhariwal (2018). A step is an ActNorm, a Mixing and a Coupling.
+// A level is a Squeeze, some steps and, except at the last, a Split.
+type Glow struct {
+	Levels   int               `toml:"levels" range:"[1,8]" help:"times that an image is halved; a table has no such scales, and gets levels times depth steps"`
+	Depth    int               `toml:"depth" range:"[1,64]" help:"steps in each level"`
+	Width    int               `toml:"width" range:"[1,2048]" help:"channels, or units, in the two hidden layers of each coupling"`
+	Mixing   layers.MatrixForm `toml:"mixing" choices:"free plu orthogonal" help:"the form of the 1×1 convolutions"`
+	Additive bool              `toml:"additive" help:"couplings only shift, and do not scale"`
+}
+
+// maxWeights bounds the couplings: with Adam's moments and the gradient, 4 GB in float32.
+const maxWeights = 1 << 28
+
+// New returns the flow for rows of a shape: the number of columns, or channels, height and width. Its noise has that shape too.
+func (c Glow) New(init layers.Init, shape ...int) (Layer, error) {
+	switch scale := 1 << min(max(c.Levels, 0), 30); {
+	case min(c.Levels, c.Depth, c.Width) < 1 || len(shape) != 1 && len(shape) != 3:
+		return nil, fmt.Errorf("flow: cannot make %+v for rows of the shape %v; want sizes from 1, and a shape of 1 or 3 axes", c, shape)
+	case len(shape) == 1 && shape[0] < 2:
+		return nil, errors.New("flow: a coupling needs two columns or more; model one column with a mixture")
+	case len(shape) == 3 && (shape[1]%scale != 0 || shape[2]%scale != 0):
+		return nil, fmt.Errorf("flow: %d×%d images cannot be halved %d times; use fewer levels, or resize them to a multiple of %d", shape[1], shape[2], c.Levels, scale)
+	case len(shape) == 1 && c.Levels*c.Depth*(c.Width+shape[0])*(c.Width+shape[0]) > maxWeights, c.Levels*c.Depth*c.Width*c.Width > maxWeights:
+		return nil, fmt.Errorf("flow: %+v on rows of the shape %v is over the limit of 2²⁸ weights; make it smaller", c, shape)
+	case len(shape) == 1:
+		return c.steps(init, "table", c.Levels*c.Depth, shape[0], c.denseNetwork)
+	}
+	return c.level(init, 1, shape[0])
+}
+
+func (c Glow) level(init layers.Init, number, channels int) (Layer, error) {
+	name := fmt.Sprint("level", number)
+	steps, err := c.steps(init, name, c.Depth, 4*channels, c.convolutions)
+	if err == nil && number < c.Levels {
+		split := Split{Prior: zeroConvolution(init, name+".prior", 2*channels, 4*channels)}
+		split.Rest, err = c.level(init, number+1, 2*channels)
+		steps = append(steps, split)
+	}
+	return Sequential{Squeeze{}, steps, Inverted{Squeeze{}}}, err
+}
+
+func (c Glow) steps(init layers.Init, name string, count, channels int, network func(init layers.Init, name string, in, out int) layers.Layer) (s Sequential, _ error) {
+	out := 2 * (channels - channels/2)
+	if c.Additive {
+		out /= 2
+	}
+	for i := range count {
+		step := fmt.Sprint(name, ".", i)
+		mixing, err := NewMixing(init, step+".mixing", c.Mixing, channels)
+		if err != nil {
+			return nil, err
+		}
+		s = append(s, NewActNorm(init, step+".norm", channels), mixing, Coupling{network(init, step+".coupling", channels/2, out), c.Additive})
+	}
+	return s, nil
+}
+
+// Each network ends in zeros, so that its coupling starts without an effect of its own.
+
+func (c Glow) convolutions(init layers.Init, name string, in, out int) layers.Layer {
+	relu := layers.Activation(graph.ReLU)
+	return layers.Sequential{
+		layers.NewConv2D(init, name+".0", in, c.Width, 3, graph.Window{Padding: 1}), relu,
+		layers.NewConv2D(init, name+".1", c.Width, c.Width, 1, graph.Window{}), relu,
+		zeroConvolution(init, name+".2", c.Width, out),
+	}
+}
+
+func zeroConvolution(init layers.Init, name string, in, out int) layers.Layer {
+	return &layers.Conv2D{Filters: init.Zeros(name+".filters", out, in, 3, 3), Bias: init.Zeros(name+".bias", out), Window: graph.Window{Padding: 1}}
+}
+
+func (c Glow) denseNetwork(init layers.Init, name string, in, out int) layers.Layer {
+	network := layers.NewMLP(init, name, in, []int{c.Width, c.Width}, out, graph.ReLU)
+	network.Output.Weight = init.Zeros(network.Output.Weight.Name, c.Width, out)
+	return network
+}
