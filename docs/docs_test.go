@@ -45,7 +45,7 @@ func squeezed(code string) string { return strings.Join(strings.Fields(code), " 
 
 func TestGoInTheManualComesFromTheExamples(t *testing.T) {
 	var examples strings.Builder
-	for _, code := range contents(t, "examples/*/*.go") {
+	for _, code := range contents(t, "examples/*/*.go", "../*/example_test.go", "../*/*/example_test.go") {
 		examples.WriteString(squeezed(code))
 	}
 	eachMatch(t, "(?s)```go\\s(.*?)```", func(page, block string) {

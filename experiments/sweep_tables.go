@@ -27,16 +27,7 @@ func keysAndValues(all []Setting) (keys, values []string) {
 // Table has a row for each group, with mean ± sd over its seeds. It leaves the lesser figures to the CSV files.
 func (r *Results) Table() report.Table {
 	keys, _ := keysAndValues(r.Groups[0].Settings)
-	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool {
-		detail := name == orthogonalityError && !slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value(name) > 1e-4 }) || strings.HasSuffix(name, "_se") || name == "parzen_width" || name == "selection_seconds"
-		switch selects := slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value("selection_share") > 0.02 }); name {
-		case "selection_share":
-			detail = !selects
-		case "epoch_seconds":
-			detail = selects
-		}
-		return detail && name != r.Rank
-	})
+	shown := slices.DeleteFunc(slices.Clone(r.Metrics), func(name string) bool { return name != r.Rank && r.lesser(name) })
 	t := report.Table{
 		Caption: fmt.Sprintf("Ranked by %s, best first. Mean ± standard deviation over the finished seeds.", r.Rank),
 		Header:  slices.Concat(keys, []string{"seeds"}, shown), Labels: len(keys),
@@ -55,6 +46,25 @@ func (r *Results) Table() report.Table {
 		t.Rows = append(t.Rows, row)
 	}
 	return t
+}
+
+// lesser reports whether a figure would only crowd the table.
+func (r *Results) lesser(name string) bool {
+	reaches := func(name string, least float64) bool {
+		return slices.ContainsFunc(r.outcomes(), func(o Outcome) bool { return o.value(name) > least })
+	}
+	switch name {
+	case orthogonalityError:
+		return !reaches(name, 1e-4)
+	case "selection_share":
+		return !reaches(name, 0.05)
+	case "epoch_seconds":
+		return reaches("selection_share", 0.05) || !reaches(name, 0)
+	case "parzen_width", "selection_seconds":
+		return true
+	}
+	metric, validates := strings.CutPrefix(name, "validation_")
+	return strings.HasSuffix(name, "_se") || validates && slices.Contains(r.Metrics, "test_"+metric)
 }
 
 // plusMinus shows the deviation to two digits and the mean to the same place; seconds, to hundredths.

@@ -12,7 +12,7 @@ import (
 	"github.com/reef/reef/internal/dense"
 )
 
-var windows = []graph.Window{{}, {Padding: 1}, {Stride: 2}, {Stride: 2, Padding: 1, Dilation: 2}, {Stride: 3, Padding: 2}}
+var windows = []graph.Window{{}, {Padding: 1}, {Padding: 2, Dilation: 2}, {Stride: 2}, {Stride: 2, Padding: 1, Dilation: 2}, {Stride: 3, Padding: 2}}
 
 // convolve is the definition, in loops.
 func convolve(x, filters *tensor.Dense, w graph.Window) (y []float64) {
@@ -38,7 +38,7 @@ func convolve(x, filters *tensor.Dense, w graph.Window) (y []float64) {
 func TestConvolutionMatchesItsDefinitionAndItsTransposeIsItsAdjoint(t *testing.T) {
 	next := seeded().NormFloat64
 	for _, w := range windows {
-		for _, shapes := range [][2][]int{{{1, 1, 5, 5}, {1, 1, 3, 3}}, {{2, 3, 5, 11}, {2, 3, 3, 1}}, {{30, 2, 23, 23}, {3, 2, 3, 3}}} {
+		for _, shapes := range [][2][]int{{{1, 1, 5, 5}, {1, 1, 3, 3}}, {{2, 3, 5, 11}, {2, 3, 3, 1}}, {{30, 2, 23, 23}, {3, 2, 3, 3}}, {{2, 7, 5, 6}, {3, 7, 3, 2}}, {{2, 3, 4, 5}, {2, 3, 1, 1}}} {
 			x, filters := dense.Generate(tensor.Float64, next, shapes[0]...), dense.Generate(tensor.Float64, next, shapes[1]...)
 			out, err := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []node) []node {
 				y := graph.Conv2D(in[0], in[1], w)
@@ -62,6 +62,7 @@ func TestConvolutionMatchesItsDefinitionAndItsTransposeIsItsAdjoint(t *testing.T
 func TestImageGradients(t *testing.T) {
 	for _, w := range windows {
 		checkTwice(t, fmt.Sprintf("Conv2D %+v", w), func(in []node) node { return graph.Conv2D(in[0], in[1], w) }, []int{2, 2, 4, 5}, []int{3, 2, 2, 3})
+		checkTwice(t, fmt.Sprintf("Conv2D to one channel %+v", w), func(in []node) node { return graph.Conv2D(in[0], in[1], w) }, []int{2, 3, 4, 5}, []int{1, 3, 2, 3})
 		checkTwice(t, fmt.Sprintf("ConvTranspose2D %+v", w), func(in []node) node { return graph.ConvTranspose2D(in[0], in[1], w) }, []int{2, 2, 3, 2}, []int{2, 3, 2, 3})
 	}
 	checkTwice(t, "MaxPool2D", func(in []node) node { return graph.MaxPool2D(in[0], 3, 2) }, []int{1, 2, 5, 6})

@@ -1,9 +1,6 @@
 package gmm_test
 
 import (
-	"context"
-	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,17 +19,6 @@ import (
 	"github.com/reef/reef/layers/mixture"
 	"github.com/reef/reef/riemann"
 )
-
-func ExampleFit() {
-	x := tensor.New(tensor.WithShape(6, 1), tensor.WithBacking([]float64{1, 2, 3, 101, 102, 103}))
-	run, err := gmm.Fit(context.Background(), x, 2)
-	if err != nil {
-		log.Fatal(err)
-	}
-	scores, _ := run.Score(x)
-	fmt.Println(scores.Component[0] == scores.Component[2], scores.Component[2] == scores.Component[3])
-	// Output: true false
-}
 
 // separated is 1500 rows from three Gaussians with shared axes, well apart.
 func separated(change func(kind *gmm.Config, c *experiments.Config)) experiments.Config {
