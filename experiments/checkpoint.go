@@ -25,6 +25,7 @@ type position struct {
 	LossCount int     `json:"loss_count"`
 
 	Standing standing `json:"validation"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	TrainSeconds     float64  `json:"train_seconds"`
 	SelectionSeconds float64  `json:"selection_seconds"`

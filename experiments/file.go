@@ -110,6 +110,12 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 			ignored("data.name is not separated", key)
 		}
 	}
+	if s, ok := c.Model.(Selective); ok && settings.Check("", c) == nil {
+		reasons := s.Ignored(c)
+		for _, key := range sortedKeys(reasons) {
+			ignored(reasons[key], key)
+		}
+	}
 	if !c.Data.Stream {
 		ignored("data.stream is false", "data.buffer")
 	}

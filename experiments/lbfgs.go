@@ -18,13 +18,26 @@ import (
 type lbfgsStepper struct {
 	search *riemann.Search
 	steps  int
+	fall   float64 // of the loss, in the last step
 }
 
-func (s lbfgsStepper) Steps() int                      { return s.steps }
-func (lbfgsStepper) StepsPerEpoch() int                { return 1 }
-func (s lbfgsStepper) Step(int) (float64, error)       { return s.search.Step() }
-func (s lbfgsStepper) State() map[string]*tensor.Dense { return s.search.State() }
-func (s lbfgsStepper) Converged() bool                 { return s.search.Converged() }
+func (s *lbfgsStepper) Steps() int                      { return s.steps }
+func (*lbfgsStepper) StepsPerEpoch() int                { return 1 }
+func (s *lbfgsStepper) State() map[string]*tensor.Dense { return s.search.State() }
+func (s *lbfgsStepper) Converged() bool                 { return s.search.Converged() }
+
+func (s *lbfgsStepper) Step(int) (float64, error) {
+	before, err := s.search.Step()
+	s.fall = before - s.search.Value()
+	return before, err
+}
+
+func (s *lbfgsStepper) Warning() string {
+	if s.fall < 1e-3 || s.Converged() {
+		return ""
+	}
+	return fmt.Sprintf("the loss still fell by %.2g in the last step of lbfgs; raise train.epochs", s.fall)
+}
 
 // newLBFGSStepper averages the loss over blocks of rows, each with the same noise at every pass.
 func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LBFGS) (Stepper, error) {
@@ -82,5 +95,5 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 	if err != nil {
 		return nil, err
 	}
-	return lbfgsStepper{search, cmp.Or(e.Config.Train.Steps, e.Config.Train.Epochs)}, sums.Compile(first, dense.New(first.Dtype(), dense.Rows(first)))
+	return &lbfgsStepper{search: search, steps: cmp.Or(e.Config.Train.Steps, e.Config.Train.Epochs)}, sums.Compile(first, dense.New(first.Dtype(), dense.Rows(first)))
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -95,6 +97,13 @@ func (l *loop) runStage(ctx context.Context) error {
 			l.observe(Progress{l.Stages[l.Stage].Name, l.Step, steps, loss})
 		}
 	}
+	stepper, _ := l.stepper.(Warner)
+	model, _ := l.Model.(Warner)
+	for _, w := range []Warner{stepper, model} {
+		if w != nil && w.Warning() != "" && !slices.Contains(l.Warnings, w.Warning()) {
+			l.Warnings = append(l.Warnings, w.Warning())
+		}
+	}
 	l.Stage, l.Step, l.stepper = l.Stage+1, 0, nil
 	return l.save()
 }
@@ -128,7 +137,7 @@ func (l *loop) record(steps int) (err error) {
 	if validating || due(l.Config.Train.LogEvery, 200) {
 		row := LogRow{l.Stages[l.Stage].Name, l.Total, l.TrainSeconds, map[string]float64{"loss": l.LossSum / float64(l.LossCount)}}
 		l.LossSum, l.LossCount = 0, 0
-		if err := noteOrthogonality(row.Values, l.orthogonal()); err != nil {
+		if err := l.noteOrthogonality(row.Values, l.orthogonal()); err != nil {
 			return err
 		}
 		if validating {
@@ -190,7 +199,7 @@ func (l *loop) save() (err error) {
 func (l *loop) summarise(status Status, cause error) Summary {
 	s := Summary{
 		Status: status, Steps: l.Total, BestStep: l.Standing.BestStep, StoppedEarly: l.Standing.Stopped,
-		TrainSeconds: l.TrainSeconds, SelectionSeconds: l.SelectionSeconds,
+		TrainSeconds: l.TrainSeconds, SelectionSeconds: l.SelectionSeconds, Warning: strings.Join(l.Warnings, "; and "),
 	}
 	if len(l.Stages) == 1 && l.Epochs > 0 {
 		s.EpochSeconds = l.TrainSeconds / l.Epochs

@@ -131,7 +131,7 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 			orthogonal = append(orthogonal, p)
 		}
 	}
-	return values, noteOrthogonality(values, orthogonal)
+	return values, r.noteOrthogonality(values, orthogonal)
 }
 
 // Evaluate computes the metrics of r.Config again, on its data, and stores nothing.

@@ -27,6 +27,12 @@ type Resolver interface {
 	Resolve(rows *tensor.Dense) (Kind, error)
 }
 
+// A Selective Kind has keys that do nothing under some settings. A file that sets one gets a warning.
+type Selective interface {
+	// Ignored returns those keys, each with the reason.
+	Ignored(c Config) map[string]string
+}
+
 // A Model has parameters and knows how to train them. What else it can do, it
 // shows by being a Sampler, a Density, and so on.
 type Model interface {
@@ -62,6 +68,12 @@ type Stepper interface {
 type Converger interface {
 	// Converged is asked after each step.
 	Converged() bool
+}
+
+// A Warner is a Model or a Stepper that is asked, as each stage ends, whether its user should be told something.
+type Warner interface {
+	// Warning returns "" if all is well.
+	Warning() string
 }
 
 // An Epochal Stepper passes over the rows again and again. Its log follows the epochs, and its summary times them.

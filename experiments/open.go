@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
@@ -71,17 +72,22 @@ func (s stored) params() (map[string]*tensor.Dense, error) {
 	return c.params, nil
 }
 
-// ReadModel returns the parameters of a finished run by name, and the space that they work in. It needs no registry.
-func ReadModel(dir string) (map[string]*tensor.Dense, data.Space, error) {
+// ReadModel returns the parameters of a finished run, by name. It needs no registry.
+func ReadModel(dir string) (map[string]*tensor.Dense, error) {
 	s, err := readStored(dir)
 	if err == nil && !disk.Exists(filepath.Join(dir, modelFile)) {
 		err = fmt.Errorf("%s has not finished training; continue it with \"reef resume\"", dir)
 	}
 	if err != nil {
-		return nil, s.space, err
+		return nil, err
 	}
-	params, err := s.params()
-	return params, s.space, err
+	return s.params()
+}
+
+// TrainsAs reports whether the run in dir trained on the same rows, in the same space, to judge by the ones that it keeps.
+func (e *Experiment) TrainsAs(dir string) bool {
+	s, err := readStored(dir)
+	return err == nil && floats.EqualApprox(dense.Float64s(s.preview), dense.Float64s(e.preview), 1e-6)
 }
 
 // config reads config.toml under overrides, and lists the keys that those change.

@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers"
 	"github.com/reef/reef/losses"
@@ -73,22 +74,37 @@ func (r *Run) penalised(loss, share *graph.Node, params []*graph.Param) *graph.N
 	return loss
 }
 
-// valueOf is p as formulas see it.
-func valueOf(p *graph.Param) (*tensor.Dense, error) {
+// valueOf is p as formulas see it, valid until the next call.
+func (r *Run) valueOf(p *graph.Param) (*tensor.Dense, error) {
 	if p.Through == nil {
 		return p.Value, nil
 	}
-	out, err := graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{p.Node(g)} }).Run()
+	if r.views[p] == nil {
+		r.views[p] = graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{p.Node(g)} })
+	}
+	out, err := r.views[p].Run()
 	if err != nil {
 		return nil, err
 	}
 	return out[0], nil
 }
 
+// normalise replaces each normalised weight's Z by its W, which normalises to itself. A run that loads it then needs no such setting.
+func (r *Run) normalise() error {
+	for _, p := range r.orthogonal() {
+		w, err := r.valueOf(p)
+		if err != nil {
+			return err
+		}
+		dense.Copy(p.Value, w)
+	}
+	return nil
+}
+
 // noteOrthogonality adds to values how far the farthest of params is from orthogonal.
-func noteOrthogonality(values map[string]float64, params []*graph.Param) error {
+func (r *Run) noteOrthogonality(values map[string]float64, params []*graph.Param) error {
 	for _, p := range params {
-		w, err := valueOf(p)
+		w, err := r.valueOf(p)
 		if err != nil {
 			return err
 		}

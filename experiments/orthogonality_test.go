@@ -1,6 +1,7 @@
 package experiments_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/reef/reef/experiments"
@@ -15,7 +16,7 @@ func TestOrthogonalityMethodsHoldAWeight(t *testing.T) {
 		c.Orthogonality = experiments.OrthogonalityConfig{Params: []string{"u"}, Method: method, Weight: weight}
 		run := must(experiments.Train(t.Context(), c, experiments.Options{Dir: dir}))
 		log, got := must(experiments.ReadLog(dir)), run.Summary.Metrics["orthogonality_error"]
-		if logged := log[len(log)-1].Values["orthogonality_error"]; logged != got {
+		if logged := log[len(log)-1].Values["orthogonality_error"]; math.Abs(logged-got) > 1e-14 {
 			t.Errorf("%s: the summary has %v, and the log %v", method, got, logged)
 		}
 		return got

@@ -29,6 +29,7 @@ type Run struct {
 	setup    Setup
 	preview  *tensor.Dense // some training rows, in the model's space
 	dataHash string
+	views    map[*graph.Param]*graph.Function // see valueOf
 
 	// Open notes whether its overrides name other data, for Evaluate.
 	otherData, otherTest bool
@@ -53,7 +54,7 @@ func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
 		}
 		named[p.Name] = true
 	}
-	return &Run{Config: c, Model: model, Space: space, setup: setup, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
+	return &Run{Config: c, Model: model, Space: space, setup: setup, views: map[*graph.Param]*graph.Function{}, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
 }
 
 // tensors returns the parameters' own tensors, by name.
@@ -147,7 +148,7 @@ func (r *Run) Export() (_ map[string]*tensor.Dense, err error) {
 	}
 	arrays := map[string]*tensor.Dense{}
 	for _, p := range r.Model.Params() {
-		if arrays[p.Name], err = valueOf(p); err != nil {
+		if arrays[p.Name], err = r.valueOf(p); err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,7 @@ func (r *Run) writeReport(sound bool) (err error) {
 		weights += dense.Size(p.Value.Shape())
 	}
 	page := report.Page{
-		Title: folderName(r.Dir), Status: string(r.Summary.Status), Notice: r.Summary.Error, Facts: r.Summary.Facts(), Config: c.TOML(),
+		Title: folderName(r.Dir), Status: string(r.Summary.Status), Notice: cmp.Or(r.Summary.Error, r.Summary.Warning), Facts: r.Summary.Facts(), Config: c.TOML(),
 		Subtitle: fmt.Sprintf("%s with %d parameters on %s, trained by %s", c.Model.Name(), weights, c.dataName(), c.Train.Method.Name()),
 		Footer:   fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", about.Created.Format("2006-01-02 15:04 MST"), about.Build, about.DataHash),
 	}

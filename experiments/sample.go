@@ -94,9 +94,9 @@ func (r *Run) ReadInputs(path string) (*tensor.Dense, error) {
 	}
 	var values []float64
 	columns, own := m.Inputs(), data.Schema{Width: len(m.Inputs())}
-	read := func(schema data.Schema) error {
+	read := func(c data.Config, schema data.Schema) error {
 		values = nil
-		return data.Scan(r.Config.Data, schema, path, func(rows *tensor.Dense) error {
+		return data.Scan(c, schema, path, func(rows *tensor.Dense) error {
 			for at, v := range rows.Float64s() {
 				if schema.Width == own.Width || slices.Contains(columns, at%schema.Width) {
 					values = append(values, v)
@@ -108,7 +108,9 @@ func (r *Run) ReadInputs(path string) (*tensor.Dense, error) {
 	for i := 0; i < len(columns) && r.Space.Columns != nil; i++ {
 		own.Columns = append(own.Columns, r.Space.Columns[columns[i]])
 	}
-	if err := read(own); err != nil && (path == "-" || read(r.Space.Schema) != nil) { // without names, the targets may be there too
+	bare := r.Config.Data // without names a file has just the inputs, or else the targets too
+	bare.Label, bare.Weight, bare.Ignore = data.Column{}, data.Column{}, nil
+	if err := read(bare, own); err != nil && (path == "-" || read(r.Config.Data, r.Space.Schema) != nil) {
 		return nil, err
 	}
 	return dense.Wrap(values, len(values)/len(columns), len(columns)), nil

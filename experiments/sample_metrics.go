@@ -127,7 +127,11 @@ func (j jury) novelty(rows *tensor.Dense) (float64, error) {
 		slices.Sort(squared)
 		return math.Sqrt(squared[len(squared)/2])
 	}
-	return median(samples) / median(rows), nil
+	usual := median(rows)
+	if usual == 0 {
+		return math.NaN(), nil // most rows repeat a training row, so there is nothing to compare with
+	}
+	return median(samples) / usual, nil
 }
 
 // classDistance labels each sample as its nearest training row, and returns half the L1 gap between their shares and the training rows'.

@@ -32,6 +32,7 @@ type Summary struct {
 	StoppedEarly     bool    `json:"stopped_early,omitempty"`
 	TrainSeconds     float64 `json:"train_seconds"` // spent in steps: no loading, validation or checkpoints
 	SelectionSeconds float64 `json:"selection_seconds"`
+	Warning          string  `json:"warning,omitempty"`
 	EpochSeconds     float64 `json:"epoch_seconds,omitempty"` // for a run of one stage
 	// the part of that spent choosing batches
 

@@ -12,7 +12,15 @@ import (
 
 // Warnings tells what would mislead a reader of the table.
 func (r *Results) Warnings() []string {
-	return slices.DeleteFunc([]string{r.unknownRank(), r.otherSpaces(), r.changedData(), r.leftOut()}, func(w string) bool { return w == "" })
+	return slices.DeleteFunc([]string{r.unknownRank(), r.otherSpaces(), r.changedData(), r.leftOut(), r.trialWarning()}, func(w string) bool { return w == "" })
+}
+
+func (r *Results) trialWarning() string {
+	warned := slices.DeleteFunc(r.outcomes(), func(o Outcome) bool { return o.Warning == "" })
+	if len(warned) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d trials warn; the first is %s: %s", len(warned), warned[0].Name, warned[0].Warning)
 }
 
 func (r *Results) unknownRank() string {

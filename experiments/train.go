@@ -190,6 +190,9 @@ func (l *loop) finish() (err error) {
 			return err
 		}
 	}
+	if err := l.normalise(); err != nil {
+		return err
+	}
 	if l.Dir != "" {
 		if err := (disk.Archive{Tensors: l.tensors()}).Write(l.path(modelFile), ""); err != nil {
 			return err

@@ -34,13 +34,17 @@ func (l LBFGS) Minimize(f Objective, steps int, variables ...Variable) (float64,
 	if err == nil {
 		err = s.begin()
 	}
-	for step := 0; err == nil && step < steps && !s.Converged(); step++ {
-		_, err = s.Step()
-	}
 	if err != nil {
 		return 0, err
 	}
-	return *s.value, nil
+	first := s.Value()
+	for step := 0; err == nil && step < steps && !s.Converged(); step++ {
+		_, err = s.Step()
+	}
+	if err == nil && s.Converged() && s.Value() == first && s.length(s.grad) > max(l.Tolerance, 0.01*(1+math.Abs(first))) {
+		err = errors.New("riemann: the objective does not fall along its own gradient; check the gradient's sign and scale")
+	}
+	return s.Value(), err
 }
 
 // A Search is a run of LBFGS, taken a step at a time.
@@ -85,6 +89,9 @@ func (s *Search) State() map[string]*tensor.Dense {
 	}
 	return state
 }
+
+// Value is that of the objective after the last step.
+func (s *Search) Value() float64 { return *s.value }
 
 // Converged reports whether the last step reached the tolerance, or found nothing lower.
 func (s *Search) Converged() bool { return s.converged }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -27,7 +28,7 @@ func rosenbrock(x *tensor.Dense, calls *int) riemann.Objective {
 func TestLBFGSCrossesRosenbrocksValley(t *testing.T) {
 	for bound, want := range map[float64][]float64{0: {1, 1}, 0.5: {0.5, 0.25}} {
 		x, calls := vector(-0.5, 0.5), 0
-		_, err := riemann.DefaultLBFGS().Minimize(rosenbrock(x, &calls), 1000, riemann.Variable{Value: x, Manifold: riemann.Euclidean{Bound: bound}})
+		_, err := riemann.DefaultLBFGS().Minimize(rosenbrock(x, &calls), 1000, riemann.Variable{Value: x, Manifold: riemann.Product{{Manifold: riemann.Euclidean{Bound: bound}, Shape: []int{2}}}})
 		if err != nil || !floats.EqualApprox(x.Float64s(), want, 1e-6) || calls > 100 {
 			t.Errorf("bound %v: %d calls end at %v: %v", bound, calls, x.Float64s(), err)
 		}
@@ -88,6 +89,25 @@ func TestASearchGoesOnFromItsState(t *testing.T) {
 		_, _ = first.Step()
 		if _, err := second.Step(); err != nil || !slices.Equal(x.Float64s(), y.Float64s()) {
 			t.Fatalf("step %d gives %v and %v: %v", step, x.Float64s(), y.Float64s(), err)
+		}
+	}
+}
+
+func TestMisuseIsAnError(t *testing.T) {
+	objective := func(value, slope float64, x *tensor.Dense) riemann.Objective {
+		return func(grads []*tensor.Dense) (float64, error) {
+			grads[0].Float64s()[0] = slope
+			return value * dense.At(x, 0), nil
+		}
+	}
+	x := vector(1)
+	o := newOptimizer(t, riemann.SGD{}, riemann.Variable{Value: x})
+	_, uphill := riemann.DefaultLBFGS().Minimize(objective(1, -1, x), 9, riemann.Variable{Value: x})
+	_, unset := riemann.NewOptimizer(riemann.Adam{}, riemann.Variable{Value: x})
+	_, nan := o.Minimize(objective(math.NaN(), 1, x), 9, riemann.Constant(1))
+	for want, err := range map[string]error{"sign": uphill, "epsilon": unset, "not finite": nan, "the rate": o.Step([]*tensor.Dense{vector(1)}, math.NaN())} {
+		if err == nil || !strings.Contains(err.Error(), want) || dense.At(x, 0) != 1 {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
 )
 
 // Moments says what a rule averages on a curved manifold. A Sphere, and a manifold with a Metric, always use Scalar.
@@ -41,10 +42,13 @@ type Optimizer struct {
 	steps     *tensor.Dense     // a tensor, so that State can share it
 }
 
-// NewOptimizer checks that each variable has its own name and lies on its manifold.
+// NewOptimizer checks the rule's settings, and that each variable has its own name and lies on its manifold.
 func NewOptimizer(rule Rule, variables ...Variable) (*Optimizer, error) {
 	if rule == nil {
 		return nil, errors.New("riemann: the rule is nil; try DefaultAdam()")
+	}
+	if err := settings.Check("", rule); err != nil {
+		return nil, fmt.Errorf("riemann: %s: %w", rule.Name(), err)
 	}
 	variables, err := checked(variables)
 	if err != nil {
@@ -80,6 +84,9 @@ func (o *Optimizer) Minimize(f Objective, steps int, rate Schedule) (float64, er
 	grads := zerosLike(o.variables)
 	for step := 0; ; step++ {
 		value, err := f(grads)
+		if err == nil && !dense.Finite(value) {
+			err = fmt.Errorf("after %d steps the objective is %w", step, ErrNonFinite)
+		}
 		if err != nil || step >= steps {
 			return value, err
 		}
@@ -98,6 +105,9 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 	}
 	if m := o.Moments; m != "" && m != Tangent && m != Ambient && m != Scalar && m != Projected {
 		return fmt.Errorf("riemann: Moments is %q; choose tangent, ambient, scalar or projected", m)
+	}
+	if !dense.Finite(rate) {
+		return fmt.Errorf("riemann: the rate is %v; want a number", rate)
 	}
 	shrink := 1.0
 	if o.Clip > 0 && norm > o.Clip {

@@ -115,7 +115,7 @@ func (r ACClip) Moments() []string {
 	return []string{"m", "v", "c"}
 }
 
-func (r ACClip) squares() bool { return r.Alpha == 2 || r.Alpha == 0 }
+func (r ACClip) squares() bool { return r.Alpha == 2 }
 
 func (r ACClip) mix() float64 { return 1 - r.Beta1 }
 

@@ -49,11 +49,18 @@ func (s space) transport(from field, vectors ...field) {
 // hold zeroes the items of v along which sign·v would leave a bound.
 func (s space) hold(v field, sign float64) {
 	for i, variable := range s {
-		flat, _ := variable.Manifold.(Euclidean)
-		for j := 0; flat.Bound > 0 && j < dense.Size(v[i].Shape()); j++ {
-			if x := dense.At(variable.Value, j); math.Abs(x) >= flat.Bound*(1-1e-7) && x*sign*dense.At(v[i], j) > 0 {
-				dense.Write(v[i], j, []float64{0})
-			}
+		hold(variable.Manifold, variable.Value, v[i], sign)
+	}
+}
+
+func hold(m Manifold, x, v *tensor.Dense, sign float64) {
+	if p, ok := m.(Product); ok {
+		p.visit([]*tensor.Dense{x, v}, func(m Manifold, t []*tensor.Dense) { hold(m, t[0], t[1], sign) })
+	}
+	flat, _ := m.(Euclidean)
+	for j := 0; flat.Bound > 0 && j < dense.Size(v.Shape()); j++ {
+		if at := dense.At(x, j); math.Abs(at) >= flat.Bound*(1-1e-7) && at*sign*dense.At(v, j) > 0 {
+			dense.Write(v, j, []float64{0})
 		}
 	}
 }

@@ -43,6 +43,19 @@ func Score(f Function, items []int) (score float64) {
 
 // lastGains sets dst[j], for each j in set, to its gain over the rest of the set. It leaves f holding the set.
 func lastGains(dst []float64, f Function, set []int) {
+	if terms, ok := f.(sum); ok {
+		own := make([]float64, len(dst))
+		for i, t := range terms {
+			lastGains(own, t.Function, set)
+			for _, j := range set {
+				if i == 0 {
+					dst[j] = 0
+				}
+				dst[j] += t.Weight * own[j]
+			}
+		}
+		return
+	}
 	quick, isQuick := f.(interface{ lastGain(j int) float64 }) // of an item in the current set
 	for i := 0; !isQuick && i < len(set); i++ {
 		f.Reset()
@@ -80,7 +93,7 @@ func checkCount(count, available int) error {
 func finiteGain(f Function, j int) (float64, error) {
 	gain := f.Gain(j)
 	if !dense.Finite(gain) {
-		return 0, fmt.Errorf("selection: the gain of item %d is %v; look for NaN or huge values in the data", j, gain)
+		return 0, fmt.Errorf("selection: the gain of item %d is %v; look for NaN or huge values in the data and in the function's settings", j, gain)
 	}
 	return gain, nil
 }

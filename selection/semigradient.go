@@ -64,8 +64,8 @@ func (s *SemiGradient) start(f Function, picks []int, rng *rand.Rand) error {
 	if err := checkProblem(f, picks); err != nil {
 		return err
 	}
-	if rng == nil {
-		return errors.New("selection: SemiGradient needs a random source")
+	if rng == nil || s.Rounds < 0 {
+		return errors.New("selection: SemiGradient needs a random source, and Rounds of 0 or more")
 	}
 	n := f.Len()
 	s.order, s.gains = zeroed(s.order, n), zeroed(s.gains, n)

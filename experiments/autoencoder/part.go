@@ -39,7 +39,7 @@ func (p Part) Resolve() (Part, error) {
 		}
 		return p, nil
 	}
-	params, _, err := experiments.ReadModel(p.From)
+	params, err := experiments.ReadModel(p.From)
 	if err != nil {
 		return p, settings.Errorf(partTable+".from", "%w", err)
 	}
@@ -53,6 +53,17 @@ func (p Part) Resolve() (Part, error) {
 }
 
 func encoderBias(level int) string { return fmt.Sprintf("autoencoder.encoder.%d.bias", level) }
+
+// Ignored lists the keys of training, for a part that is loaded.
+func (p Part) Ignored() map[string]string {
+	reasons := map[string]string{}
+	for _, f := range settings.Fields(partTable, p) {
+		if p.From != "" && f.Name() != "from" && f.Name() != "hidden" {
+			reasons[f.Key] = partTable + ".from is set"
+		}
+	}
+	return reasons
+}
 
 // Build makes the untrained autoencoder of a resolved part, or returns nil if there is none.
 func (p Part) Build(s experiments.Setup) (*Model, error) {
@@ -72,12 +83,17 @@ func (p Part) Stages(e *experiments.Experiment, m *Model) ([]experiments.Stage, 
 			return idle{}, nil
 		}}}, nil
 	}
+	for _, param := range m.Params() {
+		if param.Decay == e.Config.Train.WeightDecay {
+			param.Decay = 0
+		}
+	}
 	tuning := e.Under(p.sgd(e.Config.Train, risingMomentum{riemann.SGD{Momentum: p.SGDMomentum}}, p.FinetuneSteps), experiments.Random{})
 	return append(m.pretraining(e), m.rebuilding(tuning, "finetune", 0, len(p.Hidden))), checkRange(e.Data.Train)
 }
 
 func (m *Model) load(dir string, e *experiments.Experiment) error {
-	params, space, err := experiments.ReadModel(dir)
+	params, err := experiments.ReadModel(dir)
 	if err != nil {
 		return err
 	}
@@ -88,8 +104,8 @@ func (m *Model) load(dir string, e *experiments.Experiment) error {
 		}
 		dense.Copy(p.Value, dense.As(p.Value.Dtype(), stored))
 	}
-	if !space.Transform.Equal(e.Space.Transform) {
-		return fmt.Errorf("%s scaled its data otherwise, so it trained on other rows; use its [data] table and, as the seed draws the split, its seed or data.shuffle = false", dir)
+	if !e.TrainsAs(dir) {
+		return fmt.Errorf("%s trained on other rows, which may be this run's test rows; use its [data] table, and its seed as data.seed", dir)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/selection/kernel"
 )
@@ -42,8 +43,26 @@ func readRows(path, other string, overrides []string) (*data.Set, error) {
 			return nil, e.Errorf("this command takes every row of its files alike; leave the key out")
 		}
 	}
-	c.Data.Path, c.Data.TestPath = path, other
-	return data.Load(c.Data, 1, map[string]tensor.Dtype{"float32": tensor.Float32, "float64": tensor.Float64}[c.Dtype])
+	dtype := map[string]tensor.Dtype{"float32": tensor.Float32, "float64": tensor.Float64}[c.Dtype]
+	if c.Data.Path, c.Data.TestPath = path, other; other == "" {
+		return data.Load(c.Data, 1, dtype)
+	}
+
+	// A transform that saw only one file would set the two apart.
+	pooled := data.DefaultConfig()
+	pooled.PCA, pooled.Whiten, pooled.Scale = c.Data.PCA, c.Data.Whiten, c.Data.Scale
+	c.Data.PCA, c.Data.Whiten, c.Data.Scale = data.PCA{}, false, false
+	set, err := data.Load(c.Data, 1, tensor.Float64)
+	if err != nil {
+		return nil, err
+	}
+	pooled.Tensor, pooled.Shape = dense.Join(set.Train, set.Test), set.Image
+	both, err := data.Load(pooled, 1, dtype)
+	if err != nil {
+		return nil, err
+	}
+	cut := dense.Rows(set.Train)
+	return &data.Set{Train: dense.Strip(both.Train, 0, cut), Test: dense.Strip(both.Train, cut, dense.Rows(both.Train))}, nil
 }
 
 // kernelFlags adds --kernel and --bandwidths, and returns a function that gives their kernel for some rows.

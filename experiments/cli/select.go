@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,9 @@ func (a *app) selectCommand() *cobra.Command {
 		}
 		if rows := dense.Rows(set.Train); *size < 1 || *size > rows {
 			return usageErrorf("-k is %d; want 1 to %d, the rows of %s", *size, rows, args[0])
+		}
+		if flags := c.Flags(); (flags.Changed("kernel") || flags.Changed("bandwidths")) && !regexp.MustCompile("graphcut|logdet|mmd").MatchString(*terms) {
+			return usageErrorf("--function %s uses no kernel; leave out --kernel and --bandwidths", *terms)
 		}
 		p := subsetProblem{set.Train, *size, kernelFor, *diagnose || *method == "semigradient"}
 		f, err := p.sum(*terms)
@@ -99,6 +103,9 @@ const (
 	maxFactor        = 1 << 28
 )
 
+// maxDiagnosed is lower for the functions that must be rebuilt to take an item out.
+var maxDiagnosed = map[string]int{"facility": 2000, "logdet": 500}
+
 func (p subsetProblem) function(name string) (selection.Function, error) {
 	switch n := dense.Rows(p.rows); {
 	case name == "feature":
@@ -107,6 +114,8 @@ func (p subsetProblem) function(name string) (selection.Function, error) {
 		return nil, usageErrorf("%s compares pairs of rows, and %d are over its limit of %d; use --function feature, or a random part of them", name, n, maxPairedRows)
 	case p.exhaustive && n > maxExhaustedRows:
 		return nil, usageErrorf("%d rows are over the limit of %d for --diagnose and the semigradient maximiser; leave those out", n, maxExhaustedRows)
+	case p.exhaustive && n > maxDiagnosed[name] && maxDiagnosed[name] > 0:
+		return nil, usageErrorf("%d rows are over the limit of %d for %s with --diagnose or the semigradient maximiser; leave those out", n, maxDiagnosed[name], name)
 	case name == "logdet" && p.size > maxFactor/n:
 		return nil, usageErrorf("logdet picks at most %d of %d rows; lower -k", maxFactor/n, n)
 	case name == "facility":

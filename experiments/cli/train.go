@@ -87,6 +87,9 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 	for _, fact := range run.Summary.Facts() {
 		rows = append(rows, []string{fact.Name, fact.Value})
 	}
+	if run.Summary.Warning != "" {
+		a.logf("reef: warning: %s", run.Summary.Warning)
+	}
 	if run.Summary.StoppedEarly {
 		a.logf("Stopped early: validation made no progress %d times.", run.Config.Validate.Patience)
 	}

@@ -35,6 +35,7 @@ type Config struct {
 
 	Limit   int       `toml:"limit" range:"[0,inf)" help:"use only so many rows from the top; 0 is all"`
 	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, two are train and validation"`
+	Seed    int64     `toml:"seed" range:"[-1,inf)" help:"fixes the split, and generated rows, apart from the run's seed; -1 follows that"`
 	Shuffle bool      `toml:"shuffle" help:"split at random, not in file order"`
 
 	PCA    PCA  `toml:"pca" help:"keep this many principal components, or this share of the variance, such as 0.95; 0 is off"`
@@ -49,5 +50,5 @@ type Config struct {
 // DefaultConfig names no data yet.
 func DefaultConfig() Config {
 	separated := Separated{mixture.Separated{Components: 5, Dimensions: 5, Separation: 1, Eccentricity: 10}, 2500}
-	return Config{Download: true, Format: "auto", Decimal: "auto", Shuffle: true, Separated: separated}
+	return Config{Download: true, Format: "auto", Decimal: "auto", Seed: -1, Shuffle: true, Separated: separated}
 }

@@ -104,6 +104,9 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	if err := settings.Check("data", c); err != nil {
 		return nil, err
 	}
+	if c.Seed >= 0 {
+		seed = c.Seed
+	}
 	if c.Stream && c.Limit > 0 {
 		return nil, settings.Errorf("data.limit", "a stream reads all of its files; turn data.stream off, or name fewer shards")
 	}

@@ -20,6 +20,14 @@ func (s *Set) Rows() int {
 	return dense.Rows(s.Train)
 }
 
+// MeanWeight is that of the rows that train: 1 without weights.
+func (s *Set) MeanWeight() float64 {
+	if s.Weights.Train == nil {
+		return 1
+	}
+	return floats.Sum(s.Weights.Train) / float64(s.Rows())
+}
+
 // Pass visits all training rows, in memory or on a stream, in blocks of size rows that are the same
 // at every pass. The weights are scaled to add up to Rows, and are 1 for data without any.
 func (s *Set) Pass(size int, visit func(rows *tensor.Dense, weights []float64) error) error {
@@ -35,7 +43,7 @@ func (s *Set) Pass(size int, visit func(rows *tensor.Dense, weights []float64) e
 		}
 		return nil
 	}
-	scale := float64(s.Rows()) / floats.Sum(s.Weights.Train)
+	scale := 1 / s.MeanWeight()
 	for from, n := 0, dense.Rows(s.Train); from < n; from += size {
 		rows, weights := dense.Strip(s.Train, from, min(from+size, n)), ones
 		if s.Weights.Train != nil {

@@ -3,11 +3,9 @@ package data
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
@@ -54,6 +52,14 @@ func (t *Transform) LogJacobian() (sum float64) {
 		sum -= math.Log(s)
 	}
 	return sum
+}
+
+// Unit is the length, in the data's own units, of 1 in column j of the model's space; 1 if the transform is Rotated.
+func (t *Transform) Unit(j int) float64 {
+	if t.Rotated() {
+		return 1
+	}
+	return t.scale[j]
 }
 
 // Apply maps rows to the model's space.
@@ -133,13 +139,6 @@ func (t *Transform) InvertCovariances(covariances *tensor.Dense) *tensor.Dense {
 		symmetric.Scale(0.5, symmetric)
 	}
 	return dense.Wrap(to, dense.Rows(covariances), wide, wide)
-}
-
-// Equal reports whether two transforms are the same, to rounding.
-func (t *Transform) Equal(other *Transform) bool {
-	return maps.EqualFunc(t.Tensors(), other.Tensors(), func(a, b *tensor.Dense) bool {
-		return floats.EqualApprox(dense.Float64s(a), dense.Float64s(b), 1e-9)
-	})
 }
 
 // Tensors returns the transform for storage.

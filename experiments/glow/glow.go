@@ -5,7 +5,6 @@ package glow
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -23,7 +22,7 @@ import (
 // Config is the [model] table.
 type Config struct {
 	flow.Glow
-	Quantum float64 `toml:"quantum" range:"[-1,inf)" help:"the gap between the data's levels after scaling, which training fills with noise; 0 is continuous data, and -1 finds it"`
+	Quantum float64 `toml:"quantum" range:"[-1,inf)" help:"the gap between the data's levels after scaling, which training fills with noise; 0 is continuous data, and -1 finds it for each column, or for all pixels"`
 }
 
 // Default returns a small Glow.
@@ -40,27 +39,10 @@ func (Config) Defaults(c *experiments.Config) {
 	c.Train.Rate, c.Train.Clip, c.Train.Batch, c.Train.Epochs, c.Train.Steps = 0.003, 10, 64, 0, 1000
 }
 
-// Resolve finds the quantum: the gap of an even grid of up to 4096 levels, if every value lies on one.
-func (c Config) Resolve(rows *tensor.Dense) (experiments.Kind, error) {
-	if c.Quantum >= 0 {
-		return c, nil
-	}
-	levels := slices.Compact(slices.Sorted(slices.Values(dense.Float64s(rows))))
-	span := levels[len(levels)-1] - levels[0]
-	gap := span
-	for i, level := range levels[1:] {
-		gap = min(gap, level-levels[i])
-	}
-	c.Quantum = span / math.Round(span/gap)
-	if !(span/gap < 4096) || slices.ContainsFunc(levels, func(v float64) bool { return math.Abs(math.Remainder((v-levels[0])/c.Quantum, 1)) > 0.01 }) {
-		c.Quantum = 0
-	}
-	return c, nil
-}
-
 // Build makes an untrained flow.
 func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
-	m := &Model{shape: s.Image, quantum: c.Quantum, setup: s}
+	m := &Model{shape: s.Image, config: c, setup: s, quanta: s.Zeros("data.quanta", 1, s.Width)}
+	m.quanta.Frozen = true
 	if s.Image == nil {
 		m.shape = []int{s.Width}
 	}
@@ -74,13 +56,14 @@ func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 type Model struct {
 	Flow flow.Layer
 
-	shape   []int
-	quantum float64
-	setup   experiments.Setup
+	shape  []int
+	quanta *graph.Param // 1×D
+	config Config
+	setup  experiments.Setup
 }
 
-// Params lists the flow's parameters.
-func (m *Model) Params() []*graph.Param { return m.Flow.Params() }
+// Params lists the flow's parameters, and the quantum of each column.
+func (m *Model) Params() []*graph.Param { return append(m.Flow.Params(), m.quanta) }
 
 func (m *Model) shaped(rows *graph.Node) *graph.Node {
 	return graph.Reshape(rows, append([]int{-1}, m.shape...)...)
@@ -91,32 +74,30 @@ func (m *Model) LogDensity(x *graph.Node) *graph.Node { return flow.LogDensity(m
 
 // dequantise spreads each value evenly over its quantum. On bare levels the density would grow without bound.
 func (m *Model) dequantise(x *graph.Node) *graph.Node {
-	if m.quantum == 0 {
-		return x
-	}
-	return graph.Add(x, graph.Scale(graph.Shift(graph.Uniform(x), -0.5), m.quantum))
+	return graph.Add(x, graph.Mul(graph.Shift(graph.Uniform(x), -0.5), m.quanta.Node(x.Graph())))
 }
 
 func (m *Model) nll(x *graph.Node) *graph.Node { return graph.Neg(m.LogDensity(m.dequantise(x))) }
 
-// bits returns the formula of the bits for each dimension of a row. With a quantum they bound the length of its
-// code from above; without one they are those of the density in the data's own units.
-func (m *Model) bits(t *data.Transform) func(x *graph.Node) *graph.Node {
-	width, logVolume := float64(m.setup.Width), t.LogJacobian()
-	if m.quantum > 0 {
-		logVolume = width * math.Log(m.quantum)
+// bits is those for each dimension of a row. In columns with a quantum they bound the length of a
+// code from above; in the others they are those of the density in the data's own units.
+func (m *Model) bits(x *graph.Node) *graph.Node {
+	t, logVolume := m.setup.Space.Transform, m.setup.Space.Transform.LogJacobian()
+	for j, quantum := range dense.Float64s(m.quanta.Value) {
+		if quantum > 0 {
+			logVolume += math.Log(quantum * t.Unit(j))
+		}
 	}
-	return func(x *graph.Node) *graph.Node {
-		return graph.Scale(graph.Shift(m.nll(x), -logVolume), 1/(width*math.Ln2))
-	}
+	return graph.Scale(graph.Shift(m.nll(x), -logVolume), 1/(float64(m.setup.Width)*math.Ln2))
 }
 
-// Stages starts the ActNorms from some rows, unless the run starts from another, and descends the bits.
+// Stages starts the quanta and the ActNorms from some rows, unless the run starts from another, and descends the bits.
 func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
-	fit := e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: m.bits(e.Space.Transform)})
+	fit := e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: m.bits})
 	if e.Config.Train.From != "" {
 		return []experiments.Stage{fit}, nil
 	}
+	m.findQuanta(dense.Spread(e.Data.Train, 2000))
 	batch, err := m.setup.MapRows(dense.Spread(e.Data.Train, 256), func(x *graph.Node) *graph.Node { return m.shaped(m.dequantise(x)) })
 	if err != nil {
 		return nil, err
@@ -126,7 +107,7 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 
 // Metrics are bpd, the bits for each dimension, and nll. Both dequantise the rows.
 func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
-	bpd, nll := m.setup.MeanOf(m.bits(set.Transform)), m.setup.MeanOf(m.nll)
+	bpd, nll := m.setup.MeanOf(m.bits), m.setup.MeanOf(m.nll)
 	bpd.OnTrain = set.Validation == nil && set.Test == nil // a pass is slow, and the loss shows it
 	return map[string]experiments.Metric{"bpd": bpd, "nll": nll}
 }

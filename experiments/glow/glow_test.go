@@ -34,9 +34,21 @@ func TestBitsOfRandomLevelsApproachTheirEntropy(t *testing.T) {
 	x := dense.Generate(tensor.Float64, func() float64 { return 10 + 5*float64(rng.IntN(8)) }, 2000, 4, 4)
 	for scale, quantum := range map[bool]float64{true: 1.0 / 7, false: 5} {
 		run := train(t, 60, func(c *experiments.Config) { c.Data.Tensor, c.Data.Scale = x, scale })
-		if got, bits := run.Config.Model.(glow.Config).Quantum, run.Summary.Metrics["test_bpd"]; math.Abs(got-quantum) > 1e-6 || bits < 3 || bits > 3.27 {
+		arrays, _ := run.Export()
+		if got, bits := dense.At(arrays["data.quanta"], 5), run.Summary.Metrics["test_bpd"]; math.Abs(got-quantum) > 1e-6 || bits < 3 || bits > 3.27 {
 			t.Errorf("scale %v: quantum %v and %v bits", scale, got, bits)
 		}
+	}
+}
+
+func TestEachColumnOfATableHasItsOwnLevels(t *testing.T) {
+	rng, rows := rand.New(rand.NewPCG(1, 2)), []float64(nil)
+	for range 2000 {
+		rows = append(rows, float64(rng.IntN(7)), 3*float64(rng.IntN(11)), 50*rng.NormFloat64())
+	}
+	entropy := (math.Log2(7*11) + math.Log2(50*math.Sqrt(2*math.Pi*math.E))) / 3
+	if bits := train(t, 200, func(c *experiments.Config) { c.Data.Tensor = dense.Wrap(rows, 2000, 3) }).Summary.Metrics["test_bpd"]; bits < entropy-0.03 || bits > entropy+0.2 {
+		t.Errorf("%v bits for an entropy of %v", bits, entropy)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers/mixture"
@@ -33,8 +32,8 @@ func (f fit) emStepper(method emMethod) (experiments.Stepper, error) {
 	if err != nil {
 		return nil, settings.Errorf("train.method", "%w", err)
 	}
-	s := emStepper{fit: f, em: em, count: float64(f.Data.Rows()), earlierRows: graph.Item(f.rows.Value)}
-	f.setRows(s.count)
+	s := emStepper{fit: f, em: em, count: float64(f.Data.Rows()), earlierRows: f.seenWeight() / f.Data.MeanWeight()}
+	f.setRows(s.count, f.Data.MeanWeight())
 	return method.stepper(s)
 }
 
@@ -59,10 +58,18 @@ type batchStepper struct {
 	tolerance  float64
 	remembered *tensor.Dense // the statistics of earlier rows
 	previous   []float64     // the loss of the step before
-	converged  bool
+	change     float64       // of the loss, since then
 }
 
-func (s *batchStepper) Converged() bool { return s.converged }
+func (s *batchStepper) Converged() bool { return s.change < s.tolerance }
+
+// Warning minds only a change that matters to a comparison of models.
+func (s *batchStepper) Warning() string {
+	if s.tolerance == 0 || s.change < max(s.tolerance, 1e-3) || math.IsInf(s.change, 1) {
+		return ""
+	}
+	return fmt.Sprintf("the loss still moved by %.2g in the last iteration of EM; raise train.epochs", s.change)
+}
 
 func (s *batchStepper) State() map[string]*tensor.Dense {
 	return map[string]*tensor.Dense{"remembered": s.remembered, "loss": dense.Wrap(s.previous, 1)}
@@ -79,7 +86,9 @@ func (s *batchStepper) Step(step int) (loss float64, err error) {
 	if err == nil {
 		loss, err = s.maximize(step, loss)
 	}
-	s.converged, s.previous[0] = step > 0 && math.Abs(loss-s.previous[0]) < s.tolerance, loss
+	if s.change, s.previous[0] = math.Abs(loss-s.previous[0]), loss; step == 0 {
+		s.change = math.Inf(1)
+	}
 	return loss, err
 }
 
@@ -154,14 +163,19 @@ func (m *Model) update(z *tensor.Dense, weights []float64) (err error) {
 	for _, p := range m.Params() {
 		before = append(before, dense.Clone(p.Value))
 	}
-	earlier, held := graph.Item(m.rows.Value), make([]float64, dense.Rows(z)*m.config.Components)
+	unit := dense.At(m.rows.Value, 1)
+	if weights = slices.Clone(weights); weights == nil {
+		weights = slices.Repeat([]float64{1}, dense.Rows(z))
+	}
+	floats.Scale(1/unit, weights)
+	earlier, held := dense.At(m.rows.Value, 0), make([]float64, dense.Rows(z)*m.config.Components)
 	err = em.Recall(earlier)
 	for pass := 0; err == nil && pass < passes; pass++ {
 		if _, err = em.Revise(z, weights, held); err == nil {
 			err = em.Maximize()
 		}
 	}
-	m.setRows(earlier + floats.Sum(held))
+	m.setRows(earlier+floats.Sum(weights), unit)
 	for i, p := range m.Params() {
 		if err != nil {
 			dense.Copy(p.Value, before[i])

@@ -17,7 +17,7 @@ type Config struct {
 	Components int          `toml:"components" range:"[1,10000]" help:"the number of Gaussians"`
 	Covariance mixture.Form `toml:"covariance" choices:"spherical diagonal tied full free plu orthogonal spd" help:"the form of the covariances; free, plu and orthogonal share their axes"`
 	Start      string       `toml:"start" choices:"auto kmeans partition" help:"which rows each component starts from; auto is a random partition for shared axes under a stochastic optimiser, and otherwise k-means"`
-	Restarts   int          `toml:"restarts" range:"[1,1000]" help:"starts to train from; the best on the training rows is kept"`
+	Restarts   int          `toml:"restarts" range:"[1,1000]" help:"starts to train from; the best on the training rows is kept, whatever [validate] says"`
 	UsePrior   string       `toml:"prior" choices:"auto on off" help:"auto is on, except for a stochastic optimiser with the strengths at their defaults"`
 	mixture.Prior
 	Loss   string `toml:"loss" choices:"nll sliced_wasserstein" help:"what an optimiser lowers; EM needs nll"`
@@ -38,13 +38,32 @@ func (Config) Defaults(c *experiments.Config) {
 	c.Evaluate.Metrics = []string{"nll", "bic"}
 }
 
+// Ignored lists the keys that the others leave without an effect.
+func (c Config) Ignored(all experiments.Config) map[string]string {
+	reasons := map[string]string{}
+	note := func(ignored bool, reason string, keys ...string) {
+		for i := 0; ignored && i < len(keys); i++ {
+			reasons[keys[i]] = reason
+		}
+	}
+	_, em := all.Train.Method.(emMethod)
+	form := "model.covariance is " + string(c.Covariance)
+	note(c.Covariance == mixture.Spherical || c.Covariance == mixture.Diagonal, form, "model.prior_correlations")
+	note(em && c.Covariance != mixture.Free && c.Covariance != mixture.PLU, form, "train.newton_share")
+	note(c.UsePrior == "off", "model.prior is off", "model.prior_covariances", "model.prior_means", "model.prior_weights", "model.prior_correlations")
+	note(c.Loss == "nll", "model.loss is nll", "model.slices")
+	note(em, "EM takes no steps to retract", "train.retraction")
+	note(all.Train.From != "", "train.from is the start", "model.start")
+	return reasons
+}
+
 // Build makes an untrained mixture.
 func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	inner, err := mixture.New(c.Covariance, s.Dtype, c.Components, s.Width)
 	if err != nil {
 		return nil, settings.Errorf("model.covariance", "%w", err)
 	}
-	m := &Model{Mixture: inner, rows: s.Zeros("data.rows"), config: c, setup: s}
+	m := &Model{Mixture: inner, rows: s.Constant("data.rows", 1, 2), config: c, setup: s}
 	m.rows.Frozen = true
 	return m, nil
 }

@@ -45,7 +45,7 @@ func (c EM) stepper(s emStepper) (experiments.Stepper, error) {
 		return nil, settings.Errorf("train.remember", "there is no earlier run to remember; set train.from")
 	}
 	earlier := c.Remember * s.earlierRows
-	s.setRows(earlier + s.count)
+	s.setRows(earlier+s.count, s.Data.MeanWeight())
 	err := s.em.Recall(earlier)
 	dense.Copy(b.remembered, s.em.Statistics())
 	return b, err

@@ -16,7 +16,7 @@ import (
 type Model struct {
 	*mixture.Mixture
 
-	rows   *graph.Param // how many it has been fitted to
+	rows   *graph.Param // how many it has been fitted to, and their mean weight
 	config Config
 	setup  experiments.Setup
 }
@@ -24,7 +24,18 @@ type Model struct {
 // Params lists the mixture's parameters, and the count of its rows.
 func (m *Model) Params() []*graph.Param { return append(m.Mixture.Params(), m.rows) }
 
-func (m *Model) setRows(n float64) { dense.Write(m.rows.Value, 0, []float64{n}) }
+func (m *Model) setRows(n, meanWeight float64) {
+	dense.Write(m.rows.Value, 0, []float64{n, meanWeight})
+}
+func (m *Model) seenWeight() float64 { return dense.At(m.rows.Value, 0) * dense.At(m.rows.Value, 1) }
+
+// Warning tells of a component that is held wider than it would be.
+func (m *Model) Warning() string {
+	if m.AtBound() {
+		return "a component is as narrow as gradient descent without a prior allows; whiten the data, or set model.prior = \"on\", or use EM"
+	}
+	return ""
+}
 
 // Export returns weights (K), means (K×D) and covariances (K×D×D), in the data's own units or, after PCA, in the model's space.
 func (m *Model) Export(t *data.Transform) (map[string]*tensor.Dense, error) {

@@ -1,6 +1,7 @@
 package gmm
 
 import (
+	"errors"
 	"maps"
 	"math"
 
@@ -8,9 +9,11 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers/mixture"
 )
 
 // A restarter runs a stepper from several starts, one after another, and ends with the parameters of the lowest training loss.
+// A start that collapses is passed over.
 type restarter struct {
 	fit
 	inner       experiments.Stepper
@@ -62,17 +65,29 @@ func (r *restarter) Step(int) (float64, error) {
 	}
 	loss, err := r.inner.Step(step)
 	converger, _ := r.inner.(experiments.Converger)
-	if r.progress[stepAt]++; err != nil || step+1 < r.inner.Steps() && (converger == nil || !converger.Converged()) {
+	lost := errors.Is(err, mixture.ErrCollapsed)
+	if r.progress[stepAt]++; !lost && (err != nil || step+1 < r.inner.Steps() && (converger == nil || !converger.Converged())) {
 		return loss, err
 	}
 	r.progress[attemptAt], r.progress[stepAt] = float64(attempt+1), 0
-	return loss, r.judge()
+	if lost && r.Converged() && r.progress[lowestAt] == math.MaxFloat64 { // as all before it
+		return loss, err
+	}
+	return loss, r.judge(lost)
+}
+
+// Warning is that of the last start.
+func (r *restarter) Warning() string {
+	if w, ok := r.inner.(experiments.Warner); ok {
+		return w.Warning()
+	}
+	return ""
 }
 
 // judge keeps the parameters if they are the best so far and, after the last start, returns to the best.
-func (r *restarter) judge() error {
+func (r *restarter) judge(lost bool) error {
 	final, err := r.meanOver(r.Data, r.loss)
-	better := err == nil && final < r.progress[lowestAt]
+	better := !lost && err == nil && final < r.progress[lowestAt]
 	if better {
 		r.progress[lowestAt] = final
 	}

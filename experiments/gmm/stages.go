@@ -36,10 +36,15 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 		return nil, settings.Errorf("model.prior", "a prior belongs to a likelihood, and model.loss is %s; set it to off", c.Loss)
 	case train.From != "" && c.Restarts > 1:
 		return nil, settings.Errorf("model.restarts", "train.from is the one start; set it to 1")
+	case c.Restarts > 1 && e.Config.Validate.Patience > 0:
+		return nil, settings.Errorf("validate.patience", "it would stop the run before the later of model.restarts; set one of the two back")
 	case train.From == "":
 		if err := f.start(0); err != nil {
 			return nil, err
 		}
+	}
+	if c.Restarts > 1 {
+		e.Config.Validate.Keep = "last" // validations fall anywhere within the starts, and must not choose among them
 	}
 	return []experiments.Stage{{Name: "fit", Start: func() (experiments.Stepper, error) {
 		s, err := f.stepper()
@@ -79,7 +84,7 @@ func (f fit) stepper() (experiments.Stepper, error) {
 	if method, ok := f.Config.Train.Method.(emMethod); ok {
 		return f.emStepper(method)
 	}
-	if f.setRows(float64(f.Data.Rows())); f.confined() {
+	if f.setRows(float64(f.Data.Rows()), f.Data.MeanWeight()); f.confined() {
 		f.Confine()
 	}
 	loss := f.loss
@@ -92,7 +97,7 @@ func (f fit) stepper() (experiments.Stepper, error) {
 // confined reports whether a gradient method needs bounds to keep the components from collapsing.
 func (f fit) confined() bool {
 	_, em := f.Config.Train.Method.(emMethod)
-	return f.descends || !em && f.prior.Covariances == 0
+	return !em && f.prior.Covariances == 0
 }
 
 func (f fit) loss(rows *graph.Node) *graph.Node {

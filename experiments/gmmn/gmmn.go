@@ -74,6 +74,9 @@ func (c Config) Resolve(train *tensor.Dense) (_ experiments.Kind, err error) {
 	return c, nil
 }
 
+// Ignored lists the keys of an autoencoder that is loaded.
+func (c Config) Ignored(experiments.Config) map[string]string { return c.Autoencoder.Ignored() }
+
 // maxWeights bounds the network: with Adam's moments and the gradient, 4 GB in float32.
 const maxWeights = 1 << 28
 

@@ -11,6 +11,12 @@ func halves(x *graph.Node) (first, second *graph.Node) {
 	return graph.Slice(x, 1, 0, c/2), graph.Slice(x, 1, c/2, c)
 }
 
+// pair cuts a network's result into two of the shape of like. One that is too small would otherwise be stretched, and miscounted.
+func pair(out, like *graph.Node) (first, second *graph.Node) {
+	first, second = halves(out)
+	return graph.ReshapeLike(first, like), graph.ReshapeLike(second, like)
+}
+
 // A Coupling leaves the first ⌊C/2⌋ channels x₁ as they are, and moves the rest by what a network makes of those:
 //
 //	y₂ = (x₂ + shift)·sigmoid(raw + 2)
@@ -24,26 +30,26 @@ type Coupling struct {
 // Params lists the network's.
 func (c Coupling) Params() []*graph.Param { return c.Network.Params() }
 
-func (c Coupling) motion(kept *graph.Node) (shift, logScale *graph.Node) {
+func (c Coupling) motion(kept, moved *graph.Node) (shift, logScale *graph.Node) {
 	out := c.Network.Forward(kept)
 	if c.Additive {
-		return out, graph.Scale(out, 0)
+		return graph.ReshapeLike(out, moved), graph.Scale(out, 0)
 	}
-	shift, raw := halves(out)
+	shift, raw := pair(out, moved)
 	return shift, graph.LogSigmoid(graph.Shift(raw, 2))
 }
 
 // Forward keeps the shape of x.
 func (c Coupling) Forward(x *graph.Node) (y, logDet *graph.Node) {
 	kept, moved := halves(x)
-	shift, logScale := c.motion(kept)
+	shift, logScale := c.motion(kept, moved)
 	return graph.Concat(1, kept, graph.Mul(graph.Add(moved, shift), graph.Exp(logScale))), SumRows(logScale)
 }
 
 // Inverse undoes Forward.
 func (c Coupling) Inverse(y *graph.Node) *graph.Node {
 	kept, moved := halves(y)
-	shift, logScale := c.motion(kept)
+	shift, logScale := c.motion(kept, moved)
 	return graph.Concat(1, kept, graph.Sub(graph.Mul(moved, graph.Exp(graph.Neg(logScale))), shift))
 }
 
@@ -60,7 +66,7 @@ func (s Split) Params() []*graph.Param { return append(s.Prior.Params(), s.Rest.
 // Forward keeps the shape of x.
 func (s Split) Forward(x *graph.Node) (y, logDet *graph.Node) {
 	kept, left := halves(x)
-	mean, logDeviation := halves(s.Prior.Forward(kept))
+	mean, logDeviation := pair(s.Prior.Forward(kept), left)
 	kept, logDet = s.Rest.Forward(kept)
 	return graph.Concat(1, kept, graph.Mul(graph.Sub(left, mean), graph.Exp(graph.Neg(logDeviation)))), graph.Sub(logDet, SumRows(logDeviation))
 }
@@ -69,6 +75,6 @@ func (s Split) Forward(x *graph.Node) (y, logDet *graph.Node) {
 func (s Split) Inverse(y *graph.Node) *graph.Node {
 	kept, left := halves(y)
 	kept = s.Rest.Inverse(kept)
-	mean, logDeviation := halves(s.Prior.Forward(kept))
+	mean, logDeviation := pair(s.Prior.Forward(kept), left)
 	return graph.Concat(1, kept, graph.Add(mean, graph.Mul(left, graph.Exp(logDeviation))))
 }

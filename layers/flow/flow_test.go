@@ -144,6 +144,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	_, narrow := glow.New(seeded(), 1)
 	for want, err := range map[string]error{
 		"multiple of 8": odd, "two columns": narrow,
+		"(2, 1)":    flow.Start(flow.Coupling{Network: layers.NewDense(seeded(), "half", 2, 2, 1)}, dense.New(tensor.Float64, 2, 4)),
 		"no axis 2": flow.Start(flow.Squeeze{}, dense.New(tensor.Float64, 2, 4)),
 		"(1, 4, 1)": flow.Start(flow.NewActNorm(seeded(), "norm", 3), dense.New(tensor.Float64, 2, 4)),
 	} {

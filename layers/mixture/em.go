@@ -43,7 +43,7 @@ func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 	}
 	e := &EM{statistics: newStatistics(m.k, m.d, m.form == Spherical || m.form == Diagonal, m.form == Tied), mixture: m, prior: m.inRows(p), read: m.newReader()}
 	e.posterior = graph.NewFunction(graph.Options{Engine: engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
-		joint := m.LogJoint(in[0])
+		joint := graph.Sub(m.LogJoint(in[0]), in[1])
 		if e.Hard {
 			return []*graph.Node{graph.OneHot(graph.Reshape(graph.ArgMax(joint, 1), -1), m.k), graph.Max(joint, 1)}
 		}
@@ -53,7 +53,7 @@ func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 	})
 	e.penalty = graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
 		t := m.components.terms(g)
-		return []*graph.Node{m.penalty(t, e.prior), t.diagonals()}
+		return []*graph.Node{m.penalty(t, e.prior), t.diagonals(), m.blur(t)}
 	})
 	return e, nil
 }
@@ -92,7 +92,7 @@ func (e *EM) Penalty() (float64, error) {
 }
 
 // Expect adds the rows x to the statistics, each as many times as its weight, or once if weights is nil.
-// It returns their negative log-densities, summed likewise.
+// It returns their negative log-densities under the blur of the prior, summed likewise.
 func (e *EM) Expect(x *tensor.Dense, weights []float64) (float64, error) {
 	return e.Revise(x, weights, nil)
 }
@@ -107,9 +107,17 @@ func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err 
 	if held != nil && len(held) != dense.Rows(x)*m.k {
 		return 0, fmt.Errorf("mixture: %d posteriors are held for %d rows; want %d for each", len(held), dense.Rows(x), m.k)
 	}
+	blur := dense.New(m.logits.Value.Dtype(), 1, m.k)
+	if e.prior.Covariances > 0 {
+		out, err := e.penalty.Run()
+		if err != nil {
+			return 0, err
+		}
+		blur = out[2]
+	}
 	for from := 0; from < dense.Rows(x); from += blockRows {
 		block := dense.Strip(x, from, min(from+blockRows, dense.Rows(x)))
-		out, err := e.posterior.Run(dense.As(m.logits.Value.Dtype(), block))
+		out, err := e.posterior.Run(dense.As(m.logits.Value.Dtype(), block), blur)
 		if err != nil {
 			return 0, err
 		}
@@ -166,16 +174,19 @@ func (e *EM) Recall(rows float64) error {
 			covariance = e.pack(linalg.Mul(root, root.T()))
 		}
 		zeta := e.prior.Weights
-		e.recall(k, max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta), f.means.RawRowView(k), covariance, pseudo(k))
+		count := max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta)
+		e.recall(k, count, f.means.RawRowView(k), covariance, pseudo(k, count))
 	})
 }
 
 // recall undoes scatters for one component. Rows cannot scatter negatively, so where that would be needed it leaves the prior in.
 func (e *EM) recall(k int, count float64, mean, covariance, pseudo []float64) {
-	scatter := make([]float64, len(covariance))
-	vec.AddScaled(scatter, covariance, count+e.prior.Covariances+e.prior.Correlations)
+	scatter, size := make([]float64, len(covariance)), count+e.prior.Covariances+e.prior.Correlations
+	vec.AddScaled(scatter, covariance, 1.001*size) // with room for rounding, as the rows may have no scatter at all
 	if vec.AddScaled(scatter, pseudo, -1); singular(scatter, len(mean), 0) {
 		vec.Affine(scatter, covariance, count, 0)
+	} else {
+		vec.AddScaled(scatter, covariance, -0.001*size)
 	}
 	e.counts[k] = count
 	vec.Affine(e.sums.Row(k), mean, count+e.prior.Means, 0)
@@ -183,18 +194,20 @@ func (e *EM) recall(k int, count float64, mean, covariance, pseudo []float64) {
 	e.addOuter(e.square(k), mean, count+e.prior.Means)
 }
 
-// pseudoRows gives the scatter that the prior adds to each component, valid until the next call: a·S₀ + b·diag(1/Pⱼⱼ).
-// The second term is the tangent of its penalty at the present P, which bounds it from above; so the loss still never rises.
-func (e *EM) pseudoRows() (func(k int) []float64, error) {
-	d, spread := e.mixture.d, dense.Float64s(e.mixture.spread.Value)
+// pseudoRows gives the scatter that the prior adds to a component of so many rows, valid until the next call: a·S₀ + rows·E + b·diag(1/Pⱼⱼ).
+// The last term is the tangent of its penalty at the present P, which bounds it from above; so the loss still never rises.
+func (e *EM) pseudoRows() (func(k int, rows float64) []float64, error) {
+	d, spread, noise := e.mixture.d, dense.Float64s(e.mixture.spread.Value), dense.Float64s(e.mixture.noise.Value)
 	var out []*tensor.Dense
 	var err error
 	if e.prior.Correlations > 0 {
 		out, err = e.penalty.Run()
 	}
 	scatter := make([]float64, len(spread))
-	return func(k int) []float64 {
-		vec.Affine(scatter, spread, e.prior.Covariances, 0)
+	return func(k int, rows float64) []float64 {
+		if vec.Affine(scatter, spread, e.prior.Covariances, 0); e.prior.Covariances > 0 {
+			vec.AddScaled(scatter, noise, rows)
+		}
 		for j := 0; out != nil && j < d; j++ {
 			scatter[j*d+j] += e.prior.Correlations / dense.At(out[1], k*d+j)
 		}

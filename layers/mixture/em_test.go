@@ -118,7 +118,11 @@ func TestEMEndsWhereTheGradientVanishes(t *testing.T) {
 		if err := m.Start(x, nil, mixture.KMeans, seeded()); err != nil {
 			t.Fatal(err)
 		}
-		losses, params := iterate(t, em, x, nil, 400), graph.Trainable(m.Params())
+		losses := iterate(t, em, x, nil, 2)
+		for len(losses) < 5000 && losses[len(losses)-2]-losses[len(losses)-1] > 1e-15 {
+			losses = append(losses, iterate(t, em, x, nil, 1)...)
+		}
+		last, params := losses[len(losses)-1], graph.Trainable(m.Params())
 		out := must(graph.NewFunction(graph.Options{}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 			loss := graph.Mean(m.Loss(in[0], prior, 200))
 			return append(graph.Gradients(loss, graph.Nodes(g, params)...), loss)
@@ -132,8 +136,8 @@ func TestEMEndsWhereTheGradientVanishes(t *testing.T) {
 				t.Errorf("%s: the gradient of %s is %g", name, p.Name, size)
 			}
 		}
-		if got := graph.Item(out[len(params)]); math.Abs(got-losses[399]) > 1e-10 {
-			t.Errorf("%s: the graph's loss is %v, and EM's %v", name, got, losses[399])
+		if got := graph.Item(out[len(params)]); math.Abs(got-last) > 1e-10 {
+			t.Errorf("%s: the graph's loss is %v, and EM's %v", name, got, last)
 		}
 	})
 }

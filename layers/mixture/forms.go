@@ -139,6 +139,16 @@ func (m *Mixture) Confine() {
 	}
 }
 
+// AtBound reports whether Confine keeps some component from getting narrower.
+func (m *Mixture) AtBound() bool {
+	c, ok := m.components.(*factored)
+	if !ok || c.logScales.Manifold == nil {
+		return false
+	}
+	_, highest := dense.Range(c.logScales.Value)
+	return highest >= scaleBound-1e-3
+}
+
 // augmented holds each component as S = s·[Σ/s + μμᵀ, μ; μᵀ, 1]. The corner s is free, and 1 at an optimum.
 type augmented struct {
 	matrices *graph.Param // K×(D+1)×(D+1)

@@ -17,7 +17,7 @@ import (
 var ErrCollapsed = errors.New("has collapsed: its rows are too few, or too alike, to have a covariance")
 
 // Maximize sets the mixture to the best for the statistics and the prior; a flexibly tied U only moves
-// towards it. A component that nothing weighs on takes the data's mean and covariance. On error the mixture is unchanged.
+// towards it. A component that nothing weighs on takes the data's mean, and the prior's covariance. On error the mixture is unchanged.
 func (e *EM) Maximize() error {
 	m := e.mixture
 	total := vec.Sum(e.counts)
@@ -54,19 +54,21 @@ func (e *EM) Maximize() error {
 		f.axes = make([]*mat.Dense, covariances.Rows)
 		parallel.For(len(f.axes), parallel.Func(func(k int) { f.axes[k] = whitener(covariances.Row(k), m.d) }))
 	}
+	// Where Σ p·μ² is this large, a variance is lost in the rounding of the sums or, in float32, of the expanded density.
+	limit, advice := 1e15, ""
+	if dense.Single(m.logits.Value) && len(f.axes) < max(2, m.k) && e.prior.Covariances == 0 {
+		limit, advice = 3e6, " in float32"
+	}
 	for k := range m.k {
-		if !f.sound(k) {
-			return fmt.Errorf("mixture: component %d %w", k, ErrCollapsed)
+		if !f.sound(k, limit) {
+			return fmt.Errorf("mixture: component %d %w%s", k, ErrCollapsed, advice)
 		}
 	}
 	return m.set(f)
 }
 
-// maxPrecision is where a variance, in standard units, is lost in the rounding of the sums.
-const maxPrecision = 1e15
-
 // sound reports whether the precision of component k is finite, and more than rounding.
-func (f factors) sound(k int) bool {
+func (f factors) sound(k int, limit float64) bool {
 	if len(f.axes) > 0 && f.axes[k%len(f.axes)] == nil {
 		return false
 	}
@@ -80,7 +82,7 @@ func (f factors) sound(k int) bool {
 				reach += a * a
 			}
 		}
-		if !(p > 0 && p*reach < maxPrecision) || !dense.Finite(p) {
+		if !(p > 0 && p*reach < limit) || !dense.Finite(p) {
 			return false
 		}
 	}
@@ -88,7 +90,7 @@ func (f factors) sound(k int) bool {
 }
 
 // scatters returns the means, the covariances as rows of squares, and how many rows each of those stands for, the prior's included.
-func (e *EM) scatters(total float64, pseudo func(k int) []float64) (means *mat.Dense, covariances vec.Matrix[float64], sizes []float64) {
+func (e *EM) scatters(total float64, pseudo func(k int, rows float64) []float64) (means *mat.Dense, covariances vec.Matrix[float64], sizes []float64) {
 	m, spread, empty := e.mixture, dense.Float64s(e.mixture.spread.Value), 1e-15*total
 	means, sizes = mat.NewDense(m.k, m.d, nil), make([]float64, e.squares.Rows)
 	covariances = vec.NewMatrix(e.squares.Rows, e.squares.Cols, slices.Clone(e.squares.Data))
@@ -98,7 +100,7 @@ func (e *EM) scatters(total float64, pseudo func(k int) []float64) (means *mat.D
 			vec.Affine(means.RawRowView(k), e.sums.Row(k), 1/pull, 0)
 			e.addOuter(scatter, means.RawRowView(k), -pull)
 		}
-		vec.AddScaled(scatter, pseudo(k), 1)
+		vec.AddScaled(scatter, pseudo(k, max(count, 0)), 1)
 		sizes[k%len(sizes)] += max(count, 0) + e.prior.Covariances + e.prior.Correlations
 	}
 	for k, size := range sizes {

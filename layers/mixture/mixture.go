@@ -48,7 +48,8 @@ type Mixture struct {
 
 	// These describe the training rows, and are frozen.
 	origin, unit *graph.Param // 1×D
-	spread       *graph.Param // their covariance S₀ in standard units: D×D, or for a form without axes its diagonal, 1×D
+	// These are in standard units: D×D or, for a form without axes, only the diagonal, 1×D. See Prior.
+	spread, noise *graph.Param // S₀ and E
 }
 
 // components is one way to write the Gaussians.
@@ -85,12 +86,13 @@ func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
 	init := layers.Init{Dtype: dtype}
 	m := &Mixture{
 		form: form, k: k, d: d, logits: init.Zeros("logits", k),
-		origin: init.Zeros("data.mean", 1, d), unit: init.Constant("data.unit", 1, 1, d), spread: init.Constant("data.covariance", 1, 1, d),
+		origin: init.Zeros("data.mean", 1, d), unit: init.Constant("data.unit", 1, 1, d), spread: init.Constant("data.spread", 1, 1, d),
 	}
 	if axes {
 		m.spread.Value = tensor.I(dtype, d, d, 0)
 	}
-	m.origin.Frozen, m.unit.Frozen, m.spread.Frozen = true, true, true
+	m.noise = init.Zeros("data.noise", m.spread.Value.Shape()...)
+	m.origin.Frozen, m.unit.Frozen, m.spread.Frozen, m.noise.Frozen = true, true, true, true
 	var err error
 	m.components, err = newComponents(init, form, k, d)
 	return m, err
@@ -98,7 +100,7 @@ func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
 
 // Params lists the parameters. The matrices U and L take 0.3 of the step size of the others, which trains better than a full step.
 func (m *Mixture) Params() []*graph.Param {
-	return append(m.components.params(), m.logits, m.origin, m.unit, m.spread)
+	return append(m.components.params(), m.logits, m.origin, m.unit, m.spread, m.noise)
 }
 
 // FreeParameters counts the numbers that tell one mixture of this form and size from another, as BIC and AIC do.
@@ -126,6 +128,9 @@ func (m *Mixture) Loss(x *graph.Node, p Prior, rows float64) *graph.Node {
 	joint := m.logJoint(x, t)
 	if s := t.corners; s != nil { // log N(1; 0, s) − log N(1; 0, 1)
 		joint = graph.Sub(joint, graph.Transpose(graph.Scale(graph.Shift(graph.Add(graph.Log(s), graph.Reciprocal(s)), -1), 0.5)))
+	}
+	if p.Covariances > 0 {
+		joint = graph.Sub(joint, m.blur(t))
 	}
 	loss := graph.Neg(graph.LogSumExp(joint, 1))
 	if p == (Prior{}) {

@@ -2,25 +2,26 @@ package mixture
 
 import "github.com/reef/reef/graph"
 
-// A Prior draws each component towards the mean m₀ and covariance S₀ of the training rows, so that none
-// can collapse or vanish. Each strength counts as so many rows. The zero value is no prior. Its penalty is
+// A Prior keeps components from collapsing, vanishing and overfitting. Each strength counts as so many rows, and the
+// zero value is no prior. For the precisions P in standard units, its penalty is
 //
-//	Σₖ (a/2)·(tr(PₖS₀) − log det Pₖ) + (κ/2)·(μₖ − m₀)ᵀPₖ(μₖ − m₀) − ζ·log πₖ
+//	Σₖ (a/2)·(tr(PₖS₀) − log det Pₖ) + (κ/2)·μₖᵀPₖμₖ − ζ·log πₖ + (b/2)·(Σⱼ log Pₖⱼⱼ − log det Pₖ)
 //
-// for the precisions P in standard units. Correlations adds (b/2)·(Σⱼ log Pₖⱼⱼ − log det Pₖ), which is 0 for
-// a diagonal P and positive otherwise. It does not depend on a component's size or place, so it can be strong:
-// b is Correlations·D, shared out among the components that share their axes.
+// S₀ is the covariance within the groups that Start found. That of all rows would swell the components of far clusters.
+// The last term is 0 for a diagonal P. It does not depend on a component's size or place, so it can
+// be strong: b is Correlations·D, shared out among the components that share their axes.
+//
+// With a > 0, each row also counts as blurred by a noise of covariance E: 1e-6 where those groups do not vary, as along a
+// constant column, and otherwise rounding. Without it a large component would be the narrowest there, and take every row.
 type Prior struct {
-	Covariances  float64 `toml:"prior_covariances" range:"[0,1e9]" help:"a: rows' worth of pull on each covariance, towards that of all the data"`
+	Covariances  float64 `toml:"prior_covariances" range:"[0,1e9]" help:"a: rows' worth of pull on each covariance, towards that within the groups of the start"`
 	Means        float64 `toml:"prior_means" range:"[0,1e9]" help:"κ: rows' worth of pull on each mean, towards that of all the data"`
 	Weights      float64 `toml:"prior_weights" range:"[0,1e9]" help:"ζ: rows added to each component's weight"`
 	Correlations float64 `toml:"prior_correlations" range:"[0,1e9]" help:"rows' worth, for each column, of pull on the correlations towards none; raise it against overfitting"`
 }
 
-// DefaultPrior has the weak a = κ = 0.01 and ζ = 1 of Hosseini and Sra, and a pull of 1.5 rows for each column on the correlations.
-func DefaultPrior() Prior {
-	return Prior{Covariances: 0.01, Means: 0.01, Weights: 1, Correlations: 1.5}
-}
+// DefaultPrior has a weak a = 0.01 and ζ = 1, no κ, and a pull of 1.5 rows for each column on the correlations.
+func DefaultPrior() Prior { return Prior{Covariances: 0.01, Weights: 1, Correlations: 1.5} }
 
 // inRows returns p with b in place of Correlations.
 func (m *Mixture) inRows(p Prior) Prior {
@@ -37,10 +38,7 @@ func (m *Mixture) inRows(p Prior) Prior {
 // penalty takes a prior in rows.
 func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
 	g := t.means.Graph()
-	variances := m.spread.Node(g) // of S₀, along the axes
-	if t.axes != nil {
-		variances = graph.Reshape(graph.Sum(graph.Mul(t.axes, graph.MatMul(variances, t.axes)), -2), -1, m.d)
-	}
+	variances := t.variances(m.spread.Node(g))
 	squares := graph.Add(graph.Scale(variances, p.Covariances/2), graph.Scale(graph.Square(t.turned(t.means)), p.Means/2))
 	sum := graph.Sub(graph.Sum(graph.Mul(t.precisions, squares)), graph.Scale(graph.Sum(t.halfLogDets()), p.Covariances))
 	if p.Correlations > 0 {
@@ -58,4 +56,17 @@ func (t terms) diagonals() *graph.Node {
 		t.axes = graph.Transpose(graph.Square(t.axes))
 	}
 	return t.turned(t.precisions)
+}
+
+// variances returns those of a covariance along the axes: 1×D, or K×D if each component has its own.
+func (t terms) variances(covariance *graph.Node) *graph.Node {
+	if t.axes == nil {
+		return covariance
+	}
+	return graph.Reshape(graph.Sum(graph.Mul(t.axes, graph.MatMul(covariance, t.axes)), -2), -1, graph.Length(covariance, 1))
+}
+
+// blur is tr(PₖE)/2, as 1×K: what the noise takes from a row's log-density, on average.
+func (m *Mixture) blur(t terms) *graph.Node {
+	return graph.Transpose(graph.Scale(graph.Sum(graph.Mul(t.precisions, t.variances(m.noise.Node(t.means.Graph()))), 1), 0.5))
 }

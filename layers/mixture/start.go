@@ -3,7 +3,6 @@ package mixture
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -18,9 +17,9 @@ import (
 	"github.com/reef/reef/riemann"
 )
 
-// Start takes the standard units and the prior's covariance from the rows of x, and gives each component the
-// share, the mean and the spread of the rows that label assigns to it. weights may be nil.
-// An empty component sits on a random row. A flexibly tied U starts along the principal axes.
+// Start takes the standard units from the rows of x, and gives each component the share, the mean and the
+// spread of the rows that label assigns to it. Those groups also give the Prior its covariances. weights may be nil.
+// An empty component sits on a random row. A flexibly tied U starts along the principal axes within the groups.
 func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng *rand.Rand) error {
 	x, err := m.checkRows(x, weights)
 	if err != nil {
@@ -37,6 +36,7 @@ func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng 
 	if len(labels) != dense.Rows(x) || slices.Min(labels) < 0 || slices.Max(labels) >= m.k {
 		return fmt.Errorf("mixture: the labeller gave %d labels for %d rows; want one for each, from 0 to %d", len(labels), dense.Rows(x), m.k-1)
 	}
+	m.measureGroups(z, weights, labels)
 	if m.form.Flexible() {
 		return m.startFlexible(z, weights, labels, rng)
 	}
@@ -46,60 +46,6 @@ func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng 
 	}
 	em.gather(z, weights, labels, rng)
 	return em.Maximize()
-}
-
-// measure sets the origin, the unit and the spread, and returns the rows in standard units.
-func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error) {
-	scatter := func(z *mat.Dense, diagonal bool) (mean, covariance []float64) {
-		s := newStatistics(1, m.d, diagonal, false)
-		s.addLabelled(z, weights, func(int) int { return 0 })
-		dense.Scale(s.all, s.all, 1/s.counts[0])
-		s.addOuter(s.square(0), s.sums.Data, -1)
-		return s.sums.Data, s.square(0)
-	}
-	first := dense.Float64s(dense.Strip(x, 0, 1)) // measured from here, a large mean costs no accuracy
-	dense.Write(m.origin.Value, 0, first)
-	dense.Write(m.unit.Value, 0, slices.Repeat([]float64{1}, m.d))
-	mean, unit := scatter(m.standardRows(x), true)
-	if m.form == Spherical || m.form == Orthogonal {
-		vec.Fill(unit, vec.Sum(unit)/float64(m.d))
-	}
-	for j, variance := range unit {
-		if unit[j] = math.Sqrt(variance); variance <= 0 {
-			unit[j] = 1
-		}
-	}
-	vec.Map(vec.Add, mean, mean, first)
-	dense.Write(m.origin.Value, 0, mean)
-	if dense.Write(m.unit.Value, 0, unit); !dense.AllFinite(m.unit.Value) {
-		return nil, errors.New("mixture: the data's values are too large to square; rescale them")
-	}
-
-	z, diagonal := m.standardRows(x), dense.Rows(m.spread.Value) == 1
-	_, spread := scatter(z, diagonal)
-	if singular(spread, m.d, ridge) {
-		for j := range m.d {
-			if diagonal {
-				spread[j] += ridge
-			} else {
-				spread[j*m.d+j] += ridge
-			}
-		}
-	}
-	dense.Write(m.spread.Value, 0, spread)
-	return z, nil
-}
-
-// ridge is added to the diagonal of a covariance, in standard units, that lacks a direction.
-const ridge = 1e-6
-
-// singular reports whether a covariance of d columns, or its diagonal, leaves some column no more than a deviation of floor.
-func singular(covariance []float64, d int, floor float64) bool {
-	if len(covariance) == d {
-		return slices.Min(covariance) <= floor*floor
-	}
-	root, ok := linalg.Cholesky(mat.NewDense(d, d, covariance))
-	return !ok || slices.Min(linalg.Diagonal(root)) <= floor
 }
 
 // gather adds the labelled rows, and a random row for each component that has none. It returns how many rows each has.
@@ -123,8 +69,13 @@ func (s statistics) gather(z *mat.Dense, weights []float64, labels []int, rng *r
 
 // startFlexible gives each component its variances along U, at least 1e-4; with fewer than two rows, those of all.
 func (m *Mixture) startFlexible(z *mat.Dense, weights []float64, labels []int, rng *rand.Rand) error {
-	spread := dense.Mat(m.spread.Value)
-	u := m.startingAxes(spread, rng)
+	_, items := scatter(z, weights, false)
+	spread := mat.NewDense(m.d, m.d, items)
+	guide := dense.Mat(m.spread.Value)
+	if n := float64(len(labels)); guide.Trace() > 0.9*(n-float64(m.k))/n*spread.Trace() { // the groups are no better than random ones
+		guide = spread
+	}
+	u := m.startingAxes(guide, rng)
 	s, overall := newStatistics(m.k, m.d, true, false), linalg.Diagonal(linalg.Mul(u.T(), spread, u))
 	members := s.gather(linalg.Mul(z, u), weights, labels, rng)
 	f := factors{weights: make([]float64, m.k), means: mat.NewDense(m.k, m.d, nil), precisions: mat.NewDense(m.k, m.d, nil), axes: []*mat.Dense{u}}

@@ -1,0 +1,97 @@
+package mixture
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/vec"
+)
+
+// scatter returns the mean of the rows z, and their covariance or only its diagonal.
+func scatter(z *mat.Dense, weights []float64, diagonal bool) (mean, covariance []float64) {
+	s := newStatistics(1, z.RawMatrix().Cols, diagonal, false)
+	s.addLabelled(z, weights, func(int) int { return 0 })
+	dense.Scale(s.all, s.all, 1/s.counts[0])
+	s.addOuter(s.square(0), s.sums.Data, -1)
+	return s.sums.Data, s.square(0)
+}
+
+// measure sets the origin and the unit, and returns the rows in standard units.
+func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error) {
+	first := dense.Float64s(dense.Strip(x, 0, 1)) // measured from here, a large mean costs no accuracy
+	dense.Write(m.origin.Value, 0, first)
+	dense.Write(m.unit.Value, 0, slices.Repeat([]float64{1}, m.d))
+	mean, unit := scatter(m.standardRows(x), weights, true)
+	if m.form == Spherical || m.form == Orthogonal {
+		vec.Fill(unit, vec.Sum(unit)/float64(m.d))
+	}
+	for j, variance := range unit {
+		if unit[j] = math.Sqrt(variance); variance <= 0 {
+			unit[j] = 1
+		}
+	}
+	vec.Map(vec.Add, mean, mean, first)
+	dense.Write(m.origin.Value, 0, mean)
+	if dense.Write(m.unit.Value, 0, unit); !dense.AllFinite(m.unit.Value) {
+		return nil, errors.New("mixture: the data's values are too large to square; rescale them")
+	}
+	return m.standardRows(x), nil
+}
+
+// measureGroups sets the prior's spread and noise.
+func (m *Mixture) measureGroups(z *mat.Dense, weights []float64, labels []int) {
+	const flat, ridge = 1e-10, 1e-6
+	groups, residuals := newStatistics(m.k, m.d, true, false), mat.DenseCopyOf(z)
+	groups.addLabelled(z, weights, func(i int) int { return labels[i] })
+	for i, k := range labels {
+		if groups.counts[k] > 0 {
+			vec.AddScaled(residuals.RawRowView(i), groups.sums.Row(k), -1/groups.counts[k])
+		}
+	}
+	diagonal := dense.Rows(m.spread.Value) == 1
+	_, spread := scatter(residuals, weights, diagonal)
+	_, deviations := scatter(residuals, weights, true)
+	noise, shrink := make([]float64, len(spread)), make([]float64, m.d)
+	for j, variance := range deviations {
+		if deviations[j] = math.Sqrt(variance); !(variance > flat*flat) {
+			if deviations[j] = 1; diagonal {
+				noise[j] = ridge
+			}
+		}
+		shrink[j] = 1 / deviations[j]
+	}
+	scaled := func(a *mat.Dense, by []float64) *mat.Dense {
+		return linalg.ScaleColumns(linalg.ScaleColumns(a, by).T(), by)
+	}
+	if !diagonal {
+		if c := scaled(mat.NewDense(m.d, m.d, spread), shrink); singular(c.RawMatrix().Data, m.d, math.Sqrt(flat)) {
+			null, _ := linalg.Spectral(c, func(v float64) float64 { return ridge * max(0, math.Copysign(1, flat-v)) }) // c is finite
+			noise = scaled(null, deviations).RawMatrix().Data
+		}
+	}
+	step := 1
+	if !diagonal {
+		step = m.d + 1
+	}
+	for j := 0; j < len(noise); j += step {
+		noise[j] += dense.Pick(m.noise.Value, 1e-6, 1e-12)
+	}
+	vec.AddScaled(spread, noise, 1)
+	dense.Write(m.spread.Value, 0, spread)
+	dense.Write(m.noise.Value, 0, noise)
+}
+
+// singular reports whether a covariance of d columns, or its diagonal, leaves some column no more than a deviation of floor.
+func singular(covariance []float64, d int, floor float64) bool {
+	if len(covariance) == d {
+		return slices.Min(covariance) <= floor*floor
+	}
+	root, ok := linalg.Cholesky(mat.NewDense(d, d, covariance))
+	return !ok || slices.Min(linalg.Diagonal(root)) <= floor
+}
