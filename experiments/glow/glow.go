@@ -22,12 +22,13 @@ import (
 // Config is the [model] table.
 type Config struct {
 	flow.Glow
+	Logit   float64 `toml:"logit" range:"[0,0.5)" help:"if above 0, the flow starts with the logit of the data, which is squeezed from [0, 1] to this far from its ends; 1e-5 suits handwriting"`
 	Quantum float64 `toml:"quantum" range:"[-1,inf)" help:"the gap between the data's levels after scaling, which training fills with noise; 0 is continuous data, and -1 finds it for each column, or for all pixels"`
 }
 
 // Default returns a small Glow.
 func Default() Config {
-	return Config{flow.Glow{Levels: 2, Depth: 4, Width: 64, Mixing: layers.Orthogonal}, -1}
+	return Config{Glow: flow.Glow{Levels: 2, Depth: 4, Width: 64, Mixing: layers.Orthogonal}, Quantum: -1}
 }
 
 // Name returns "glow".
@@ -48,6 +49,9 @@ func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 	}
 	if m.Flow, err = c.New(s.Init, m.shape...); err != nil {
 		return nil, settings.Errorf("model.levels", "%w", err)
+	}
+	if c.Logit > 0 {
+		m.Flow = flow.Sequential{flow.Flat{Layer: inset{m.quanta, c.Logit}}, flow.Logit{}, m.Flow}
 	}
 	return m, nil
 }
@@ -94,6 +98,9 @@ func (m *Model) bits(x *graph.Node) *graph.Node {
 // Stages starts the quanta and the ActNorms from some rows, unless the run starts from another, and descends the bits.
 func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	fit := e.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(), Loss: m.bits})
+	if low, high := dense.Range(e.Data.Train); m.config.Logit > 0 && (low < 0 || high > 1) {
+		return nil, settings.Errorf("model.logit", "it needs values from 0 to 1, and these span %.4g to %.4g; set data.scale = true, without data.whiten and data.pca", low, high)
+	}
 	if e.Config.Train.From != "" {
 		return []experiments.Stage{fit}, nil
 	}

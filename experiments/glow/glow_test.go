@@ -41,6 +41,23 @@ func TestBitsOfRandomLevelsApproachTheirEntropy(t *testing.T) {
 	}
 }
 
+// The logit of a uniform value is logistic, which a Gaussian fits to within 0.021 bits.
+func TestTheLogitBringsRandomLevelsCloserStill(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	run := train(t, 60, func(c *experiments.Config) {
+		kind := c.Model.(glow.Config)
+		kind.Logit, c.Train.Rate = 1e-5, 0.003
+		c.Model, c.Data.Tensor = kind, dense.Generate(tensor.Float64, func() float64 { return float64(rng.IntN(8)) }, 2000, 4, 4)
+	})
+	samples, err := run.Sample(500, rng)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if low, high := dense.Range(samples); run.Summary.Metrics["test_bpd"] < 3 || run.Summary.Metrics["test_bpd"] > 3.05 || math.Abs(low+0.5) > 0.2 || math.Abs(high-7.5) > 0.2 {
+		t.Errorf("metrics %v; samples from %v to %v", run.Summary.Metrics, low, high)
+	}
+}
+
 func TestEachColumnOfATableHasItsOwnLevels(t *testing.T) {
 	rng, rows := rand.New(rand.NewPCG(1, 2)), []float64(nil)
 	for range 2000 {

@@ -53,12 +53,15 @@ func TestLayerLaws(t *testing.T) {
 	check("affine", flow.Coupling{Network: conv(1, 4)}, 3, 4, 4)
 	check("additive", flow.Coupling{Network: conv(1, 2), Additive: true}, 3, 4, 4)
 	check("dense", flow.Coupling{Network: layers.NewDense(init, "dense", 2, 6, 1)}, 5)
+	check("swap", flow.Swap{}, 5)
+	check("logit", flow.Inverted{Layer: flow.Logit{}}, 2, 2, 2)
+	check("flat", flow.Flat{Layer: flow.NewActNorm(init, "norm", 8)}, 2, 2, 2)
 	check("squeeze", flow.Squeeze{}, 2, 4, 6)
 	check("split", flow.Split{Prior: conv(2, 4), Rest: flow.NewActNorm(init, "norm", 2)}, 4, 2, 3)
 	for _, form := range []layers.MatrixForm{layers.Free, layers.PLU, layers.Orthogonal} {
 		for _, shape := range [][]int{{5}, {1, 4, 4}, {3, 4, 4}} {
 			check(string(form), must(flow.NewMixing(init, "mixing", form, shape[0])), shape...)
-			check("glow "+string(form), must(flow.Glow{Levels: 2, Depth: 1, Width: 9, Mixing: form, Additive: form == layers.PLU}.New(init, shape...)), shape...)
+			check("glow "+string(form), must(flow.Glow{Levels: 2, Depth: 1, Dense: 1, Width: 9, Mixing: form, Additive: form == layers.PLU}.New(init, shape...)), shape...)
 		}
 	}
 }

@@ -15,6 +15,7 @@ type Glow struct {
 	Depth    int               `toml:"depth" range:"[1,64]" help:"steps in each level"`
 	Width    int               `toml:"width" range:"[1,2048]" help:"channels, or units, in the two hidden layers of each coupling"`
 	Mixing   layers.MatrixForm `toml:"mixing" choices:"free plu orthogonal" help:"the form of the 1×1 convolutions"`
+	Dense    int               `toml:"dense" range:"[0,64]" help:"couplings after the last level that see all of its image at once, through layers 8 times as wide; they give samples their overall shape"`
 	Additive bool              `toml:"additive" help:"couplings only shift, and do not scale"`
 }
 
@@ -30,50 +31,71 @@ func (c Glow) New(init layers.Init, shape ...int) (Layer, error) {
 		return nil, errors.New("flow: a coupling needs two columns or more; model one column with a mixture")
 	case len(shape) == 3 && (shape[1]%scale != 0 || shape[2]%scale != 0):
 		return nil, fmt.Errorf("flow: %d×%d images cannot be halved %d times; use fewer levels, or resize them to a multiple of %d", shape[1], shape[2], c.Levels, scale)
-	case len(shape) == 1 && c.Levels*c.Depth*(c.Width+shape[0])*(c.Width+shape[0]) > maxWeights, c.Levels*c.Depth*c.Width*c.Width > maxWeights:
+	case len(shape) == 1 && c.Levels*c.Depth*(c.Width+shape[0])*(c.Width+shape[0]) > maxWeights, c.Levels*c.Depth*c.Width*c.Width > maxWeights,
+		len(shape) == 3 && c.Dense*8*c.Width*(8*c.Width+4*shape[0]*shape[1]*shape[2]/scale) > maxWeights:
 		return nil, fmt.Errorf("flow: %+v on rows of the shape %v is over the limit of 2²⁸ weights; make it smaller", c, shape)
 	case len(shape) == 1:
 		return c.steps(init, "table", c.Levels*c.Depth, shape[0], c.denseNetwork)
 	}
-	return c.level(init, 1, shape[0])
+	return c.level(init, 1, shape[0], shape[1]*shape[2])
 }
 
-func (c Glow) level(init layers.Init, number, channels int) (Layer, error) {
+func (c Glow) level(init layers.Init, number, channels, pixels int) (Layer, error) {
 	name := fmt.Sprint("level", number)
 	steps, err := c.steps(init, name, c.Depth, 4*channels, c.convolutions)
 	if err == nil && number < c.Levels {
 		split := Split{Prior: zeroConvolution(init, name+".prior", 2*channels, 4*channels)}
-		split.Rest, err = c.level(init, number+1, 2*channels)
+		split.Rest, err = c.level(init, number+1, 2*channels, pixels/4)
 		steps = append(steps, split)
+	} else if c.Dense > 0 {
+		steps = append(steps, Flat{c.denseSteps(init, channels*pixels)})
 	}
 	return Sequential{Squeeze{}, steps, Inverted{Squeeze{}}}, err
 }
 
-func (c Glow) steps(init layers.Init, name string, count, channels int, network func(init layers.Init, name string, in, out int) layers.Layer) (s Sequential, _ error) {
-	out := 2 * (channels - channels/2)
-	if c.Additive {
-		out /= 2
+// denseSteps swaps where a step mixes: a matrix over a whole image would be slow to factor.
+func (c Glow) denseSteps(init layers.Init, size int) (s Sequential) {
+	c.Width *= 8
+	for i := range c.Dense {
+		name := fmt.Sprint("dense.", i)
+		s = append(s, NewActNorm(init, name+".norm", size), Swap{}, Coupling{c.denseNetwork(init, name+".coupling", size/2, c.outputs(size)), c.Additive})
 	}
+	return s
+}
+
+// outputs counts what a coupling's network returns.
+func (c Glow) outputs(channels int) int {
+	if c.Additive {
+		return channels - channels/2
+	}
+	return 2 * (channels - channels/2)
+}
+
+func (c Glow) steps(init layers.Init, name string, count, channels int, network func(init layers.Init, name string, in, out int) layers.Layer) (s Sequential, _ error) {
 	for i := range count {
 		step := fmt.Sprint(name, ".", i)
 		mixing, err := NewMixing(init, step+".mixing", c.Mixing, channels)
 		if err != nil {
 			return nil, err
 		}
-		s = append(s, NewActNorm(init, step+".norm", channels), mixing, Coupling{network(init, step+".coupling", channels/2, out), c.Additive})
+		s = append(s, NewActNorm(init, step+".norm", channels), mixing, Coupling{network(init, step+".coupling", channels/2, c.outputs(channels)), c.Additive})
 	}
 	return s, nil
 }
 
-// Each network ends in zeros, so that its coupling starts without an effect of its own.
+// Each network ends in zeros, so that its coupling starts without an effect of its own. The layers before start
+// small, with PyTorch's variance: on larger results each step of an adaptive optimiser would jolt the flow.
+const smallGain = 1.0 / 3
 
 func (c Glow) convolutions(init layers.Init, name string, in, out int) layers.Layer {
-	relu := layers.Activation(graph.ReLU)
-	return layers.Sequential{
-		layers.NewConv2D(init, name+".0", in, c.Width, 3, graph.Window{Padding: 1}), relu,
-		layers.NewConv2D(init, name+".1", c.Width, c.Width, 1, graph.Window{}), relu,
-		zeroConvolution(init, name+".2", c.Width, out),
+	hidden := func(name string, in, size int) layers.Layer {
+		return &layers.Conv2D{
+			Filters: init.FanIn(name+".filters", smallGain, in*size*size, c.Width, in, size, size),
+			Bias:    init.Zeros(name+".bias", c.Width), Window: graph.Window{Padding: size / 2},
+		}
 	}
+	relu := layers.Activation(graph.ReLU)
+	return layers.Sequential{hidden(name+".0", in, 3), relu, hidden(name+".1", c.Width, 1), relu, zeroConvolution(init, name+".2", c.Width, out)}
 }
 
 func zeroConvolution(init layers.Init, name string, in, out int) layers.Layer {
@@ -81,7 +103,9 @@ func zeroConvolution(init layers.Init, name string, in, out int) layers.Layer {
 }
 
 func (c Glow) denseNetwork(init layers.Init, name string, in, out int) layers.Layer {
-	network := layers.NewMLP(init, name, in, []int{c.Width, c.Width}, out, graph.ReLU)
-	network.Output.Weight = init.Zeros(network.Output.Weight.Name, c.Width, out)
-	return network
+	relu := layers.Activation(graph.ReLU)
+	return layers.Sequential{
+		layers.NewDense(init, name+".0", in, c.Width, smallGain), relu, layers.NewDense(init, name+".1", c.Width, c.Width, smallGain), relu,
+		layers.NewDense(init, name+".2", c.Width, out, 0),
+	}
 }
