@@ -112,7 +112,8 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 			parts = append(parts, part{"train_", set.Train, set.Weights.Train})
 		}
 		for _, p := range slices.DeleteFunc(parts, func(p part) bool { return p.rows == nil }) {
-			name, more := p.prefix+r.Config.Evaluate.Metrics[i], details(nil)
+			var more details
+			name := p.prefix + r.Config.Evaluate.Metrics[i]
 			if values[name], more, err = m.weighted(p.rows, p.weights); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}

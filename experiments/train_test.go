@@ -189,12 +189,12 @@ func TestRefusalsComeBeforeAnyFileIsWritten(t *testing.T) {
 		"class_distance needs labels": func(c *experiments.Config) {
 			c.Data.Name, c.Data.Tensor, c.Evaluate.Metrics = "", data.Waveform(50, rand.New(rand.NewPCG(1, 2))), []string{"class_distance"}
 		},
-		"selection.pool": func(c *experiments.Config) { c.Selection = experiments.Balanced{Pool: 3} },
-		`no metric "bpd"; it has: aic`: func(c *experiments.Config) { c.Evaluate.Metrics = []string{"bpd"} },
-		"no validation rows":                      func(c *experiments.Config) { c.Data.Split, c.Validate.Patience = nil, 1 },
-		"model.kind: nothing is chosen":           func(c *experiments.Config) { c.Model = nil },
-		"model.components: 0":                     func(c *experiments.Config) { c.Model = gmm.Config{} },
-		"row 0, column 3":                         func(c *experiments.Config) { c.Data.Tensor.Float64s()[3] = math.NaN() },
+		"selection.pool":                func(c *experiments.Config) { c.Selection = experiments.Balanced{Pool: 3} },
+		`no metric "bpd"; it has: aic`:  func(c *experiments.Config) { c.Evaluate.Metrics = []string{"bpd"} },
+		"no validation rows":            func(c *experiments.Config) { c.Data.Split, c.Validate.Patience = nil, 1 },
+		"model.kind: nothing is chosen": func(c *experiments.Config) { c.Model = nil },
+		"model.components: 0":           func(c *experiments.Config) { c.Model = gmm.Config{} },
+		"row 0, column 3":               func(c *experiments.Config) { c.Data.Tensor.Float64s()[3] = math.NaN() },
 		"needs 2 held-out rows": func(c *experiments.Config) {
 			c.Data.Split, c.Evaluate.Metrics = []float64{0.996, 0.004}, []string{"mmd2"}
 		},

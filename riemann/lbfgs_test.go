@@ -59,6 +59,9 @@ func TestLBFGSBacksAwayFromNaNAndPassesOnErrors(t *testing.T) {
 	barrier := func(grads []*tensor.Dense) (float64, error) {
 		v := dense.At(x, 0)
 		grads[0].Float64s()[0] = 100 - 1/v
+		if v < -0.3 { // the other way to say so
+			return 0, riemann.ErrNonFinite
+		}
 		return 100*v - math.Log(v), nil
 	}
 	if _, err := riemann.DefaultLBFGS().Minimize(barrier, 100, riemann.Variable{Value: x}); err != nil || math.Abs(dense.At(x, 0)-0.01) > 1e-8 {

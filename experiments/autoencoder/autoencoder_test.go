@@ -38,7 +38,7 @@ func TestItRebuildsHeldOutDigits(t *testing.T) {
 	for i, v := range dense.Float64s(x) {
 		p := dense.At(rebuilt, i)
 		entropy -= (v*math.Log(p) + (1-v)*math.Log(1-p)) / n
-		squared, variance = squared+(v-p)*(v-p)/n, variance+math.Pow(v-mean[i%64], 2)/n
+		squared, variance = squared+(v-p)*(v-p)/n, variance+(v-mean[i%64])*(v-mean[i%64])/n
 	}
 	got := run.Summary.Metrics
 	if math.Abs(got["test_cross_entropy"]-entropy) > 1e-3 || math.Abs(got["test_squared_error"]-squared) > 1e-4 || squared > 0.4*variance {

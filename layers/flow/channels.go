@@ -18,9 +18,12 @@ type ActNorm struct {
 	Shift, LogScale *graph.Param // 1×C×1
 }
 
-// NewActNorm starts as the identity.
+// NewActNorm starts as the identity. The scale takes three times the step size of other parameters:
+// an affine coupling can only shrink, so a flow's stretching must come from here, or from a mixing that is not a rotation.
 func NewActNorm(init layers.Init, name string, channels int) *ActNorm {
-	return &ActNorm{init.Zeros(name+".shift", 1, channels, 1), init.Zeros(name+".log_scale", 1, channels, 1)}
+	a := &ActNorm{init.Zeros(name+".shift", 1, channels, 1), init.Zeros(name+".log_scale", 1, channels, 1)}
+	a.LogScale.RateScale = 3
+	return a
 }
 
 // Params lists the shift and the scale.
