@@ -3,6 +3,7 @@
 package glow
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -122,8 +123,30 @@ func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
 // Sample draws n rows.
 func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) { return m.SampleAt(n, 1, rng) }
 
-// SampleAt draws n rows from noise whose deviation is the temperature.
+// SampleAt draws n rows from noise whose deviation is the temperature. Run backwards, a young flow
+// can overflow on unusual noise. Such rows are drawn again, up to 20 times.
 func (m *Model) SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error) {
+	samples, err := m.draw(n, temperature, rng)
+	for try := 0; err == nil && !dense.AllFinite(samples); try++ {
+		var lost []int
+		for i := range n {
+			if !dense.AllFinite(dense.Strip(samples, i, i+1)) {
+				lost = append(lost, i)
+			}
+		}
+		if try == 20 {
+			return nil, fmt.Errorf("at the temperature %g the flow's samples are %w; lower it, or train for longer", temperature, dense.ErrNonFinite)
+		}
+		var again *tensor.Dense
+		again, err = m.draw(len(lost), temperature, rng)
+		for at := 0; err == nil && at < len(lost); at++ {
+			dense.Copy(dense.Strip(samples, lost[at], lost[at]+1), dense.Strip(again, at, at+1))
+		}
+	}
+	return samples, err
+}
+
+func (m *Model) draw(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error) {
 	return m.setup.Generate(n, m.setup.Width, rng, func(zeros *graph.Node) *graph.Node {
 		return graph.ReshapeLike(m.Flow.Inverse(m.shaped(graph.Scale(graph.Normal(zeros), temperature))), zeros)
 	})

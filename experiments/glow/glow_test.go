@@ -3,6 +3,7 @@ package glow_test
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/glow"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers/flow"
 )
 
 func train(t *testing.T, steps int, change func(c *experiments.Config)) *experiments.Run {
@@ -92,5 +95,28 @@ func TestATableLearnsABend(t *testing.T) {
 	}
 	if whole, cool, none := spread(1), spread(0.5), spread(0); math.Abs(whole-100) > 12 || cool > 0.8*whole || none > 1e-3 {
 		t.Errorf("the first column's deviation is %v, %v and %v at the temperatures 1, 0.5 and 0", whole, cool, none)
+	}
+}
+
+// overflowing runs backwards to NaN from its bound up.
+type overflowing struct {
+	flow.Sequential
+	bound float64
+}
+
+func (o overflowing) Inverse(y *graph.Node) *graph.Node {
+	return graph.Sqrt(graph.Shift(graph.Neg(y), o.bound))
+}
+
+func TestRowsThatOverflowAreDrawnAgain(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	run := train(t, 1, func(c *experiments.Config) { c.Data.Tensor = dense.Generate(tensor.Float64, rng.NormFloat64, 20, 2) })
+	run.Model.(*glow.Model).Flow = overflowing{bound: 1}
+	if samples, err := run.Sample(500, rng); err != nil || !dense.AllFinite(samples) {
+		t.Errorf("samples are not finite: %v", err)
+	}
+	run.Model.(*glow.Model).Flow = overflowing{bound: -50}
+	if _, err := run.Sample(5, rng); err == nil || !strings.Contains(err.Error(), "lower it") {
+		t.Errorf("got %v", err)
 	}
 }
