@@ -13,6 +13,9 @@ type facilityLocation struct {
 // NewFacilityLocation scores how well a set represents all items: Σᵢ max(0, maxⱼ sᵢⱼ) over j in the set.
 // It is monotone and submodular. With kernel.Nearness it is the objective of k-medoids.
 func NewFacilityLocation(s kernel.Similarity) Function {
+	if s == nil {
+		return nil // which a maximiser refuses
+	}
 	return &facilityLocation{s, make([]float64, s.Len()), make([]float64, s.Len())}
 }
 

@@ -78,7 +78,7 @@ func addAll(f Function, items []int) {
 
 func checkProblem(f Function, picks []int) error {
 	if f == nil {
-		return errors.New("selection: the function is nil")
+		return errors.New("selection: the function is nil; check the error from making it, or its similarity")
 	}
 	return checkCount(len(picks), f.Len())
 }

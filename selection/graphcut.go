@@ -14,6 +14,9 @@ type graphCut struct {
 // NewGraphCut scores a set A by coverage·Σ sᵢⱼ over all i and j in A, less Σ sᵢⱼ over i and j in A. It is
 // submodular if no similarity is negative. A coverage of 1 gives the cut between A and the rest; from 2 it is monotone.
 func NewGraphCut(s kernel.Similarity, coverage float64) Function {
+	if s == nil {
+		return nil // which a maximiser refuses
+	}
 	f := &graphCut{s, make([]float64, s.Len()), make([]float64, s.Len())}
 	for j := range f.worth {
 		f.worth[j] = coverage*vec.Sum(s.Row(j)) - s.Self(j)

@@ -19,6 +19,9 @@ type logDet struct {
 // NewLogDet scores the diversity of a set A as log det(I + S_A/noise), for a noise above 0. With the similarity
 // of a kernel that has bandwidths, it is monotone and submodular. It keeps Len() numbers for each item of the set.
 func NewLogDet(s kernel.Similarity, noise float64) Function {
+	if s == nil {
+		return nil // which a maximiser refuses
+	}
 	f := &logDet{Similarity: s, noise: noise, variances: make([]float64, s.Len())}
 	f.Reset()
 	return f

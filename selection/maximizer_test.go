@@ -146,6 +146,11 @@ func TestBadProblemsAreRefused(t *testing.T) {
 	if err := new(selection.Lazy).Maximize(&growing{gain: 1}, make([]int, 2), nil); err == nil || !strings.Contains(err.Error(), "not submodular") {
 		t.Errorf("lazy on a supermodular function gives %v", err)
 	}
+	for _, f := range []selection.Function{selection.NewFacilityLocation(nil), selection.NewGraphCut(nil, 2), selection.NewLogDet(nil, 1)} {
+		if err := new(selection.Lazy).Maximize(f, make([]int, 1), nil); err == nil || !strings.Contains(err.Error(), "its similarity") {
+			t.Errorf("a nil similarity gives %v", err)
+		}
+	}
 	if _, err := selection.NewFeatureBased(line(1, -2), nil); err == nil || !strings.Contains(err.Error(), "row 1, column 0") {
 		t.Errorf("a negative feature gives %v", err)
 	}
