@@ -1,3 +1,3 @@
-// Package bench times whole training steps, as reef run takes them. Its script
-// compare runs them back to back with the same steps in PyTorch and JAX.
+// Package bench measures speed and memory: whole training steps as reef run takes them, EM, selection and the
+// matrix product. Its script compare runs them back to back with the same work in PyTorch, JAX, scikit-learn and apricot.
 package bench

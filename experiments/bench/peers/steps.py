@@ -1,31 +1,14 @@
-"""Time one training step of each benchmark workload in PyTorch and JAX.
+"""The training steps in PyTorch and JAX. A step takes a fresh batch in float32, runs forward and backward, and updates with Adam."""
+import functools
 
-    peers.py [--cores N] [--peers torch,compile,jax] WORKLOAD...
+import numpy as np
 
-Prints one JSON line per workload: the median milliseconds per step of each
-peer, and the fastest of them. Everything is float32. A step takes a fresh
-batch, runs forward and backward, and updates with Adam. Compilation is not timed.
-"""
-import argparse
-import json
-import os
-import statistics
-import time
+from timing import per_call
 
 BANDWIDTHS = (2, 5, 10, 20, 40, 80)
-# name: (family, size, batch, steps per timed round)
-WORKLOADS = {
-    "gmm-21": ("gmm", 21, 128, 300),  # U D U^T mixture, K = D, QR retraction on U
-    "gmm-90": ("gmm", 90, 128, 100),
-    "gmmn-32": ("gmmn", 32, 1000, 5),  # 10-64-256-256-size, sqrt of MMD^2
-    "gmmn-784": ("gmmn", 784, 1000, 3),
-    "autoencoder": ("ae", 784, 100, 20),  # 784-1024-32-1024-784, cross entropy
-}
 
 
 def initial(family, size, rng):
-    import numpy as np
-
     if family == "gmm":
         shapes = [(size, size), (size, size), (size,), (size,)]
         return [np.eye(size)] + [rng.normal(size=s) * 0.3 for s in shapes]
@@ -131,44 +114,20 @@ def jax_round(family, params, xs, noises, scanned):
 
 
 PEERS = {
-    "torch": lambda *a: torch_round(*a, compiled=False),
-    "compile": lambda *a: torch_round(*a, compiled=True),
-    "jax": lambda *a: jax_round(*a, scanned=False),
-    "jax-scan": lambda *a: jax_round(*a, scanned=True),
+    "torch": functools.partial(torch_round, compiled=False),
+    "torch.compile": functools.partial(torch_round, compiled=True),
+    "jax": functools.partial(jax_round, scanned=False),
+    "jax-scan": functools.partial(jax_round, scanned=True),
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
-    parser.add_argument("--cores", type=int, default=1)
-    parser.add_argument("--peers", default=",".join(PEERS))
-    args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cores])
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(args.cores)
-    import numpy as np
-
-    for name in args.workloads:
-        family, size, batch, steps = WORKLOADS[name]
-        rng = np.random.default_rng(0)
-        draw = rng.standard_normal if family == "gmm" else rng.random
-        xs = draw((steps, batch, size), dtype=np.float32)
-        if family != "gmm":
-            xs *= rng.random(xs.shape) < 0.2  # as sparse as handwritten digits
-        noises = rng.random((steps, batch, 10), dtype=np.float32) * 2 - 1
-        params = initial(family, size, rng)
-        ms, losses = {}, {}
-        for peer in args.peers.split(","):
-            run = PEERS[peer](family, params, xs, noises)
-            losses[peer] = round(run(), 4)
-            rounds = []
-            for _ in range(5):
-                start = time.perf_counter()
-                run()
-                rounds.append((time.perf_counter() - start) / steps * 1e3)
-            ms[peer] = round(statistics.median(rounds), 4)
-        print(json.dumps({"workload": name, "cores": args.cores, "ms": ms, "fastest": min(ms.values()), "loss": losses}), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def training(family, size, batch, steps):
+    """gmm is a U D U^T mixture with K = D and a QR retraction; gmmn is 10-64-256-256-size; ae is size-1024-32-1024-size."""
+    rng = np.random.default_rng(0)
+    draw = rng.standard_normal if family == "gmm" else rng.random
+    xs = draw((steps, batch, size), dtype=np.float32)
+    if family != "gmm":
+        xs *= rng.random(xs.shape) < 0.2  # as sparse as handwritten digits
+    noises = rng.random((steps, batch, 10), dtype=np.float32) * 2 - 1
+    params = initial(family, size, rng)
+    return {name: per_call(peer(family, params, xs, noises), steps) for name, peer in PEERS.items()}

@@ -1,0 +1,19 @@
+package vec
+
+import "time"
+
+// Peak measures the most multiply-adds a second that one core gives the product's kernel: its best of
+// many short runs, on operands that stay in the L1 cache.
+func Peak[T Float]() (best float64) {
+	const depth, calls, tries = 128, 1000, 50
+	k := kernelsOf[T]()
+	c, a, b := make([]T, k.tileRows*k.tileCols), make([]T, k.tileRows*depth), make([]T, depth*k.tileCols)
+	for range tries {
+		start := time.Now()
+		for range calls {
+			k.tile(c, a, b, k.tileCols, depth, k.tileRows, k.tileCols, depth, 1, false)
+		}
+		best = max(best, float64(calls*depth*len(c))/time.Since(start).Seconds())
+	}
+	return best
+}
