@@ -99,15 +99,19 @@ func Conv2D(x, filters *Node, w Window) *Node {
 // by its tap. Its buffers grow with the output channels, where patches would grow with the input's.
 func (w Window) narrowing(x, filters *Node, rows, cols int) *Node {
 	s, f := x.Shape(), filters.Shape()
-	taps := MatMul(Reshape(Transpose(filters, 0, 2, 3, 1), -1, f[1]), Reshape(x, s[0], s[1], -1))
-	padded := tensor.Shape{s[0], f[0] * f[2] * f[3], s[2] + 2*w.Padding, s[3] + 2*w.Padding}
+	// With the filters turned by half a circle, a later tap lands further down and to the right.
+	count := f[2] * f[3]
+	backwards := Shift(Neg(counting(x, []int{count}, 0)), float64(count-1))
+	turned := op.Gather(Transpose(Reshape(filters, f[0], f[1], count)), backwards, 1)
+	taps := MatMul(Reshape(turned, -1, f[1]), Reshape(x, s[0], s[1], -1))
 	_, dilation := w.steps()
-	plane, width := padded[2]*padded[3], padded[3]
-	shifted := op.Layout{
-		Shape:   tensor.Shape{s[0] * f[0], f[2], f[3], rows, cols},
-		Strides: []int{f[2] * f[3] * plane, f[3]*plane + dilation*width, plane + dilation, width, 1},
-	}
-	return Reshape(Sum(op.Pick(op.Place(taps, w.interior(padded), padded), shifted), 1, 2), s[0], f[0], rows, cols)
+	above, left := dilation*(f[2]-1), dilation*(f[3]-1)
+	padded := tensor.Shape{s[0], f[0], s[2] + above + 2*w.Padding, s[3] + left + 2*w.Padding}
+	scattered := w.patches(padded, f[2], f[3])
+	scattered.Shape[4], scattered.Shape[5], scattered.Offset = s[2], s[3], w.Padding*(padded[3]+1)
+	kept := op.LayoutOf(padded)
+	kept.Shape[2], kept.Shape[3], kept.Offset = rows, cols, above*padded[3]+left
+	return op.Pick(op.Place(taps, scattered, padded), kept)
 }
 
 // ConvTranspose2D is the adjoint of Conv2D, with filters as C×O×kh×kw. A length n

@@ -116,26 +116,49 @@ func retractQR[T vec.Float](point, v *tensor.Dense) error {
 
 var errRank = fmt.Errorf("the step leaves a matrix that is singular or %w", ErrNonFinite)
 
-// orthonormalise runs modified Gram–Schmidt on the rows of q, which is QR with a
-// positive diagonal. A row that loses over half its squared length has lost
-// accuracy too, and a second pass restores it.
+// orthonormalise runs Gram–Schmidt on the rows of q, which is QR with a positive diagonal. A block of rows
+// is cleared of the earlier blocks by two matrix products, and then row by row. A row that loses over
+// half its squared length has lost accuracy too, and a second pass restores it.
 func orthonormalise[T vec.Float](q vec.Matrix[T]) error {
-	for i := range q.Rows {
-		row := q.Row(i)
-		squared := vec.Dot(row, row)
-		for pass, before := 0, math.Inf(1); squared < before/2; pass++ {
-			if pass == 3 {
-				return errRank
-			}
-			for j := range i {
-				vec.AddScaled(row, q.Row(j), T(-vec.Dot(row, q.Row(j))))
-			}
-			before, squared = squared, vec.Dot(row, row)
+	const height = 8
+	space := vec.Borrow[T](q.Rows * height)
+	defer vec.Return(space)
+	for first := 0; first < q.Rows; first += height {
+		block := q.Strip(first, min(first+height, q.Rows))
+		var lengths [height]float64
+		for i := range block.Rows {
+			lengths[i] = vec.Dot(block.Row(i), block.Row(i))
 		}
-		if squared == 0 || !dense.Finite(squared) {
-			return errRank
+		if first > 0 {
+			earlier, shares := q.Strip(0, first), vec.NewMatrix(first, block.Rows, space)
+			vec.Product(shares, 1, earlier, block.T())
+			vec.AddProduct(block, -1, shares.T(), earlier)
 		}
-		vec.Affine(row, row, T(1/math.Sqrt(squared)), 0)
+		for i, before := range lengths[:block.Rows] {
+			if err := finishRow(q, first, first+i, before); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// finishRow clears row i of those from first on, and normalises it. before is the squared length that it started with.
+func finishRow[T vec.Float](q vec.Matrix[T], first, i int, before float64) error {
+	row := q.Row(i)
+	for range 3 {
+		for j := first; j < i; j++ {
+			vec.AddScaled(row, q.Row(j), T(-vec.Dot(row, q.Row(j))))
+		}
+		squared := vec.Dot(row, row)
+		if squared == 0 || !dense.Finite(squared) {
+			break
+		}
+		if squared >= before/2 {
+			vec.Affine(row, row, T(1/math.Sqrt(squared)), 0)
+			return nil
+		}
+		first, before = 0, squared
+	}
+	return errRank
 }

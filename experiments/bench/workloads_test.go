@@ -133,7 +133,9 @@ func generator(d int, fromPrimitives bool) func() (workload, error) {
 }
 
 func rebuilder() (workload, error) {
-	return training(descent(autoencoder.Default(), sparse(2000, 784), 100), 100*network(784, 1024, 32, 1024, 784))
+	c := descent(autoencoder.Default(), sparse(2000, 784), 100)
+	c.Train.Clip = 0 // as for the peers
+	return training(c, 100*network(784, 1024, 32, 1024, 784))
 }
 
 func flow() (workload, error) {

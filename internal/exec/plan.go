@@ -31,7 +31,12 @@ func plan(values []*value) (steps []step) {
 		if op.IsView(v.primitive) {
 			memory.share(v, v.operands[0])
 		} else {
-			memory.reserve(v)
+			spent := func(r *value) bool { return lastReader[r] == v && !r.output && memory.alone(r) && r.size() == v.size() }
+			if i := slices.IndexFunc(reads[v], spent); i >= 0 && v.elementwise() {
+				memory.share(v, reads[v][i]) // a chain writes each item after it has read it
+			} else {
+				memory.reserve(v)
+			}
 			steps = append(steps, step{v.bind(), Timing{Operations: v.operations(), Site: op.SiteOf(v.node), Shape: v.node.Shape()}})
 		}
 		for _, r := range reads[v] {
@@ -42,6 +47,8 @@ func plan(values []*value) (steps []step) {
 	}
 	return steps
 }
+
+func (v *value) size() int { return dense.Size(v.node.Shape()) }
 
 func (v *value) bind() op.Kernel {
 	if v.elementwise() {
@@ -95,6 +102,9 @@ func (a *arena) share(v, source *value) {
 		a.owners[v] = b
 	}
 }
+
+// alone reports whether v has a block to itself.
+func (a *arena) alone(v *value) bool { return a.owners[v] != nil && a.owners[v].users == 1 }
 
 func (a *arena) release(v *value) {
 	if b := a.owners[v]; b != nil {

@@ -86,20 +86,35 @@ func Expander[T vec.Float](src *tensor.Dense, shape tensor.Shape) func(dst []T, 
 			runs = append(runs, r)
 		}
 	}
+	runs = append(runs, run{length: 1}) // so that there are two
 	items, inner, outer := dense.Data[T](src), runs[0], runs[1:]
 	return func(dst []T, offset int) {
-		for line, start := offset/inner.length, offset%inner.length; len(dst) > 0; line, start = line+1, 0 {
-			at, rest := 0, line
+		for len(dst) > 0 {
+			line, start := offset/inner.length, offset%inner.length
+			at, rest := start*inner.stride, line
 			for _, r := range outer {
 				at, rest = at+rest%r.length*r.stride, rest/r.length
 			}
-			n := min(len(dst), inner.length-start)
-			if inner.stride == 0 {
-				vec.Fill(dst[:n], items[at])
-			} else {
-				copy(dst[:n], items[at+start:])
+			rows, cols := 1, min(len(dst), inner.length-start)
+			if cols == inner.length {
+				rows = min(len(dst)/cols, outer[0].length-line%outer[0].length)
 			}
-			dst = dst[n:]
+			if block := vec.NewMatrix(rows, cols, dst); inner.stride == 0 {
+				vec.FillRows(block, items[at:], outer[0].stride)
+			} else {
+				vec.Copy(block, vec.Spaced(rows, cols, 0, items[at:]))
+			}
+			dst, offset = dst[rows*cols:], offset+rows*cols
 		}
 	}
+}
+
+// Period is the number of items after which from, broadcast to shape, repeats itself.
+func Period(from, shape tensor.Shape) int {
+	for axis, n := range from {
+		if n > 1 {
+			return dense.Size(shape[axis:])
+		}
+	}
+	return 1
 }

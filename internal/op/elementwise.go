@@ -22,7 +22,7 @@ func Affine(x *Node, a, b float64) *Node { return Apply(affine{a, b}, x) }
 func Tile[T vec.Float](p Primitive) func(dst, x, y []T) {
 	switch p := p.(type) {
 	case mapping:
-		return func(dst, x, y []T) { vec.Map(p.f, dst, x, y) }
+		return vec.Kernel[T](p.f)
 	case affine:
 		return func(dst, x, _ []T) { vec.Affine(dst, x, T(p.a), T(p.b)) }
 	}

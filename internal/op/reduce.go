@@ -82,17 +82,18 @@ func bindReduction[T vec.Float](p reduction, out *tensor.Dense, in []*tensor.Den
 	units, grain := len(dst)/inner*bands, max(1, reduceGrain/(n*min(inner, bandWidth)))
 
 	task := parallel.Func(func(part int) {
-		for unit, end := parallel.Span(part, units, grain); unit < end; unit++ {
-			switch {
-			case inner > 1:
+		first, end := parallel.Span(part, units, grain)
+		switch {
+		case inner > 1:
+			for unit := first; unit < end; unit++ {
 				i := unit / bands
 				j0, j1 := parallel.Span(unit%bands, inner, bandWidth)
 				mergeRows(p.merge, dst[i*inner:][j0:j1], vec.NewMatrix(n, inner, src[i*n*inner:]).Block(0, n, j0, j1))
-			case p.merge == vec.Add:
-				dst[unit] = T(vec.Sum(src[unit*n:][:n]))
-			default:
-				dst[unit] = vec.Max(src[unit*n:][:n])
 			}
+		case p.merge == vec.Add:
+			vec.RowSums(dst[first:end], vec.NewMatrix(end-first, n, src[first*n:]))
+		default:
+			vec.RowMaxima(dst[first:end], vec.NewMatrix(end-first, n, src[first*n:]))
 		}
 	})
 	return spreading(parallel.Parts(units, grain), task)
@@ -107,7 +108,10 @@ func mergeRows[T vec.Float](merge vec.Func, dst []T, m vec.Matrix[T]) {
 		vec.Map(merge, dst, dst, lower)
 		return
 	}
-	copy(dst, m.Row(0))
+	if copy(dst, m.Row(0)); merge == vec.Add && m.Rows > 1 {
+		vec.AddRows(vec.Spaced(m.Rows-1, m.Cols, 0, dst), m.Strip(1, m.Rows))
+		return
+	}
 	for i := 1; i < m.Rows; i++ {
 		vec.Map(merge, dst, dst, m.Row(i))
 	}

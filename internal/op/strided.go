@@ -149,6 +149,10 @@ func move[T vec.Float](packed, whole []T, n int, rest, strides []int, adding boo
 	switch stride := strides[0]; {
 	case len(rest) == 1 && stride == 1 && !adding:
 		vec.Copy(vec.NewMatrix(n, rest[0], packed), vec.Spaced(rest[0], n, strides[1], whole).T())
+	case len(rest) == 1 && strides[1] == 1 && !adding:
+		vec.Copy(vec.NewMatrix(n, rest[0], packed), vec.Spaced(n, rest[0], stride, whole))
+	case len(rest) == 1 && strides[1] == 1:
+		vec.AddRows(vec.Spaced(n, rest[0], stride, whole), vec.NewMatrix(n, rest[0], packed))
 	case len(rest) > 0:
 		size := len(packed) / n
 		for i := range n {

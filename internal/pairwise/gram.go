@@ -72,14 +72,18 @@ func (g *gram[T]) Refresh() {
 	}
 	g.sweep(&g.x, &g.x, false, func(t *tile[T], i, j int) {
 		if keep {
-			vec.Copy(g.stored.Block(i, i+t.Rows, j, j+t.Cols), t.Matrix)
+			vec.Copy(g.stored.Block(i, i+t.Rows, j, j+t.Cols), t.whole())
 		}
 		if keep && !t.diagonal {
 			vec.Copy(g.stored.Block(j, j+t.Cols, i, i+t.Rows), t.T())
 		}
-		if negative {
-			vec.Affine(t.Data, t.Data, -1, 0)
-			g.lift = max(g.lift, float64(vec.Max(t.Data)))
+		for r := 0; negative && r < t.Rows; r++ {
+			row := t.Row(r)
+			if t.diagonal {
+				row = row[:r]
+			}
+			vec.Affine(row, row, -1, 0)
+			g.lift = max(g.lift, float64(vec.Max(row)))
 		}
 	})
 }

@@ -36,12 +36,11 @@ func New(dtype tensor.Dtype, family string, bandwidths []float64) Pairs {
 }
 
 func newPairs[T vec.Float](family string, bandwidths []float64) *pairs[T] {
-	return &pairs[T]{profile: profile[T]{family, slices.Clone(bandwidths)}}
+	return &pairs[T]{profile: newProfile[T](family, bandwidths)}
 }
 
 const (
-	tileRows = 192
-	tileCols = 1024
+	tileSide = 1024
 	rowGrain = 16 // rows of a tile that are worth a thread
 )
 
@@ -66,10 +65,10 @@ type pairs[T vec.Float] struct {
 // A tile is the kernel between the points a and b.
 type tile[T vec.Float] struct {
 	vec.Matrix[T]
-	a, b              points[T]
-	diagonal          bool // a is b
-	slopes            bool // hold dk/d‖a − b‖², not k
-	sums, slopeTotals [tileRows]float64
+	a, b     points[T]
+	diagonal bool              // a is b; the tile then holds only its lower triangle, and sums counts all that it stands for
+	slopes   bool              // hold dk/d‖a − b‖², not k
+	sums     [tileSide]float64 // of the kernel, by row
 }
 
 func resize[T vec.Float](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
@@ -102,19 +101,18 @@ func (p *points[T]) load(m vec.Matrix[T], centre []T) {
 // each. If a is b it leaves out those above the diagonal.
 func (p *pairs[T]) sweep(a, b *points[T], slopes bool, visit func(t *tile[T], i, j int)) {
 	t := &p.tile
-	for i := 0; i < a.Rows; i += tileRows {
-		t.a, t.slopes = a.strip(i, min(i+tileRows, a.Rows)), slopes
-		for j := 0; j < b.Rows && (a != b || j <= i); j += t.Cols {
-			end := min(j+tileCols, b.Rows)
-			if t.diagonal = a == b && j == i; t.diagonal {
-				end = i + t.a.Rows
-			} else if a == b {
-				end = min(end, i)
+	for i := 0; i < a.Rows; i += tileSide {
+		t.a, t.slopes = a.strip(i, min(i+tileSide, a.Rows)), slopes
+		for j := 0; j < b.Rows && (a != b || j <= i); j += tileSide {
+			t.b, t.diagonal = b.strip(j, min(j+tileSide, b.Rows)), a == b && j == i
+			stride := t.b.Rows/16*16 + 16 | 16 // an odd number of cache lines, so that a column spreads over the cache
+			p.space = resize(p.space, t.a.Rows*stride)
+			t.Matrix = vec.Spaced(t.a.Rows, t.b.Rows, stride, p.space)
+			var mode vec.Mode
+			if t.diagonal {
+				mode = vec.LowerOnly
 			}
-			t.b = b.strip(j, end)
-			p.space = resize(p.space, t.a.Rows*t.b.Rows)
-			t.Matrix = vec.NewMatrix(t.a.Rows, t.b.Rows, p.space)
-			vec.Product(t.Matrix, -2, t.a.Matrix, t.b.T())
+			vec.Multiply(t.Matrix, -2, t.a.Matrix, t.b.T(), mode)
 			parallel.For(parallel.Parts(t.Rows, rowGrain), p)
 			visit(t, i, j)
 		}
@@ -124,30 +122,38 @@ func (p *pairs[T]) sweep(a, b *points[T], slopes bool, visit func(t *tile[T], i,
 // Do turns some rows of the tile from −2a·b into the kernel or its slope.
 func (p *pairs[T]) Do(part int) {
 	t := &p.tile
-	scratch := vec.Borrow[T](4 * t.Cols)
+	scratch := vec.Borrow[T](4 * tileSide)
 	defer vec.Return(scratch)
-	distances, other := scratch[:t.Cols], scratch[t.Cols:2*t.Cols]
 	for i, end := parallel.Span(part, t.Rows, rowGrain); i < end; i++ {
-		values, slopes := t.Row(i), other
-		vec.Affine(distances, t.b.norms, 1, t.a.norms[i])
-		vec.Map(vec.Add, distances, distances, values)
-		vec.Map(vec.ReLU, distances, distances, nil)
+		n := t.Cols
+		if t.diagonal { // a point has the same value with itself everywhere, and does not pull itself
+			n, t.Row(i)[i] = i, T(p.self())
+		}
+		distances, values, slopes := scratch[:n], t.Row(i)[:n], scratch[tileSide:][:n]
+		vec.Distances(distances, values, t.b.norms[:n], t.a.norms[i])
 		if t.slopes {
 			values, slopes = slopes, values
 		}
-		if t.diagonal {
-			distances[i] = 0
+		p.apply(values, slopes, distances, scratch[2*tileSide:])
+		if t.sums[i] = vec.Sum(values); t.diagonal {
+			t.sums[i] = 2*t.sums[i] + p.self()
 		}
-		p.apply(values, slopes, distances, scratch[2*t.Cols:])
-		if t.diagonal {
-			slopes[i] = 0 // a point does not pull itself
+		if t.diagonal && t.slopes {
+			t.Row(i)[i] = 0
 		}
-		t.sums[i], t.slopeTotals[i] = vec.Sum(values), vec.Sum(slopes)
 	}
 }
 
+// whole returns the tile with both its triangles.
+func (t *tile[T]) whole() vec.Matrix[T] {
+	if t.diagonal {
+		vec.Mirror(t.Matrix)
+	}
+	return t.Matrix
+}
+
 func (p *pairs[T]) Cross(visit func(i, j int, values []float64)) {
-	line := make([]float64, tileCols)
+	line := make([]float64, tileSide)
 	p.sweep(&p.x, &p.y, false, func(t *tile[T], i, j int) {
 		for r := range t.Rows {
 			vec.Convert(line[:t.Cols], t.Row(r))
@@ -158,14 +164,14 @@ func (p *pairs[T]) Cross(visit func(i, j int, values []float64)) {
 
 func (p *pairs[T]) Quadratic(dst []float64, weights *tensor.Dense) {
 	w := dense.Matrix[T](weights)
-	products, line := vec.NewMatrix(tileRows, w.Cols, make([]T, tileRows*w.Cols)), make([]float64, w.Cols)
+	products, line := vec.NewMatrix(tileSide, w.Cols, make([]T, tileSide*w.Cols)), make([]float64, w.Cols)
 	clear(dst)
 	p.sweep(&p.x, &p.x, false, func(t *tile[T], i, j int) {
 		copies := T(2) // a tile below the diagonal stands for its mirror too
 		if t.diagonal {
 			copies = 1
 		}
-		vec.Product(products.Strip(0, t.Rows), copies, t.Matrix, w.Strip(j, j+t.Cols))
+		vec.Product(products.Strip(0, t.Rows), copies, t.whole(), w.Strip(j, j+t.Cols))
 		for r := range t.Rows {
 			vec.Map(vec.Mul, products.Row(r), products.Row(r), w.Row(i+r))
 			vec.Convert(line, products.Row(r))
@@ -209,9 +215,9 @@ func (p *pairs[T]) mean(a, b *points[T], g vec.Matrix[T], weight float64) (total
 		if g.Rows == 0 {
 			return
 		}
-		vec.AddProduct(g.Strip(i, i+t.Rows), -w, t.Matrix, t.b.Matrix)
+		vec.AddProduct(g.Strip(i, i+t.Rows), -w, t.whole(), t.b.Matrix)
 		for r := range t.Rows {
-			p.pull[i+r] += w * T(t.slopeTotals[r])
+			p.pull[i+r] += w * T(vec.Sum(t.Row(r)))
 		}
 		if mirrored {
 			vec.AddProduct(g.Strip(j, j+t.Cols), -w, t.T(), t.a.Matrix)

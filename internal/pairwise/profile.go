@@ -2,6 +2,7 @@ package pairwise
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reef/reef/internal/vec"
 )
@@ -19,6 +20,38 @@ const (
 type profile[T vec.Float] struct {
 	family     string
 	bandwidths []float64
+	ladders    []ladder // the terms of a Gaussian or Laplacian kernel
+}
+
+// A ladder is exp(rate·x), exp(2·rate·x), …, which take one exponential together.
+type ladder struct {
+	rate      float64
+	doublings int
+}
+
+func newProfile[T vec.Float](family string, bandwidths []float64) profile[T] {
+	p := profile[T]{family: family, bandwidths: slices.Clone(bandwidths)}
+	for _, sigma := range slices.Backward(slices.Sorted(slices.Values(bandwidths))) {
+		rate := -0.5 / sigma
+		if family == Laplacian {
+			rate = -1 / math.Sqrt(sigma)
+		}
+		continued := func(l ladder) bool {
+			return l.doublings < vec.MaxDoublings && math.Ldexp(l.rate, l.doublings+1) == rate
+		}
+		if i := slices.IndexFunc(p.ladders, continued); i >= 0 {
+			p.ladders[i].doublings++
+		} else {
+			p.ladders = append(p.ladders, ladder{rate: rate})
+		}
+	}
+	return p
+}
+
+func (p profile[T]) addExps(values, slopes, x []T) {
+	for _, l := range p.ladders {
+		vec.AddExps(values, slopes, x, T(l.rate), l.doublings)
+	}
 }
 
 // apply sets values to k and slopes to dk/dd, which is 0 where k has a corner. It overwrites d, and two more rows of scratch.
@@ -28,9 +61,7 @@ func (p profile[T]) apply(values, slopes, d, scratch []T) {
 	switch p.family {
 	case Laplacian:
 		vec.Map(vec.Sqrt, d, d, nil)
-		for _, sigma := range p.bandwidths {
-			vec.AddExp(values, slopes, d, T(-1/math.Sqrt(sigma)))
-		}
+		p.addExps(values, slopes, d)
 		throughRoot(slopes, d)
 	case Energy:
 		vec.Map(vec.Sqrt, d, d, nil)
@@ -51,9 +82,7 @@ func (p profile[T]) apply(values, slopes, d, scratch []T) {
 		vec.AddScaled(values, d, -1)
 		vec.Fill(slopes, -1)
 	default:
-		for _, sigma := range p.bandwidths {
-			vec.AddExp(values, slopes, d, T(-0.5/sigma))
-		}
+		p.addExps(values, slopes, d)
 	}
 }
 

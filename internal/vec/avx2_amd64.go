@@ -5,6 +5,48 @@
 package vec
 
 //go:noescape
+func avx2SumF32(x []float32) float32
+
+//go:noescape
+func avx2MaxF32(x []float32) float32
+
+//go:noescape
+func avx2DotF32(x []float32, y []float32) float32
+
+//go:noescape
+func avx2CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2RowSumsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2RowMaximaF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2PackF32(dst *float32, b *float32, gap int, bStride int, depth int, panels int)
+
+//go:noescape
+func avx2TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
+
+//go:noescape
 func avx2ExpF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
@@ -62,7 +104,22 @@ func avx2AffineF32(dst []float32, x []float32, a float32, b float32)
 func avx2AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
-func avx2AddExpF32(sum []float32, slope []float32, x []float32, a float32)
+func avx2AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
+
+//go:noescape
+func avx2DistancesF32(dst []float32, products []float32, norms []float32, norm float32)
+
+//go:noescape
+func avx2AddExps0F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx2AddExps1F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx2AddExps2F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx2AddExps3F32(sum []float32, slope []float32, x []float32, a float32)
 
 //go:noescape
 func avx2AdamF32(x []float32, grad []float32, m []float32, v []float32, mix1 float32, mix2 float32, step float32, scale float32, floor float32, margin float32)
@@ -71,19 +128,46 @@ func avx2AdamF32(x []float32, grad []float32, m []float32, v []float32, mix1 flo
 func avx2AcclipF32(x []float32, grad []float32, m []float32, v []float32, mix1 float32, mix2 float32, step float32, scale float32, floor float32, margin float32)
 
 //go:noescape
-func avx2SumF32(x []float32) float32
+func avx2SumF64(x []float64) float64
 
 //go:noescape
-func avx2DotF32(x []float32, y []float32) float32
+func avx2MaxF64(x []float64) float64
 
 //go:noescape
-func avx2MaxF32(x []float32) float32
+func avx2DotF64(x []float64, y []float64) float64
 
 //go:noescape
-func avx2TileF32(c []float32, a []float32, b []float32, cStride int, aStride int, rows int, cols int, depth int, alpha float32, add bool)
+func avx2CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
-func avx2TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
+func avx2AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2RowSumsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2RowMaximaF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2PackF64(dst *float64, b *float64, gap int, bStride int, depth int, panels int)
+
+//go:noescape
+func avx2TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
 
 //go:noescape
 func avx2ExpF64(dst []float64, x []float64, y []float64)
@@ -143,7 +227,22 @@ func avx2AffineF64(dst []float64, x []float64, a float64, b float64)
 func avx2AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
-func avx2AddExpF64(sum []float64, slope []float64, x []float64, a float64)
+func avx2AddSquareF64(sum []float64, x []float64, centre float64, weight float64)
+
+//go:noescape
+func avx2DistancesF64(dst []float64, products []float64, norms []float64, norm float64)
+
+//go:noescape
+func avx2AddExps0F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx2AddExps1F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx2AddExps2F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx2AddExps3F64(sum []float64, slope []float64, x []float64, a float64)
 
 //go:noescape
 func avx2AdamF64(x []float64, grad []float64, m []float64, v []float64, mix1 float64, mix2 float64, step float64, scale float64, floor float64, margin float64)
@@ -151,87 +250,96 @@ func avx2AdamF64(x []float64, grad []float64, m []float64, v []float64, mix1 flo
 //go:noescape
 func avx2AcclipF64(x []float64, grad []float64, m []float64, v []float64, mix1 float64, mix2 float64, step float64, scale float64, floor float64, margin float64)
 
-//go:noescape
-func avx2SumF64(x []float64) float64
-
-//go:noescape
-func avx2DotF64(x []float64, y []float64) float64
-
-//go:noescape
-func avx2MaxF64(x []float64) float64
-
-//go:noescape
-func avx2TileF64(c []float64, a []float64, b []float64, cStride int, aStride int, rows int, cols int, depth int, alpha float64, add bool)
-
-//go:noescape
-func avx2TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
-
-var avx2F32 = kernels[float32]{
-	maps: [funcs]func(dst, x, y []float32){
-		Exp:      avx2ExpF32,
-		Log:      avx2LogF32,
-		Sqrt:     avx2SqrtF32,
-		ReLU:     avx2ReLUF32,
-		Sigmoid:  avx2SigmoidF32,
-		Softplus: avx2SoftplusF32,
-		Tanh:     avx2TanhF32,
-		Add:      avx2AddF32,
-		Sub:      avx2SubF32,
-		Mul:      avx2MulF32,
-		Div:      avx2DivF32,
-		Maximum:  avx2MaximumF32,
-		Minimum:  avx2MinimumF32,
-		Greater:  avx2GreaterF32,
-		Equal:    avx2EqualF32,
-		Gate:     avx2GateF32,
-	},
-	fill:      avx2FillF32,
-	affine:    avx2AffineF32,
-	addScaled: avx2AddScaledF32,
-	addExp:    avx2AddExpF32,
-	adam:      avx2AdamF32,
-	acclip:    avx2AcclipF32,
-	sum:       avx2SumF32,
-	dot:       avx2DotF32,
-	max:       avx2MaxF32,
-	tileRows:  6,
-	tileCols:  16,
-	tile:      avx2TileF32,
-	square:    8,
-	transpose: avx2TransposeF32,
+func avx2F32(k *kernels[float32]) {
+	k.sum = avx2SumF32
+	k.max = avx2MaxF32
+	k.dot = avx2DotF32
+	k.copyRows = avx2CopyRowsF32
+	k.addRows = avx2AddRowsF32
+	k.rowSums = avx2RowSumsF32
+	k.rowMaxima = avx2RowMaximaF32
+	k.fillRows = avx2FillRowsF32
+	k.tileRows = 6
+	k.tileCols = 16
+	k.strips[6] = avx2Strips6F32
+	k.strips[4] = avx2Strips4F32
+	k.strips[2] = avx2Strips2F32
+	k.strips[1] = avx2Strips1F32
+	k.pack = avx2PackF32
+	k.square = 8
+	k.transpose = avx2TransposeF32
+	k.maps[Exp] = avx2ExpF32
+	k.maps[Log] = avx2LogF32
+	k.maps[Sqrt] = avx2SqrtF32
+	k.maps[ReLU] = avx2ReLUF32
+	k.maps[Sigmoid] = avx2SigmoidF32
+	k.maps[Softplus] = avx2SoftplusF32
+	k.maps[Tanh] = avx2TanhF32
+	k.maps[Add] = avx2AddF32
+	k.maps[Sub] = avx2SubF32
+	k.maps[Mul] = avx2MulF32
+	k.maps[Div] = avx2DivF32
+	k.maps[Maximum] = avx2MaximumF32
+	k.maps[Minimum] = avx2MinimumF32
+	k.maps[Greater] = avx2GreaterF32
+	k.maps[Equal] = avx2EqualF32
+	k.maps[Gate] = avx2GateF32
+	k.fill = avx2FillF32
+	k.affine = avx2AffineF32
+	k.addScaled = avx2AddScaledF32
+	k.addSquare = avx2AddSquareF32
+	k.distances = avx2DistancesF32
+	k.addExps[0] = avx2AddExps0F32
+	k.addExps[1] = avx2AddExps1F32
+	k.addExps[2] = avx2AddExps2F32
+	k.addExps[3] = avx2AddExps3F32
+	k.adam = avx2AdamF32
+	k.acclip = avx2AcclipF32
 }
 
-var avx2F64 = kernels[float64]{
-	maps: [funcs]func(dst, x, y []float64){
-		Exp:      avx2ExpF64,
-		Log:      avx2LogF64,
-		Sqrt:     avx2SqrtF64,
-		ReLU:     avx2ReLUF64,
-		Sigmoid:  avx2SigmoidF64,
-		Softplus: avx2SoftplusF64,
-		Tanh:     avx2TanhF64,
-		Add:      avx2AddF64,
-		Sub:      avx2SubF64,
-		Mul:      avx2MulF64,
-		Div:      avx2DivF64,
-		Maximum:  avx2MaximumF64,
-		Minimum:  avx2MinimumF64,
-		Greater:  avx2GreaterF64,
-		Equal:    avx2EqualF64,
-		Gate:     avx2GateF64,
-	},
-	fill:      avx2FillF64,
-	affine:    avx2AffineF64,
-	addScaled: avx2AddScaledF64,
-	addExp:    avx2AddExpF64,
-	adam:      avx2AdamF64,
-	acclip:    avx2AcclipF64,
-	sum:       avx2SumF64,
-	dot:       avx2DotF64,
-	max:       avx2MaxF64,
-	tileRows:  6,
-	tileCols:  8,
-	tile:      avx2TileF64,
-	square:    4,
-	transpose: avx2TransposeF64,
+func avx2F64(k *kernels[float64]) {
+	k.sum = avx2SumF64
+	k.max = avx2MaxF64
+	k.dot = avx2DotF64
+	k.copyRows = avx2CopyRowsF64
+	k.addRows = avx2AddRowsF64
+	k.rowSums = avx2RowSumsF64
+	k.rowMaxima = avx2RowMaximaF64
+	k.fillRows = avx2FillRowsF64
+	k.tileRows = 6
+	k.tileCols = 8
+	k.strips[6] = avx2Strips6F64
+	k.strips[4] = avx2Strips4F64
+	k.strips[2] = avx2Strips2F64
+	k.strips[1] = avx2Strips1F64
+	k.pack = avx2PackF64
+	k.square = 4
+	k.transpose = avx2TransposeF64
+	k.maps[Exp] = avx2ExpF64
+	k.maps[Log] = avx2LogF64
+	k.maps[Sqrt] = avx2SqrtF64
+	k.maps[ReLU] = avx2ReLUF64
+	k.maps[Sigmoid] = avx2SigmoidF64
+	k.maps[Softplus] = avx2SoftplusF64
+	k.maps[Tanh] = avx2TanhF64
+	k.maps[Add] = avx2AddF64
+	k.maps[Sub] = avx2SubF64
+	k.maps[Mul] = avx2MulF64
+	k.maps[Div] = avx2DivF64
+	k.maps[Maximum] = avx2MaximumF64
+	k.maps[Minimum] = avx2MinimumF64
+	k.maps[Greater] = avx2GreaterF64
+	k.maps[Equal] = avx2EqualF64
+	k.maps[Gate] = avx2GateF64
+	k.fill = avx2FillF64
+	k.affine = avx2AffineF64
+	k.addScaled = avx2AddScaledF64
+	k.addSquare = avx2AddSquareF64
+	k.distances = avx2DistancesF64
+	k.addExps[0] = avx2AddExps0F64
+	k.addExps[1] = avx2AddExps1F64
+	k.addExps[2] = avx2AddExps2F64
+	k.addExps[3] = avx2AddExps3F64
+	k.adam = avx2AdamF64
+	k.acclip = avx2AcclipF64
 }

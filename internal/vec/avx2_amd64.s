@@ -4,18 +4,2838 @@
 
 #include "textflag.h"
 
+// func avx2SumF32(x []float32) float32
+// Requires: AVX, AVX2
+TEXT ·avx2SumF32(SB), NOSPLIT, $0-28
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y2
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y3
+	XORQ    DX, DX
+	SUBQ    $0x00000020, CX
+	JL      past1
+
+again2:
+	VMOVUPS (AX)(DX*4), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(AX)(DX*4), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS 64(AX)(DX*4), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVAPS Y2, Y2
+	VMOVUPS 96(AX)(DX*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000020, CX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, CX
+	SUBQ $0x00000008, CX
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(DX*4), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $0x00000008, DX
+	SUBQ    $0x00000008, CX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000008, CX
+	JZ           past5
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*4), Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSS     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA avx2F32_0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA avx2F32_0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA avx2F32_0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA avx2F32_0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL avx2F32_0000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA avx2RampF32<>+0(SB)/4, $0x00000000
+DATA avx2RampF32<>+4(SB)/4, $0x00000001
+DATA avx2RampF32<>+8(SB)/4, $0x00000002
+DATA avx2RampF32<>+12(SB)/4, $0x00000003
+DATA avx2RampF32<>+16(SB)/4, $0x00000004
+DATA avx2RampF32<>+20(SB)/4, $0x00000005
+DATA avx2RampF32<>+24(SB)/4, $0x00000006
+DATA avx2RampF32<>+28(SB)/4, $0x00000007
+GLOBL avx2RampF32<>(SB), RODATA|NOPTR, $32
+
+// func avx2MaxF32(x []float32) float32
+// Requires: AVX, AVX2
+TEXT ·avx2MaxF32(SB), NOSPLIT, $0-28
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y0
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y1
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y2
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y3
+	XORQ    DX, DX
+	SUBQ    $0x00000020, CX
+	JL      past1
+
+again2:
+	VMOVUPS   (AX)(DX*4), Y4
+	VCMPPS    $0x03, Y0, Y0, Y5
+	VMAXPS    Y4, Y0, Y4
+	VBLENDVPS Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(AX)(DX*4), Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VMAXPS    Y4, Y1, Y4
+	VBLENDVPS Y5, Y1, Y4, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(AX)(DX*4), Y4
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VMAXPS    Y4, Y2, Y4
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(AX)(DX*4), Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VMAXPS    Y4, Y3, Y4
+	VBLENDVPS Y5, Y3, Y4, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $0x00000020, DX
+	SUBQ      $0x00000020, CX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000020, CX
+	SUBQ $0x00000008, CX
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(DX*4), Y4
+	VCMPPS    $0x03, Y0, Y0, Y5
+	VMAXPS    Y4, Y0, Y4
+	VBLENDVPS Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $0x00000008, DX
+	SUBQ      $0x00000008, CX
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000008, CX
+	JZ           past5
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*4), Y4, Y5
+	VCMPPS       $0x03, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VBLENDVPS    Y6, Y0, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past5:
+	VCMPPS     $0x03, Y0, Y0, Y4
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y4, Y0, Y1, Y0
+	VCMPPS     $0x03, Y2, Y2, Y1
+	VMAXPS     Y3, Y2, Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSS     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA avx2F32_ff800000ff800000<>+0(SB)/8, $0xff800000ff800000
+DATA avx2F32_ff800000ff800000<>+8(SB)/8, $0xff800000ff800000
+DATA avx2F32_ff800000ff800000<>+16(SB)/8, $0xff800000ff800000
+DATA avx2F32_ff800000ff800000<>+24(SB)/8, $0xff800000ff800000
+GLOBL avx2F32_ff800000ff800000<>(SB), RODATA|NOPTR, $32
+
+// func avx2DotF32(x []float32, y []float32) float32
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2DotF32(SB), NOSPLIT, $0-52
+	MOVQ    x_base+0(FP), AX
+	MOVQ    y_base+24(FP), CX
+	MOVQ    x_len+8(FP), DX
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y2
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y3
+	XORQ    BX, BX
+	SUBQ    $0x00000020, DX
+	JL      past1
+
+again2:
+	VMOVUPS     (AX)(BX*4), Y4
+	VMOVUPS     (CX)(BX*4), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y0, Y5, Y4
+	VMOVAPS     Y4, Y0
+	VMOVUPS     32(AX)(BX*4), Y4
+	VMOVUPS     32(CX)(BX*4), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y1, Y5, Y4
+	VMOVAPS     Y4, Y1
+	VMOVUPS     64(AX)(BX*4), Y4
+	VMOVUPS     64(CX)(BX*4), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y2, Y5, Y4
+	VMOVAPS     Y4, Y2
+	VMOVUPS     96(AX)(BX*4), Y4
+	VMOVUPS     96(CX)(BX*4), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y5, Y4
+	VMOVAPS     Y4, Y3
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (AX)(BX*4), Y4
+	VMOVUPS     (CX)(BX*4), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y0, Y5, Y4
+	VMOVAPS     Y4, Y0
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
+	VMASKMOVPS   (AX)(BX*4), Y4, Y5
+	VMASKMOVPS   (CX)(BX*4), Y4, Y4
+	VMOVUPS      Y5, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VMOVAPS      Y5, Y0
+
+past5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSS     X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func avx2CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2CopyRowsF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ DX, R8
+	XORQ R9, R9
+	SUBQ $0x00000010, R8
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(R9*4), Y0
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS 32(CX)(R9*4), Y0
+	VMOVUPS Y0, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   past5
+
+again6:
+	VMOVUPS (CX)(R9*4), Y0
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R8
+	JZ           past7
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R9*4), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*4), R9
+	TESTQ        $0x00000008, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000004, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000002, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past10:
+	TESTQ  $0x00000001, R8
+	JZ     past11
+	VMOVSS X0, (R9)
+
+past11:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2AddRowsF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ DX, R8
+	XORQ R9, R9
+	SUBQ $0x00000010, R8
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R9*4), Y0
+	VMOVUPS (CX)(R9*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS 32(AX)(R9*4), Y0
+	VMOVUPS 32(CX)(R9*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R9*4), Y0
+	VMOVUPS (CX)(R9*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R8
+	JZ           past7
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R9*4), Y0, Y1
+	VMASKMOVPS   (CX)(R9*4), Y0, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*4), R9
+	TESTQ        $0x00000008, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000004, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000002, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past10:
+	TESTQ  $0x00000001, R8
+	JZ     past11
+	VMOVSS X0, (R9)
+
+past11:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2RowSumsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2RowSumsF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ    DX, R8
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
+	XORQ    R9, R9
+	SUBQ    $0x00000010, R8
+	JL      past3
+
+again4:
+	VMOVUPS (CX)(R9*4), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(CX)(R9*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVAPS Y1, Y1
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   past5
+
+again6:
+	VMOVUPS (CX)(R9*4), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R8
+	JZ           past7
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(R9*4), Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past7:
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSS     X0, (AX)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	SUBQ       $0x00000001, DI
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2RowMaximaF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2RowMaximaF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ    DX, R8
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y0
+	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y1
+	XORQ    R9, R9
+	SUBQ    $0x00000010, R8
+	JL      past3
+
+again4:
+	VMOVUPS   (CX)(R9*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VBLENDVPS Y3, Y0, Y2, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(CX)(R9*4), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVAPS   Y1, Y1
+	ADDQ      $0x00000010, R9
+	SUBQ      $0x00000010, R8
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   past5
+
+again6:
+	VMOVUPS   (CX)(R9*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VBLENDVPS Y3, Y0, Y2, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R8
+	JZ           past7
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(R9*4), Y2, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VMAXPS       Y3, Y0, Y3
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past7:
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSS     X0, (AX)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	SUBQ       $0x00000001, DI
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2FillRowsF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ         DX, R8
+	VBROADCASTSS (CX), Y0
+	XORQ         R9, R9
+	SUBQ         $0x00000010, R8
+	JL           past3
+
+again4:
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y0, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   past5
+
+again6:
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R8
+	JZ           past7
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*4), R9
+	TESTQ        $0x00000008, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000004, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000002, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past10:
+	TESTQ  $0x00000001, R8
+	JZ     past11
+	VMOVSS X0, (R9)
+
+past11:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips6F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x02, SI
+	LEAQ (SI)(SI*2), DI
+	LEAQ (SI)(SI*4), R8
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R9
+	SUBQ $0x00000010, R9
+	JL   past1
+
+again2:
+	MOVQ       AX, R11
+	IMUL3Q     $0x06, SI, R10
+	ADDQ       a+8(FP), R10
+	SUBQ       c+0(FP), R11
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       SI, R10
+	MOVQ       AX, R10
+	MOVQ       cStride+24(FP), R11
+	SHLQ       $0x02, R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(R10)
+	MOVQ       CX, R10
+	MOVQ       a+8(FP), R11
+	MOVQ       depth+80(FP), R12
+	SUBQ       $0x00000004, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R11)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R11)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(SI*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R11)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R11)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(SI*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R11)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R11)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(SI*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R11)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R11)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(SI*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000004, R12
+	JGE          again4
+
+past3:
+	ADDQ $0x00000004, R12
+	SUBQ $0x00000001, R12
+	JL   past5
+
+again6:
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R11), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R11)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R11)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(SI*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000001, R12
+	JGE          again6
+
+past5:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSS alpha+88(FP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	CMPB         add+92(FP), $0x00
+	JE           past7
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x02, R11
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(R10), Y12
+	VADDPS       Y12, Y11, Y11
+
+past7:
+	MOVQ    AX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y10, (R10)
+	VMOVUPS Y11, 32(R10)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, CX
+	SUBQ    $0x00000010, R9
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, R9
+	JZ           next
+	CMPQ         R9, $0x08
+	JG           past8
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x02, R11
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y5, Y5, Y5
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   31(R10)
+	MOVQ         a+8(FP), R10
+	MOVQ         depth+80(FP), R11
+	SUBQ         $0x00000001, R11
+	JL           past9
+
+again10:
+	VMASKMOVPS   (CX), Y0, Y7
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R10)(SI*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS (R10)(SI*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R10)(DI*1), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS (R10)(SI*4), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (R10)(R8*1), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         DX, R10
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R11
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+88(FP), Y7
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	CMPB         add+92(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         R10, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         R10, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         R10, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         R10, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	ADDQ         R10, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+past11:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past12
+	VMOVUPS Y0, (R10)
+
+past12:
+	TESTQ        $0x00000004, R9
+	JZ           past13
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past13:
+	TESTQ    $0x00000002, R9
+	JZ       past14
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past14:
+	TESTQ  $0x00000001, R9
+	JZ     past15
+	VMOVSS X0, (R10)
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past16
+	VMOVUPS Y0, (R10)
+
+past16:
+	TESTQ        $0x00000004, R9
+	JZ           past17
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past17:
+	TESTQ    $0x00000002, R9
+	JZ       past18
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past18:
+	TESTQ  $0x00000001, R9
+	JZ     past19
+	VMOVSS X0, (R10)
+
+past19:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past20
+	VMOVUPS Y0, (R10)
+
+past20:
+	TESTQ        $0x00000004, R9
+	JZ           past21
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past21:
+	TESTQ    $0x00000002, R9
+	JZ       past22
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past22:
+	TESTQ  $0x00000001, R9
+	JZ     past23
+	VMOVSS X0, (R10)
+
+past23:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past24
+	VMOVUPS Y0, (R10)
+
+past24:
+	TESTQ        $0x00000004, R9
+	JZ           past25
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past25:
+	TESTQ    $0x00000002, R9
+	JZ       past26
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past26:
+	TESTQ  $0x00000001, R9
+	JZ     past27
+	VMOVSS X0, (R10)
+
+past27:
+	ADDQ    CX, AX
+	VMOVUPS Y5, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past28
+	VMOVUPS Y0, (R10)
+
+past28:
+	TESTQ        $0x00000004, R9
+	JZ           past29
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past29:
+	TESTQ    $0x00000002, R9
+	JZ       past30
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past30:
+	TESTQ  $0x00000001, R9
+	JZ     past31
+	VMOVSS X0, (R10)
+
+past31:
+	ADDQ    CX, AX
+	VMOVUPS Y6, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, R9
+	JZ      past32
+	VMOVUPS Y0, (AX)
+
+past32:
+	TESTQ        $0x00000004, R9
+	JZ           past33
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past33:
+	TESTQ    $0x00000002, R9
+	JZ       past34
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past34:
+	TESTQ  $0x00000001, R9
+	JZ     past35
+	VMOVSS X0, (AX)
+
+past35:
+	JMP next
+
+past8:
+	SUBQ         $0x08, R9
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x02, R11
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	PREFETCHT0   63(R10)
+	MOVQ         a+8(FP), R10
+	MOVQ         depth+80(FP), R11
+	SUBQ         $0x00000001, R11
+	JL           past36
+
+again37:
+	VMOVUPS      (CX), Y13
+	VMASKMOVPS   32(CX), Y0, Y14
+	VBROADCASTSS (R10), Y15
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R10)(SI*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VBROADCASTSS (R10)(SI*2), Y15
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y6
+	VBROADCASTSS (R10)(DI*1), Y15
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R10)(SI*4), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VBROADCASTSS (R10)(R8*1), Y15
+	VFMADD231PS  Y13, Y15, Y11
+	VFMADD231PS  Y14, Y15, Y12
+	ADDQ         DX, R10
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R11
+	JGE          again37
+
+past36:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+88(FP), Y13
+	VMULPS       Y13, Y1, Y1
+	VMULPS       Y13, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VMULPS       Y13, Y4, Y4
+	VMULPS       Y13, Y5, Y5
+	VMULPS       Y13, Y6, Y6
+	VMULPS       Y13, Y7, Y7
+	VMULPS       Y13, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y13, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VMULPS       Y13, Y12, Y12
+	CMPB         add+92(FP), $0x00
+	JE           past38
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y2, Y2
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y4, Y4
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y6, Y6
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y7, Y7
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y8, Y8
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y9, Y9
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y10, Y10
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y11, Y11
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y12, Y12
+
+past38:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past39
+	VMOVUPS Y0, (R10)
+
+past39:
+	TESTQ        $0x00000004, R9
+	JZ           past40
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past40:
+	TESTQ    $0x00000002, R9
+	JZ       past41
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past41:
+	TESTQ  $0x00000001, R9
+	JZ     past42
+	VMOVSS X0, (R10)
+
+past42:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past43
+	VMOVUPS Y0, (R10)
+
+past43:
+	TESTQ        $0x00000004, R9
+	JZ           past44
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past44:
+	TESTQ    $0x00000002, R9
+	JZ       past45
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past45:
+	TESTQ  $0x00000001, R9
+	JZ     past46
+	VMOVSS X0, (R10)
+
+past46:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past47
+	VMOVUPS Y0, (R10)
+
+past47:
+	TESTQ        $0x00000004, R9
+	JZ           past48
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past48:
+	TESTQ    $0x00000002, R9
+	JZ       past49
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past49:
+	TESTQ  $0x00000001, R9
+	JZ     past50
+	VMOVSS X0, (R10)
+
+past50:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past51
+	VMOVUPS Y0, (R10)
+
+past51:
+	TESTQ        $0x00000004, R9
+	JZ           past52
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past52:
+	TESTQ    $0x00000002, R9
+	JZ       past53
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past53:
+	TESTQ  $0x00000001, R9
+	JZ     past54
+	VMOVSS X0, (R10)
+
+past54:
+	ADDQ    CX, AX
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000008, R9
+	JZ      past55
+	VMOVUPS Y0, (R10)
+
+past55:
+	TESTQ        $0x00000004, R9
+	JZ           past56
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past56:
+	TESTQ    $0x00000002, R9
+	JZ       past57
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past57:
+	TESTQ  $0x00000001, R9
+	JZ     past58
+	VMOVSS X0, (R10)
+
+past58:
+	ADDQ    CX, AX
+	VMOVUPS Y11, (AX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, R9
+	JZ      past59
+	VMOVUPS Y0, (AX)
+
+past59:
+	TESTQ        $0x00000004, R9
+	JZ           past60
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past60:
+	TESTQ    $0x00000002, R9
+	JZ       past61
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past61:
+	TESTQ  $0x00000001, R9
+	JZ     past62
+	VMOVSS X0, (AX)
+
+past62:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips4F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x02, SI
+	LEAQ (SI)(SI*2), DI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R8
+	SUBQ $0x00000010, R8
+	JL   past1
+
+again2:
+	MOVQ       AX, R9
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x02, R10
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(R9)
+	MOVQ       CX, R9
+	MOVQ       a+8(FP), R10
+	MOVQ       depth+80(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R10)(SI*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R10)(SI*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R10)(DI*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         DX, R10
+	ADDQ         BX, R9
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+88(FP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPB         add+92(FP), $0x00
+	JE           past5
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (R9), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(R9), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(R9), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(R9), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(R9), Y8
+	VADDPS       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x02, R10
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, CX
+	SUBQ    $0x00000010, R8
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, R8
+	JZ           next
+	CMPQ         R8, $0x08
+	JG           past6
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R9)(SI*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R9)(SI*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R9)(DI*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPB         add+92(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         R9, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         R9, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	ADDQ         R9, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past10
+	VMOVUPS Y0, (R9)
+
+past10:
+	TESTQ        $0x00000004, R8
+	JZ           past11
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past11:
+	TESTQ    $0x00000002, R8
+	JZ       past12
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past12:
+	TESTQ  $0x00000001, R8
+	JZ     past13
+	VMOVSS X0, (R9)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past14
+	VMOVUPS Y0, (R9)
+
+past14:
+	TESTQ        $0x00000004, R8
+	JZ           past15
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past15:
+	TESTQ    $0x00000002, R8
+	JZ       past16
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past16:
+	TESTQ  $0x00000001, R8
+	JZ     past17
+	VMOVSS X0, (R9)
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past18
+	VMOVUPS Y0, (R9)
+
+past18:
+	TESTQ        $0x00000004, R8
+	JZ           past19
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past19:
+	TESTQ    $0x00000002, R8
+	JZ       past20
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past20:
+	TESTQ  $0x00000001, R8
+	JZ     past21
+	VMOVSS X0, (R9)
+
+past21:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, R8
+	JZ      past22
+	VMOVUPS Y0, (AX)
+
+past22:
+	TESTQ        $0x00000004, R8
+	JZ           past23
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past23:
+	TESTQ    $0x00000002, R8
+	JZ       past24
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past24:
+	TESTQ  $0x00000001, R8
+	JZ     past25
+	VMOVSS X0, (AX)
+
+past25:
+	JMP next
+
+past6:
+	SUBQ         $0x08, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past26
+
+again27:
+	VMOVUPS      (CX), Y9
+	VMASKMOVPS   32(CX), Y0, Y10
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y2
+	VBROADCASTSS (R9)(SI*1), Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y4
+	VBROADCASTSS (R9)(SI*2), Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VFMADD231PS  Y10, Y11, Y6
+	VBROADCASTSS (R9)(DI*1), Y11
+	VFMADD231PS  Y9, Y11, Y7
+	VFMADD231PS  Y10, Y11, Y8
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again27
+
+past26:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Y9
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	CMPB         add+92(FP), $0x00
+	JE           past28
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y2, Y2
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y4, Y4
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y6, Y6
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y7, Y7
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y8, Y8
+
+past28:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past29
+	VMOVUPS Y0, (R9)
+
+past29:
+	TESTQ        $0x00000004, R8
+	JZ           past30
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past30:
+	TESTQ    $0x00000002, R8
+	JZ       past31
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past31:
+	TESTQ  $0x00000001, R8
+	JZ     past32
+	VMOVSS X0, (R9)
+
+past32:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past33
+	VMOVUPS Y0, (R9)
+
+past33:
+	TESTQ        $0x00000004, R8
+	JZ           past34
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past34:
+	TESTQ    $0x00000002, R8
+	JZ       past35
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past35:
+	TESTQ  $0x00000001, R8
+	JZ     past36
+	VMOVSS X0, (R9)
+
+past36:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000008, R8
+	JZ      past37
+	VMOVUPS Y0, (R9)
+
+past37:
+	TESTQ        $0x00000004, R8
+	JZ           past38
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past38:
+	TESTQ    $0x00000002, R8
+	JZ       past39
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R9
+
+past39:
+	TESTQ  $0x00000001, R8
+	JZ     past40
+	VMOVSS X0, (R9)
+
+past40:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, R8
+	JZ      past41
+	VMOVUPS Y0, (AX)
+
+past41:
+	TESTQ        $0x00000004, R8
+	JZ           past42
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past42:
+	TESTQ    $0x00000002, R8
+	JZ       past43
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past43:
+	TESTQ  $0x00000001, R8
+	JZ     past44
+	VMOVSS X0, (AX)
+
+past44:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips2F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x02, SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       depth+80(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y4
+	VMOVUPS      32(R8), Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R9)(SI*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DX, R9
+	ADDQ         BX, R8
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPB         add+92(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(R8), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(R8), Y4
+	VADDPS       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (R8)(SI*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+88(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPB         add+92(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VMASKMOVPS   (CX), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past10
+	VMOVUPS Y0, (R8)
+
+past10:
+	TESTQ        $0x00000004, DI
+	JZ           past11
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past11:
+	TESTQ    $0x00000002, DI
+	JZ       past12
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past12:
+	TESTQ  $0x00000001, DI
+	JZ     past13
+	VMOVSS X0, (R8)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past14
+	VMOVUPS Y0, (AX)
+
+past14:
+	TESTQ        $0x00000004, DI
+	JZ           past15
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past15:
+	TESTQ    $0x00000002, DI
+	JZ       past16
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past16:
+	TESTQ  $0x00000001, DI
+	JZ     past17
+	VMOVSS X0, (AX)
+
+past17:
+	JMP next
+
+past6:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past18
+
+again19:
+	VMOVUPS      (CX), Y5
+	VMASKMOVPS   32(CX), Y0, Y6
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R8)(SI*1), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y6, Y7, Y4
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again19
+
+past18:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+88(FP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPB         add+92(FP), $0x00
+	JE           past20
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (CX), Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+past20:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past21
+	VMOVUPS Y0, (R8)
+
+past21:
+	TESTQ        $0x00000004, DI
+	JZ           past22
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past22:
+	TESTQ    $0x00000002, DI
+	JZ       past23
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past23:
+	TESTQ  $0x00000001, DI
+	JZ     past24
+	VMOVSS X0, (R8)
+
+past24:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past25
+	VMOVUPS Y0, (AX)
+
+past25:
+	TESTQ        $0x00000004, DI
+	JZ           past26
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past26:
+	TESTQ    $0x00000002, DI
+	JZ       past27
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past27:
+	TESTQ  $0x00000001, DI
+	JZ     past28
+	VMOVSS X0, (AX)
+
+past28:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips1F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), AX
+	SHLQ $0x02, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), SI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       depth+80(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y2
+	VMOVUPS      32(DI), Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         DX, R8
+	ADDQ         BX, DI
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+88(FP), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPB         add+92(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (DI), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(DI), Y2
+	VADDPS       Y2, Y1, Y1
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000010, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, SI
+	JZ           next
+	CMPQ         SI, $0x08
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         depth+80(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y2
+	VBROADCASTSS (DI), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, DI
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+88(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	CMPB         add+92(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, SI
+	JZ      past10
+	VMOVUPS Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, SI
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, SI
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, SI
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+	JMP next
+
+past6:
+	SUBQ         $0x08, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         depth+80(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past14
+
+again15:
+	VMOVUPS      (CX), Y3
+	VMASKMOVPS   32(CX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         DX, DI
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R8
+	JGE          again15
+
+past14:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+88(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPB         add+92(FP), $0x00
+	JE           past16
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (CX), Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+past16:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, SI
+	JZ      past17
+	VMOVUPS Y0, (AX)
+
+past17:
+	TESTQ        $0x00000004, SI
+	JZ           past18
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past18:
+	TESTQ    $0x00000002, SI
+	JZ       past19
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past19:
+	TESTQ  $0x00000001, SI
+	JZ     past20
+	VMOVSS X0, (AX)
+
+past20:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2PackF32(dst *float32, b *float32, gap int, bStride int, depth int, panels int)
+// Requires: AVX, MMX+
+TEXT ·avx2PackF32(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ b+8(FP), CX
+	MOVQ gap+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStride+24(FP), BX
+	SHLQ $0x02, BX
+	MOVQ depth+32(FP), SI
+	SUBQ $0x00000001, SI
+	JL   past1
+
+again2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ panels+40(FP), R9
+	SUBQ $0x00000001, R9
+	JL   past3
+
+again4:
+	VMOVUPS    (R8), Y0
+	VMOVUPS    Y0, (DI)
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    32(R8), Y0
+	VMOVUPS    Y0, 32(DI)
+	ADDQ       DX, DI
+	ADDQ       $0x00000040, R8
+	SUBQ       $0x00000001, R9
+	JGE        again4
+
+past3:
+	ADDQ $0x00000001, R9
+	ADDQ $0x00000040, AX
+	ADDQ BX, CX
+	SUBQ $0x00000001, SI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, SI
+	VZEROUPPER
+	RET
+
+// func avx2TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
+// Requires: AVX, MMX+
+TEXT ·avx2TransposeF32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dstStride+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ srcStride+56(FP), BX
+	SHLQ $0x02, BX
+	MOVQ squares+64(FP), SI
+
+square:
+	MOVQ       CX, DI
+	VMOVUPS    (DI), Y0
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y2
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y3
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y4
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y5
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y6
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VMOVUPS    (DI), Y7
+	PREFETCHT0 (DI)(BX*8)
+	ADDQ       BX, DI
+	VUNPCKLPS  Y2, Y0, Y8
+	VUNPCKHPS  Y2, Y0, Y0
+	VUNPCKLPS  Y3, Y1, Y2
+	VUNPCKHPS  Y3, Y1, Y1
+	VUNPCKLPS  Y2, Y8, Y3
+	VUNPCKHPS  Y2, Y8, Y2
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y6, Y4, Y1
+	VUNPCKHPS  Y6, Y4, Y4
+	VUNPCKLPS  Y7, Y5, Y6
+	VUNPCKHPS  Y7, Y5, Y5
+	VUNPCKLPS  Y6, Y1, Y7
+	VUNPCKHPS  Y6, Y1, Y1
+	VUNPCKLPS  Y5, Y4, Y6
+	VUNPCKHPS  Y5, Y4, Y4
+	VPERM2F128 $0x20, Y7, Y3, Y5
+	VMOVUPS    Y5, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x20, Y1, Y2, Y5
+	VMOVUPS    Y5, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x20, Y6, Y8, Y5
+	VMOVUPS    Y5, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x20, Y4, Y0, Y5
+	VMOVUPS    Y5, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VMOVUPS    Y3, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x31, Y1, Y2, Y1
+	VMOVUPS    Y1, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x31, Y6, Y8, Y1
+	VMOVUPS    Y1, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	ADDQ       DX, AX
+	ADDQ       $0x20, CX
+	DECQ       SI
+	JNZ        square
+	VZEROUPPER
+	RET
+
 // func avx2ExpF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2ExpF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000020, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
+again2:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VMOVUPS     96(CX)(BX*4), Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y0, Y4, Y0
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y0, Y4, Y0
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y0, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y1, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VMOVUPS     Y2, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VMOVUPS     Y3, Y7
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y8
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y7
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y9
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y10
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, Y12
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y0, Y12
+	VMOVUPS     Y9, Y0
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y0
+	VMOVUPS     Y10, Y1
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y1
+	VMOVUPS     Y11, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y8, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y12, Y3
+	VMOVUPS     Y9, Y8
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y0, Y8
+	VMOVUPS     Y10, Y0
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y1, Y0
+	VMOVUPS     Y11, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y1
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VPSLLD      $0x17, Y6, Y5
+	VPSLLD      $0x17, Y7, Y6
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y7
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y7
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y9
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y8, Y9
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y10
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y0, Y10
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y11
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y8, Y3
+	VMOVUPS     Y10, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y0, Y8
+	VMOVUPS     Y11, Y0
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y0
+	VMULPS      Y2, Y7, Y1
+	VMULPS      Y4, Y3, Y2
+	VMULPS      Y5, Y8, Y3
+	VMULPS      Y6, Y0, Y0
+	VMOVUPS     Y1, (AX)(BX*4)
+	VMOVUPS     Y2, 32(AX)(BX*4)
+	VMOVUPS     Y3, 64(AX)(BX*4)
+	VMOVUPS     Y0, 96(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y0
 	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y1
@@ -44,50 +2864,73 @@ by1:
 	VMOVUPS     Y2, Y2
 	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y0, Y2
 	VMULPS      Y1, Y2, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      Y1, Y2
-	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y3
-	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
-	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
-	VMOVUPS      Y3, Y4
-	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
-	VMOVUPS      Y3, Y1
-	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y3
-	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y2
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y1
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y1, Y2
+	VMOVUPS      Y2, Y3
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y0, Y3
+	VMOVUPS      Y2, Y0
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y3, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y2
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y0, Y2
+	VMULPS       Y1, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -169,36 +3012,104 @@ DATA avx2F32_4000000040000000<>+16(SB)/8, $0x4000000040000000
 DATA avx2F32_4000000040000000<>+24(SB)/8, $0x4000000040000000
 GLOBL avx2F32_4000000040000000<>(SB), RODATA|NOPTR, $32
 
-DATA avx2RampF32<>+0(SB)/4, $0x00000000
-DATA avx2RampF32<>+4(SB)/4, $0x00000001
-DATA avx2RampF32<>+8(SB)/4, $0x00000002
-DATA avx2RampF32<>+12(SB)/4, $0x00000003
-DATA avx2RampF32<>+16(SB)/4, $0x00000004
-DATA avx2RampF32<>+20(SB)/4, $0x00000005
-DATA avx2RampF32<>+24(SB)/4, $0x00000006
-DATA avx2RampF32<>+28(SB)/4, $0x00000007
-DATA avx2RampF32<>+32(SB)/4, $0x00000008
-DATA avx2RampF32<>+36(SB)/4, $0x00000009
-DATA avx2RampF32<>+40(SB)/4, $0x0000000a
-DATA avx2RampF32<>+44(SB)/4, $0x0000000b
-DATA avx2RampF32<>+48(SB)/4, $0x0000000c
-DATA avx2RampF32<>+52(SB)/4, $0x0000000d
-DATA avx2RampF32<>+56(SB)/4, $0x0000000e
-DATA avx2RampF32<>+60(SB)/4, $0x0000000f
-GLOBL avx2RampF32<>(SB), RODATA|NOPTR, $64
-
 // func avx2LogF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2LogF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000010, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
+again2:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y0, Y2
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y3
+	VMULPS      avx2F32_5a8000005a800000<>+0(SB), Y0, Y4
+	VMULPS      avx2F32_5a8000005a800000<>+0(SB), Y1, Y5
+	VBLENDVPS   Y2, Y4, Y0, Y4
+	VBLENDVPS   Y3, Y5, Y1, Y5
+	VMOVUPS     avx2F32_0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y2, avx2F32_4258000042580000<>+0(SB), Y6, Y2
+	VMOVUPS     avx2F32_0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y3, avx2F32_4258000042580000<>+0(SB), Y6, Y3
+	VPADDD      avx2F32_004afb0d004afb0d<>+0(SB), Y4, Y4
+	VPADDD      avx2F32_004afb0d004afb0d<>+0(SB), Y5, Y5
+	VPSRLD      $0x17, Y4, Y6
+	VPSRLD      $0x17, Y5, Y7
+	VORPS       avx2F32_4b0000004b000000<>+0(SB), Y6, Y6
+	VORPS       avx2F32_4b0000004b000000<>+0(SB), Y7, Y7
+	VSUBPS      avx2F32_4b00007f4b00007f<>+0(SB), Y6, Y6
+	VSUBPS      avx2F32_4b00007f4b00007f<>+0(SB), Y7, Y7
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VANDPS      avx2F32_007fffff007fffff<>+0(SB), Y4, Y4
+	VANDPS      avx2F32_007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD      avx2F32_3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VPADDD      avx2F32_3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y4, Y4
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y5, Y5
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y4, Y6
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y5, Y7
+	VDIVPS      Y6, Y4, Y6
+	VDIVPS      Y7, Y5, Y7
+	VMULPS      Y6, Y6, Y8
+	VMULPS      Y7, Y7, Y9
+	VMOVUPS     avx2F32_3e638e393e638e39<>+0(SB), Y10
+	VFMADD213PS avx2F32_3e9249253e924925<>+0(SB), Y8, Y10
+	VMOVUPS     avx2F32_3e638e393e638e39<>+0(SB), Y11
+	VFMADD213PS avx2F32_3e9249253e924925<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3ecccccd3ecccccd<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3ecccccd3ecccccd<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y9, Y11
+	VMULPS      Y10, Y8, Y8
+	VMULPS      Y11, Y9, Y9
+	VSUBPS      Y4, Y8, Y8
+	VSUBPS      Y5, Y9, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y4, Y8, Y6
+	VMOVUPS     Y7, Y4
+	VFMADD213PS Y5, Y9, Y4
+	VMOVUPS     Y2, Y5
+	VFMADD132PS avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VFMADD132PS avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y4, Y6
+	VMOVUPS     Y2, Y2
+	VFMADD132PS avx2F32_3f3172003f317200<>+0(SB), Y5, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD132PS avx2F32_3f3172003f317200<>+0(SB), Y6, Y3
+	VCMPPS      $0x11, avx2F32_7f8000007f800000<>+0(SB), Y0, Y4
+	VCMPPS      $0x11, avx2F32_7f8000007f800000<>+0(SB), Y1, Y5
+	VBLENDVPS   Y4, Y2, Y0, Y2
+	VBLENDVPS   Y5, Y3, Y1, Y3
+	VCMPPS      $0x00, avx2F32_0000000000000000<>+0(SB), Y0, Y4
+	VCMPPS      $0x00, avx2F32_0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPS   Y4, avx2F32_ff800000ff800000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y5, avx2F32_ff800000ff800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y0, avx2F32_7fc000007fc00000<>+0(SB), Y2, Y0
+	VBLENDVPS   Y1, avx2F32_7fc000007fc00000<>+0(SB), Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y0
 	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y0, Y1
 	VMULPS      avx2F32_5a8000005a800000<>+0(SB), Y0, Y2
 	VBLENDVPS   Y1, Y2, Y0, Y2
@@ -235,66 +3146,83 @@ by1:
 	VBLENDVPS   Y2, avx2F32_ff800000ff800000<>+0(SB), Y1, Y1
 	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y0, Y0
 	VBLENDVPS   Y0, avx2F32_7fc000007fc00000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y2
-	VMULPS       avx2F32_5a8000005a800000<>+0(SB), Y1, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y3
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y4
-	VBLENDVPS    Y2, avx2F32_4258000042580000<>+0(SB), Y4, Y2
-	VPADDD       avx2F32_004afb0d004afb0d<>+0(SB), Y3, Y3
-	VPSRLD       $0x17, Y3, Y4
-	VORPS        avx2F32_4b0000004b000000<>+0(SB), Y4, Y4
-	VSUBPS       avx2F32_4b00007f4b00007f<>+0(SB), Y4, Y4
-	VSUBPS       Y2, Y4, Y2
-	VANDPS       avx2F32_007fffff007fffff<>+0(SB), Y3, Y3
-	VPADDD       avx2F32_3f3504f33f3504f3<>+0(SB), Y3, Y3
-	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y3, Y3
-	VADDPS       avx2F32_4000000040000000<>+0(SB), Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VMULPS       Y4, Y4, Y5
-	VMOVUPS      avx2F32_3e638e393e638e39<>+0(SB), Y6
-	VFMADD213PS  avx2F32_3e9249253e924925<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PS  avx2F32_3ecccccd3ecccccd<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PS  avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y5, Y6
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y3, Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  Y3, Y5, Y4
-	VMOVUPS      Y2, Y3
-	VFMADD132PS  avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y4, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD132PS  avx2F32_3f3172003f317200<>+0(SB), Y3, Y2
-	VCMPPS       $0x11, avx2F32_7f8000007f800000<>+0(SB), Y1, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y2
-	VCMPPS       $0x00, avx2F32_0000000000000000<>+0(SB), Y1, Y3
-	VBLENDVPS    Y3, avx2F32_ff800000ff800000<>+0(SB), Y2, Y2
-	VCMPPS       $0x11, avx2F32_0000000000000000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, avx2F32_7fc000007fc00000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y0, Y1
+	VMULPS       avx2F32_5a8000005a800000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y3
+	VBLENDVPS    Y1, avx2F32_4258000042580000<>+0(SB), Y3, Y1
+	VPADDD       avx2F32_004afb0d004afb0d<>+0(SB), Y2, Y2
+	VPSRLD       $0x17, Y2, Y3
+	VORPS        avx2F32_4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       avx2F32_4b00007f4b00007f<>+0(SB), Y3, Y3
+	VSUBPS       Y1, Y3, Y1
+	VANDPS       avx2F32_007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD       avx2F32_3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       avx2F32_4000000040000000<>+0(SB), Y2, Y3
+	VDIVPS       Y3, Y2, Y3
+	VMULPS       Y3, Y3, Y4
+	VMOVUPS      avx2F32_3e638e393e638e39<>+0(SB), Y5
+	VFMADD213PS  avx2F32_3e9249253e924925<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PS  avx2F32_3ecccccd3ecccccd<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PS  avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y2, Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  Y2, Y4, Y3
+	VMOVUPS      Y1, Y2
+	VFMADD132PS  avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y3, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD132PS  avx2F32_3f3172003f317200<>+0(SB), Y2, Y1
+	VCMPPS       $0x11, avx2F32_7f8000007f800000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VCMPPS       $0x00, avx2F32_0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y2, avx2F32_ff800000ff800000<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, avx2F32_7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
-
-DATA avx2F32_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA avx2F32_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA avx2F32_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA avx2F32_0000000000000000<>+24(SB)/8, $0x0000000000000000
-GLOBL avx2F32_0000000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA avx2F32_7f8000007f800000<>+0(SB)/8, $0x7f8000007f800000
 DATA avx2F32_7f8000007f800000<>+8(SB)/8, $0x7f8000007f800000
@@ -386,12 +3314,6 @@ DATA avx2F32_35bfbe8e35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
 DATA avx2F32_35bfbe8e35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
 GLOBL avx2F32_35bfbe8e35bfbe8e<>(SB), RODATA|NOPTR, $32
 
-DATA avx2F32_ff800000ff800000<>+0(SB)/8, $0xff800000ff800000
-DATA avx2F32_ff800000ff800000<>+8(SB)/8, $0xff800000ff800000
-DATA avx2F32_ff800000ff800000<>+16(SB)/8, $0xff800000ff800000
-DATA avx2F32_ff800000ff800000<>+24(SB)/8, $0xff800000ff800000
-GLOBL avx2F32_ff800000ff800000<>(SB), RODATA|NOPTR, $32
-
 DATA avx2F32_7fc000007fc00000<>+0(SB)/8, $0x7fc000007fc00000
 DATA avx2F32_7fc000007fc00000<>+8(SB)/8, $0x7fc000007fc00000
 DATA avx2F32_7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
@@ -401,83 +3323,273 @@ GLOBL avx2F32_7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 // func avx2SqrtF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2SqrtF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000008, DX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
+again2:
+	VMOVUPS (CX)(BX*4), Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, BX
-	CMPQ    BX, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, DX
+	JGE     again2
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past1:
+	ADDQ         $0x00000008, DX
+	JZ           past3
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VSQRTPS      Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past4
+	VMOVUPS      Y0, (AX)
 
-end:
+past4:
+	TESTQ        $0x00000004, DX
+	JZ           past5
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past5:
+	TESTQ    $0x00000002, DX
+	JZ       past6
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past6:
+	TESTQ  $0x00000001, DX
+	JZ     past7
+	VMOVSS X0, (AX)
+
+past7:
+past3:
 	VZEROUPPER
 	RET
 
 // func avx2ReLUF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2ReLUF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000020, DX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
+again2:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS 64(CX)(BX*4), Y2
+	VMOVUPS 96(CX)(BX*4), Y3
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y4
+	VMAXPS  Y0, Y4, Y0
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y4
+	VMAXPS  Y1, Y4, Y1
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y4
+	VMAXPS  Y2, Y4, Y2
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y4
+	VMAXPS  Y3, Y4, Y3
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	VMOVUPS Y2, 64(AX)(BX*4)
+	VMOVUPS Y3, 96(AX)(BX*4)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
 	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, BX
-	CMPQ    BX, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, DX
+	JGE     again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2SigmoidF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2SigmoidF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000018, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
+again2:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VORPS       avx2F32_8000000080000000<>+0(SB), Y0, Y3
+	VORPS       avx2F32_8000000080000000<>+0(SB), Y1, Y4
+	VORPS       avx2F32_8000000080000000<>+0(SB), Y2, Y5
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y6
+	VMAXPS      Y3, Y6, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y6
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y6
+	VMINPS      Y3, Y6, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y6
+	VMINPS      Y4, Y6, Y4
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y6
+	VMINPS      Y5, Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y7
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y8
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y7
+	VMOVUPS     Y5, Y8
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y9
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y9, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y9
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y7, Y10
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y8, Y11
+	VMOVUPS     Y9, Y12
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y12
+	VMOVUPS     Y10, Y3
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y4, Y3
+	VMOVUPS     Y11, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y5, Y4
+	VMOVUPS     Y9, Y5
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y12, Y5
+	VMOVUPS     Y10, Y9
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y3, Y9
+	VMOVUPS     Y11, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y3
+	VPSLLD      $0x17, Y6, Y4
+	VPSLLD      $0x17, Y7, Y6
+	VPSLLD      $0x17, Y8, Y7
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y8
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y5, Y8
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y10
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y9, Y10
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y11
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y5
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y9, Y5
+	VMOVUPS     Y11, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y9
+	VMULPS      Y4, Y8, Y3
+	VMULPS      Y6, Y5, Y4
+	VMULPS      Y7, Y9, Y5
+	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS      $0x11, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y6
+	VBLENDVPS   Y0, Y3, Y6, Y0
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y4, Y6, Y1
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y6
+	VBLENDVPS   Y2, Y5, Y6, Y2
+	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y5, Y5
+	VDIVPS      Y3, Y0, Y0
+	VDIVPS      Y4, Y1, Y1
+	VDIVPS      Y5, Y2, Y2
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	VMOVUPS     Y2, 64(AX)(BX*4)
+	ADDQ        $0x00000018, BX
+	SUBQ        $0x00000018, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y0
 	VORPS       avx2F32_8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
@@ -512,56 +3624,79 @@ by1:
 	VBLENDVPS   Y0, Y1, Y2, Y0
 	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VORPS        avx2F32_8000000080000000<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4
-	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
-	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y4
-	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
-	VMULPS       Y3, Y4, Y2
-	VCMPPS       $0x11, avx2F32_0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      avx2F32_3f8000003f800000<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
-	VADDPS       avx2F32_3f8000003f800000<>+0(SB), Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VORPS        avx2F32_8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y3
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VCMPPS       $0x11, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      avx2F32_3f8000003f800000<>+0(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VADDPS       avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -574,15 +3709,151 @@ GLOBL avx2F32_8000000080000000<>(SB), RODATA|NOPTR, $32
 // func avx2SoftplusF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2SoftplusF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000010, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
+again2:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VORPS       avx2F32_8000000080000000<>+0(SB), Y0, Y2
+	VORPS       avx2F32_8000000080000000<>+0(SB), Y1, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y2, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y3, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y6
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y8
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y8
+	VMOVUPS     Y7, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y6, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y8, Y3
+	VMOVUPS     Y7, Y6
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y6
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y5
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y5
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y7
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y6, Y3
+	VMULPS      Y2, Y5, Y2
+	VMULPS      Y4, Y3, Y3
+	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
+	VADDPS      avx2F32_3f8000003f800000<>+0(SB), Y3, Y5
+	VMOVUPS     avx2F32_0000000000000000<>+0(SB), Y6
+	VMAXPS      Y0, Y6, Y0
+	VMOVUPS     avx2F32_0000000000000000<>+0(SB), Y6
+	VMAXPS      Y1, Y6, Y1
+	VPADDD      avx2F32_004afb0d004afb0d<>+0(SB), Y4, Y6
+	VPADDD      avx2F32_004afb0d004afb0d<>+0(SB), Y5, Y7
+	VPSRLD      $0x17, Y6, Y8
+	VPSRLD      $0x17, Y7, Y9
+	VORPS       avx2F32_4b0000004b000000<>+0(SB), Y8, Y8
+	VORPS       avx2F32_4b0000004b000000<>+0(SB), Y9, Y9
+	VSUBPS      avx2F32_4b00007f4b00007f<>+0(SB), Y8, Y8
+	VSUBPS      avx2F32_4b00007f4b00007f<>+0(SB), Y9, Y9
+	VANDPS      avx2F32_007fffff007fffff<>+0(SB), Y6, Y6
+	VANDPS      avx2F32_007fffff007fffff<>+0(SB), Y7, Y7
+	VPADDD      avx2F32_3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VPADDD      avx2F32_3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y6, Y6
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y7, Y7
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y6, Y10
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y7, Y11
+	VDIVPS      Y10, Y6, Y10
+	VDIVPS      Y11, Y7, Y11
+	VMULPS      Y10, Y10, Y12
+	VMULPS      Y11, Y11, Y13
+	VMOVUPS     avx2F32_3e638e393e638e39<>+0(SB), Y14
+	VFMADD213PS avx2F32_3e9249253e924925<>+0(SB), Y12, Y14
+	VMOVUPS     avx2F32_3e638e393e638e39<>+0(SB), Y15
+	VFMADD213PS avx2F32_3e9249253e924925<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3ecccccd3ecccccd<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PS avx2F32_3ecccccd3ecccccd<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PS avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y13, Y15
+	VMULPS      Y14, Y12, Y12
+	VMULPS      Y15, Y13, Y13
+	VSUBPS      Y6, Y12, Y12
+	VSUBPS      Y7, Y13, Y13
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y6, Y12, Y10
+	VMOVUPS     Y11, Y6
+	VFMADD213PS Y7, Y13, Y6
+	VMOVUPS     Y8, Y7
+	VFMADD132PS avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y10, Y7
+	VMOVUPS     Y9, Y10
+	VFMADD132PS avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y6, Y10
+	VMOVUPS     Y8, Y6
+	VFMADD132PS avx2F32_3f3172003f317200<>+0(SB), Y7, Y6
+	VMOVUPS     Y9, Y7
+	VFMADD132PS avx2F32_3f3172003f317200<>+0(SB), Y10, Y7
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y4, Y8
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y5, Y9
+	VSUBPS      Y8, Y2, Y2
+	VSUBPS      Y9, Y3, Y3
+	VDIVPS      Y4, Y2, Y2
+	VDIVPS      Y5, Y3, Y3
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y0
 	VORPS       avx2F32_8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
@@ -644,98 +3915,236 @@ by1:
 	VDIVPS      Y2, Y1, Y1
 	VADDPS      Y1, Y4, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VORPS        avx2F32_8000000080000000<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4
-	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
-	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y4
-	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
-	VMULPS       Y3, Y4, Y2
-	VADDPS       avx2F32_3f8000003f800000<>+0(SB), Y2, Y3
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VPADDD       avx2F32_004afb0d004afb0d<>+0(SB), Y3, Y4
-	VPSRLD       $0x17, Y4, Y5
-	VORPS        avx2F32_4b0000004b000000<>+0(SB), Y5, Y5
-	VSUBPS       avx2F32_4b00007f4b00007f<>+0(SB), Y5, Y5
-	VANDPS       avx2F32_007fffff007fffff<>+0(SB), Y4, Y4
-	VPADDD       avx2F32_3f3504f33f3504f3<>+0(SB), Y4, Y4
-	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       avx2F32_4000000040000000<>+0(SB), Y4, Y6
-	VDIVPS       Y6, Y4, Y6
-	VMULPS       Y6, Y6, Y7
-	VMOVUPS      avx2F32_3e638e393e638e39<>+0(SB), Y8
-	VFMADD213PS  avx2F32_3e9249253e924925<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PS  avx2F32_3ecccccd3ecccccd<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PS  avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y7, Y8
-	VMULPS       Y8, Y7, Y7
-	VSUBPS       Y4, Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD213PS  Y4, Y7, Y6
-	VMOVUPS      Y5, Y4
-	VFMADD132PS  avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VORPS        avx2F32_8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y3
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VADDPS       avx2F32_3f8000003f800000<>+0(SB), Y1, Y2
+	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VPADDD       avx2F32_004afb0d004afb0d<>+0(SB), Y2, Y3
+	VPSRLD       $0x17, Y3, Y4
+	VORPS        avx2F32_4b0000004b000000<>+0(SB), Y4, Y4
+	VSUBPS       avx2F32_4b00007f4b00007f<>+0(SB), Y4, Y4
+	VANDPS       avx2F32_007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD       avx2F32_3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       avx2F32_4000000040000000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      avx2F32_3e638e393e638e39<>+0(SB), Y7
+	VFMADD213PS  avx2F32_3e9249253e924925<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PS  avx2F32_3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PS  avx2F32_3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y6, Y6
 	VMOVUPS      Y5, Y5
-	VFMADD132PS  avx2F32_3f3172003f317200<>+0(SB), Y4, Y5
-	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y3, Y4
-	VSUBPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y2, Y2
-	VADDPS       Y2, Y5, Y2
-	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VFMADD213PS  Y3, Y6, Y5
+	VMOVUPS      Y4, Y3
+	VFMADD132PS  avx2F32_35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD132PS  avx2F32_3f3172003f317200<>+0(SB), Y3, Y4
+	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2TanhF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2TanhF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000018, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
+again2:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y0, Y3
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y1, Y4
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y2, Y5
+	VMOVUPS     avx2F32_41a0000041a00000<>+0(SB), Y6
+	VMINPS      Y3, Y6, Y3
+	VMOVUPS     avx2F32_41a0000041a00000<>+0(SB), Y6
+	VMINPS      Y4, Y6, Y4
+	VMOVUPS     avx2F32_41a0000041a00000<>+0(SB), Y6
+	VMINPS      Y5, Y6, Y5
+	VADDPS      Y3, Y3, Y3
+	VADDPS      Y4, Y4, Y4
+	VADDPS      Y5, Y5, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007f4b40007f<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y7
+	VMOVUPS     avx2F32_4b40007f4b40007f<>+0(SB), Y8
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y7
+	VMOVUPS     Y5, Y8
+	VMOVUPS     avx2F32_4b40007f4b40007f<>+0(SB), Y9
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y9, Y8
+	VSUBPS      avx2F32_4b40007f4b40007f<>+0(SB), Y6, Y9
+	VSUBPS      avx2F32_4b40007f4b40007f<>+0(SB), Y7, Y10
+	VSUBPS      avx2F32_4b40007f4b40007f<>+0(SB), Y8, Y11
+	VMOVUPS     Y9, Y12
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y12
+	VMOVUPS     Y10, Y3
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y4, Y3
+	VMOVUPS     Y11, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y5, Y4
+	VMOVUPS     Y9, Y5
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y12, Y5
+	VMOVUPS     Y10, Y9
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y3, Y9
+	VMOVUPS     Y11, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y3
+	VPSLLD      $0x17, Y6, Y4
+	VPSLLD      $0x17, Y7, Y6
+	VPSLLD      $0x17, Y8, Y7
+	VMULPS      Y5, Y5, Y8
+	VMULPS      Y9, Y9, Y10
+	VMULPS      Y3, Y3, Y11
+	VMOVUPS     avx2F32_39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS avx2F32_3ab60b613ab60b61<>+0(SB), Y5, Y12
+	VMOVUPS     avx2F32_39500d0139500d01<>+0(SB), Y13
+	VFMADD213PS avx2F32_3ab60b613ab60b61<>+0(SB), Y9, Y13
+	VMOVUPS     avx2F32_39500d0139500d01<>+0(SB), Y14
+	VFMADD213PS avx2F32_3ab60b613ab60b61<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PS avx2F32_3c0888893c088889<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PS avx2F32_3c0888893c088889<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3c0888893c088889<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PS avx2F32_3d2aaaab3d2aaaab<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PS avx2F32_3d2aaaab3d2aaaab<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3d2aaaab3d2aaaab<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PS avx2F32_3e2aaaab3e2aaaab<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PS avx2F32_3e2aaaab3e2aaaab<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3e2aaaab3e2aaaab<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PS avx2F32_3f0000003f000000<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PS avx2F32_3f0000003f000000<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PS avx2F32_3f0000003f000000<>+0(SB), Y3, Y14
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y5, Y12, Y8
+	VMOVUPS     Y10, Y5
+	VFMADD213PS Y9, Y13, Y5
+	VMOVUPS     Y11, Y9
+	VFMADD213PS Y3, Y14, Y9
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y4, Y3
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y6, Y10
+	VSUBPS      avx2F32_3f8000003f800000<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y3, Y4, Y8
+	VMOVUPS     Y5, Y3
+	VFMADD213PS Y10, Y6, Y3
+	VMOVUPS     Y9, Y4
+	VFMADD213PS Y11, Y7, Y4
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y8, Y5
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VADDPS      avx2F32_4000000040000000<>+0(SB), Y4, Y7
+	VDIVPS      Y5, Y8, Y5
+	VDIVPS      Y6, Y3, Y3
+	VDIVPS      Y7, Y4, Y4
+	VANDPS      avx2F32_8000000080000000<>+0(SB), Y0, Y0
+	VANDPS      avx2F32_8000000080000000<>+0(SB), Y1, Y1
+	VANDPS      avx2F32_8000000080000000<>+0(SB), Y2, Y2
+	VORPS       Y0, Y5, Y0
+	VORPS       Y1, Y3, Y1
+	VORPS       Y2, Y4, Y2
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	VMOVUPS     Y2, 64(AX)(BX*4)
+	ADDQ        $0x00000018, BX
+	SUBQ        $0x00000018, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F32_41a0000041a00000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -769,55 +4178,78 @@ by1:
 	VDIVPS      Y1, Y3, Y1
 	VANDPS      avx2F32_8000000080000000<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F32_41a0000041a00000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VADDPS       Y2, Y2, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F32_4b40007f4b40007f<>+0(SB), Y4
-	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
-	VSUBPS       avx2F32_4b40007f4b40007f<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y2, Y2, Y4
-	VMOVUPS      avx2F32_39500d0139500d01<>+0(SB), Y5
-	VFMADD213PS  avx2F32_3ab60b613ab60b61<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PS  avx2F32_3c0888893c088889<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PS  avx2F32_3d2aaaab3d2aaaab<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PS  avx2F32_3e2aaaab3e2aaaab<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PS  avx2F32_3f0000003f000000<>+0(SB), Y2, Y5
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F32_41a0000041a00000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       Y1, Y1, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F32_4b40007f4b40007f<>+0(SB), Y3
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS       avx2F32_4b40007f4b40007f<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y1, Y1, Y3
+	VMOVUPS      avx2F32_39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  avx2F32_3ab60b613ab60b61<>+0(SB), Y1, Y4
 	VMOVUPS      Y4, Y4
-	VFMADD213PS  Y2, Y5, Y4
-	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y3, Y2
+	VFMADD213PS  avx2F32_3c0888893c088889<>+0(SB), Y1, Y4
 	VMOVUPS      Y4, Y4
-	VFMADD213PS  Y2, Y3, Y4
-	VADDPS       avx2F32_4000000040000000<>+0(SB), Y4, Y2
-	VDIVPS       Y2, Y4, Y2
-	VANDPS       avx2F32_8000000080000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VFMADD213PS  avx2F32_3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3f0000003f000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  Y1, Y4, Y3
+	VSUBPS       avx2F32_3f8000003f800000<>+0(SB), Y2, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD213PS  Y1, Y2, Y3
+	VADDPS       avx2F32_4000000040000000<>+0(SB), Y3, Y1
+	VDIVPS       Y1, Y3, Y1
+	VANDPS       avx2F32_8000000080000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -878,344 +4310,807 @@ GLOBL avx2F32_3f0000003f000000<>(SB), RODATA|NOPTR, $32
 // func avx2AddF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2AddF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, SI
-	CMPQ    SI, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2SubF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2SubF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, SI
-	CMPQ    SI, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VSUBPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MulF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2MulF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, SI
-	CMPQ    SI, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2DivF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2DivF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VDIVPS  Y4, Y0, Y0
+	VDIVPS  Y5, Y1, Y1
+	VDIVPS  Y6, Y2, Y2
+	VDIVPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, SI
-	CMPQ    SI, $0x08
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MaximumF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2MaximumF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*4), Y0
-	VMOVUPS   (BX)(AX*4), Y1
+again2:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VCMPPS    $0x03, Y2, Y2, Y10
+	VCMPPS    $0x03, Y3, Y3, Y11
+	VMAXPS    Y4, Y0, Y4
+	VMAXPS    Y5, Y1, Y5
+	VMAXPS    Y6, Y2, Y6
+	VMAXPS    Y7, Y3, Y7
+	VBLENDVPS Y8, Y0, Y4, Y0
+	VBLENDVPS Y9, Y1, Y5, Y1
+	VBLENDVPS Y10, Y2, Y6, Y2
+	VBLENDVPS Y11, Y3, Y7, Y3
+	VMOVUPS   Y0, (AX)(SI*4)
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVUPS   Y2, 64(AX)(SI*4)
+	VMOVUPS   Y3, 96(AX)(SI*4)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000020, BX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VMAXPS    Y1, Y0, Y1
 	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, SI
-	CMPQ      SI, $0x08
-	JGE       by1
+	VMOVUPS   Y0, (AX)(SI*4)
+	ADDQ      $0x00000008, SI
+	SUBQ      $0x00000008, BX
+	JGE       again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMAXPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMAXPS       Y0, Y1, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MinimumF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2MinimumF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*4), Y0
-	VMOVUPS   (BX)(AX*4), Y1
+again2:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VCMPPS    $0x03, Y2, Y2, Y10
+	VCMPPS    $0x03, Y3, Y3, Y11
+	VMINPS    Y4, Y0, Y4
+	VMINPS    Y5, Y1, Y5
+	VMINPS    Y6, Y2, Y6
+	VMINPS    Y7, Y3, Y7
+	VBLENDVPS Y8, Y0, Y4, Y0
+	VBLENDVPS Y9, Y1, Y5, Y1
+	VBLENDVPS Y10, Y2, Y6, Y2
+	VBLENDVPS Y11, Y3, Y7, Y3
+	VMOVUPS   Y0, (AX)(SI*4)
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVUPS   Y2, 64(AX)(SI*4)
+	VMOVUPS   Y3, 96(AX)(SI*4)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000020, BX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VMINPS    Y1, Y0, Y1
 	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, SI
-	CMPQ      SI, $0x08
-	JGE       by1
+	VMOVUPS   Y0, (AX)(SI*4)
+	ADDQ      $0x00000008, SI
+	SUBQ      $0x00000008, BX
+	JGE       again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMINPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMINPS       Y0, Y1, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2GreaterF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2GreaterF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*4), Y0
-	VMOVUPS   (BX)(AX*4), Y1
-	VCMPPS    $0x1e, Y1, Y0, Y0
-	VMOVUPS   avx2F32_0000000000000000<>+0(SB), Y1
-	VBLENDVPS Y0, avx2F32_3f8000003f800000<>+0(SB), Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, SI
-	CMPQ      SI, $0x08
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VCMPPS  $0x1e, Y4, Y0, Y0
+	VCMPPS  $0x1e, Y5, Y1, Y1
+	VCMPPS  $0x1e, Y6, Y2, Y2
+	VCMPPS  $0x1e, Y7, Y3, Y3
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y0
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VCMPPS       $0x1e, Y2, Y1, Y1
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y2
-	VBLENDVPS    Y1, avx2F32_3f8000003f800000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VCMPPS       $0x1e, Y0, Y1, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2EqualF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2EqualF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*4), Y0
-	VMOVUPS   (BX)(AX*4), Y1
-	VCMPPS    $0x00, Y1, Y0, Y0
-	VMOVUPS   avx2F32_0000000000000000<>+0(SB), Y1
-	VBLENDVPS Y0, avx2F32_3f8000003f800000<>+0(SB), Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, SI
-	CMPQ      SI, $0x08
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VCMPPS  $0x00, Y4, Y0, Y0
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y6, Y2, Y2
+	VCMPPS  $0x00, Y7, Y3, Y3
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y0
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VCMPPS       $0x00, Y2, Y1, Y1
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y2
-	VBLENDVPS    Y1, avx2F32_3f8000003f800000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VCMPPS       $0x00, Y0, Y1, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2GateF32(dst []float32, x []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·avx2GateF32(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x08
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000020, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*4), Y0
-	VMOVUPS   (BX)(AX*4), Y1
-	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS   avx2F32_0000000000000000<>+0(SB), Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, SI
-	CMPQ      SI, $0x08
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y4, Y4
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y5, Y5
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y6, Y6
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y7, Y7
+	VANDPS  Y0, Y4, Y0
+	VANDPS  Y1, Y5, Y1
+	VANDPS  Y2, Y6, Y2
+	VANDPS  Y3, Y7, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(AX*4), Y0, Y1
-	VMASKMOVPS   (BX)(AX*4), Y0, Y2
-	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VMASKMOVPS   (DX)(SI*4), Y0, Y0
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -1223,40 +5118,65 @@ end:
 // Requires: AVX, AVX2
 TEXT ·avx2FillF32(SB), NOSPLIT, $0-28
 	VBROADCASTSS a+24(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         AX, AX
-	CMPQ         DX, $0x10
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	SUBQ         $0x00000020, CX
+	JL           past1
 
-by2:
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y0, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, DX
-	CMPQ    DX, $0x10
-	JGE     by2
+again2:
+	VMOVUPS Y0, (AX)(DX*4)
+	VMOVUPS Y0, 32(AX)(DX*4)
+	VMOVUPS Y0, 64(AX)(DX*4)
+	VMOVUPS Y0, 96(AX)(DX*4)
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000020, CX
+	JGE     again2
 
-done2:
-	CMPQ DX, $0x08
-	JL   done1
+past1:
+	ADDQ $0x00000020, CX
+	SUBQ $0x00000008, CX
+	JL   past3
 
-by1:
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, DX
-	CMPQ    DX, $0x08
-	JGE     by1
+again4:
+	VMOVUPS Y0, (AX)(DX*4)
+	ADDQ    $0x00000008, DX
+	SUBQ    $0x00000008, CX
+	JGE     again4
 
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X1
+past3:
+	ADDQ         $0x00000008, CX
+	JZ           past5
+	VMOVQ        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
-	VMASKMOVPS   Y0, Y1, (CX)(AX*4)
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(DX*4), AX
+	TESTQ        $0x00000008, CX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, CX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, CX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, CX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -1265,53 +5185,84 @@ end:
 TEXT ·avx2AffineF32(SB), NOSPLIT, $0-56
 	VBROADCASTSS a+48(FP), Y0
 	VBROADCASTSS b+52(FP), Y1
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	CMPQ         BX, $0x10
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
 
-by2:
-	VMOVUPS     (DX)(AX*4), Y2
+again2:
+	VMOVUPS     (CX)(BX*4), Y2
+	VMOVUPS     32(CX)(BX*4), Y3
+	VMOVUPS     64(CX)(BX*4), Y4
+	VMOVUPS     96(CX)(BX*4), Y5
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y1, Y0, Y2
-	VMOVUPS     Y2, (CX)(AX*4)
-	VMOVUPS     32(DX)(AX*4), Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y1, Y0, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y1, Y0, Y5
+	VMOVUPS     Y2, (AX)(BX*4)
+	VMOVUPS     Y3, 32(AX)(BX*4)
+	VMOVUPS     Y4, 64(AX)(BX*4)
+	VMOVUPS     Y5, 96(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y1, Y0, Y2
-	VMOVUPS     Y2, 32(CX)(AX*4)
-	ADDQ        $0x10, AX
-	SUBQ        $0x10, BX
-	CMPQ        BX, $0x10
-	JGE         by2
+	VMOVUPS     Y2, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done2:
-	CMPQ BX, $0x08
-	JL   done1
-
-by1:
-	VMOVUPS     (DX)(AX*4), Y2
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y1, Y0, Y2
-	VMOVUPS     Y2, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
-
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X2
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(AX*4), Y2, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PS  Y1, Y0, Y3
-	VMASKMOVPS   Y3, Y2, (CX)(AX*4)
+	VMASKMOVPS   (CX)(BX*4), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
@@ -1319,74 +5270,436 @@ end:
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2AddScaledF32(SB), NOSPLIT, $0-52
 	VBROADCASTSS a+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	CMPQ         BX, $0x10
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
 
-by2:
-	VMOVUPS     (DX)(AX*4), Y1
-	VMOVUPS     (CX)(AX*4), Y2
+again2:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     32(CX)(BX*4), Y2
+	VMOVUPS     64(CX)(BX*4), Y3
+	VMOVUPS     96(CX)(BX*4), Y4
+	VMOVUPS     (AX)(BX*4), Y5
+	VMOVUPS     32(AX)(BX*4), Y6
+	VMOVUPS     64(AX)(BX*4), Y7
+	VMOVUPS     96(AX)(BX*4), Y8
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y5, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y6, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y7, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y8, Y0, Y4
+	VMOVUPS     Y1, (AX)(BX*4)
+	VMOVUPS     Y2, 32(AX)(BX*4)
+	VMOVUPS     Y3, 64(AX)(BX*4)
+	VMOVUPS     Y4, 96(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     (AX)(BX*4), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (CX)(AX*4)
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     32(CX)(AX*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	ADDQ        $0x10, AX
-	SUBQ        $0x10, BX
-	CMPQ        BX, $0x10
-	JGE         by2
+	VMOVUPS     Y1, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
 
-done2:
-	CMPQ BX, $0x08
-	JL   done1
-
-by1:
-	VMOVUPS     (DX)(AX*4), Y1
-	VMOVUPS     (CX)(AX*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
-
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X1
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(AX*4), Y1, Y2
-	VMASKMOVPS   (CX)(AX*4), Y1, Y3
+	VMASKMOVPS   (CX)(BX*4), Y1, Y2
+	VMASKMOVPS   (AX)(BX*4), Y1, Y1
 	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y3, Y0, Y2
-	VMASKMOVPS   Y2, Y1, (CX)(AX*4)
+	VFMADD213PS  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
 	VZEROUPPER
 	RET
 
-// func avx2AddExpF32(sum []float32, slope []float32, x []float32, a float32)
+// func avx2AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2AddExpF32(SB), NOSPLIT, $0-76
-	VBROADCASTSS a+72(FP), Y0
-	MOVQ         sum_base+0(FP), CX
-	MOVQ         slope_base+24(FP), DX
-	MOVQ         x_base+48(FP), BX
-	MOVQ         sum_len+8(FP), SI
-	XORQ         AX, AX
-	CMPQ         SI, $0x08
-	JL           done1
+TEXT ·avx2AddSquareF32(SB), NOSPLIT, $0-56
+	VBROADCASTSS centre+48(FP), Y0
+	VBROADCASTSS weight+52(FP), Y1
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         sum_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
 
-by1:
-	VMOVUPS     (BX)(AX*4), Y1
+again2:
+	VMOVUPS     (CX)(BX*4), Y2
+	VMOVUPS     32(CX)(BX*4), Y3
+	VMOVUPS     64(CX)(BX*4), Y4
+	VMOVUPS     96(CX)(BX*4), Y5
+	VSUBPS      Y0, Y2, Y2
+	VSUBPS      Y0, Y3, Y3
+	VSUBPS      Y0, Y4, Y4
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y2, Y2, Y2
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VMOVUPS     (AX)(BX*4), Y6
+	VMOVUPS     32(AX)(BX*4), Y7
+	VMOVUPS     64(AX)(BX*4), Y8
+	VMOVUPS     96(AX)(BX*4), Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y6, Y1, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y7, Y1, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y8, Y1, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y9, Y1, Y5
+	VMOVUPS     Y2, (AX)(BX*4)
+	VMOVUPS     Y3, 32(AX)(BX*4)
+	VMOVUPS     Y4, 64(AX)(BX*4)
+	VMOVUPS     Y5, 96(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMULPS      Y2, Y2, Y2
+	VMOVUPS     (AX)(BX*4), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMOVUPS     Y2, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(BX*4), Y2, Y3
+	VSUBPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y0
+	VMASKMOVPS   (AX)(BX*4), Y2, Y2
+	VMOVUPS      Y0, Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2DistancesF32(dst []float32, products []float32, norms []float32, norm float32)
+// Requires: AVX, AVX2
+TEXT ·avx2DistancesF32(SB), NOSPLIT, $0-76
+	VBROADCASTSS norm+72(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         products_base+24(FP), CX
+	MOVQ         norms_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000020, BX
+	JL           past1
+
+again2:
+	VMOVUPS (DX)(SI*4), Y1
+	VMOVUPS 32(DX)(SI*4), Y2
+	VMOVUPS 64(DX)(SI*4), Y3
+	VMOVUPS 96(DX)(SI*4), Y4
+	VADDPS  Y0, Y1, Y1
+	VADDPS  Y0, Y2, Y2
+	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS (CX)(SI*4), Y5
+	VMOVUPS 32(CX)(SI*4), Y6
+	VMOVUPS 64(CX)(SI*4), Y7
+	VMOVUPS 96(CX)(SI*4), Y8
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y5
+	VMAXPS  Y1, Y5, Y1
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y5
+	VMAXPS  Y2, Y5, Y2
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y5
+	VMAXPS  Y3, Y5, Y3
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y5
+	VMAXPS  Y4, Y5, Y4
+	VMOVUPS Y1, (AX)(SI*4)
+	VMOVUPS Y2, 32(AX)(SI*4)
+	VMOVUPS Y3, 64(AX)(SI*4)
+	VMOVUPS Y4, 96(AX)(SI*4)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS (DX)(SI*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS (CX)(SI*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(SI*4)
+	ADDQ    $0x00000008, SI
+	SUBQ    $0x00000008, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VMASKMOVPS   (CX)(SI*4), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      avx2F32_0000000000000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2AddExps0F32(sum []float32, slope []float32, x []float32, a float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps0F32(SB), NOSPLIT, $0-76
+	VBROADCASTSS a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000018, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     32(DX)(SI*4), Y2
+	VMOVUPS     64(DX)(SI*4), Y3
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y7
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y1
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VPSLLD      $0x17, Y6, Y5
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y6
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y8
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y9
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y3, Y2
+	VMULPS      Y5, Y7, Y3
+	VMOVUPS     (AX)(SI*4), Y4
+	VMOVUPS     32(AX)(SI*4), Y5
+	VMOVUPS     64(AX)(SI*4), Y6
+	VADDPS      Y1, Y4, Y4
+	VADDPS      Y2, Y5, Y5
+	VADDPS      Y3, Y6, Y6
+	VMOVUPS     Y4, (AX)(SI*4)
+	VMOVUPS     Y5, 32(AX)(SI*4)
+	VMOVUPS     Y6, 64(AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y4
+	VMOVUPS     32(CX)(SI*4), Y5
+	VMOVUPS     64(CX)(SI*4), Y6
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y4, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y5, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y6, Y0, Y3
+	VMOVUPS     Y1, (CX)(SI*4)
+	VMOVUPS     Y2, 32(CX)(SI*4)
+	VMOVUPS     Y3, 64(CX)(SI*4)
+	ADDQ        $0x00000018, SI
+	SUBQ        $0x00000018, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*4), Y1
 	VMULPS      Y0, Y1, Y1
 	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
@@ -1416,25 +5729,24 @@ by1:
 	VMOVUPS     Y3, Y3
 	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
 	VMULPS      Y2, Y3, Y1
-	VMOVUPS     (CX)(AX*4), Y2
+	VMOVUPS     (AX)(SI*4), Y2
 	VADDPS      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(AX*4)
-	VMOVUPS     (DX)(AX*4), Y2
+	VMOVUPS     Y2, (AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (DX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, SI
-	CMPQ        SI, $0x08
-	JGE         by1
+	VMOVUPS     Y1, (CX)(SI*4)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JGE         again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X1
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(AX*4), Y1, Y2
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
 	VMULPS       Y0, Y2, Y2
 	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
@@ -1464,17 +5776,1080 @@ done1:
 	VMOVUPS      Y4, Y4
 	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
 	VMULPS       Y3, Y4, Y2
-	VMASKMOVPS   (CX)(AX*4), Y1, Y3
+	VMASKMOVPS   (AX)(SI*4), Y1, Y3
 	VADDPS       Y2, Y3, Y3
-	VMASKMOVPS   Y3, Y1, (CX)(AX*4)
-	VMASKMOVPS   (DX)(AX*4), Y1, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PS  Y3, Y0, Y2
-	VMASKMOVPS   Y2, Y1, (DX)(AX*4)
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X3, (AX)
+
+past9:
+	VMASKMOVPS  (CX)(SI*4), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*4), AX
+	TESTQ       $0x00000008, BX
+	JZ          past10
+	VMOVUPS     Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+past5:
 	VZEROUPPER
 	RET
+
+// func avx2AddExps1F32(sum []float32, slope []float32, x []float32, a float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps1F32(SB), NOSPLIT, $0-76
+	VBROADCASTSS a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000018, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     32(DX)(SI*4), Y2
+	VMOVUPS     64(DX)(SI*4), Y3
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y7
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y1
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VPSLLD      $0x17, Y6, Y5
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y6
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y8
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y9
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y3, Y2
+	VMULPS      Y5, Y7, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y4
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y5
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y6
+	VANDPS      Y1, Y4, Y4
+	VANDPS      Y2, Y5, Y5
+	VANDPS      Y3, Y6, Y6
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VMULPS      Y6, Y6, Y6
+	VADDPS      Y4, Y1, Y7
+	VADDPS      Y5, Y2, Y8
+	VADDPS      Y6, Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y5, Y1
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y3, Y2
+	VMOVUPS     (AX)(SI*4), Y3
+	VMOVUPS     32(AX)(SI*4), Y5
+	VMOVUPS     64(AX)(SI*4), Y6
+	VADDPS      Y7, Y3, Y3
+	VADDPS      Y8, Y5, Y5
+	VADDPS      Y9, Y6, Y6
+	VMOVUPS     Y3, (AX)(SI*4)
+	VMOVUPS     Y5, 32(AX)(SI*4)
+	VMOVUPS     Y6, 64(AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y3
+	VMOVUPS     32(CX)(SI*4), Y5
+	VMOVUPS     64(CX)(SI*4), Y6
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y0, Y4
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y5, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y6, Y0, Y2
+	VMOVUPS     Y4, (CX)(SI*4)
+	VMOVUPS     Y1, 32(CX)(SI*4)
+	VMOVUPS     Y2, 64(CX)(SI*4)
+	ADDQ        $0x00000018, SI
+	SUBQ        $0x00000018, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y3
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y2
+	VANDPS      Y1, Y2, Y2
+	VMULPS      Y2, Y2, Y2
+	VADDPS      Y2, Y1, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y2
+	VMOVUPS     (AX)(SI*4), Y1
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y1, (AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(SI*4)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y4
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMULPS       Y3, Y4, Y2
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y3
+	VANDPS       Y2, Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD132PS  avx2F32_4000000040000000<>+0(SB), Y2, Y3
+	VMASKMOVPS   (AX)(SI*4), Y1, Y2
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      Y2, Y2
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y2, (AX)
+
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X2, (AX)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X2, (AX)
+
+past9:
+	VMASKMOVPS  (CX)(SI*4), Y1, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*4), AX
+	TESTQ       $0x00000008, BX
+	JZ          past10
+	VMOVUPS     Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F32_2000000020000000<>+0(SB)/8, $0x2000000020000000
+DATA avx2F32_2000000020000000<>+8(SB)/8, $0x2000000020000000
+DATA avx2F32_2000000020000000<>+16(SB)/8, $0x2000000020000000
+DATA avx2F32_2000000020000000<>+24(SB)/8, $0x2000000020000000
+GLOBL avx2F32_2000000020000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2AddExps2F32(sum []float32, slope []float32, x []float32, a float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps2F32(SB), NOSPLIT, $0-76
+	VBROADCASTSS a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000018, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     32(DX)(SI*4), Y2
+	VMOVUPS     64(DX)(SI*4), Y3
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y7
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y1
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VPSLLD      $0x17, Y6, Y5
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y6
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y8
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y9
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y3, Y2
+	VMULPS      Y5, Y7, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y4
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y5
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y6
+	VANDPS      Y1, Y4, Y4
+	VANDPS      Y2, Y5, Y5
+	VANDPS      Y3, Y6, Y6
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VMULPS      Y6, Y6, Y6
+	VADDPS      Y4, Y1, Y7
+	VADDPS      Y5, Y2, Y8
+	VADDPS      Y6, Y3, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y3, Y2
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y4, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y5, Y11
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y6, Y12
+	VANDPS      Y4, Y3, Y3
+	VANDPS      Y5, Y11, Y4
+	VANDPS      Y6, Y12, Y5
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VADDPS      Y3, Y7, Y6
+	VADDPS      Y4, Y8, Y7
+	VADDPS      Y5, Y9, Y8
+	VMOVUPS     Y3, Y3
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y10, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y1, Y4
+	VMOVUPS     Y5, Y1
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y2, Y1
+	VMOVUPS     (AX)(SI*4), Y2
+	VMOVUPS     32(AX)(SI*4), Y5
+	VMOVUPS     64(AX)(SI*4), Y9
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y5, Y5
+	VADDPS      Y8, Y9, Y6
+	VMOVUPS     Y2, (AX)(SI*4)
+	VMOVUPS     Y5, 32(AX)(SI*4)
+	VMOVUPS     Y6, 64(AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y2
+	VMOVUPS     32(CX)(SI*4), Y5
+	VMOVUPS     64(CX)(SI*4), Y6
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y2, Y0, Y3
+	VMOVUPS     Y4, Y2
+	VFMADD213PS Y5, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y6, Y0, Y1
+	VMOVUPS     Y3, (CX)(SI*4)
+	VMOVUPS     Y2, 32(CX)(SI*4)
+	VMOVUPS     Y1, 64(CX)(SI*4)
+	ADDQ        $0x00000018, SI
+	SUBQ        $0x00000018, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y3
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y2
+	VANDPS      Y1, Y2, Y2
+	VMULPS      Y2, Y2, Y2
+	VADDPS      Y2, Y1, Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y4
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y1
+	VANDPS      Y2, Y1, Y1
+	VMULPS      Y1, Y1, Y1
+	VADDPS      Y1, Y3, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y4, Y1
+	VMOVUPS     (AX)(SI*4), Y3
+	VADDPS      Y2, Y3, Y2
+	VMOVUPS     Y2, (AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (CX)(SI*4)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y4
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMULPS       Y3, Y4, Y2
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y3
+	VANDPS       Y2, Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      Y3, Y5
+	VFMADD132PS  avx2F32_4000000040000000<>+0(SB), Y2, Y5
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y2
+	VANDPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VADDPS       Y2, Y4, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD132PS  avx2F32_4080000040800000<>+0(SB), Y5, Y2
+	VMASKMOVPS   (AX)(SI*4), Y1, Y4
+	VADDPS       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
+
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X3, (AX)
+
+past9:
+	VMASKMOVPS  (CX)(SI*4), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*4), AX
+	TESTQ       $0x00000008, BX
+	JZ          past10
+	VMOVUPS     Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F32_4080000040800000<>+0(SB)/8, $0x4080000040800000
+DATA avx2F32_4080000040800000<>+8(SB)/8, $0x4080000040800000
+DATA avx2F32_4080000040800000<>+16(SB)/8, $0x4080000040800000
+DATA avx2F32_4080000040800000<>+24(SB)/8, $0x4080000040800000
+GLOBL avx2F32_4080000040800000<>(SB), RODATA|NOPTR, $32
+
+// func avx2AddExps3F32(sum []float32, slope []float32, x []float32, a float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps3F32(SB), NOSPLIT, $0-76
+	VBROADCASTSS a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000018, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     32(DX)(SI*4), Y2
+	VMOVUPS     64(DX)(SI*4), Y3
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y5
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y6
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4, Y7
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y5, Y8
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y1
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y5, Y4
+	VPSLLD      $0x17, Y6, Y5
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y6
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y8
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y9
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y3, Y2
+	VMULPS      Y5, Y7, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y4
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y5
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y6
+	VANDPS      Y1, Y4, Y4
+	VANDPS      Y2, Y5, Y5
+	VANDPS      Y3, Y6, Y6
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VMULPS      Y6, Y6, Y6
+	VADDPS      Y4, Y1, Y7
+	VADDPS      Y5, Y2, Y8
+	VADDPS      Y6, Y3, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y3, Y2
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y4, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y5, Y11
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y6, Y12
+	VANDPS      Y4, Y3, Y3
+	VANDPS      Y5, Y11, Y4
+	VANDPS      Y6, Y12, Y5
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y4, Y4, Y4
+	VMULPS      Y5, Y5, Y5
+	VADDPS      Y3, Y7, Y6
+	VADDPS      Y4, Y8, Y7
+	VADDPS      Y5, Y9, Y8
+	VMOVUPS     Y3, Y9
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y10, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y2, Y1
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y2
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y4, Y11
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y5, Y12
+	VANDPS      Y3, Y2, Y2
+	VANDPS      Y4, Y11, Y3
+	VANDPS      Y5, Y12, Y4
+	VMULPS      Y2, Y2, Y2
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y4, Y4, Y4
+	VADDPS      Y2, Y6, Y5
+	VADDPS      Y3, Y7, Y6
+	VADDPS      Y4, Y8, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD132PS avx2F32_4100000041000000<>+0(SB), Y9, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD132PS avx2F32_4100000041000000<>+0(SB), Y10, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD132PS avx2F32_4100000041000000<>+0(SB), Y1, Y4
+	VMOVUPS     (AX)(SI*4), Y1
+	VMOVUPS     32(AX)(SI*4), Y8
+	VMOVUPS     64(AX)(SI*4), Y9
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y8, Y5
+	VADDPS      Y7, Y9, Y6
+	VMOVUPS     Y1, (AX)(SI*4)
+	VMOVUPS     Y5, 32(AX)(SI*4)
+	VMOVUPS     Y6, 64(AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y1
+	VMOVUPS     32(CX)(SI*4), Y5
+	VMOVUPS     64(CX)(SI*4), Y6
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y3, Y1
+	VFMADD213PS Y5, Y0, Y1
+	VMOVUPS     Y4, Y3
+	VFMADD213PS Y6, Y0, Y3
+	VMOVUPS     Y2, (CX)(SI*4)
+	VMOVUPS     Y1, 32(CX)(SI*4)
+	VMOVUPS     Y3, 64(CX)(SI*4)
+	ADDQ        $0x00000018, SI
+	SUBQ        $0x00000018, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000018, BX
+	SUBQ $0x00000008, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*4), Y1
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y2
+	VSUBPS      avx2F32_4b40007e4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y1
+	VPSLLD      $0x17, Y2, Y2
+	VMOVUPS     avx2F32_39d00d0139d00d01<>+0(SB), Y3
+	VFMADD213PS avx2F32_3b360b613b360b61<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3c8888893c888889<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3daaaaab3daaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS avx2F32_4000000040000000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y2
+	VANDPS      Y1, Y2, Y2
+	VMULPS      Y2, Y2, Y2
+	VADDPS      Y2, Y1, Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PS avx2F32_4000000040000000<>+0(SB), Y1, Y4
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y1
+	VANDPS      Y2, Y1, Y1
+	VMULPS      Y1, Y1, Y1
+	VADDPS      Y1, Y3, Y2
+	VMOVUPS     Y1, Y3
+	VFMADD132PS avx2F32_4080000040800000<>+0(SB), Y4, Y3
+	VCMPPS      $0x1e, avx2F32_2000000020000000<>+0(SB), Y1, Y4
+	VANDPS      Y1, Y4, Y1
+	VMULPS      Y1, Y1, Y1
+	VADDPS      Y1, Y2, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD132PS avx2F32_4100000041000000<>+0(SB), Y3, Y1
+	VMOVUPS     (AX)(SI*4), Y3
+	VADDPS      Y2, Y3, Y2
+	VMOVUPS     Y2, (AX)(SI*4)
+	VMOVUPS     (CX)(SI*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (CX)(SI*4)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y4
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y3
+	VSUBPS       avx2F32_4b40007e4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      avx2F32_39d00d0139d00d01<>+0(SB), Y4
+	VFMADD213PS  avx2F32_3b360b613b360b61<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3c8888893c888889<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3daaaaab3daaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3eaaaaab3eaaaaab<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_3f8000003f800000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PS  avx2F32_4000000040000000<>+0(SB), Y2, Y4
+	VMULPS       Y3, Y4, Y2
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y3
+	VANDPS       Y2, Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      Y3, Y5
+	VFMADD132PS  avx2F32_4000000040000000<>+0(SB), Y2, Y5
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y3, Y2
+	VANDPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VADDPS       Y2, Y4, Y3
+	VMOVUPS      Y2, Y4
+	VFMADD132PS  avx2F32_4080000040800000<>+0(SB), Y5, Y4
+	VCMPPS       $0x1e, avx2F32_2000000020000000<>+0(SB), Y2, Y5
+	VANDPS       Y2, Y5, Y2
+	VMULPS       Y2, Y2, Y2
+	VADDPS       Y2, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD132PS  avx2F32_4100000041000000<>+0(SB), Y4, Y2
+	VMASKMOVPS   (AX)(SI*4), Y1, Y4
+	VADDPS       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*4), AX
+	TESTQ        $0x00000008, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
+
+past6:
+	TESTQ        $0x00000004, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, BX
+	JZ     past9
+	VMOVSS X3, (AX)
+
+past9:
+	VMASKMOVPS  (CX)(SI*4), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*4), AX
+	TESTQ       $0x00000008, BX
+	JZ          past10
+	VMOVUPS     Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F32_4100000041000000<>+0(SB)/8, $0x4100000041000000
+DATA avx2F32_4100000041000000<>+8(SB)/8, $0x4100000041000000
+DATA avx2F32_4100000041000000<>+16(SB)/8, $0x4100000041000000
+DATA avx2F32_4100000041000000<>+24(SB)/8, $0x4100000041000000
+GLOBL avx2F32_4100000041000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2AdamF32(x []float32, grad []float32, m []float32, v []float32, mix1 float32, mix2 float32, step float32, scale float32, floor float32, margin float32)
 // Requires: AVX, AVX2, FMA3
@@ -1484,81 +6859,216 @@ TEXT ·avx2AdamF32(SB), NOSPLIT, $0-120
 	VBROADCASTSS step+104(FP), Y2
 	VBROADCASTSS scale+108(FP), Y3
 	VBROADCASTSS floor+112(FP), Y4
-	MOVQ         x_base+0(FP), CX
-	MOVQ         grad_base+24(FP), DX
-	MOVQ         m_base+48(FP), BX
-	MOVQ         v_base+72(FP), SI
-	MOVQ         x_len+8(FP), DI
-	XORQ         AX, AX
-	CMPQ         DI, $0x08
-	JL           done1
+	MOVQ         x_base+0(FP), AX
+	MOVQ         grad_base+24(FP), CX
+	MOVQ         m_base+48(FP), DX
+	MOVQ         v_base+72(FP), BX
+	MOVQ         x_len+8(FP), SI
+	XORQ         DI, DI
+	SUBQ         $0x00000010, SI
+	JL           past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y5
-	VMOVUPS     (BX)(AX*4), Y6
+again2:
+	VMOVUPS     (CX)(DI*4), Y5
+	VMOVUPS     32(CX)(DI*4), Y6
+	VMOVUPS     (DX)(DI*4), Y7
+	VMOVUPS     32(DX)(DI*4), Y8
+	VSUBPS      Y7, Y5, Y9
+	VSUBPS      Y8, Y6, Y10
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y7, Y0, Y9
+	VMOVUPS     Y10, Y7
+	VFMADD213PS Y8, Y0, Y7
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y9, Y8
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y10
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y10, Y10
+	VBLENDVPS   Y8, avx2F32_0000000000000000<>+0(SB), Y9, Y8
+	VBLENDVPS   Y10, avx2F32_0000000000000000<>+0(SB), Y7, Y7
+	VMOVUPS     Y8, (DX)(DI*4)
+	VMOVUPS     Y7, 32(DX)(DI*4)
+	VMULPS      Y5, Y5, Y5
+	VMULPS      Y6, Y6, Y6
+	VMOVUPS     (BX)(DI*4), Y9
+	VMOVUPS     32(BX)(DI*4), Y10
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y9, Y1, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y10, Y1, Y6
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y5, Y9
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y6, Y10
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y9, Y9
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y10, Y10
+	VBLENDVPS   Y9, avx2F32_0000000000000000<>+0(SB), Y5, Y5
+	VBLENDVPS   Y10, avx2F32_0000000000000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y5, (BX)(DI*4)
+	VMOVUPS     Y6, 32(BX)(DI*4)
+	VSQRTPS     Y5, Y5
+	VSQRTPS     Y6, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y4, Y3, Y6
+	VDIVPS      Y5, Y8, Y5
+	VDIVPS      Y6, Y7, Y6
+	VMOVUPS     (AX)(DI*4), Y7
+	VMOVUPS     32(AX)(DI*4), Y8
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y7, Y2, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y8, Y2, Y6
+	VMOVUPS     Y5, (AX)(DI*4)
+	VMOVUPS     Y6, 32(AX)(DI*4)
+	ADDQ        $0x00000010, DI
+	SUBQ        $0x00000010, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*4), Y5
+	VMOVUPS     (DX)(DI*4), Y6
 	VSUBPS      Y6, Y5, Y7
 	VMOVUPS     Y7, Y7
 	VFMADD213PS Y6, Y0, Y7
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y6
 	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y6, Y6
 	VBLENDVPS   Y6, avx2F32_0000000000000000<>+0(SB), Y7, Y6
-	VMOVUPS     Y6, (BX)(AX*4)
+	VMOVUPS     Y6, (DX)(DI*4)
 	VMULPS      Y5, Y5, Y5
-	VMOVUPS     (SI)(AX*4), Y7
+	VMOVUPS     (BX)(DI*4), Y7
 	VSUBPS      Y7, Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y7, Y1, Y5
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y5, Y7
 	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y7, Y7
 	VBLENDVPS   Y7, avx2F32_0000000000000000<>+0(SB), Y5, Y5
-	VMOVUPS     Y5, (SI)(AX*4)
+	VMOVUPS     Y5, (BX)(DI*4)
 	VSQRTPS     Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y4, Y3, Y5
 	VDIVPS      Y5, Y6, Y5
-	VMOVUPS     (CX)(AX*4), Y6
+	VMOVUPS     (AX)(DI*4), Y6
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y6, Y2, Y5
-	VMOVUPS     Y5, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, DI
-	CMPQ        DI, $0x08
-	JGE         by1
+	VMOVUPS     Y5, (AX)(DI*4)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again4
 
-done1:
-	TESTQ        DI, DI
-	JZ           end
-	VMOVQ        DI, X5
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X5
 	VPBROADCASTD X5, Y5
 	VPCMPGTD     avx2RampF32<>+0(SB), Y5, Y5
-	VMASKMOVPS   (DX)(AX*4), Y5, Y6
-	VMASKMOVPS   (BX)(AX*4), Y5, Y7
+	VMASKMOVPS   (CX)(DI*4), Y5, Y6
+	VMASKMOVPS   (DX)(DI*4), Y5, Y7
 	VSUBPS       Y7, Y6, Y8
 	VMOVUPS      Y8, Y8
 	VFMADD213PS  Y7, Y0, Y8
 	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y8, Y0
 	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, avx2F32_0000000000000000<>+0(SB), Y8, Y0
-	VMASKMOVPS   Y0, Y5, (BX)(AX*4)
-	VMULPS       Y6, Y6, Y6
-	VMASKMOVPS   (SI)(AX*4), Y5, Y7
-	VSUBPS       Y7, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PS  Y7, Y1, Y6
-	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y6, Y1
-	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, avx2F32_0000000000000000<>+0(SB), Y6, Y1
-	VMASKMOVPS   Y1, Y5, (SI)(AX*4)
-	VSQRTPS      Y1, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VDIVPS       Y1, Y0, Y0
-	VMASKMOVPS   (CX)(AX*4), Y5, Y1
-	VMOVUPS      Y0, Y0
-	VFMADD213PS  Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y5, (CX)(AX*4)
+	VMOVUPS      Y0, Y7
+	LEAQ         (DX)(DI*4), CX
+	TESTQ        $0x00000008, SI
+	JZ           past6
+	VMOVUPS      Y7, (CX)
 
-end:
+past6:
+	TESTQ        $0x00000004, SI
+	JZ           past7
+	VMOVUPS      X7, (CX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+past7:
+	TESTQ    $0x00000002, SI
+	JZ       past8
+	VMOVSD   X7, (CX)
+	VMOVHLPS X7, X7, X7
+	ADDQ     $0x08, CX
+
+past8:
+	TESTQ  $0x00000001, SI
+	JZ     past9
+	VMOVSS X7, (CX)
+
+past9:
+	VMULPS      Y6, Y6, Y6
+	VMASKMOVPS  (BX)(DI*4), Y5, Y7
+	VSUBPS      Y7, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y7, Y1, Y6
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y6, Y1
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, avx2F32_0000000000000000<>+0(SB), Y6, Y1
+	VMOVUPS     Y1, Y6
+	LEAQ        (BX)(DI*4), CX
+	TESTQ       $0x00000008, SI
+	JZ          past10
+	VMOVUPS     Y6, (CX)
+
+past10:
+	TESTQ        $0x00000004, SI
+	JZ           past11
+	VMOVUPS      X6, (CX)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $0x10, CX
+
+past11:
+	TESTQ    $0x00000002, SI
+	JZ       past12
+	VMOVSD   X6, (CX)
+	VMOVHLPS X6, X6, X6
+	ADDQ     $0x08, CX
+
+past12:
+	TESTQ  $0x00000001, SI
+	JZ     past13
+	VMOVSS X6, (CX)
+
+past13:
+	VSQRTPS     Y1, Y1
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y4, Y3, Y1
+	VDIVPS      Y1, Y0, Y0
+	VMASKMOVPS  (AX)(DI*4), Y5, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     Y0, Y0
+	LEAQ        (AX)(DI*4), AX
+	TESTQ       $0x00000008, SI
+	JZ          past14
+	VMOVUPS     Y0, (AX)
+
+past14:
+	TESTQ        $0x00000004, SI
+	JZ           past15
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past15:
+	TESTQ    $0x00000002, SI
+	JZ       past16
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past16:
+	TESTQ  $0x00000001, SI
+	JZ     past17
+	VMOVSS X0, (AX)
+
+past17:
+past5:
 	VZEROUPPER
 	RET
 
@@ -1571,34 +7081,108 @@ TEXT ·avx2AcclipF32(SB), NOSPLIT, $0-120
 	VBROADCASTSS scale+108(FP), Y3
 	VBROADCASTSS floor+112(FP), Y4
 	VBROADCASTSS margin+116(FP), Y5
-	MOVQ         x_base+0(FP), CX
-	MOVQ         grad_base+24(FP), DX
-	MOVQ         m_base+48(FP), BX
-	MOVQ         v_base+72(FP), SI
-	MOVQ         x_len+8(FP), DI
-	XORQ         AX, AX
-	CMPQ         DI, $0x08
-	JL           done1
+	MOVQ         x_base+0(FP), AX
+	MOVQ         grad_base+24(FP), CX
+	MOVQ         m_base+48(FP), DX
+	MOVQ         v_base+72(FP), BX
+	MOVQ         x_len+8(FP), SI
+	XORQ         DI, DI
+	SUBQ         $0x00000010, SI
+	JL           past1
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y6
-	VMOVUPS     (BX)(AX*4), Y7
+again2:
+	VMOVUPS     (CX)(DI*4), Y6
+	VMOVUPS     32(CX)(DI*4), Y7
+	VMOVUPS     (DX)(DI*4), Y8
+	VMOVUPS     32(DX)(DI*4), Y9
+	VSUBPS      Y8, Y6, Y10
+	VSUBPS      Y9, Y7, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PS Y8, Y0, Y10
+	VMOVUPS     Y11, Y8
+	VFMADD213PS Y9, Y0, Y8
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y10, Y9
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y8, Y11
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y9, Y9
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y11, Y11
+	VBLENDVPS   Y9, avx2F32_0000000000000000<>+0(SB), Y10, Y9
+	VBLENDVPS   Y11, avx2F32_0000000000000000<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, (DX)(DI*4)
+	VMOVUPS     Y8, 32(DX)(DI*4)
+	VMULPS      Y6, Y6, Y6
+	VMULPS      Y7, Y7, Y7
+	VMOVUPS     (BX)(DI*4), Y10
+	VMOVUPS     32(BX)(DI*4), Y11
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y10, Y1, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y11, Y1, Y7
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y6, Y10
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y11
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y10, Y10
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y11, Y11
+	VBLENDVPS   Y10, avx2F32_0000000000000000<>+0(SB), Y6, Y6
+	VBLENDVPS   Y11, avx2F32_0000000000000000<>+0(SB), Y7, Y7
+	VMOVUPS     Y6, (BX)(DI*4)
+	VMOVUPS     Y7, 32(BX)(DI*4)
+	VSQRTPS     Y6, Y6
+	VSQRTPS     Y7, Y7
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y9, Y10
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y8, Y11
+	VADDPS      Y5, Y10, Y10
+	VADDPS      Y5, Y11, Y11
+	VDIVPS      Y10, Y6, Y10
+	VDIVPS      Y11, Y7, Y11
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y12
+	VMINPS      Y10, Y12, Y10
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y12
+	VMINPS      Y11, Y12, Y11
+	VMULPS      Y10, Y9, Y9
+	VMULPS      Y11, Y8, Y8
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y4, Y3, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y4, Y3, Y7
+	VDIVPS      Y6, Y9, Y6
+	VDIVPS      Y7, Y8, Y7
+	VMOVUPS     (AX)(DI*4), Y8
+	VMOVUPS     32(AX)(DI*4), Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y8, Y2, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y9, Y2, Y7
+	VMOVUPS     Y6, (AX)(DI*4)
+	VMOVUPS     Y7, 32(AX)(DI*4)
+	ADDQ        $0x00000010, DI
+	SUBQ        $0x00000010, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*4), Y6
+	VMOVUPS     (DX)(DI*4), Y7
 	VSUBPS      Y7, Y6, Y8
 	VMOVUPS     Y8, Y8
 	VFMADD213PS Y7, Y0, Y8
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y8, Y7
 	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y7, Y7
 	VBLENDVPS   Y7, avx2F32_0000000000000000<>+0(SB), Y8, Y7
-	VMOVUPS     Y7, (BX)(AX*4)
+	VMOVUPS     Y7, (DX)(DI*4)
 	VMULPS      Y6, Y6, Y6
-	VMOVUPS     (SI)(AX*4), Y8
+	VMOVUPS     (BX)(DI*4), Y8
 	VSUBPS      Y8, Y6, Y6
 	VMOVUPS     Y6, Y6
 	VFMADD213PS Y8, Y1, Y6
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y6, Y8
 	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y8, Y8
 	VBLENDVPS   Y8, avx2F32_0000000000000000<>+0(SB), Y6, Y6
-	VMOVUPS     Y6, (SI)(AX*4)
+	VMOVUPS     Y6, (BX)(DI*4)
 	VSQRTPS     Y6, Y6
 	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y8
 	VADDPS      Y5, Y8, Y8
@@ -1609,742 +7193,2591 @@ by1:
 	VMOVUPS     Y6, Y6
 	VFMADD213PS Y4, Y3, Y6
 	VDIVPS      Y6, Y7, Y6
-	VMOVUPS     (CX)(AX*4), Y7
+	VMOVUPS     (AX)(DI*4), Y7
 	VMOVUPS     Y6, Y6
 	VFMADD213PS Y7, Y2, Y6
-	VMOVUPS     Y6, (CX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, DI
-	CMPQ        DI, $0x08
-	JGE         by1
+	VMOVUPS     Y6, (AX)(DI*4)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again4
 
-done1:
-	TESTQ        DI, DI
-	JZ           end
-	VMOVQ        DI, X6
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Y6
 	VPCMPGTD     avx2RampF32<>+0(SB), Y6, Y6
-	VMASKMOVPS   (DX)(AX*4), Y6, Y7
-	VMASKMOVPS   (BX)(AX*4), Y6, Y8
+	VMASKMOVPS   (CX)(DI*4), Y6, Y7
+	VMASKMOVPS   (DX)(DI*4), Y6, Y8
 	VSUBPS       Y8, Y7, Y9
 	VMOVUPS      Y9, Y9
 	VFMADD213PS  Y8, Y0, Y9
 	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y9, Y0
 	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, avx2F32_0000000000000000<>+0(SB), Y9, Y0
-	VMASKMOVPS   Y0, Y6, (BX)(AX*4)
-	VMULPS       Y7, Y7, Y7
-	VMASKMOVPS   (SI)(AX*4), Y6, Y8
-	VSUBPS       Y8, Y7, Y7
-	VMOVUPS      Y7, Y7
-	VFMADD213PS  Y8, Y1, Y7
-	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y1
-	VCMPPS       $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, avx2F32_0000000000000000<>+0(SB), Y7, Y1
-	VMASKMOVPS   Y1, Y6, (SI)(AX*4)
-	VSQRTPS      Y1, Y1
-	VANDPS       avx2F32_7fffffff7fffffff<>+0(SB), Y0, Y7
-	VADDPS       Y5, Y7, Y5
-	VDIVPS       Y5, Y1, Y5
-	VMOVUPS      avx2F32_3f8000003f800000<>+0(SB), Y7
-	VMINPS       Y5, Y7, Y5
-	VMULPS       Y5, Y0, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VDIVPS       Y1, Y0, Y0
-	VMASKMOVPS   (CX)(AX*4), Y6, Y1
-	VMOVUPS      Y0, Y0
-	VFMADD213PS  Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y6, (CX)(AX*4)
+	VMOVUPS      Y0, Y8
+	LEAQ         (DX)(DI*4), CX
+	TESTQ        $0x00000008, SI
+	JZ           past6
+	VMOVUPS      Y8, (CX)
 
-end:
+past6:
+	TESTQ        $0x00000004, SI
+	JZ           past7
+	VMOVUPS      X8, (CX)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x10, CX
+
+past7:
+	TESTQ    $0x00000002, SI
+	JZ       past8
+	VMOVSD   X8, (CX)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x08, CX
+
+past8:
+	TESTQ  $0x00000001, SI
+	JZ     past9
+	VMOVSS X8, (CX)
+
+past9:
+	VMULPS      Y7, Y7, Y7
+	VMASKMOVPS  (BX)(DI*4), Y6, Y8
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y8, Y1, Y7
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y7, Y1
+	VCMPPS      $0x11, avx2F32_0080000000800000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, avx2F32_0000000000000000<>+0(SB), Y7, Y1
+	VMOVUPS     Y1, Y7
+	LEAQ        (BX)(DI*4), CX
+	TESTQ       $0x00000008, SI
+	JZ          past10
+	VMOVUPS     Y7, (CX)
+
+past10:
+	TESTQ        $0x00000004, SI
+	JZ           past11
+	VMOVUPS      X7, (CX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+past11:
+	TESTQ    $0x00000002, SI
+	JZ       past12
+	VMOVSD   X7, (CX)
+	VMOVHLPS X7, X7, X7
+	ADDQ     $0x08, CX
+
+past12:
+	TESTQ  $0x00000001, SI
+	JZ     past13
+	VMOVSS X7, (CX)
+
+past13:
+	VSQRTPS     Y1, Y1
+	VANDPS      avx2F32_7fffffff7fffffff<>+0(SB), Y0, Y7
+	VADDPS      Y5, Y7, Y5
+	VDIVPS      Y5, Y1, Y5
+	VMOVUPS     avx2F32_3f8000003f800000<>+0(SB), Y7
+	VMINPS      Y5, Y7, Y5
+	VMULPS      Y5, Y0, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y4, Y3, Y1
+	VDIVPS      Y1, Y0, Y0
+	VMASKMOVPS  (AX)(DI*4), Y6, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y1, Y2, Y0
+	VMOVUPS     Y0, Y0
+	LEAQ        (AX)(DI*4), AX
+	TESTQ       $0x00000008, SI
+	JZ          past14
+	VMOVUPS     Y0, (AX)
+
+past14:
+	TESTQ        $0x00000004, SI
+	JZ           past15
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past15:
+	TESTQ    $0x00000002, SI
+	JZ       past16
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past16:
+	TESTQ  $0x00000001, SI
+	JZ     past17
+	VMOVSS X0, (AX)
+
+past17:
+past5:
 	VZEROUPPER
 	RET
 
-// func avx2SumF32(x []float32) float32
+// func avx2SumF64(x []float64) float64
 // Requires: AVX, AVX2
-TEXT ·avx2SumF32(SB), NOSPLIT, $0-28
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y0
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y2
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	CMPQ    DX, $0x20
-	JL      done4
+TEXT ·avx2SumF64(SB), NOSPLIT, $0-32
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y2
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y3
+	XORQ    DX, DX
+	SUBQ    $0x00000010, CX
+	JL      past1
 
-by4:
-	VMOVUPS (CX)(AX*4), Y4
-	VADDPS  Y4, Y0, Y0
+again2:
+	VMOVUPS (AX)(DX*8), Y4
+	VADDPD  Y4, Y0, Y0
 	VMOVAPS Y0, Y0
-	VMOVUPS 32(CX)(AX*4), Y4
-	VADDPS  Y4, Y1, Y1
+	VMOVUPS 32(AX)(DX*8), Y4
+	VADDPD  Y4, Y1, Y1
 	VMOVAPS Y1, Y1
-	VMOVUPS 64(CX)(AX*4), Y4
-	VADDPS  Y4, Y2, Y2
+	VMOVUPS 64(AX)(DX*8), Y4
+	VADDPD  Y4, Y2, Y2
 	VMOVAPS Y2, Y2
-	VMOVUPS 96(CX)(AX*4), Y4
-	VADDPS  Y4, Y3, Y3
+	VMOVUPS 96(AX)(DX*8), Y4
+	VADDPD  Y4, Y3, Y3
 	VMOVAPS Y3, Y3
-	ADDQ    $0x20, AX
-	SUBQ    $0x20, DX
-	CMPQ    DX, $0x20
-	JGE     by4
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, CX
+	JGE     again2
 
-done4:
-	CMPQ DX, $0x08
-	JL   done1
+past1:
+	ADDQ $0x00000010, CX
+	SUBQ $0x00000004, CX
+	JL   past3
 
-by1:
-	VMOVUPS (CX)(AX*4), Y4
-	VADDPS  Y4, Y0, Y0
+again4:
+	VMOVUPS (AX)(DX*8), Y4
+	VADDPD  Y4, Y0, Y0
 	VMOVAPS Y0, Y0
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, DX
-	CMPQ    DX, $0x08
-	JGE     by1
+	ADDQ    $0x00000004, DX
+	SUBQ    $0x00000004, CX
+	JGE     again4
 
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X4
-	VPBROADCASTD X4, Y4
-	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
-	VMASKMOVPS   (CX)(AX*4), Y4, Y4
-	VADDPS       Y4, Y0, Y0
+past3:
+	ADDQ         $0x00000004, CX
+	JZ           past5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
+	VMASKMOVPD   (AX)(DX*8), Y4, Y4
+	VADDPD       Y4, Y0, Y0
 	VMOVAPS      Y0, Y0
 
-end:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y1, Y0, Y0
+past5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
+	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
+	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
-	VMOVSS     X0, ret+24(FP)
+	VMOVSD     X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
-// func avx2DotF32(x []float32, y []float32) float32
+DATA avx2F64_0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA avx2F64_0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA avx2F64_0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA avx2F64_0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL avx2F64_0000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA avx2RampF64<>+0(SB)/8, $0x0000000000000000
+DATA avx2RampF64<>+8(SB)/8, $0x0000000000000001
+DATA avx2RampF64<>+16(SB)/8, $0x0000000000000002
+DATA avx2RampF64<>+24(SB)/8, $0x0000000000000003
+GLOBL avx2RampF64<>(SB), RODATA|NOPTR, $32
+
+// func avx2MaxF64(x []float64) float64
+// Requires: AVX, AVX2
+TEXT ·avx2MaxF64(SB), NOSPLIT, $0-32
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y0
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y1
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y2
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y3
+	XORQ    DX, DX
+	SUBQ    $0x00000010, CX
+	JL      past1
+
+again2:
+	VMOVUPS   (AX)(DX*8), Y4
+	VCMPPD    $0x03, Y0, Y0, Y5
+	VMAXPD    Y4, Y0, Y4
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(AX)(DX*8), Y4
+	VCMPPD    $0x03, Y1, Y1, Y5
+	VMAXPD    Y4, Y1, Y4
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(AX)(DX*8), Y4
+	VCMPPD    $0x03, Y2, Y2, Y5
+	VMAXPD    Y4, Y2, Y4
+	VBLENDVPD Y5, Y2, Y4, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(AX)(DX*8), Y4
+	VCMPPD    $0x03, Y3, Y3, Y5
+	VMAXPD    Y4, Y3, Y4
+	VBLENDVPD Y5, Y3, Y4, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $0x00000010, DX
+	SUBQ      $0x00000010, CX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000010, CX
+	SUBQ $0x00000004, CX
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(DX*8), Y4
+	VCMPPD    $0x03, Y0, Y0, Y5
+	VMAXPD    Y4, Y0, Y4
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $0x00000004, DX
+	SUBQ      $0x00000004, CX
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000004, CX
+	JZ           past5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
+	VMASKMOVPD   (AX)(DX*8), Y4, Y5
+	VCMPPD       $0x03, Y0, Y0, Y6
+	VMAXPD       Y5, Y0, Y5
+	VBLENDVPD    Y6, Y0, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past5:
+	VCMPPD     $0x03, Y0, Y0, Y4
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y4, Y0, Y1, Y0
+	VCMPPD     $0x03, Y2, Y2, Y1
+	VMAXPD     Y3, Y2, Y3
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA avx2F64_fff0000000000000<>+0(SB)/8, $0xfff0000000000000
+DATA avx2F64_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
+DATA avx2F64_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
+DATA avx2F64_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
+GLOBL avx2F64_fff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2DotF64(x []float64, y []float64) float64
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2DotF32(SB), NOSPLIT, $0-52
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y0
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y1
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y2
-	VMOVUPS avx2F32_0000000000000000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    y_base+24(FP), DX
-	MOVQ    x_len+8(FP), BX
-	XORQ    AX, AX
-	CMPQ    BX, $0x20
-	JL      done4
+TEXT ·avx2DotF64(SB), NOSPLIT, $0-56
+	MOVQ    x_base+0(FP), AX
+	MOVQ    y_base+24(FP), CX
+	MOVQ    x_len+8(FP), DX
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y2
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y3
+	XORQ    BX, BX
+	SUBQ    $0x00000010, DX
+	JL      past1
 
-by4:
-	VMOVUPS     (CX)(AX*4), Y4
-	VMOVUPS     (DX)(AX*4), Y5
+again2:
+	VMOVUPS     (AX)(BX*8), Y4
+	VMOVUPS     (CX)(BX*8), Y5
 	VMOVUPS     Y4, Y4
-	VFMADD213PS Y0, Y5, Y4
+	VFMADD213PD Y0, Y5, Y4
 	VMOVAPS     Y4, Y0
-	VMOVUPS     32(CX)(AX*4), Y4
-	VMOVUPS     32(DX)(AX*4), Y5
+	VMOVUPS     32(AX)(BX*8), Y4
+	VMOVUPS     32(CX)(BX*8), Y5
 	VMOVUPS     Y4, Y4
-	VFMADD213PS Y1, Y5, Y4
+	VFMADD213PD Y1, Y5, Y4
 	VMOVAPS     Y4, Y1
-	VMOVUPS     64(CX)(AX*4), Y4
-	VMOVUPS     64(DX)(AX*4), Y5
+	VMOVUPS     64(AX)(BX*8), Y4
+	VMOVUPS     64(CX)(BX*8), Y5
 	VMOVUPS     Y4, Y4
-	VFMADD213PS Y2, Y5, Y4
+	VFMADD213PD Y2, Y5, Y4
 	VMOVAPS     Y4, Y2
-	VMOVUPS     96(CX)(AX*4), Y4
-	VMOVUPS     96(DX)(AX*4), Y5
+	VMOVUPS     96(AX)(BX*8), Y4
+	VMOVUPS     96(CX)(BX*8), Y5
 	VMOVUPS     Y4, Y4
-	VFMADD213PS Y3, Y5, Y4
+	VFMADD213PD Y3, Y5, Y4
 	VMOVAPS     Y4, Y3
-	ADDQ        $0x20, AX
-	SUBQ        $0x20, BX
-	CMPQ        BX, $0x20
-	JGE         by4
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
 
-done4:
-	CMPQ BX, $0x08
-	JL   done1
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
 
-by1:
-	VMOVUPS     (CX)(AX*4), Y4
-	VMOVUPS     (DX)(AX*4), Y5
+again4:
+	VMOVUPS     (AX)(BX*8), Y4
+	VMOVUPS     (CX)(BX*8), Y5
 	VMOVUPS     Y4, Y4
-	VFMADD213PS Y0, Y5, Y4
+	VFMADD213PD Y0, Y5, Y4
 	VMOVAPS     Y4, Y0
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by1
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
-	VMASKMOVPS   (CX)(AX*4), Y4, Y5
-	VMASKMOVPS   (DX)(AX*4), Y4, Y4
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
+	VMASKMOVPD   (AX)(BX*8), Y4, Y5
+	VMASKMOVPD   (CX)(BX*8), Y4, Y4
 	VMOVUPS      Y5, Y5
-	VFMADD213PS  Y0, Y4, Y5
+	VFMADD213PD  Y0, Y4, Y5
 	VMOVAPS      Y5, Y0
 
-end:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y1, Y0, Y0
+past5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
+	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
+	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
-	VMOVSS     X0, ret+48(FP)
+	VMOVSD     X0, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func avx2MaxF32(x []float32) float32
+// func avx2CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX2
-TEXT ·avx2MaxF32(SB), NOSPLIT, $0-28
-	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y0
-	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y1
-	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y2
-	VMOVUPS avx2F32_ff800000ff800000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	CMPQ    DX, $0x20
-	JL      done4
+TEXT ·avx2CopyRowsF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
 
-by4:
-	VMOVUPS   (CX)(AX*4), Y4
-	VCMPPS    $0x03, Y0, Y0, Y5
-	VMAXPS    Y4, Y0, Y4
-	VBLENDVPS Y5, Y0, Y4, Y0
-	VMOVAPS   Y0, Y0
-	VMOVUPS   32(CX)(AX*4), Y4
-	VCMPPS    $0x03, Y1, Y1, Y5
-	VMAXPS    Y4, Y1, Y4
-	VBLENDVPS Y5, Y1, Y4, Y1
-	VMOVAPS   Y1, Y1
-	VMOVUPS   64(CX)(AX*4), Y4
-	VCMPPS    $0x03, Y2, Y2, Y5
-	VMAXPS    Y4, Y2, Y4
-	VBLENDVPS Y5, Y2, Y4, Y2
-	VMOVAPS   Y2, Y2
-	VMOVUPS   96(CX)(AX*4), Y4
-	VCMPPS    $0x03, Y3, Y3, Y5
-	VMAXPS    Y4, Y3, Y4
-	VBLENDVPS Y5, Y3, Y4, Y3
-	VMOVAPS   Y3, Y3
-	ADDQ      $0x20, AX
-	SUBQ      $0x20, DX
-	CMPQ      DX, $0x20
-	JGE       by4
+again2:
+	MOVQ DX, R8
+	XORQ R9, R9
+	SUBQ $0x00000008, R8
+	JL   past3
 
-done4:
-	CMPQ DX, $0x08
-	JL   done1
+again4:
+	VMOVUPS (CX)(R9*8), Y0
+	VMOVUPS Y0, (AX)(R9*8)
+	VMOVUPS 32(CX)(R9*8), Y0
+	VMOVUPS Y0, 32(AX)(R9*8)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again4
 
-by1:
-	VMOVUPS   (CX)(AX*4), Y4
-	VCMPPS    $0x03, Y0, Y0, Y5
-	VMAXPS    Y4, Y0, Y4
-	VBLENDVPS Y5, Y0, Y4, Y0
-	VMOVAPS   Y0, Y0
-	ADDQ      $0x08, AX
-	SUBQ      $0x08, DX
-	CMPQ      DX, $0x08
-	JGE       by1
+past3:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   past5
 
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X4
-	VPBROADCASTD X4, Y4
-	VPCMPGTD     avx2RampF32<>+0(SB), Y4, Y4
-	VMASKMOVPS   (CX)(AX*4), Y4, Y5
-	VCMPPS       $0x03, Y0, Y0, Y6
-	VMAXPS       Y5, Y0, Y5
-	VBLENDVPS    Y6, Y0, Y5, Y5
-	VBLENDVPS    Y4, Y5, Y0, Y0
+again6:
+	VMOVUPS (CX)(R9*8), Y0
+	VMOVUPS Y0, (AX)(R9*8)
+	ADDQ    $0x00000004, R9
+	SUBQ    $0x00000004, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R8
+	JZ           past7
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (CX)(R9*8), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*8), R9
+	TESTQ        $0x00000004, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000002, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000001, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2AddRowsF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ DX, R8
+	XORQ R9, R9
+	SUBQ $0x00000008, R8
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R9*8), Y0
+	VMOVUPS (CX)(R9*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R9*8)
+	VMOVUPS 32(AX)(R9*8), Y0
+	VMOVUPS 32(CX)(R9*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(R9*8)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R9*8), Y0
+	VMOVUPS (CX)(R9*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R9*8)
+	ADDQ    $0x00000004, R9
+	SUBQ    $0x00000004, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R8
+	JZ           past7
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R9*8), Y0, Y1
+	VMASKMOVPD   (CX)(R9*8), Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*8), R9
+	TESTQ        $0x00000004, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000002, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000001, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2RowSumsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2RowSumsF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ    DX, R8
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y0
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
+	XORQ    R9, R9
+	SUBQ    $0x00000008, R8
+	JL      past3
+
+again4:
+	VMOVUPS (CX)(R9*8), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(CX)(R9*8), Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVAPS Y1, Y1
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   past5
+
+again6:
+	VMOVUPS (CX)(R9*8), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $0x00000004, R9
+	SUBQ    $0x00000004, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R8
+	JZ           past7
+	VMOVQ        R8, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (CX)(R9*8), Y2, Y2
+	VADDPD       Y2, Y0, Y0
 	VMOVAPS      Y0, Y0
 
-end:
-	VCMPPS     $0x03, Y0, Y0, Y4
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y4, Y0, Y1, Y0
-	VCMPPS     $0x03, Y2, Y2, Y1
-	VMAXPS     Y3, Y2, Y3
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
+past7:
+	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
+	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
+	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
-	VMOVSS     X0, ret+24(FP)
+	VMOVSD     X0, (AX)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	SUBQ       $0x00000001, DI
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, DI
 	VZEROUPPER
 	RET
 
-// func avx2TileF32(c []float32, a []float32, b []float32, cStride int, aStride int, rows int, cols int, depth int, alpha float32, add bool)
+// func avx2RowMaximaF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2RowMaximaF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ    DX, R8
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y0
+	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y1
+	XORQ    R9, R9
+	SUBQ    $0x00000008, R8
+	JL      past3
+
+again4:
+	VMOVUPS   (CX)(R9*8), Y2
+	VCMPPD    $0x03, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
+	VBLENDVPD Y3, Y0, Y2, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(CX)(R9*8), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMAXPD    Y2, Y1, Y2
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVAPS   Y1, Y1
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       again4
+
+past3:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   past5
+
+again6:
+	VMOVUPS   (CX)(R9*8), Y2
+	VCMPPD    $0x03, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
+	VBLENDVPD Y3, Y0, Y2, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R8
+	JZ           past7
+	VMOVQ        R8, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (CX)(R9*8), Y2, Y3
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VMAXPD       Y3, Y0, Y3
+	VBLENDVPD    Y4, Y0, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+past7:
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x03, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, Y0
+	VMOVSD     X0, (AX)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	SUBQ       $0x00000001, DI
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2FillRowsF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+40(FP), DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ rows+32(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past1
+
+again2:
+	MOVQ         DX, R8
+	VBROADCASTSD (CX), Y0
+	XORQ         R9, R9
+	SUBQ         $0x00000008, R8
+	JL           past3
+
+again4:
+	VMOVUPS Y0, (AX)(R9*8)
+	VMOVUPS Y0, 32(AX)(R9*8)
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R8
+	JGE     again4
+
+past3:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   past5
+
+again6:
+	VMOVUPS Y0, (AX)(R9*8)
+	ADDQ    $0x00000004, R9
+	SUBQ    $0x00000004, R8
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R8
+	JZ           past7
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(R9*8), R9
+	TESTQ        $0x00000004, R8
+	JZ           past8
+	VMOVUPS      Y0, (R9)
+
+past8:
+	TESTQ        $0x00000002, R8
+	JZ           past9
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past9:
+	TESTQ    $0x00000001, R8
+	JZ       past10
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x00000001, DI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2TileF32(SB), NOSPLIT, $0-117
-	MOVQ       c_base+0(FP), AX
-	MOVQ       cStride+72(FP), CX
-	SHLQ       $0x02, CX
-	MOVQ       AX, DX
+TEXT ·avx2Strips6F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	LEAQ (SI)(SI*4), R8
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R9
+	SUBQ $0x00000008, R9
+	JL   past1
+
+again2:
+	MOVQ       AX, R11
+	IMUL3Q     $0x06, SI, R10
+	ADDQ       a+8(FP), R10
+	SUBQ       c+0(FP), R11
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	ADDQ       SI, R10
+	MOVQ       AX, R10
+	MOVQ       cStride+24(FP), R11
+	SHLQ       $0x03, R11
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
+	PREFETCHT0 63(R10)
+	ADDQ       R11, R10
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	MOVQ       b_base+48(FP), DX
-	MOVQ       aStride+80(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       depth+104(FP), SI
-	MOVQ       a_base+24(FP), DI
-	LEAQ       (DI)(BX*2), R8
-	ADDQ       BX, R8
-	CMPQ       SI, $0x04
-	JL         done4
+	PREFETCHT0 63(R10)
+	MOVQ       CX, R10
+	MOVQ       a+8(FP), R11
+	MOVQ       depth+80(FP), R12
+	SUBQ       $0x00000004, R12
+	JL         past3
 
-by4:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	VMOVUPS      64(DX), Y12
-	VMOVUPS      96(DX), Y13
-	VBROADCASTSS 4(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 4(R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 4(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 4(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	VMOVUPS      128(DX), Y12
-	VMOVUPS      160(DX), Y13
-	VBROADCASTSS 8(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 8(R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 8(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 8(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	VMOVUPS      192(DX), Y12
-	VMOVUPS      224(DX), Y13
-	VBROADCASTSS 12(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 12(R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 12(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 12(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         $0x00000010, DI
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, SI
-	CMPQ         SI, $0x04
-	JGE          by4
+again4:
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R11), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R11)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R11)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R11)(SI*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R11)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R11), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R11)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R11)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R11)(SI*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R11)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R11), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R11)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R11)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R11)(SI*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R11)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R11), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R11)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R11)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R11)(SI*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R11)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000004, R12
+	JGE          again4
 
-done4:
-	CMPQ SI, $0x01
-	JL   done1
+past3:
+	ADDQ $0x00000004, R12
+	SUBQ $0x00000001, R12
+	JL   past5
 
-by1:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         $0x00000004, DI
-	ADDQ         $0x00000004, R8
-	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, SI
-	CMPQ         SI, $0x01
-	JGE          by1
+again6:
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R11), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R11)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R11)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R11)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R11)(SI*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R11)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000001, R12
+	JGE          again6
 
-done1:
-	VBROADCASTSS alpha+112(FP), Y12
-	VMULPS       Y12, Y0, Y0
-	VMULPS       Y12, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	VMULPS       Y12, Y3, Y3
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y12, Y5, Y5
-	VMULPS       Y12, Y6, Y6
-	VMULPS       Y12, Y7, Y7
-	VMULPS       Y12, Y8, Y8
-	VMULPS       Y12, Y9, Y9
-	VMULPS       Y12, Y10, Y10
-	VMULPS       Y12, Y11, Y11
-	MOVQ         rows+88(FP), DX
-	MOVQ         cols+96(FP), BX
-	MOVB         add+116(FP), SI
-	CMPQ         BX, $0x10
-	JL           narrow
-	TESTB        SI, SI
-	JNZ          fullAdd
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y3, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y5, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y7, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y8, (AX)
-	VMOVUPS      Y9, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y10, (AX)
-	VMOVUPS      Y11, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	JMP          end
+past5:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSD alpha+88(FP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	CMPB         add+96(FP), $0x00
+	JE           past7
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x03, R11
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(R10), Y12
+	VADDPD       Y12, Y11, Y11
 
-fullAdd:
-	VMOVUPS (AX), Y12
-	VADDPS  Y12, Y0, Y0
+past7:
+	MOVQ    AX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y4, (R10)
+	VMOVUPS Y5, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y10, (R10)
+	VMOVUPS Y11, 32(R10)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, CX
+	SUBQ    $0x00000008, R9
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, R9
+	JZ           next
+	CMPQ         R9, $0x04
+	JG           past8
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x03, R11
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y5, Y5, Y5
+	PREFETCHT0   31(R10)
+	ADDQ         R11, R10
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   31(R10)
+	MOVQ         a+8(FP), R10
+	MOVQ         depth+80(FP), R11
+	SUBQ         $0x00000001, R11
+	JL           past9
+
+again10:
+	VMASKMOVPD   (CX), Y0, Y7
+	VBROADCASTSD (R10), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (R10)(SI*1), Y8
+	VFMADD231PD  Y7, Y8, Y2
+	VBROADCASTSD (R10)(SI*2), Y8
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R10)(DI*1), Y8
+	VFMADD231PD  Y7, Y8, Y4
+	VBROADCASTSD (R10)(SI*4), Y8
+	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (R10)(R8*1), Y8
+	VFMADD231PD  Y7, Y8, Y6
+	ADDQ         DX, R10
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R11
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+88(FP), Y7
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	CMPB         add+96(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y1, Y1
+	ADDQ         R10, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         R10, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y3, Y3
+	ADDQ         R10, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         R10, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y5, Y5
+	ADDQ         R10, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y6, Y6
+
+past11:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past12
+	VMOVUPS Y0, (R10)
+
+past12:
+	TESTQ        $0x00000002, R9
+	JZ           past13
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past13:
+	TESTQ    $0x00000001, R9
+	JZ       past14
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past14:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past15
+	VMOVUPS Y0, (R10)
+
+past15:
+	TESTQ        $0x00000002, R9
+	JZ           past16
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past16:
+	TESTQ    $0x00000001, R9
+	JZ       past17
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past18
+	VMOVUPS Y0, (R10)
+
+past18:
+	TESTQ        $0x00000002, R9
+	JZ           past19
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past19:
+	TESTQ    $0x00000001, R9
+	JZ       past20
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past20:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past21
+	VMOVUPS Y0, (R10)
+
+past21:
+	TESTQ        $0x00000002, R9
+	JZ           past22
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past22:
+	TESTQ    $0x00000001, R9
+	JZ       past23
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past23:
+	ADDQ    CX, AX
+	VMOVUPS Y5, Y0
+	LEAQ    (AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past24
+	VMOVUPS Y0, (R10)
+
+past24:
+	TESTQ        $0x00000002, R9
+	JZ           past25
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past25:
+	TESTQ    $0x00000001, R9
+	JZ       past26
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past26:
+	ADDQ    CX, AX
+	VMOVUPS Y6, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, R9
+	JZ      past27
 	VMOVUPS Y0, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y3, Y3
-	VMOVUPS Y3, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS Y4, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y5, Y5
-	VMOVUPS Y5, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
-	VMOVUPS Y6, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y7, Y7
-	VMOVUPS Y7, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y8, Y8
-	VMOVUPS Y8, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y9, Y9
-	VMOVUPS Y9, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y10, Y10
-	VMOVUPS Y10, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y11, Y11
-	VMOVUPS Y11, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	JMP     end
 
-narrow:
-	VMOVQ        BX, X12
-	VPBROADCASTD X12, Y12
-	VPCMPGTD     avx2RampF32<>+0(SB), Y12, Y12
-	VMOVQ        BX, X13
-	VPBROADCASTD X13, Y13
-	VPCMPGTD     avx2RampF32<>+32(SB), Y13, Y13
-	TESTB        SI, SI
-	JNZ          narrowAdd
-	VMASKMOVPS   Y0, Y12, (AX)
-	VMASKMOVPS   Y1, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPS   Y2, Y12, (AX)
-	VMASKMOVPS   Y3, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPS   Y4, Y12, (AX)
-	VMASKMOVPS   Y5, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPS   Y6, Y12, (AX)
-	VMASKMOVPS   Y7, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPS   Y8, Y12, (AX)
-	VMASKMOVPS   Y9, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPS   Y10, Y12, (AX)
-	VMASKMOVPS   Y11, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	JMP          end
+past27:
+	TESTQ        $0x00000002, R9
+	JZ           past28
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
 
-narrowAdd:
-	VMASKMOVPS (AX), Y12, Y14
-	VADDPS     Y14, Y0, Y0
-	VMASKMOVPS Y0, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y1, Y1
-	VMASKMOVPS Y1, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPS (AX), Y12, Y0
-	VADDPS     Y0, Y2, Y2
-	VMASKMOVPS Y2, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y3, Y3
-	VMASKMOVPS Y3, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPS (AX), Y12, Y0
-	VADDPS     Y0, Y4, Y4
-	VMASKMOVPS Y4, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y5, Y5
-	VMASKMOVPS Y5, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPS (AX), Y12, Y0
-	VADDPS     Y0, Y6, Y6
-	VMASKMOVPS Y6, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y7, Y7
-	VMASKMOVPS Y7, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPS (AX), Y12, Y0
-	VADDPS     Y0, Y8, Y8
-	VMASKMOVPS Y8, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y9, Y9
-	VMASKMOVPS Y9, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPS (AX), Y12, Y0
-	VADDPS     Y0, Y10, Y10
-	VMASKMOVPS Y10, Y12, (AX)
-	VMASKMOVPS 32(AX), Y13, Y0
-	VADDPS     Y0, Y11, Y11
-	VMASKMOVPS Y11, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
+past28:
+	TESTQ    $0x00000001, R9
+	JZ       past29
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
 
-end:
+past29:
+	JMP next
+
+past8:
+	SUBQ         $0x04, R9
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x03, R11
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	PREFETCHT0   63(R10)
+	ADDQ         R11, R10
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	PREFETCHT0   63(R10)
+	MOVQ         a+8(FP), R10
+	MOVQ         depth+80(FP), R11
+	SUBQ         $0x00000001, R11
+	JL           past30
+
+again31:
+	VMOVUPS      (CX), Y13
+	VMASKMOVPD   32(CX), Y0, Y14
+	VBROADCASTSD (R10), Y15
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R10)(SI*1), Y15
+	VFMADD231PD  Y13, Y15, Y3
+	VFMADD231PD  Y14, Y15, Y4
+	VBROADCASTSD (R10)(SI*2), Y15
+	VFMADD231PD  Y13, Y15, Y5
+	VFMADD231PD  Y14, Y15, Y6
+	VBROADCASTSD (R10)(DI*1), Y15
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R10)(SI*4), Y15
+	VFMADD231PD  Y13, Y15, Y9
+	VFMADD231PD  Y14, Y15, Y10
+	VBROADCASTSD (R10)(R8*1), Y15
+	VFMADD231PD  Y13, Y15, Y11
+	VFMADD231PD  Y14, Y15, Y12
+	ADDQ         DX, R10
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R11
+	JGE          again31
+
+past30:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+88(FP), Y13
+	VMULPD       Y13, Y1, Y1
+	VMULPD       Y13, Y2, Y2
+	VMULPD       Y13, Y3, Y3
+	VMULPD       Y13, Y4, Y4
+	VMULPD       Y13, Y5, Y5
+	VMULPD       Y13, Y6, Y6
+	VMULPD       Y13, Y7, Y7
+	VMULPD       Y13, Y8, Y8
+	VMULPD       Y13, Y9, Y9
+	VMULPD       Y13, Y10, Y10
+	VMULPD       Y13, Y11, Y11
+	VMULPD       Y13, Y12, Y12
+	CMPB         add+96(FP), $0x00
+	JE           past32
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y2, Y2
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y4, Y4
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y6, Y6
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y7, Y7
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y8, Y8
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y9, Y9
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y10, Y10
+	ADDQ         R10, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y11, Y11
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y12, Y12
+
+past32:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past33
+	VMOVUPS Y0, (R10)
+
+past33:
+	TESTQ        $0x00000002, R9
+	JZ           past34
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past34:
+	TESTQ    $0x00000001, R9
+	JZ       past35
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past35:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past36
+	VMOVUPS Y0, (R10)
+
+past36:
+	TESTQ        $0x00000002, R9
+	JZ           past37
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past37:
+	TESTQ    $0x00000001, R9
+	JZ       past38
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past38:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past39
+	VMOVUPS Y0, (R10)
+
+past39:
+	TESTQ        $0x00000002, R9
+	JZ           past40
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past40:
+	TESTQ    $0x00000001, R9
+	JZ       past41
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past41:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past42
+	VMOVUPS Y0, (R10)
+
+past42:
+	TESTQ        $0x00000002, R9
+	JZ           past43
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past43:
+	TESTQ    $0x00000001, R9
+	JZ       past44
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past44:
+	ADDQ    CX, AX
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(AX), R10
+	TESTQ   $0x00000004, R9
+	JZ      past45
+	VMOVUPS Y0, (R10)
+
+past45:
+	TESTQ        $0x00000002, R9
+	JZ           past46
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past46:
+	TESTQ    $0x00000001, R9
+	JZ       past47
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past47:
+	ADDQ    CX, AX
+	VMOVUPS Y11, (AX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, R9
+	JZ      past48
+	VMOVUPS Y0, (AX)
+
+past48:
+	TESTQ        $0x00000002, R9
+	JZ           past49
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past49:
+	TESTQ    $0x00000001, R9
+	JZ       past50
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past50:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
 	VZEROUPPER
 	RET
 
-// func avx2TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
-// Requires: AVX
-TEXT ·avx2TransposeF32(SB), NOSPLIT, $0-72
+// func avx2Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips4F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R8
+	SUBQ $0x00000008, R8
+	JL   past1
+
+again2:
+	MOVQ       AX, R9
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x03, R10
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(R9)
+	MOVQ       CX, R9
+	MOVQ       a+8(FP), R10
+	MOVQ       depth+80(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSD (R10), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R10)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R10)(SI*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R10)(DI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         DX, R10
+	ADDQ         BX, R9
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+88(FP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPB         add+96(FP), $0x00
+	JE           past5
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VMOVUPS      (R9), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(R9), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(R9), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(R9), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(R9), Y8
+	VADDPD       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x03, R10
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    R9, CX
+	SUBQ    $0x00000008, R8
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, R8
+	JZ           next
+	CMPQ         R8, $0x04
+	JG           past6
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R9)
+	ADDQ         R10, R9
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y5
+	VBROADCASTSD (R9), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R9)(SI*1), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (R9)(SI*2), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R9)(DI*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Y5
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPB         add+96(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y1, Y1
+	ADDQ         R9, CX
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         R9, CX
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y3, Y3
+	ADDQ         R9, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y4, Y4
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past10
+	VMOVUPS Y0, (R9)
+
+past10:
+	TESTQ        $0x00000002, R8
+	JZ           past11
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past11:
+	TESTQ    $0x00000001, R8
+	JZ       past12
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past13
+	VMOVUPS Y0, (R9)
+
+past13:
+	TESTQ        $0x00000002, R8
+	JZ           past14
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past14:
+	TESTQ    $0x00000001, R8
+	JZ       past15
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past16
+	VMOVUPS Y0, (R9)
+
+past16:
+	TESTQ        $0x00000002, R8
+	JZ           past17
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past17:
+	TESTQ    $0x00000001, R8
+	JZ       past18
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past18:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, R8
+	JZ      past19
+	VMOVUPS Y0, (AX)
+
+past19:
+	TESTQ        $0x00000002, R8
+	JZ           past20
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past20:
+	TESTQ    $0x00000001, R8
+	JZ       past21
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past21:
+	JMP next
+
+past6:
+	SUBQ         $0x04, R8
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past22
+
+again23:
+	VMOVUPS      (CX), Y9
+	VMASKMOVPD   32(CX), Y0, Y10
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y9, Y11, Y1
+	VFMADD231PD  Y10, Y11, Y2
+	VBROADCASTSD (R9)(SI*1), Y11
+	VFMADD231PD  Y9, Y11, Y3
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD (R9)(SI*2), Y11
+	VFMADD231PD  Y9, Y11, Y5
+	VFMADD231PD  Y10, Y11, Y6
+	VBROADCASTSD (R9)(DI*1), Y11
+	VFMADD231PD  Y9, Y11, Y7
+	VFMADD231PD  Y10, Y11, Y8
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again23
+
+past22:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Y9
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	CMPB         add+96(FP), $0x00
+	JE           past24
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y2, Y2
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y4, Y4
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y6, Y6
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y7, Y7
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y8, Y8
+
+past24:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past25
+	VMOVUPS Y0, (R9)
+
+past25:
+	TESTQ        $0x00000002, R8
+	JZ           past26
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past26:
+	TESTQ    $0x00000001, R8
+	JZ       past27
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past27:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past28
+	VMOVUPS Y0, (R9)
+
+past28:
+	TESTQ        $0x00000002, R8
+	JZ           past29
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past29:
+	TESTQ    $0x00000001, R8
+	JZ       past30
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past30:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R9
+	TESTQ   $0x00000004, R8
+	JZ      past31
+	VMOVUPS Y0, (R9)
+
+past31:
+	TESTQ        $0x00000002, R8
+	JZ           past32
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R9
+
+past32:
+	TESTQ    $0x00000001, R8
+	JZ       past33
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+
+past33:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, R8
+	JZ      past34
+	VMOVUPS Y0, (AX)
+
+past34:
+	TESTQ        $0x00000002, R8
+	JZ           past35
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past35:
+	TESTQ    $0x00000001, R8
+	JZ       past36
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past36:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips2F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x03, SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), DI
+	SUBQ $0x00000008, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       depth+80(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y4
+	VMOVUPS      32(R8), Y5
+	VBROADCASTSD (R9), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R9)(SI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DX, R9
+	ADDQ         BX, R8
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPB         add+96(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(R8), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(R8), Y4
+	VADDPD       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000008, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, DI
+	JZ           next
+	CMPQ         DI, $0x04
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y3
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (R8)(SI*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+88(FP), Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPB         add+96(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VMASKMOVPD   (CX), Y0, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y2, Y2
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past10
+	VMOVUPS Y0, (R8)
+
+past10:
+	TESTQ        $0x00000002, DI
+	JZ           past11
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past11:
+	TESTQ    $0x00000001, DI
+	JZ       past12
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past13
+	VMOVUPS Y0, (AX)
+
+past13:
+	TESTQ        $0x00000002, DI
+	JZ           past14
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past14:
+	TESTQ    $0x00000001, DI
+	JZ       past15
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	JMP next
+
+past6:
+	SUBQ         $0x04, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past16
+
+again17:
+	VMOVUPS      (CX), Y5
+	VMASKMOVPD   32(CX), Y0, Y6
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (R8)(SI*1), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFMADD231PD  Y6, Y7, Y4
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again17
+
+past16:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+88(FP), Y5
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPB         add+96(FP), $0x00
+	JE           past18
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (CX), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y4, Y4
+
+past18:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past19
+	VMOVUPS Y0, (R8)
+
+past19:
+	TESTQ        $0x00000002, DI
+	JZ           past20
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past20:
+	TESTQ    $0x00000001, DI
+	JZ       past21
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past21:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past22
+	VMOVUPS Y0, (AX)
+
+past22:
+	TESTQ        $0x00000002, DI
+	JZ           past23
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past23:
+	TESTQ    $0x00000001, DI
+	JZ       past24
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past24:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips1F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), AX
+	SHLQ $0x03, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), SI
+	SUBQ $0x00000008, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       depth+80(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y2
+	VMOVUPS      32(DI), Y3
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         DX, R8
+	ADDQ         BX, DI
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+88(FP), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPB         add+96(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (DI), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(DI), Y2
+	VADDPD       Y2, Y1, Y1
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000008, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, SI
+	JZ           next
+	CMPQ         SI, $0x04
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         depth+80(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y2
+	VBROADCASTSD (DI), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DX, DI
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+88(FP), Y2
+	VMULPD       Y2, Y1, Y1
+	CMPB         add+96(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), DI
+	SHLQ         $0x03, DI
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y1, Y1
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, SI
+	JZ      past10
+	VMOVUPS Y0, (AX)
+
+past10:
+	TESTQ        $0x00000002, SI
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000001, SI
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	JMP next
+
+past6:
+	SUBQ         $0x04, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         depth+80(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past13
+
+again14:
+	VMOVUPS      (CX), Y3
+	VMASKMOVPD   32(CX), Y0, Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y3, Y5, Y1
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         DX, DI
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R8
+	JGE          again14
+
+past13:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+88(FP), Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPB         add+96(FP), $0x00
+	JE           past15
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (CX), Y3
+	VADDPD       Y3, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y2, Y2
+
+past15:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, SI
+	JZ      past16
+	VMOVUPS Y0, (AX)
+
+past16:
+	TESTQ        $0x00000002, SI
+	JZ           past17
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past17:
+	TESTQ    $0x00000001, SI
+	JZ       past18
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past18:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2PackF64(dst *float64, b *float64, gap int, bStride int, depth int, panels int)
+// Requires: AVX, MMX+
+TEXT ·avx2PackF64(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ b+8(FP), CX
+	MOVQ gap+16(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStride+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ depth+32(FP), SI
+	SUBQ $0x00000001, SI
+	JL   past1
+
+again2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ panels+40(FP), R9
+	SUBQ $0x00000001, R9
+	JL   past3
+
+again4:
+	VMOVUPS    (R8), Y0
+	VMOVUPS    Y0, (DI)
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    32(R8), Y0
+	VMOVUPS    Y0, 32(DI)
+	ADDQ       DX, DI
+	ADDQ       $0x00000040, R8
+	SUBQ       $0x00000001, R9
+	JGE        again4
+
+past3:
+	ADDQ $0x00000001, R9
+	ADDQ $0x00000040, AX
+	ADDQ BX, CX
+	SUBQ $0x00000001, SI
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, SI
+	VZEROUPPER
+	RET
+
+// func avx2TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
+// Requires: AVX, MMX+
+TEXT ·avx2TransposeF64(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dstStride+48(FP), DX
-	SHLQ $0x02, DX
+	SHLQ $0x03, DX
 	MOVQ srcStride+56(FP), BX
-	SHLQ $0x02, BX
+	SHLQ $0x03, BX
 	MOVQ squares+64(FP), SI
 
 square:
 	MOVQ       CX, DI
 	VMOVUPS    (DI), Y0
+	PREFETCHT0 (DI)(BX*8)
 	ADDQ       BX, DI
 	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(BX*8)
 	ADDQ       BX, DI
 	VMOVUPS    (DI), Y2
+	PREFETCHT0 (DI)(BX*8)
 	ADDQ       BX, DI
 	VMOVUPS    (DI), Y3
+	PREFETCHT0 (DI)(BX*8)
 	ADDQ       BX, DI
-	VMOVUPS    (DI), Y4
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y5
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y6
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y7
-	ADDQ       BX, DI
-	VUNPCKLPS  Y2, Y0, Y8
-	VUNPCKHPS  Y2, Y0, Y0
-	VUNPCKLPS  Y3, Y1, Y2
-	VUNPCKHPS  Y3, Y1, Y1
-	VUNPCKLPS  Y2, Y8, Y3
-	VUNPCKHPS  Y2, Y8, Y2
-	VUNPCKLPS  Y1, Y0, Y8
-	VUNPCKHPS  Y1, Y0, Y0
-	VUNPCKLPS  Y6, Y4, Y1
-	VUNPCKHPS  Y6, Y4, Y4
-	VUNPCKLPS  Y7, Y5, Y6
-	VUNPCKHPS  Y7, Y5, Y5
-	VUNPCKLPS  Y6, Y1, Y7
-	VUNPCKHPS  Y6, Y1, Y1
-	VUNPCKLPS  Y5, Y4, Y6
-	VUNPCKHPS  Y5, Y4, Y4
-	VPERM2F128 $0x20, Y7, Y3, Y5
-	VMOVUPS    Y5, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x20, Y1, Y2, Y5
-	VMOVUPS    Y5, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x20, Y6, Y8, Y5
-	VMOVUPS    Y5, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x20, Y4, Y0, Y5
-	VMOVUPS    Y5, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y7, Y3, Y3
+	VUNPCKLPD  Y1, Y0, Y4
+	VUNPCKHPD  Y1, Y0, Y0
+	VUNPCKLPD  Y3, Y2, Y1
+	VUNPCKHPD  Y3, Y2, Y2
+	VPERM2F128 $0x20, Y1, Y4, Y3
 	VMOVUPS    Y3, (AX)
 	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y1, Y2, Y1
+	VPERM2F128 $0x20, Y2, Y0, Y3
+	VMOVUPS    Y3, (AX)
+	ADDQ       DX, AX
+	VPERM2F128 $0x31, Y1, Y4, Y1
 	VMOVUPS    Y1, (AX)
 	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y6, Y8, Y1
-	VMOVUPS    Y1, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y4, Y0, Y0
+	VPERM2F128 $0x31, Y2, Y0, Y0
 	VMOVUPS    Y0, (AX)
 	ADDQ       DX, AX
 	ADDQ       $0x20, CX
@@ -2356,15 +9789,193 @@ square:
 // func avx2ExpF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2ExpF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000010, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y0
+again2:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     64(CX)(BX*8), Y2
+	VMOVUPS     96(CX)(BX*8), Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y0, Y4, Y0
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y0, Y4, Y0
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y0, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y1, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VMOVUPS     Y2, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VMOVUPS     Y3, Y7
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y8
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y8, Y7
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y9
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y10
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, Y12
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y0, Y12
+	VMOVUPS     Y9, Y0
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y10, Y1
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y11, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y8, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y12, Y3
+	VMOVUPS     Y9, Y8
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y0, Y8
+	VMOVUPS     Y10, Y0
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y1, Y0
+	VMOVUPS     Y11, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y1
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VPSLLQ      $0x34, Y7, Y6
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y7
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y7
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y9
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y8, Y9
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y10
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y0, Y10
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y11
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y8, Y9
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y0, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y9, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y8, Y3
+	VMOVUPS     Y10, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y0, Y8
+	VMOVUPS     Y11, Y0
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y0
+	VMULPD      Y2, Y7, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y8, Y3
+	VMULPD      Y6, Y0, Y0
+	VMOVUPS     Y1, (AX)(BX*8)
+	VMOVUPS     Y2, 32(AX)(BX*8)
+	VMOVUPS     Y3, 64(AX)(BX*8)
+	VMOVUPS     Y0, 96(AX)(BX*8)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
 	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y1
@@ -2405,62 +10016,79 @@ by1:
 	VMOVUPS     Y2, Y2
 	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y0, Y2
 	VMULPD      Y1, Y2, Y0
-	VMOVUPS     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y1
-	VMOVUPS      Y1, Y2
-	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y3
-	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
-	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y2, Y3
-	VMOVUPS      Y3, Y4
-	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
-	VMOVUPS      Y3, Y1
-	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VPSLLQ       $0x34, Y2, Y2
-	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y3
-	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
-	VMULPD       Y2, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y2
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y2, Y1
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y1, Y2
+	VMOVUPS      Y2, Y3
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y0, Y3
+	VMOVUPS      Y2, Y0
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y3, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y2
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y0, Y2
+	VMULPD       Y1, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -2578,28 +10206,128 @@ DATA avx2F64_4000000000000000<>+16(SB)/8, $0x4000000000000000
 DATA avx2F64_4000000000000000<>+24(SB)/8, $0x4000000000000000
 GLOBL avx2F64_4000000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA avx2RampF64<>+0(SB)/8, $0x0000000000000000
-DATA avx2RampF64<>+8(SB)/8, $0x0000000000000001
-DATA avx2RampF64<>+16(SB)/8, $0x0000000000000002
-DATA avx2RampF64<>+24(SB)/8, $0x0000000000000003
-DATA avx2RampF64<>+32(SB)/8, $0x0000000000000004
-DATA avx2RampF64<>+40(SB)/8, $0x0000000000000005
-DATA avx2RampF64<>+48(SB)/8, $0x0000000000000006
-DATA avx2RampF64<>+56(SB)/8, $0x0000000000000007
-GLOBL avx2RampF64<>(SB), RODATA|NOPTR, $64
-
 // func avx2LogF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2LogF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000008, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y0
+again2:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y0, Y2
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y3
+	VMULPD      avx2F64_4350000000000000<>+0(SB), Y0, Y4
+	VMULPD      avx2F64_4350000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y2, Y4, Y0, Y4
+	VBLENDVPD   Y3, Y5, Y1, Y5
+	VMOVUPS     avx2F64_0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y2, avx2F64_404b000000000000<>+0(SB), Y6, Y2
+	VMOVUPS     avx2F64_0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y3, avx2F64_404b000000000000<>+0(SB), Y6, Y3
+	VPADDQ      avx2F64_00095f619980c433<>+0(SB), Y4, Y4
+	VPADDQ      avx2F64_00095f619980c433<>+0(SB), Y5, Y5
+	VPSRLQ      $0x34, Y4, Y6
+	VPSRLQ      $0x34, Y5, Y7
+	VORPD       avx2F64_4330000000000000<>+0(SB), Y6, Y6
+	VORPD       avx2F64_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      avx2F64_43300000000003ff<>+0(SB), Y6, Y6
+	VSUBPD      avx2F64_43300000000003ff<>+0(SB), Y7, Y7
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VANDPD      avx2F64_000fffffffffffff<>+0(SB), Y4, Y4
+	VANDPD      avx2F64_000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ      avx2F64_3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPADDQ      avx2F64_3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y4, Y4
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y4, Y6
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y5, Y7
+	VDIVPD      Y6, Y4, Y6
+	VDIVPD      Y7, Y5, Y7
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMOVUPS     avx2F64_3fb8618618618618<>+0(SB), Y10
+	VFMADD213PD avx2F64_3fbaf286bca1af28<>+0(SB), Y8, Y10
+	VMOVUPS     avx2F64_3fb8618618618618<>+0(SB), Y11
+	VFMADD213PD avx2F64_3fbaf286bca1af28<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fc1111111111111<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fc1111111111111<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fc3b13b13b13b14<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fc3b13b13b13b14<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fc745d1745d1746<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fc745d1745d1746<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fcc71c71c71c71c<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fcc71c71c71c71c<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fd2492492492492<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fd2492492492492<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fd999999999999a<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fd999999999999a<>+0(SB), Y9, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fe5555555555555<>+0(SB), Y8, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fe5555555555555<>+0(SB), Y9, Y11
+	VMULPD      Y10, Y8, Y8
+	VMULPD      Y11, Y9, Y9
+	VSUBPD      Y4, Y8, Y8
+	VSUBPD      Y5, Y9, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y4, Y8, Y6
+	VMOVUPS     Y7, Y4
+	VFMADD213PD Y5, Y9, Y4
+	VMOVUPS     Y2, Y5
+	VFMADD132PD avx2F64_3eb7f7d1cf79abca<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VFMADD132PD avx2F64_3eb7f7d1cf79abca<>+0(SB), Y4, Y6
+	VMOVUPS     Y2, Y2
+	VFMADD132PD avx2F64_3fe62e4000000000<>+0(SB), Y5, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD132PD avx2F64_3fe62e4000000000<>+0(SB), Y6, Y3
+	VCMPPD      $0x11, avx2F64_7ff0000000000000<>+0(SB), Y0, Y4
+	VCMPPD      $0x11, avx2F64_7ff0000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y4, Y2, Y0, Y2
+	VBLENDVPD   Y5, Y3, Y1, Y3
+	VCMPPD      $0x00, avx2F64_0000000000000000<>+0(SB), Y0, Y4
+	VCMPPD      $0x00, avx2F64_0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y4, avx2F64_fff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD   Y5, avx2F64_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD   Y0, avx2F64_7ff8000000000001<>+0(SB), Y2, Y0
+	VBLENDVPD   Y1, avx2F64_7ff8000000000001<>+0(SB), Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000008, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      avx2F64_4350000000000000<>+0(SB), Y0, Y2
 	VBLENDVPD   Y1, Y2, Y0, Y2
@@ -2648,78 +10376,89 @@ by1:
 	VBLENDVPD   Y2, avx2F64_fff0000000000000<>+0(SB), Y1, Y1
 	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y0, Y0
 	VBLENDVPD   Y0, avx2F64_7ff8000000000001<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y2
-	VMULPD       avx2F64_4350000000000000<>+0(SB), Y1, Y3
-	VBLENDVPD    Y2, Y3, Y1, Y3
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y4
-	VBLENDVPD    Y2, avx2F64_404b000000000000<>+0(SB), Y4, Y2
-	VPADDQ       avx2F64_00095f619980c433<>+0(SB), Y3, Y3
-	VPSRLQ       $0x34, Y3, Y4
-	VORPD        avx2F64_4330000000000000<>+0(SB), Y4, Y4
-	VSUBPD       avx2F64_43300000000003ff<>+0(SB), Y4, Y4
-	VSUBPD       Y2, Y4, Y2
-	VANDPD       avx2F64_000fffffffffffff<>+0(SB), Y3, Y3
-	VPADDQ       avx2F64_3fe6a09e667f3bcd<>+0(SB), Y3, Y3
-	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       avx2F64_4000000000000000<>+0(SB), Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VMULPD       Y4, Y4, Y5
-	VMOVUPS      avx2F64_3fb8618618618618<>+0(SB), Y6
-	VFMADD213PD  avx2F64_3fbaf286bca1af28<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fc1111111111111<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fc3b13b13b13b14<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fc745d1745d1746<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fcc71c71c71c71c<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fd2492492492492<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fd999999999999a<>+0(SB), Y5, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  avx2F64_3fe5555555555555<>+0(SB), Y5, Y6
-	VMULPD       Y6, Y5, Y5
-	VSUBPD       Y3, Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  Y3, Y5, Y4
-	VMOVUPS      Y2, Y3
-	VFMADD132PD  avx2F64_3eb7f7d1cf79abca<>+0(SB), Y4, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD132PD  avx2F64_3fe62e4000000000<>+0(SB), Y3, Y2
-	VCMPPD       $0x11, avx2F64_7ff0000000000000<>+0(SB), Y1, Y3
-	VBLENDVPD    Y3, Y2, Y1, Y2
-	VCMPPD       $0x00, avx2F64_0000000000000000<>+0(SB), Y1, Y3
-	VBLENDVPD    Y3, avx2F64_fff0000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x11, avx2F64_0000000000000000<>+0(SB), Y1, Y1
-	VBLENDVPD    Y1, avx2F64_7ff8000000000001<>+0(SB), Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y0, Y1
+	VMULPD       avx2F64_4350000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y2
+	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y3
+	VBLENDVPD    Y1, avx2F64_404b000000000000<>+0(SB), Y3, Y1
+	VPADDQ       avx2F64_00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y3
+	VORPD        avx2F64_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       avx2F64_43300000000003ff<>+0(SB), Y3, Y3
+	VSUBPD       Y1, Y3, Y1
+	VANDPD       avx2F64_000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       avx2F64_3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       avx2F64_4000000000000000<>+0(SB), Y2, Y3
+	VDIVPD       Y3, Y2, Y3
+	VMULPD       Y3, Y3, Y4
+	VMOVUPS      avx2F64_3fb8618618618618<>+0(SB), Y5
+	VFMADD213PD  avx2F64_3fbaf286bca1af28<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fc1111111111111<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fc3b13b13b13b14<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fc745d1745d1746<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fcc71c71c71c71c<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fd2492492492492<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fd999999999999a<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD213PD  avx2F64_3fe5555555555555<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y4, Y4
+	VSUBPD       Y2, Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  Y2, Y4, Y3
+	VMOVUPS      Y1, Y2
+	VFMADD132PD  avx2F64_3eb7f7d1cf79abca<>+0(SB), Y3, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD132PD  avx2F64_3fe62e4000000000<>+0(SB), Y2, Y1
+	VCMPPD       $0x11, avx2F64_7ff0000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y1
+	VCMPPD       $0x00, avx2F64_0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD    Y2, avx2F64_fff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD    Y0, avx2F64_7ff8000000000001<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
-
-DATA avx2F64_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA avx2F64_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA avx2F64_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA avx2F64_0000000000000000<>+24(SB)/8, $0x0000000000000000
-GLOBL avx2F64_0000000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA avx2F64_7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
 DATA avx2F64_7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
@@ -2847,12 +10586,6 @@ DATA avx2F64_3eb7f7d1cf79abca<>+16(SB)/8, $0x3eb7f7d1cf79abca
 DATA avx2F64_3eb7f7d1cf79abca<>+24(SB)/8, $0x3eb7f7d1cf79abca
 GLOBL avx2F64_3eb7f7d1cf79abca<>(SB), RODATA|NOPTR, $32
 
-DATA avx2F64_fff0000000000000<>+0(SB)/8, $0xfff0000000000000
-DATA avx2F64_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
-DATA avx2F64_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
-DATA avx2F64_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
-GLOBL avx2F64_fff0000000000000<>(SB), RODATA|NOPTR, $32
-
 DATA avx2F64_7ff8000000000001<>+0(SB)/8, $0x7ff8000000000001
 DATA avx2F64_7ff8000000000001<>+8(SB)/8, $0x7ff8000000000001
 DATA avx2F64_7ff8000000000001<>+16(SB)/8, $0x7ff8000000000001
@@ -2862,83 +10595,297 @@ GLOBL avx2F64_7ff8000000000001<>(SB), RODATA|NOPTR, $32
 // func avx2SqrtF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2SqrtF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000004, DX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
+again2:
+	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, BX
-	CMPQ    BX, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	SUBQ    $0x00000004, DX
+	JGE     again2
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past1:
+	ADDQ         $0x00000004, DX
+	JZ           past3
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VSQRTPD      Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past4
+	VMOVUPS      Y0, (AX)
 
-end:
+past4:
+	TESTQ        $0x00000002, DX
+	JZ           past5
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past5:
+	TESTQ    $0x00000001, DX
+	JZ       past6
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past6:
+past3:
 	VZEROUPPER
 	RET
 
 // func avx2ReLUF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2ReLUF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000010, DX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
+again2:
+	VMOVUPS (CX)(BX*8), Y0
+	VMOVUPS 32(CX)(BX*8), Y1
+	VMOVUPS 64(CX)(BX*8), Y2
+	VMOVUPS 96(CX)(BX*8), Y3
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y4
+	VMAXPD  Y0, Y4, Y0
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y4
+	VMAXPD  Y1, Y4, Y1
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y4
+	VMAXPD  Y2, Y4, Y2
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y4
+	VMAXPD  Y3, Y4, Y3
+	VMOVUPS Y0, (AX)(BX*8)
+	VMOVUPS Y1, 32(AX)(BX*8)
+	VMOVUPS Y2, 64(AX)(BX*8)
+	VMOVUPS Y3, 96(AX)(BX*8)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
 	VMAXPD  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, BX
-	CMPQ    BX, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	SUBQ    $0x00000004, DX
+	JGE     again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2SigmoidF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2SigmoidF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x0000000c, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y0
+again2:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     64(CX)(BX*8), Y2
+	VORPD       avx2F64_8000000000000000<>+0(SB), Y0, Y3
+	VORPD       avx2F64_8000000000000000<>+0(SB), Y1, Y4
+	VORPD       avx2F64_8000000000000000<>+0(SB), Y2, Y5
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y6
+	VMAXPD      Y3, Y6, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y6
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y6
+	VMINPD      Y4, Y6, Y4
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y6
+	VMINPD      Y5, Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y7
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y8
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y8, Y7
+	VMOVUPS     Y5, Y8
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y9
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y9, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y9
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y7, Y10
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y8, Y11
+	VMOVUPS     Y9, Y12
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y12
+	VMOVUPS     Y10, Y3
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y4, Y3
+	VMOVUPS     Y11, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y5, Y4
+	VMOVUPS     Y9, Y5
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y12, Y5
+	VMOVUPS     Y10, Y9
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y3, Y9
+	VMOVUPS     Y11, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y3
+	VPSLLQ      $0x34, Y6, Y4
+	VPSLLQ      $0x34, Y7, Y6
+	VPSLLQ      $0x34, Y8, Y7
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y8
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y5, Y8
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y10
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y9, Y10
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y11
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y10
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y9, Y10
+	VMOVUPS     Y11, Y11
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y10, Y5
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y9, Y5
+	VMOVUPS     Y11, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y9
+	VMULPD      Y4, Y8, Y3
+	VMULPD      Y6, Y5, Y4
+	VMULPD      Y7, Y9, Y5
+	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VCMPPD      $0x11, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y6
+	VBLENDVPD   Y0, Y3, Y6, Y0
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y6
+	VBLENDVPD   Y1, Y4, Y6, Y1
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y6
+	VBLENDVPD   Y2, Y5, Y6, Y2
+	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y5, Y5
+	VDIVPD      Y3, Y0, Y0
+	VDIVPD      Y4, Y1, Y1
+	VDIVPD      Y5, Y2, Y2
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	VMOVUPS     Y2, 64(AX)(BX*8)
+	ADDQ        $0x0000000c, BX
+	SUBQ        $0x0000000c, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y0
 	VORPD       avx2F64_8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
@@ -2985,68 +10932,85 @@ by1:
 	VBLENDVPD   Y0, Y1, Y2, Y0
 	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
 	VDIVPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VORPD        avx2F64_8000000000000000<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y4
-	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
-	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
-	VMULPD       Y3, Y4, Y2
-	VCMPPD       $0x11, avx2F64_0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      avx2F64_3ff0000000000000<>+0(SB), Y3
-	VBLENDVPD    Y1, Y2, Y3, Y1
-	VADDPD       avx2F64_3ff0000000000000<>+0(SB), Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VORPD        avx2F64_8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y3
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VCMPPD       $0x11, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      avx2F64_3ff0000000000000<>+0(SB), Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VADDPD       avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -3059,15 +11023,199 @@ GLOBL avx2F64_8000000000000000<>(SB), RODATA|NOPTR, $32
 // func avx2SoftplusF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2SoftplusF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x00000008, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y0
+again2:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VORPD       avx2F64_8000000000000000<>+0(SB), Y0, Y2
+	VORPD       avx2F64_8000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y2, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y3, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y6
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y8
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y8
+	VMOVUPS     Y7, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y6, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y8, Y3
+	VMOVUPS     Y7, Y6
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y6
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y5
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y5
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y7
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y6, Y7
+	VMOVUPS     Y5, Y5
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y6, Y3
+	VMULPD      Y2, Y5, Y2
+	VMULPD      Y4, Y3, Y3
+	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      avx2F64_3ff0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     avx2F64_0000000000000000<>+0(SB), Y6
+	VMAXPD      Y0, Y6, Y0
+	VMOVUPS     avx2F64_0000000000000000<>+0(SB), Y6
+	VMAXPD      Y1, Y6, Y1
+	VPADDQ      avx2F64_00095f619980c433<>+0(SB), Y4, Y6
+	VPADDQ      avx2F64_00095f619980c433<>+0(SB), Y5, Y7
+	VPSRLQ      $0x34, Y6, Y8
+	VPSRLQ      $0x34, Y7, Y9
+	VORPD       avx2F64_4330000000000000<>+0(SB), Y8, Y8
+	VORPD       avx2F64_4330000000000000<>+0(SB), Y9, Y9
+	VSUBPD      avx2F64_43300000000003ff<>+0(SB), Y8, Y8
+	VSUBPD      avx2F64_43300000000003ff<>+0(SB), Y9, Y9
+	VANDPD      avx2F64_000fffffffffffff<>+0(SB), Y6, Y6
+	VANDPD      avx2F64_000fffffffffffff<>+0(SB), Y7, Y7
+	VPADDQ      avx2F64_3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VPADDQ      avx2F64_3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y6, Y6
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y7, Y7
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y6, Y10
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y7, Y11
+	VDIVPD      Y10, Y6, Y10
+	VDIVPD      Y11, Y7, Y11
+	VMULPD      Y10, Y10, Y12
+	VMULPD      Y11, Y11, Y13
+	VMOVUPS     avx2F64_3fb8618618618618<>+0(SB), Y14
+	VFMADD213PD avx2F64_3fbaf286bca1af28<>+0(SB), Y12, Y14
+	VMOVUPS     avx2F64_3fb8618618618618<>+0(SB), Y15
+	VFMADD213PD avx2F64_3fbaf286bca1af28<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fc1111111111111<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fc1111111111111<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fc3b13b13b13b14<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fc3b13b13b13b14<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fc745d1745d1746<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fc745d1745d1746<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fcc71c71c71c71c<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fcc71c71c71c71c<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fd2492492492492<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fd2492492492492<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fd999999999999a<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fd999999999999a<>+0(SB), Y13, Y15
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fe5555555555555<>+0(SB), Y12, Y14
+	VMOVUPS     Y15, Y15
+	VFMADD213PD avx2F64_3fe5555555555555<>+0(SB), Y13, Y15
+	VMULPD      Y14, Y12, Y12
+	VMULPD      Y15, Y13, Y13
+	VSUBPD      Y6, Y12, Y12
+	VSUBPD      Y7, Y13, Y13
+	VMOVUPS     Y10, Y10
+	VFMADD213PD Y6, Y12, Y10
+	VMOVUPS     Y11, Y6
+	VFMADD213PD Y7, Y13, Y6
+	VMOVUPS     Y8, Y7
+	VFMADD132PD avx2F64_3eb7f7d1cf79abca<>+0(SB), Y10, Y7
+	VMOVUPS     Y9, Y10
+	VFMADD132PD avx2F64_3eb7f7d1cf79abca<>+0(SB), Y6, Y10
+	VMOVUPS     Y8, Y6
+	VFMADD132PD avx2F64_3fe62e4000000000<>+0(SB), Y7, Y6
+	VMOVUPS     Y9, Y7
+	VFMADD132PD avx2F64_3fe62e4000000000<>+0(SB), Y10, Y7
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y4, Y8
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y5, Y9
+	VSUBPD      Y8, Y2, Y2
+	VSUBPD      Y9, Y3, Y3
+	VDIVPD      Y4, Y2, Y2
+	VDIVPD      Y5, Y3, Y3
+	VADDPD      Y2, Y6, Y2
+	VADDPD      Y3, Y7, Y3
+	VADDPD      Y2, Y0, Y0
+	VADDPD      Y3, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000008, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y0
 	VORPD       avx2F64_8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
@@ -3153,122 +11301,290 @@ by1:
 	VDIVPD      Y2, Y1, Y1
 	VADDPD      Y1, Y4, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VORPD        avx2F64_8000000000000000<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y4
-	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
-	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
-	VMULPD       Y3, Y4, Y2
-	VADDPD       avx2F64_3ff0000000000000<>+0(SB), Y2, Y3
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y4
-	VMAXPD       Y1, Y4, Y1
-	VPADDQ       avx2F64_00095f619980c433<>+0(SB), Y3, Y4
-	VPSRLQ       $0x34, Y4, Y5
-	VORPD        avx2F64_4330000000000000<>+0(SB), Y5, Y5
-	VSUBPD       avx2F64_43300000000003ff<>+0(SB), Y5, Y5
-	VANDPD       avx2F64_000fffffffffffff<>+0(SB), Y4, Y4
-	VPADDQ       avx2F64_3fe6a09e667f3bcd<>+0(SB), Y4, Y4
-	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       avx2F64_4000000000000000<>+0(SB), Y4, Y6
-	VDIVPD       Y6, Y4, Y6
-	VMULPD       Y6, Y6, Y7
-	VMOVUPS      avx2F64_3fb8618618618618<>+0(SB), Y8
-	VFMADD213PD  avx2F64_3fbaf286bca1af28<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fc1111111111111<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fc745d1745d1746<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fd2492492492492<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fd999999999999a<>+0(SB), Y7, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD213PD  avx2F64_3fe5555555555555<>+0(SB), Y7, Y8
-	VMULPD       Y8, Y7, Y7
-	VSUBPD       Y4, Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  Y4, Y7, Y6
-	VMOVUPS      Y5, Y4
-	VFMADD132PD  avx2F64_3eb7f7d1cf79abca<>+0(SB), Y6, Y4
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VORPD        avx2F64_8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y3
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VADDPD       avx2F64_3ff0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VPADDQ       avx2F64_00095f619980c433<>+0(SB), Y2, Y3
+	VPSRLQ       $0x34, Y3, Y4
+	VORPD        avx2F64_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       avx2F64_43300000000003ff<>+0(SB), Y4, Y4
+	VANDPD       avx2F64_000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       avx2F64_3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       avx2F64_4000000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      avx2F64_3fb8618618618618<>+0(SB), Y7
+	VFMADD213PD  avx2F64_3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fc1111111111111<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fc745d1745d1746<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fd2492492492492<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fd999999999999a<>+0(SB), Y6, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD213PD  avx2F64_3fe5555555555555<>+0(SB), Y6, Y7
+	VMULPD       Y7, Y6, Y6
+	VSUBPD       Y3, Y6, Y6
 	VMOVUPS      Y5, Y5
-	VFMADD132PD  avx2F64_3fe62e4000000000<>+0(SB), Y4, Y5
-	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y3, Y4
-	VSUBPD       Y4, Y2, Y2
-	VDIVPD       Y3, Y2, Y2
-	VADDPD       Y2, Y5, Y2
-	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VFMADD213PD  Y3, Y6, Y5
+	VMOVUPS      Y4, Y3
+	VFMADD132PD  avx2F64_3eb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD132PD  avx2F64_3fe62e4000000000<>+0(SB), Y3, Y4
+	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VADDPD       Y1, Y4, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2TanhF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2TanhF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	CMPQ BX, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	SUBQ $0x0000000c, DX
+	JL   past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y0
+again2:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     64(CX)(BX*8), Y2
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y0, Y3
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y2, Y5
+	VMOVUPS     avx2F64_4034000000000000<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMOVUPS     avx2F64_4034000000000000<>+0(SB), Y6
+	VMINPD      Y4, Y6, Y4
+	VMOVUPS     avx2F64_4034000000000000<>+0(SB), Y6
+	VMINPD      Y5, Y6, Y5
+	VADDPD      Y3, Y3, Y3
+	VADDPD      Y4, Y4, Y4
+	VADDPD      Y5, Y5, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003ff<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y7
+	VMOVUPS     avx2F64_43380000000003ff<>+0(SB), Y8
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y8, Y7
+	VMOVUPS     Y5, Y8
+	VMOVUPS     avx2F64_43380000000003ff<>+0(SB), Y9
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y9, Y8
+	VSUBPD      avx2F64_43380000000003ff<>+0(SB), Y6, Y9
+	VSUBPD      avx2F64_43380000000003ff<>+0(SB), Y7, Y10
+	VSUBPD      avx2F64_43380000000003ff<>+0(SB), Y8, Y11
+	VMOVUPS     Y9, Y12
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y12
+	VMOVUPS     Y10, Y3
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y4, Y3
+	VMOVUPS     Y11, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y5, Y4
+	VMOVUPS     Y9, Y5
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y12, Y5
+	VMOVUPS     Y10, Y9
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y3, Y9
+	VMOVUPS     Y11, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y3
+	VPSLLQ      $0x34, Y6, Y4
+	VPSLLQ      $0x34, Y7, Y6
+	VPSLLQ      $0x34, Y8, Y7
+	VMULPD      Y5, Y5, Y8
+	VMULPD      Y9, Y9, Y10
+	VMULPD      Y3, Y3, Y11
+	VMOVUPS     avx2F64_3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD avx2F64_3e21eed8eff8d898<>+0(SB), Y5, Y12
+	VMOVUPS     avx2F64_3de6124613a86d09<>+0(SB), Y13
+	VFMADD213PD avx2F64_3e21eed8eff8d898<>+0(SB), Y9, Y13
+	VMOVUPS     avx2F64_3de6124613a86d09<>+0(SB), Y14
+	VFMADD213PD avx2F64_3e21eed8eff8d898<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3e5ae64567f544e4<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3e5ae64567f544e4<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3e5ae64567f544e4<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3e927e4fb7789f5c<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3e927e4fb7789f5c<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3e927e4fb7789f5c<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3ec71de3a556c734<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3ec71de3a556c734<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3ec71de3a556c734<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3efa01a01a01a01a<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3efa01a01a01a01a<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3efa01a01a01a01a<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3f2a01a01a01a01a<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3f2a01a01a01a01a<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3f2a01a01a01a01a<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3f56c16c16c16c17<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3f56c16c16c16c17<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3f56c16c16c16c17<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3f81111111111111<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3f81111111111111<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3f81111111111111<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3fa5555555555555<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3fa5555555555555<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fa5555555555555<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3fc5555555555555<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3fc5555555555555<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fc5555555555555<>+0(SB), Y3, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD213PD avx2F64_3fe0000000000000<>+0(SB), Y5, Y12
+	VMOVUPS     Y13, Y13
+	VFMADD213PD avx2F64_3fe0000000000000<>+0(SB), Y9, Y13
+	VMOVUPS     Y14, Y14
+	VFMADD213PD avx2F64_3fe0000000000000<>+0(SB), Y3, Y14
+	VMOVUPS     Y8, Y8
+	VFMADD213PD Y5, Y12, Y8
+	VMOVUPS     Y10, Y5
+	VFMADD213PD Y9, Y13, Y5
+	VMOVUPS     Y11, Y9
+	VFMADD213PD Y3, Y14, Y9
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y4, Y3
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y6, Y10
+	VSUBPD      avx2F64_3ff0000000000000<>+0(SB), Y7, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD Y3, Y4, Y8
+	VMOVUPS     Y5, Y3
+	VFMADD213PD Y10, Y6, Y3
+	VMOVUPS     Y9, Y4
+	VFMADD213PD Y11, Y7, Y4
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y8, Y5
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VADDPD      avx2F64_4000000000000000<>+0(SB), Y4, Y7
+	VDIVPD      Y5, Y8, Y5
+	VDIVPD      Y6, Y3, Y3
+	VDIVPD      Y7, Y4, Y4
+	VANDPD      avx2F64_8000000000000000<>+0(SB), Y0, Y0
+	VANDPD      avx2F64_8000000000000000<>+0(SB), Y1, Y1
+	VANDPD      avx2F64_8000000000000000<>+0(SB), Y2, Y2
+	VORPD       Y0, Y5, Y0
+	VORPD       Y1, Y3, Y1
+	VORPD       Y2, Y4, Y2
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	VMOVUPS     Y2, 64(AX)(BX*8)
+	ADDQ        $0x0000000c, BX
+	SUBQ        $0x0000000c, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y0
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     avx2F64_4034000000000000<>+0(SB), Y2
 	VMINPD      Y1, Y2, Y1
@@ -3314,67 +11630,84 @@ by1:
 	VDIVPD      Y1, Y3, Y1
 	VANDPD      avx2F64_8000000000000000<>+0(SB), Y0, Y0
 	VORPD       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X0
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS      avx2F64_4034000000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VADDPD       Y2, Y2, Y2
-	VMOVUPS      Y2, Y3
-	VMOVUPS      avx2F64_43380000000003ff<>+0(SB), Y4
-	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
-	VSUBPD       avx2F64_43380000000003ff<>+0(SB), Y3, Y4
-	VMOVUPS      Y4, Y5
-	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y4, Y2
-	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VMULPD       Y2, Y2, Y4
-	VMOVUPS      avx2F64_3de6124613a86d09<>+0(SB), Y5
-	VFMADD213PD  avx2F64_3e21eed8eff8d898<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3e5ae64567f544e4<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3e927e4fb7789f5c<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3ec71de3a556c734<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3efa01a01a01a01a<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3f2a01a01a01a01a<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3f56c16c16c16c17<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3f81111111111111<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3fa5555555555555<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3fc5555555555555<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  avx2F64_3fe0000000000000<>+0(SB), Y2, Y5
+	VMASKMOVPD   (CX)(BX*8), Y0, Y0
+	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      avx2F64_4034000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VADDPD       Y1, Y1, Y1
+	VMOVUPS      Y1, Y2
+	VMOVUPS      avx2F64_43380000000003ff<>+0(SB), Y3
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD       avx2F64_43380000000003ff<>+0(SB), Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y1
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPS      avx2F64_3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  avx2F64_3e21eed8eff8d898<>+0(SB), Y1, Y4
 	VMOVUPS      Y4, Y4
-	VFMADD213PD  Y2, Y5, Y4
-	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y3, Y2
+	VFMADD213PD  avx2F64_3e5ae64567f544e4<>+0(SB), Y1, Y4
 	VMOVUPS      Y4, Y4
-	VFMADD213PD  Y2, Y3, Y4
-	VADDPD       avx2F64_4000000000000000<>+0(SB), Y4, Y2
-	VDIVPD       Y2, Y4, Y2
-	VANDPD       avx2F64_8000000000000000<>+0(SB), Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VFMADD213PD  avx2F64_3e927e4fb7789f5c<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ec71de3a556c734<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3efa01a01a01a01a<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f2a01a01a01a01a<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f56c16c16c16c17<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f81111111111111<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fa5555555555555<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fc5555555555555<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  Y1, Y4, Y3
+	VSUBPD       avx2F64_3ff0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD213PD  Y1, Y2, Y3
+	VADDPD       avx2F64_4000000000000000<>+0(SB), Y3, Y1
+	VDIVPD       Y1, Y3, Y1
+	VANDPD       avx2F64_8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -3471,344 +11804,753 @@ GLOBL avx2F64_3fe0000000000000<>(SB), RODATA|NOPTR, $32
 // func avx2AddF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2AddF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
-	VMOVUPS (BX)(AX*8), Y1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, SI
-	CMPQ    SI, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2SubF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2SubF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
-	VMOVUPS (BX)(AX*8), Y1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VSUBPD  Y4, Y0, Y0
+	VSUBPD  Y5, Y1, Y1
+	VSUBPD  Y6, Y2, Y2
+	VSUBPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, SI
-	CMPQ    SI, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VSUBPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MulF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2MulF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
-	VMOVUPS (BX)(AX*8), Y1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, SI
-	CMPQ    SI, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VMULPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2DivF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2DivF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS (DX)(AX*8), Y0
-	VMOVUPS (BX)(AX*8), Y1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VDIVPD  Y4, Y0, Y0
+	VDIVPD  Y5, Y1, Y1
+	VDIVPD  Y6, Y2, Y2
+	VDIVPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, SI
-	CMPQ    SI, $0x04
-	JGE     by1
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MaximumF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2MaximumF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*8), Y0
-	VMOVUPS   (BX)(AX*8), Y1
+again2:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x03, Y0, Y0, Y8
+	VCMPPD    $0x03, Y1, Y1, Y9
+	VCMPPD    $0x03, Y2, Y2, Y10
+	VCMPPD    $0x03, Y3, Y3, Y11
+	VMAXPD    Y4, Y0, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y2, Y6
+	VMAXPD    Y7, Y3, Y7
+	VBLENDVPD Y8, Y0, Y4, Y0
+	VBLENDVPD Y9, Y1, Y5, Y1
+	VBLENDVPD Y10, Y2, Y6, Y2
+	VBLENDVPD Y11, Y3, Y7, Y3
+	VMOVUPS   Y0, (AX)(SI*8)
+	VMOVUPS   Y1, 32(AX)(SI*8)
+	VMOVUPS   Y2, 64(AX)(SI*8)
+	VMOVUPS   Y3, 96(AX)(SI*8)
+	ADDQ      $0x00000010, SI
+	SUBQ      $0x00000010, BX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
 	VMAXPD    Y1, Y0, Y1
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*8)
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, SI
-	CMPQ      SI, $0x04
-	JGE       by1
+	VMOVUPS   Y0, (AX)(SI*8)
+	ADDQ      $0x00000004, SI
+	SUBQ      $0x00000004, BX
+	JGE       again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VCMPPD       $0x03, Y1, Y1, Y3
-	VMAXPD       Y2, Y1, Y2
-	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMAXPD       Y0, Y1, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2MinimumF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2MinimumF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*8), Y0
-	VMOVUPS   (BX)(AX*8), Y1
+again2:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x03, Y0, Y0, Y8
+	VCMPPD    $0x03, Y1, Y1, Y9
+	VCMPPD    $0x03, Y2, Y2, Y10
+	VCMPPD    $0x03, Y3, Y3, Y11
+	VMINPD    Y4, Y0, Y4
+	VMINPD    Y5, Y1, Y5
+	VMINPD    Y6, Y2, Y6
+	VMINPD    Y7, Y3, Y7
+	VBLENDVPD Y8, Y0, Y4, Y0
+	VBLENDVPD Y9, Y1, Y5, Y1
+	VBLENDVPD Y10, Y2, Y6, Y2
+	VBLENDVPD Y11, Y3, Y7, Y3
+	VMOVUPS   Y0, (AX)(SI*8)
+	VMOVUPS   Y1, 32(AX)(SI*8)
+	VMOVUPS   Y2, 64(AX)(SI*8)
+	VMOVUPS   Y3, 96(AX)(SI*8)
+	ADDQ      $0x00000010, SI
+	SUBQ      $0x00000010, BX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
 	VMINPD    Y1, Y0, Y1
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*8)
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, SI
-	CMPQ      SI, $0x04
-	JGE       by1
+	VMOVUPS   Y0, (AX)(SI*8)
+	ADDQ      $0x00000004, SI
+	SUBQ      $0x00000004, BX
+	JGE       again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VCMPPD       $0x03, Y1, Y1, Y3
-	VMINPD       Y2, Y1, Y2
-	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMINPD       Y0, Y1, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2GreaterF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2GreaterF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*8), Y0
-	VMOVUPS   (BX)(AX*8), Y1
-	VCMPPD    $0x1e, Y1, Y0, Y0
-	VMOVUPS   avx2F64_0000000000000000<>+0(SB), Y1
-	VBLENDVPD Y0, avx2F64_3ff0000000000000<>+0(SB), Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*8)
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, SI
-	CMPQ      SI, $0x04
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VCMPPD  $0x1e, Y4, Y0, Y0
+	VCMPPD  $0x1e, Y5, Y1, Y1
+	VCMPPD  $0x1e, Y6, Y2, Y2
+	VCMPPD  $0x1e, Y7, Y3, Y3
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y0
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VCMPPD       $0x1e, Y2, Y1, Y1
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y2
-	VBLENDVPD    Y1, avx2F64_3ff0000000000000<>+0(SB), Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VCMPPD       $0x1e, Y0, Y1, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2EqualF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2EqualF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*8), Y0
-	VMOVUPS   (BX)(AX*8), Y1
-	VCMPPD    $0x00, Y1, Y0, Y0
-	VMOVUPS   avx2F64_0000000000000000<>+0(SB), Y1
-	VBLENDVPD Y0, avx2F64_3ff0000000000000<>+0(SB), Y1, Y0
-	VMOVUPS   Y0, (CX)(AX*8)
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, SI
-	CMPQ      SI, $0x04
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VCMPPD  $0x00, Y4, Y0, Y0
+	VCMPPD  $0x00, Y5, Y1, Y1
+	VCMPPD  $0x00, Y6, Y2, Y2
+	VCMPPD  $0x00, Y7, Y3, Y3
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y0
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VCMPPD       $0x00, Y2, Y1, Y1
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y2
-	VBLENDVPD    Y1, avx2F64_3ff0000000000000<>+0(SB), Y2, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VCMPPD       $0x00, Y0, Y1, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
 // func avx2GateF64(dst []float64, x []float64, y []float64)
 // Requires: AVX, AVX2
 TEXT ·avx2GateF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ y_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	CMPQ SI, $0x04
-	JL   done1
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	SUBQ $0x00000010, BX
+	JL   past1
 
-by1:
-	VMOVUPS   (DX)(AX*8), Y0
-	VMOVUPS   (BX)(AX*8), Y1
-	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS   avx2F64_0000000000000000<>+0(SB), Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (CX)(AX*8)
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, SI
-	CMPQ      SI, $0x04
-	JGE       by1
+again2:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y4, Y4
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y5, Y5
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y6, Y6
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y7, Y7
+	VANDPD  Y0, Y4, Y0
+	VANDPD  Y1, Y5, Y1
+	VANDPD  Y2, Y6, Y2
+	VANDPD  Y3, Y7, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X0
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DX)(AX*8), Y0, Y1
-	VMASKMOVPD   (BX)(AX*8), Y0, Y2
-	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y3
-	VBLENDVPD    Y2, Y1, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (CX)(AX*8)
+	VMASKMOVPD   (CX)(SI*8), Y0, Y1
+	VMASKMOVPD   (DX)(SI*8), Y0, Y0
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -3816,40 +12558,59 @@ end:
 // Requires: AVX, AVX2
 TEXT ·avx2FillF64(SB), NOSPLIT, $0-32
 	VBROADCASTSD a+24(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         AX, AX
-	CMPQ         DX, $0x08
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	SUBQ         $0x00000010, CX
+	JL           past1
 
-by2:
-	VMOVUPS Y0, (CX)(AX*8)
-	VMOVUPS Y0, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, DX
-	CMPQ    DX, $0x08
-	JGE     by2
+again2:
+	VMOVUPS Y0, (AX)(DX*8)
+	VMOVUPS Y0, 32(AX)(DX*8)
+	VMOVUPS Y0, 64(AX)(DX*8)
+	VMOVUPS Y0, 96(AX)(DX*8)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, CX
+	JGE     again2
 
-done2:
-	CMPQ DX, $0x04
-	JL   done1
+past1:
+	ADDQ $0x00000010, CX
+	SUBQ $0x00000004, CX
+	JL   past3
 
-by1:
-	VMOVUPS Y0, (CX)(AX*8)
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, DX
-	CMPQ    DX, $0x04
-	JGE     by1
+again4:
+	VMOVUPS Y0, (AX)(DX*8)
+	ADDQ    $0x00000004, DX
+	SUBQ    $0x00000004, CX
+	JGE     again4
 
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X1
+past3:
+	ADDQ         $0x00000004, CX
+	JZ           past5
+	VMOVQ        CX, X1
 	VPBROADCASTQ X1, Y1
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
-	VMASKMOVPD   Y0, Y1, (CX)(AX*8)
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(DX*8), AX
+	TESTQ        $0x00000004, CX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, CX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, CX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -3858,53 +12619,78 @@ end:
 TEXT ·avx2AffineF64(SB), NOSPLIT, $0-64
 	VBROADCASTSD a+48(FP), Y0
 	VBROADCASTSD b+56(FP), Y1
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	CMPQ         BX, $0x08
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000010, DX
+	JL           past1
 
-by2:
-	VMOVUPS     (DX)(AX*8), Y2
+again2:
+	VMOVUPS     (CX)(BX*8), Y2
+	VMOVUPS     32(CX)(BX*8), Y3
+	VMOVUPS     64(CX)(BX*8), Y4
+	VMOVUPS     96(CX)(BX*8), Y5
 	VMOVUPS     Y2, Y2
 	VFMADD213PD Y1, Y0, Y2
-	VMOVUPS     Y2, (CX)(AX*8)
-	VMOVUPS     32(DX)(AX*8), Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y1, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y1, Y0, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y1, Y0, Y5
+	VMOVUPS     Y2, (AX)(BX*8)
+	VMOVUPS     Y3, 32(AX)(BX*8)
+	VMOVUPS     Y4, 64(AX)(BX*8)
+	VMOVUPS     Y5, 96(AX)(BX*8)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PD Y1, Y0, Y2
-	VMOVUPS     Y2, 32(CX)(AX*8)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by2
+	VMOVUPS     Y2, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done2:
-	CMPQ BX, $0x04
-	JL   done1
-
-by1:
-	VMOVUPS     (DX)(AX*8), Y2
-	VMOVUPS     Y2, Y2
-	VFMADD213PD Y1, Y0, Y2
-	VMOVUPS     Y2, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
-
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X2
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X2
 	VPBROADCASTQ X2, Y2
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
-	VMASKMOVPD   (DX)(AX*8), Y2, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD213PD  Y1, Y0, Y3
-	VMASKMOVPD   Y3, Y2, (CX)(AX*8)
+	VMASKMOVPD   (CX)(BX*8), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
@@ -3912,74 +12698,454 @@ end:
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2AddScaledF64(SB), NOSPLIT, $0-56
 	VBROADCASTSD a+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	CMPQ         BX, $0x08
-	JL           done2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000010, DX
+	JL           past1
 
-by2:
-	VMOVUPS     (DX)(AX*8), Y1
-	VMOVUPS     (CX)(AX*8), Y2
+again2:
+	VMOVUPS     (CX)(BX*8), Y1
+	VMOVUPS     32(CX)(BX*8), Y2
+	VMOVUPS     64(CX)(BX*8), Y3
+	VMOVUPS     96(CX)(BX*8), Y4
+	VMOVUPS     (AX)(BX*8), Y5
+	VMOVUPS     32(AX)(BX*8), Y6
+	VMOVUPS     64(AX)(BX*8), Y7
+	VMOVUPS     96(AX)(BX*8), Y8
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y5, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y6, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y7, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y8, Y0, Y4
+	VMOVUPS     Y1, (AX)(BX*8)
+	VMOVUPS     Y2, 32(AX)(BX*8)
+	VMOVUPS     Y3, 64(AX)(BX*8)
+	VMOVUPS     Y4, 96(AX)(BX*8)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y1
+	VMOVUPS     (AX)(BX*8), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD213PD Y2, Y0, Y1
-	VMOVUPS     Y1, (CX)(AX*8)
-	VMOVUPS     32(DX)(AX*8), Y1
-	VMOVUPS     32(CX)(AX*8), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PD Y2, Y0, Y1
-	VMOVUPS     Y1, 32(CX)(AX*8)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, BX
-	CMPQ        BX, $0x08
-	JGE         by2
+	VMOVUPS     Y1, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
 
-done2:
-	CMPQ BX, $0x04
-	JL   done1
-
-by1:
-	VMOVUPS     (DX)(AX*8), Y1
-	VMOVUPS     (CX)(AX*8), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PD Y2, Y0, Y1
-	VMOVUPS     Y1, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
-
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X1
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
-	VMASKMOVPD   (DX)(AX*8), Y1, Y2
-	VMASKMOVPD   (CX)(AX*8), Y1, Y3
+	VMASKMOVPD   (CX)(BX*8), Y1, Y2
+	VMASKMOVPD   (AX)(BX*8), Y1, Y1
 	VMOVUPS      Y2, Y2
-	VFMADD213PD  Y3, Y0, Y2
-	VMASKMOVPD   Y2, Y1, (CX)(AX*8)
+	VFMADD213PD  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
 	VZEROUPPER
 	RET
 
-// func avx2AddExpF64(sum []float64, slope []float64, x []float64, a float64)
+// func avx2AddSquareF64(sum []float64, x []float64, centre float64, weight float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2AddExpF64(SB), NOSPLIT, $0-80
-	VBROADCASTSD a+72(FP), Y0
-	MOVQ         sum_base+0(FP), CX
-	MOVQ         slope_base+24(FP), DX
-	MOVQ         x_base+48(FP), BX
-	MOVQ         sum_len+8(FP), SI
-	XORQ         AX, AX
-	CMPQ         SI, $0x04
-	JL           done1
+TEXT ·avx2AddSquareF64(SB), NOSPLIT, $0-64
+	VBROADCASTSD centre+48(FP), Y0
+	VBROADCASTSD weight+56(FP), Y1
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         sum_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000010, DX
+	JL           past1
 
-by1:
-	VMOVUPS     (BX)(AX*8), Y1
+again2:
+	VMOVUPS     (CX)(BX*8), Y2
+	VMOVUPS     32(CX)(BX*8), Y3
+	VMOVUPS     64(CX)(BX*8), Y4
+	VMOVUPS     96(CX)(BX*8), Y5
+	VSUBPD      Y0, Y2, Y2
+	VSUBPD      Y0, Y3, Y3
+	VSUBPD      Y0, Y4, Y4
+	VSUBPD      Y0, Y5, Y5
+	VMULPD      Y2, Y2, Y2
+	VMULPD      Y3, Y3, Y3
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VMOVUPS     (AX)(BX*8), Y6
+	VMOVUPS     32(AX)(BX*8), Y7
+	VMOVUPS     64(AX)(BX*8), Y8
+	VMOVUPS     96(AX)(BX*8), Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y6, Y1, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y7, Y1, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y8, Y1, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y9, Y1, Y5
+	VMOVUPS     Y2, (AX)(BX*8)
+	VMOVUPS     Y3, 32(AX)(BX*8)
+	VMOVUPS     Y4, 64(AX)(BX*8)
+	VMOVUPS     Y5, 96(AX)(BX*8)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y2
+	VSUBPD      Y0, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VMOVUPS     (AX)(BX*8), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y3, Y1, Y2
+	VMOVUPS     Y2, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (CX)(BX*8), Y2, Y3
+	VSUBPD       Y0, Y3, Y0
+	VMULPD       Y0, Y0, Y0
+	VMASKMOVPD   (AX)(BX*8), Y2, Y2
+	VMOVUPS      Y0, Y0
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2DistancesF64(dst []float64, products []float64, norms []float64, norm float64)
+// Requires: AVX, AVX2
+TEXT ·avx2DistancesF64(SB), NOSPLIT, $0-80
+	VBROADCASTSD norm+72(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         products_base+24(FP), CX
+	MOVQ         norms_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x00000010, BX
+	JL           past1
+
+again2:
+	VMOVUPS (DX)(SI*8), Y1
+	VMOVUPS 32(DX)(SI*8), Y2
+	VMOVUPS 64(DX)(SI*8), Y3
+	VMOVUPS 96(DX)(SI*8), Y4
+	VADDPD  Y0, Y1, Y1
+	VADDPD  Y0, Y2, Y2
+	VADDPD  Y0, Y3, Y3
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS (CX)(SI*8), Y5
+	VMOVUPS 32(CX)(SI*8), Y6
+	VMOVUPS 64(CX)(SI*8), Y7
+	VMOVUPS 96(CX)(SI*8), Y8
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y5
+	VMAXPD  Y1, Y5, Y1
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y5
+	VMAXPD  Y2, Y5, Y2
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y5
+	VMAXPD  Y3, Y5, Y3
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y5
+	VMAXPD  Y4, Y5, Y4
+	VMOVUPS Y1, (AX)(SI*8)
+	VMOVUPS Y2, 32(AX)(SI*8)
+	VMOVUPS Y3, 64(AX)(SI*8)
+	VMOVUPS Y4, 96(AX)(SI*8)
+	ADDQ    $0x00000010, SI
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS (DX)(SI*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS (CX)(SI*8), Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+	SUBQ    $0x00000004, BX
+	JGE     again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(SI*8), Y1, Y2
+	VADDPD       Y0, Y2, Y0
+	VMASKMOVPD   (CX)(SI*8), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      avx2F64_0000000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2AddExps0F64(sum []float64, slope []float64, x []float64, a float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps0F64(SB), NOSPLIT, $0-80
+	VBROADCASTSD a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x0000000c, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMOVUPS     32(DX)(SI*8), Y2
+	VMOVUPS     64(DX)(SI*8), Y3
+	VMULPD      Y0, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y7
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y1
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y6
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y8
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y9
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y7, Y3
+	VMOVUPS     (AX)(SI*8), Y4
+	VMOVUPS     32(AX)(SI*8), Y5
+	VMOVUPS     64(AX)(SI*8), Y6
+	VADDPD      Y1, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VADDPD      Y3, Y6, Y6
+	VMOVUPS     Y4, (AX)(SI*8)
+	VMOVUPS     Y5, 32(AX)(SI*8)
+	VMOVUPS     Y6, 64(AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y4
+	VMOVUPS     32(CX)(SI*8), Y5
+	VMOVUPS     64(CX)(SI*8), Y6
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y4, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y5, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y6, Y0, Y3
+	VMOVUPS     Y1, (CX)(SI*8)
+	VMOVUPS     Y2, 32(CX)(SI*8)
+	VMOVUPS     Y3, 64(CX)(SI*8)
+	ADDQ        $0x0000000c, SI
+	SUBQ        $0x0000000c, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*8), Y1
 	VMULPD      Y0, Y1, Y1
 	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
@@ -4021,25 +13187,24 @@ by1:
 	VMOVUPS     Y3, Y3
 	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
 	VMULPD      Y2, Y3, Y1
-	VMOVUPS     (CX)(AX*8), Y2
+	VMOVUPS     (AX)(SI*8), Y2
 	VADDPD      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(AX*8)
-	VMOVUPS     (DX)(AX*8), Y2
+	VMOVUPS     Y2, (AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD213PD Y2, Y0, Y1
-	VMOVUPS     Y1, (DX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, SI
-	CMPQ        SI, $0x04
-	JGE         by1
+	VMOVUPS     Y1, (CX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JGE         again4
 
-done1:
-	TESTQ        SI, SI
-	JZ           end
-	VMOVQ        SI, X1
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Y1
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
-	VMASKMOVPD   (BX)(AX*8), Y1, Y2
+	VMASKMOVPD   (DX)(SI*8), Y1, Y2
 	VMULPD       Y0, Y2, Y2
 	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
@@ -4081,17 +13246,1212 @@ done1:
 	VMOVUPS      Y4, Y4
 	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
 	VMULPD       Y3, Y4, Y2
-	VMASKMOVPD   (CX)(AX*8), Y1, Y3
+	VMASKMOVPD   (AX)(SI*8), Y1, Y3
 	VADDPD       Y2, Y3, Y3
-	VMASKMOVPD   Y3, Y1, (CX)(AX*8)
-	VMASKMOVPD   (DX)(AX*8), Y1, Y3
-	VMOVUPS      Y2, Y2
-	VFMADD213PD  Y3, Y0, Y2
-	VMASKMOVPD   Y2, Y1, (DX)(AX*8)
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
 
-end:
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+
+past8:
+	VMASKMOVPD  (CX)(SI*8), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*8), AX
+	TESTQ       $0x00000004, BX
+	JZ          past9
+	VMOVUPS     Y0, (AX)
+
+past9:
+	TESTQ        $0x00000002, BX
+	JZ           past10
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past10:
+	TESTQ    $0x00000001, BX
+	JZ       past11
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past11:
+past5:
 	VZEROUPPER
 	RET
+
+// func avx2AddExps1F64(sum []float64, slope []float64, x []float64, a float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps1F64(SB), NOSPLIT, $0-80
+	VBROADCASTSD a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x0000000c, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMOVUPS     32(DX)(SI*8), Y2
+	VMOVUPS     64(DX)(SI*8), Y3
+	VMULPD      Y0, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y7
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y1
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y6
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y8
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y9
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y7, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y4
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y5
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y6
+	VANDPD      Y1, Y4, Y4
+	VANDPD      Y2, Y5, Y5
+	VANDPD      Y3, Y6, Y6
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VMULPD      Y6, Y6, Y6
+	VADDPD      Y4, Y1, Y7
+	VADDPD      Y5, Y2, Y8
+	VADDPD      Y6, Y3, Y9
+	VMOVUPS     Y4, Y4
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y5, Y1
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y3, Y2
+	VMOVUPS     (AX)(SI*8), Y3
+	VMOVUPS     32(AX)(SI*8), Y5
+	VMOVUPS     64(AX)(SI*8), Y6
+	VADDPD      Y7, Y3, Y3
+	VADDPD      Y8, Y5, Y5
+	VADDPD      Y9, Y6, Y6
+	VMOVUPS     Y3, (AX)(SI*8)
+	VMOVUPS     Y5, 32(AX)(SI*8)
+	VMOVUPS     Y6, 64(AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y3
+	VMOVUPS     32(CX)(SI*8), Y5
+	VMOVUPS     64(CX)(SI*8), Y6
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y3, Y0, Y4
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y5, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y6, Y0, Y2
+	VMOVUPS     Y4, (CX)(SI*8)
+	VMOVUPS     Y1, 32(CX)(SI*8)
+	VMOVUPS     Y2, 64(CX)(SI*8)
+	ADDQ        $0x0000000c, SI
+	SUBQ        $0x0000000c, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y3
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ      $0x34, Y2, Y2
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y3
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y2
+	VANDPD      Y1, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VADDPD      Y2, Y1, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS     (AX)(SI*8), Y1
+	VADDPD      Y3, Y1, Y1
+	VMOVUPS     Y1, (AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(SI*8), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y4
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMULPD       Y3, Y4, Y2
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y3
+	VANDPD       Y2, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y3, Y2, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD132PD  avx2F64_4000000000000000<>+0(SB), Y2, Y3
+	VMASKMOVPD   (AX)(SI*8), Y1, Y2
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      Y2, Y2
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y2, (AX)
+
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X2, (AX)
+	VMOVHLPS X2, X2, X2
+
+past8:
+	VMASKMOVPD  (CX)(SI*8), Y1, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*8), AX
+	TESTQ       $0x00000004, BX
+	JZ          past9
+	VMOVUPS     Y0, (AX)
+
+past9:
+	TESTQ        $0x00000002, BX
+	JZ           past10
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past10:
+	TESTQ    $0x00000001, BX
+	JZ       past11
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past11:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F64_2000000000000000<>+0(SB)/8, $0x2000000000000000
+DATA avx2F64_2000000000000000<>+8(SB)/8, $0x2000000000000000
+DATA avx2F64_2000000000000000<>+16(SB)/8, $0x2000000000000000
+DATA avx2F64_2000000000000000<>+24(SB)/8, $0x2000000000000000
+GLOBL avx2F64_2000000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2AddExps2F64(sum []float64, slope []float64, x []float64, a float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps2F64(SB), NOSPLIT, $0-80
+	VBROADCASTSD a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x0000000c, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMOVUPS     32(DX)(SI*8), Y2
+	VMOVUPS     64(DX)(SI*8), Y3
+	VMULPD      Y0, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y7
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y1
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y6
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y8
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y9
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y7, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y4
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y5
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y6
+	VANDPD      Y1, Y4, Y4
+	VANDPD      Y2, Y5, Y5
+	VANDPD      Y3, Y6, Y6
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VMULPD      Y6, Y6, Y6
+	VADDPD      Y4, Y1, Y7
+	VADDPD      Y5, Y2, Y8
+	VADDPD      Y6, Y3, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y3, Y2
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y4, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y5, Y11
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y6, Y12
+	VANDPD      Y4, Y3, Y3
+	VANDPD      Y5, Y11, Y4
+	VANDPD      Y6, Y12, Y5
+	VMULPD      Y3, Y3, Y3
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VADDPD      Y3, Y7, Y6
+	VADDPD      Y4, Y8, Y7
+	VADDPD      Y5, Y9, Y8
+	VMOVUPS     Y3, Y3
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y10, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y5, Y1
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y2, Y1
+	VMOVUPS     (AX)(SI*8), Y2
+	VMOVUPS     32(AX)(SI*8), Y5
+	VMOVUPS     64(AX)(SI*8), Y9
+	VADDPD      Y6, Y2, Y2
+	VADDPD      Y7, Y5, Y5
+	VADDPD      Y8, Y9, Y6
+	VMOVUPS     Y2, (AX)(SI*8)
+	VMOVUPS     Y5, 32(AX)(SI*8)
+	VMOVUPS     Y6, 64(AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y2
+	VMOVUPS     32(CX)(SI*8), Y5
+	VMOVUPS     64(CX)(SI*8), Y6
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y2, Y0, Y3
+	VMOVUPS     Y4, Y2
+	VFMADD213PD Y5, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y6, Y0, Y1
+	VMOVUPS     Y3, (CX)(SI*8)
+	VMOVUPS     Y2, 32(CX)(SI*8)
+	VMOVUPS     Y1, 64(CX)(SI*8)
+	ADDQ        $0x0000000c, SI
+	SUBQ        $0x0000000c, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y3
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ      $0x34, Y2, Y2
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y3
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y2
+	VANDPD      Y1, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VADDPD      Y2, Y1, Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y4
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y1
+	VANDPD      Y2, Y1, Y1
+	VMULPD      Y1, Y1, Y1
+	VADDPD      Y1, Y3, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y4, Y1
+	VMOVUPS     (AX)(SI*8), Y3
+	VADDPD      Y2, Y3, Y2
+	VMOVUPS     Y2, (AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, (CX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(SI*8), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y4
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMULPD       Y3, Y4, Y2
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y3
+	VANDPD       Y2, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y3, Y2, Y4
+	VMOVUPS      Y3, Y5
+	VFMADD132PD  avx2F64_4000000000000000<>+0(SB), Y2, Y5
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y2
+	VANDPD       Y3, Y2, Y2
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y4, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD132PD  avx2F64_4010000000000000<>+0(SB), Y5, Y2
+	VMASKMOVPD   (AX)(SI*8), Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
+
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+
+past8:
+	VMASKMOVPD  (CX)(SI*8), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*8), AX
+	TESTQ       $0x00000004, BX
+	JZ          past9
+	VMOVUPS     Y0, (AX)
+
+past9:
+	TESTQ        $0x00000002, BX
+	JZ           past10
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past10:
+	TESTQ    $0x00000001, BX
+	JZ       past11
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past11:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F64_4010000000000000<>+0(SB)/8, $0x4010000000000000
+DATA avx2F64_4010000000000000<>+8(SB)/8, $0x4010000000000000
+DATA avx2F64_4010000000000000<>+16(SB)/8, $0x4010000000000000
+DATA avx2F64_4010000000000000<>+24(SB)/8, $0x4010000000000000
+GLOBL avx2F64_4010000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2AddExps3F64(sum []float64, slope []float64, x []float64, a float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AddExps3F64(SB), NOSPLIT, $0-80
+	VBROADCASTSD a+72(FP), Y0
+	MOVQ         sum_base+0(FP), AX
+	MOVQ         slope_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         sum_len+8(FP), BX
+	XORQ         SI, SI
+	SUBQ         $0x0000000c, BX
+	JL           past1
+
+again2:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMOVUPS     32(DX)(SI*8), Y2
+	VMOVUPS     64(DX)(SI*8), Y3
+	VMULPD      Y0, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y5
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y5, Y4
+	VMOVUPS     Y2, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y5
+	VMOVUPS     Y3, Y6
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y7, Y6
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y4, Y7
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y5, Y8
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y6, Y9
+	VMOVUPS     Y7, Y10
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y8, Y1
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y9, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y10, Y3
+	VMOVUPS     Y8, Y7
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y1, Y7
+	VMOVUPS     Y9, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y1
+	VPSLLQ      $0x34, Y4, Y2
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y6
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y3, Y6
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y8
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y7, Y8
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y9
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y8
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y8, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y7, Y3
+	VMOVUPS     Y9, Y7
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y7, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y4
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y5
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y6
+	VANDPD      Y1, Y4, Y4
+	VANDPD      Y2, Y5, Y5
+	VANDPD      Y3, Y6, Y6
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VMULPD      Y6, Y6, Y6
+	VADDPD      Y4, Y1, Y7
+	VADDPD      Y5, Y2, Y8
+	VADDPD      Y6, Y3, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y6, Y2
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y3, Y2
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y4, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y5, Y11
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y6, Y12
+	VANDPD      Y4, Y3, Y3
+	VANDPD      Y5, Y11, Y4
+	VANDPD      Y6, Y12, Y5
+	VMULPD      Y3, Y3, Y3
+	VMULPD      Y4, Y4, Y4
+	VMULPD      Y5, Y5, Y5
+	VADDPD      Y3, Y7, Y6
+	VADDPD      Y4, Y8, Y7
+	VADDPD      Y5, Y9, Y8
+	VMOVUPS     Y3, Y9
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y10, Y9
+	VMOVUPS     Y4, Y10
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y1, Y10
+	VMOVUPS     Y5, Y1
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y2, Y1
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y2
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y4, Y11
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y5, Y12
+	VANDPD      Y3, Y2, Y2
+	VANDPD      Y4, Y11, Y3
+	VANDPD      Y5, Y12, Y4
+	VMULPD      Y2, Y2, Y2
+	VMULPD      Y3, Y3, Y3
+	VMULPD      Y4, Y4, Y4
+	VADDPD      Y2, Y6, Y5
+	VADDPD      Y3, Y7, Y6
+	VADDPD      Y4, Y8, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD132PD avx2F64_4020000000000000<>+0(SB), Y9, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD132PD avx2F64_4020000000000000<>+0(SB), Y10, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD132PD avx2F64_4020000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     (AX)(SI*8), Y1
+	VMOVUPS     32(AX)(SI*8), Y8
+	VMOVUPS     64(AX)(SI*8), Y9
+	VADDPD      Y5, Y1, Y1
+	VADDPD      Y6, Y8, Y5
+	VADDPD      Y7, Y9, Y6
+	VMOVUPS     Y1, (AX)(SI*8)
+	VMOVUPS     Y5, 32(AX)(SI*8)
+	VMOVUPS     Y6, 64(AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y1
+	VMOVUPS     32(CX)(SI*8), Y5
+	VMOVUPS     64(CX)(SI*8), Y6
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y3, Y1
+	VFMADD213PD Y5, Y0, Y1
+	VMOVUPS     Y4, Y3
+	VFMADD213PD Y6, Y0, Y3
+	VMOVUPS     Y2, (CX)(SI*8)
+	VMOVUPS     Y1, 32(CX)(SI*8)
+	VMOVUPS     Y3, 64(CX)(SI*8)
+	ADDQ        $0x0000000c, SI
+	SUBQ        $0x0000000c, BX
+	JGE         again2
+
+past1:
+	ADDQ $0x0000000c, BX
+	SUBQ $0x00000004, BX
+	JL   past3
+
+again4:
+	VMOVUPS     (DX)(SI*8), Y1
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     Y1, Y2
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y3
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y2
+	VSUBPD      avx2F64_43380000000003fe<>+0(SB), Y2, Y3
+	VMOVUPS     Y3, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y3, Y1
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VPSLLQ      $0x34, Y2, Y2
+	VMOVUPS     avx2F64_3df6124613a86d09<>+0(SB), Y3
+	VFMADD213PD avx2F64_3e31eed8eff8d898<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3e6ae64567f544e4<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ea27e4fb7789f5c<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ed71de3a556c734<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f0a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f3a01a01a01a01a<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f66c16c16c16c17<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3f91111111111111<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fb5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3fd5555555555555<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD avx2F64_4000000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y2
+	VANDPD      Y1, Y2, Y2
+	VMULPD      Y2, Y2, Y2
+	VADDPD      Y2, Y1, Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PD avx2F64_4000000000000000<>+0(SB), Y1, Y4
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y1
+	VANDPD      Y2, Y1, Y1
+	VMULPD      Y1, Y1, Y1
+	VADDPD      Y1, Y3, Y2
+	VMOVUPS     Y1, Y3
+	VFMADD132PD avx2F64_4010000000000000<>+0(SB), Y4, Y3
+	VCMPPD      $0x1e, avx2F64_2000000000000000<>+0(SB), Y1, Y4
+	VANDPD      Y1, Y4, Y1
+	VMULPD      Y1, Y1, Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD132PD avx2F64_4020000000000000<>+0(SB), Y3, Y1
+	VMOVUPS     (AX)(SI*8), Y3
+	VADDPD      Y2, Y3, Y2
+	VMOVUPS     Y2, (AX)(SI*8)
+	VMOVUPS     (CX)(SI*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, (CX)(SI*8)
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, BX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, BX
+	JZ           past5
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(SI*8), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      Y2, Y3
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y4
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y4, Y3
+	VSUBPD       avx2F64_43380000000003fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y4, Y2
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      avx2F64_3df6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  avx2F64_3e31eed8eff8d898<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3e6ae64567f544e4<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ea27e4fb7789f5c<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ed71de3a556c734<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f0a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f3a01a01a01a01a<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f66c16c16c16c17<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3f91111111111111<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fb5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3fd5555555555555<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD213PD  avx2F64_4000000000000000<>+0(SB), Y2, Y4
+	VMULPD       Y3, Y4, Y2
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y3
+	VANDPD       Y2, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y3, Y2, Y4
+	VMOVUPS      Y3, Y5
+	VFMADD132PD  avx2F64_4000000000000000<>+0(SB), Y2, Y5
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y3, Y2
+	VANDPD       Y3, Y2, Y2
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y4, Y3
+	VMOVUPS      Y2, Y4
+	VFMADD132PD  avx2F64_4010000000000000<>+0(SB), Y5, Y4
+	VCMPPD       $0x1e, avx2F64_2000000000000000<>+0(SB), Y2, Y5
+	VANDPD       Y2, Y5, Y2
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD132PD  avx2F64_4020000000000000<>+0(SB), Y4, Y2
+	VMASKMOVPD   (AX)(SI*8), Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	LEAQ         (AX)(SI*8), AX
+	TESTQ        $0x00000004, BX
+	JZ           past6
+	VMOVUPS      Y3, (AX)
+
+past6:
+	TESTQ        $0x00000002, BX
+	JZ           past7
+	VMOVUPS      X3, (AX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, BX
+	JZ       past8
+	VMOVSD   X3, (AX)
+	VMOVHLPS X3, X3, X3
+
+past8:
+	VMASKMOVPD  (CX)(SI*8), Y1, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, Y0
+	LEAQ        (CX)(SI*8), AX
+	TESTQ       $0x00000004, BX
+	JZ          past9
+	VMOVUPS     Y0, (AX)
+
+past9:
+	TESTQ        $0x00000002, BX
+	JZ           past10
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past10:
+	TESTQ    $0x00000001, BX
+	JZ       past11
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past11:
+past5:
+	VZEROUPPER
+	RET
+
+DATA avx2F64_4020000000000000<>+0(SB)/8, $0x4020000000000000
+DATA avx2F64_4020000000000000<>+8(SB)/8, $0x4020000000000000
+DATA avx2F64_4020000000000000<>+16(SB)/8, $0x4020000000000000
+DATA avx2F64_4020000000000000<>+24(SB)/8, $0x4020000000000000
+GLOBL avx2F64_4020000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2AdamF64(x []float64, grad []float64, m []float64, v []float64, mix1 float64, mix2 float64, step float64, scale float64, floor float64, margin float64)
 // Requires: AVX, AVX2, FMA3
@@ -4101,81 +14461,198 @@ TEXT ·avx2AdamF64(SB), NOSPLIT, $0-144
 	VBROADCASTSD step+112(FP), Y2
 	VBROADCASTSD scale+120(FP), Y3
 	VBROADCASTSD floor+128(FP), Y4
-	MOVQ         x_base+0(FP), CX
-	MOVQ         grad_base+24(FP), DX
-	MOVQ         m_base+48(FP), BX
-	MOVQ         v_base+72(FP), SI
-	MOVQ         x_len+8(FP), DI
-	XORQ         AX, AX
-	CMPQ         DI, $0x04
-	JL           done1
+	MOVQ         x_base+0(FP), AX
+	MOVQ         grad_base+24(FP), CX
+	MOVQ         m_base+48(FP), DX
+	MOVQ         v_base+72(FP), BX
+	MOVQ         x_len+8(FP), SI
+	XORQ         DI, DI
+	SUBQ         $0x00000008, SI
+	JL           past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y5
-	VMOVUPS     (BX)(AX*8), Y6
+again2:
+	VMOVUPS     (CX)(DI*8), Y5
+	VMOVUPS     32(CX)(DI*8), Y6
+	VMOVUPS     (DX)(DI*8), Y7
+	VMOVUPS     32(DX)(DI*8), Y8
+	VSUBPD      Y7, Y5, Y9
+	VSUBPD      Y8, Y6, Y10
+	VMOVUPS     Y9, Y9
+	VFMADD213PD Y7, Y0, Y9
+	VMOVUPS     Y10, Y7
+	VFMADD213PD Y8, Y0, Y7
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y9, Y8
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y7, Y10
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y10, Y10
+	VBLENDVPD   Y8, avx2F64_0000000000000000<>+0(SB), Y9, Y8
+	VBLENDVPD   Y10, avx2F64_0000000000000000<>+0(SB), Y7, Y7
+	VMOVUPS     Y8, (DX)(DI*8)
+	VMOVUPS     Y7, 32(DX)(DI*8)
+	VMULPD      Y5, Y5, Y5
+	VMULPD      Y6, Y6, Y6
+	VMOVUPS     (BX)(DI*8), Y9
+	VMOVUPS     32(BX)(DI*8), Y10
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y9, Y1, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y10, Y1, Y6
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y6, Y10
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y10, Y10
+	VBLENDVPD   Y9, avx2F64_0000000000000000<>+0(SB), Y5, Y5
+	VBLENDVPD   Y10, avx2F64_0000000000000000<>+0(SB), Y6, Y6
+	VMOVUPS     Y5, (BX)(DI*8)
+	VMOVUPS     Y6, 32(BX)(DI*8)
+	VSQRTPD     Y5, Y5
+	VSQRTPD     Y6, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y4, Y3, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y4, Y3, Y6
+	VDIVPD      Y5, Y8, Y5
+	VDIVPD      Y6, Y7, Y6
+	VMOVUPS     (AX)(DI*8), Y7
+	VMOVUPS     32(AX)(DI*8), Y8
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y7, Y2, Y5
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y8, Y2, Y6
+	VMOVUPS     Y5, (AX)(DI*8)
+	VMOVUPS     Y6, 32(AX)(DI*8)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*8), Y5
+	VMOVUPS     (DX)(DI*8), Y6
 	VSUBPD      Y6, Y5, Y7
 	VMOVUPS     Y7, Y7
 	VFMADD213PD Y6, Y0, Y7
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y7, Y6
 	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y6, Y6
 	VBLENDVPD   Y6, avx2F64_0000000000000000<>+0(SB), Y7, Y6
-	VMOVUPS     Y6, (BX)(AX*8)
+	VMOVUPS     Y6, (DX)(DI*8)
 	VMULPD      Y5, Y5, Y5
-	VMOVUPS     (SI)(AX*8), Y7
+	VMOVUPS     (BX)(DI*8), Y7
 	VSUBPD      Y7, Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PD Y7, Y1, Y5
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y5, Y7
 	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y7, Y7
 	VBLENDVPD   Y7, avx2F64_0000000000000000<>+0(SB), Y5, Y5
-	VMOVUPS     Y5, (SI)(AX*8)
+	VMOVUPS     Y5, (BX)(DI*8)
 	VSQRTPD     Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PD Y4, Y3, Y5
 	VDIVPD      Y5, Y6, Y5
-	VMOVUPS     (CX)(AX*8), Y6
+	VMOVUPS     (AX)(DI*8), Y6
 	VMOVUPS     Y5, Y5
 	VFMADD213PD Y6, Y2, Y5
-	VMOVUPS     Y5, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, DI
-	CMPQ        DI, $0x04
-	JGE         by1
+	VMOVUPS     Y5, (AX)(DI*8)
+	ADDQ        $0x00000004, DI
+	SUBQ        $0x00000004, SI
+	JGE         again4
 
-done1:
-	TESTQ        DI, DI
-	JZ           end
-	VMOVQ        DI, X5
+past3:
+	ADDQ         $0x00000004, SI
+	JZ           past5
+	VMOVQ        SI, X5
 	VPBROADCASTQ X5, Y5
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y5, Y5
-	VMASKMOVPD   (DX)(AX*8), Y5, Y6
-	VMASKMOVPD   (BX)(AX*8), Y5, Y7
+	VMASKMOVPD   (CX)(DI*8), Y5, Y6
+	VMASKMOVPD   (DX)(DI*8), Y5, Y7
 	VSUBPD       Y7, Y6, Y8
 	VMOVUPS      Y8, Y8
 	VFMADD213PD  Y7, Y0, Y8
 	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y8, Y0
 	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, avx2F64_0000000000000000<>+0(SB), Y8, Y0
-	VMASKMOVPD   Y0, Y5, (BX)(AX*8)
-	VMULPD       Y6, Y6, Y6
-	VMASKMOVPD   (SI)(AX*8), Y5, Y7
-	VSUBPD       Y7, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD213PD  Y7, Y1, Y6
-	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y6, Y1
-	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y1
-	VBLENDVPD    Y1, avx2F64_0000000000000000<>+0(SB), Y6, Y1
-	VMASKMOVPD   Y1, Y5, (SI)(AX*8)
-	VSQRTPD      Y1, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD213PD  Y4, Y3, Y1
-	VDIVPD       Y1, Y0, Y0
-	VMASKMOVPD   (CX)(AX*8), Y5, Y1
-	VMOVUPS      Y0, Y0
-	VFMADD213PD  Y1, Y2, Y0
-	VMASKMOVPD   Y0, Y5, (CX)(AX*8)
+	VMOVUPS      Y0, Y7
+	LEAQ         (DX)(DI*8), CX
+	TESTQ        $0x00000004, SI
+	JZ           past6
+	VMOVUPS      Y7, (CX)
 
-end:
+past6:
+	TESTQ        $0x00000002, SI
+	JZ           past7
+	VMOVUPS      X7, (CX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+past7:
+	TESTQ    $0x00000001, SI
+	JZ       past8
+	VMOVSD   X7, (CX)
+	VMOVHLPS X7, X7, X7
+
+past8:
+	VMULPD      Y6, Y6, Y6
+	VMASKMOVPD  (BX)(DI*8), Y5, Y7
+	VSUBPD      Y7, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y7, Y1, Y6
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y6, Y1
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD   Y1, avx2F64_0000000000000000<>+0(SB), Y6, Y1
+	VMOVUPS     Y1, Y6
+	LEAQ        (BX)(DI*8), CX
+	TESTQ       $0x00000004, SI
+	JZ          past9
+	VMOVUPS     Y6, (CX)
+
+past9:
+	TESTQ        $0x00000002, SI
+	JZ           past10
+	VMOVUPS      X6, (CX)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $0x10, CX
+
+past10:
+	TESTQ    $0x00000001, SI
+	JZ       past11
+	VMOVSD   X6, (CX)
+	VMOVHLPS X6, X6, X6
+
+past11:
+	VSQRTPD     Y1, Y1
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y4, Y3, Y1
+	VDIVPD      Y1, Y0, Y0
+	VMASKMOVPD  (AX)(DI*8), Y5, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y1, Y2, Y0
+	VMOVUPS     Y0, Y0
+	LEAQ        (AX)(DI*8), AX
+	TESTQ       $0x00000004, SI
+	JZ          past12
+	VMOVUPS     Y0, (AX)
+
+past12:
+	TESTQ        $0x00000002, SI
+	JZ           past13
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past13:
+	TESTQ    $0x00000001, SI
+	JZ       past14
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past14:
+past5:
 	VZEROUPPER
 	RET
 
@@ -4188,34 +14665,108 @@ TEXT ·avx2AcclipF64(SB), NOSPLIT, $0-144
 	VBROADCASTSD scale+120(FP), Y3
 	VBROADCASTSD floor+128(FP), Y4
 	VBROADCASTSD margin+136(FP), Y5
-	MOVQ         x_base+0(FP), CX
-	MOVQ         grad_base+24(FP), DX
-	MOVQ         m_base+48(FP), BX
-	MOVQ         v_base+72(FP), SI
-	MOVQ         x_len+8(FP), DI
-	XORQ         AX, AX
-	CMPQ         DI, $0x04
-	JL           done1
+	MOVQ         x_base+0(FP), AX
+	MOVQ         grad_base+24(FP), CX
+	MOVQ         m_base+48(FP), DX
+	MOVQ         v_base+72(FP), BX
+	MOVQ         x_len+8(FP), SI
+	XORQ         DI, DI
+	SUBQ         $0x00000008, SI
+	JL           past1
 
-by1:
-	VMOVUPS     (DX)(AX*8), Y6
-	VMOVUPS     (BX)(AX*8), Y7
+again2:
+	VMOVUPS     (CX)(DI*8), Y6
+	VMOVUPS     32(CX)(DI*8), Y7
+	VMOVUPS     (DX)(DI*8), Y8
+	VMOVUPS     32(DX)(DI*8), Y9
+	VSUBPD      Y8, Y6, Y10
+	VSUBPD      Y9, Y7, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD213PD Y8, Y0, Y10
+	VMOVUPS     Y11, Y8
+	VFMADD213PD Y9, Y0, Y8
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y10, Y9
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y8, Y11
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y11, Y11
+	VBLENDVPD   Y9, avx2F64_0000000000000000<>+0(SB), Y10, Y9
+	VBLENDVPD   Y11, avx2F64_0000000000000000<>+0(SB), Y8, Y8
+	VMOVUPS     Y9, (DX)(DI*8)
+	VMOVUPS     Y8, 32(DX)(DI*8)
+	VMULPD      Y6, Y6, Y6
+	VMULPD      Y7, Y7, Y7
+	VMOVUPS     (BX)(DI*8), Y10
+	VMOVUPS     32(BX)(DI*8), Y11
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y10, Y1, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y11, Y1, Y7
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y7, Y11
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y11, Y11
+	VBLENDVPD   Y10, avx2F64_0000000000000000<>+0(SB), Y6, Y6
+	VBLENDVPD   Y11, avx2F64_0000000000000000<>+0(SB), Y7, Y7
+	VMOVUPS     Y6, (BX)(DI*8)
+	VMOVUPS     Y7, 32(BX)(DI*8)
+	VSQRTPD     Y6, Y6
+	VSQRTPD     Y7, Y7
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y9, Y10
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y8, Y11
+	VADDPD      Y5, Y10, Y10
+	VADDPD      Y5, Y11, Y11
+	VDIVPD      Y10, Y6, Y10
+	VDIVPD      Y11, Y7, Y11
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y12
+	VMINPD      Y10, Y12, Y10
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y12
+	VMINPD      Y11, Y12, Y11
+	VMULPD      Y10, Y9, Y9
+	VMULPD      Y11, Y8, Y8
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y4, Y3, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y4, Y3, Y7
+	VDIVPD      Y6, Y9, Y6
+	VDIVPD      Y7, Y8, Y7
+	VMOVUPS     (AX)(DI*8), Y8
+	VMOVUPS     32(AX)(DI*8), Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y8, Y2, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y9, Y2, Y7
+	VMOVUPS     Y6, (AX)(DI*8)
+	VMOVUPS     Y7, 32(AX)(DI*8)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*8), Y6
+	VMOVUPS     (DX)(DI*8), Y7
 	VSUBPD      Y7, Y6, Y8
 	VMOVUPS     Y8, Y8
 	VFMADD213PD Y7, Y0, Y8
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y8, Y7
 	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y7, Y7
 	VBLENDVPD   Y7, avx2F64_0000000000000000<>+0(SB), Y8, Y7
-	VMOVUPS     Y7, (BX)(AX*8)
+	VMOVUPS     Y7, (DX)(DI*8)
 	VMULPD      Y6, Y6, Y6
-	VMOVUPS     (SI)(AX*8), Y8
+	VMOVUPS     (BX)(DI*8), Y8
 	VSUBPD      Y8, Y6, Y6
 	VMOVUPS     Y6, Y6
 	VFMADD213PD Y8, Y1, Y6
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y6, Y8
 	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y8, Y8
 	VBLENDVPD   Y8, avx2F64_0000000000000000<>+0(SB), Y6, Y6
-	VMOVUPS     Y6, (SI)(AX*8)
+	VMOVUPS     Y6, (BX)(DI*8)
 	VSQRTPD     Y6, Y6
 	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y7, Y8
 	VADDPD      Y5, Y8, Y8
@@ -4226,706 +14777,109 @@ by1:
 	VMOVUPS     Y6, Y6
 	VFMADD213PD Y4, Y3, Y6
 	VDIVPD      Y6, Y7, Y6
-	VMOVUPS     (CX)(AX*8), Y7
+	VMOVUPS     (AX)(DI*8), Y7
 	VMOVUPS     Y6, Y6
 	VFMADD213PD Y7, Y2, Y6
-	VMOVUPS     Y6, (CX)(AX*8)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, DI
-	CMPQ        DI, $0x04
-	JGE         by1
+	VMOVUPS     Y6, (AX)(DI*8)
+	ADDQ        $0x00000004, DI
+	SUBQ        $0x00000004, SI
+	JGE         again4
 
-done1:
-	TESTQ        DI, DI
-	JZ           end
-	VMOVQ        DI, X6
+past3:
+	ADDQ         $0x00000004, SI
+	JZ           past5
+	VMOVQ        SI, X6
 	VPBROADCASTQ X6, Y6
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y6, Y6
-	VMASKMOVPD   (DX)(AX*8), Y6, Y7
-	VMASKMOVPD   (BX)(AX*8), Y6, Y8
+	VMASKMOVPD   (CX)(DI*8), Y6, Y7
+	VMASKMOVPD   (DX)(DI*8), Y6, Y8
 	VSUBPD       Y8, Y7, Y9
 	VMOVUPS      Y9, Y9
 	VFMADD213PD  Y8, Y0, Y9
 	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y9, Y0
 	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, avx2F64_0000000000000000<>+0(SB), Y9, Y0
-	VMASKMOVPD   Y0, Y6, (BX)(AX*8)
-	VMULPD       Y7, Y7, Y7
-	VMASKMOVPD   (SI)(AX*8), Y6, Y8
-	VSUBPD       Y8, Y7, Y7
-	VMOVUPS      Y7, Y7
-	VFMADD213PD  Y8, Y1, Y7
-	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y7, Y1
-	VCMPPD       $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y1
-	VBLENDVPD    Y1, avx2F64_0000000000000000<>+0(SB), Y7, Y1
-	VMASKMOVPD   Y1, Y6, (SI)(AX*8)
-	VSQRTPD      Y1, Y1
-	VANDPD       avx2F64_7fffffffffffffff<>+0(SB), Y0, Y7
-	VADDPD       Y5, Y7, Y5
-	VDIVPD       Y5, Y1, Y5
-	VMOVUPS      avx2F64_3ff0000000000000<>+0(SB), Y7
-	VMINPD       Y5, Y7, Y5
-	VMULPD       Y5, Y0, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD213PD  Y4, Y3, Y1
-	VDIVPD       Y1, Y0, Y0
-	VMASKMOVPD   (CX)(AX*8), Y6, Y1
-	VMOVUPS      Y0, Y0
-	VFMADD213PD  Y1, Y2, Y0
-	VMASKMOVPD   Y0, Y6, (CX)(AX*8)
+	VMOVUPS      Y0, Y8
+	LEAQ         (DX)(DI*8), CX
+	TESTQ        $0x00000004, SI
+	JZ           past6
+	VMOVUPS      Y8, (CX)
 
-end:
-	VZEROUPPER
-	RET
+past6:
+	TESTQ        $0x00000002, SI
+	JZ           past7
+	VMOVUPS      X8, (CX)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x10, CX
 
-// func avx2SumF64(x []float64) float64
-// Requires: AVX, AVX2
-TEXT ·avx2SumF64(SB), NOSPLIT, $0-32
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y0
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y2
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	CMPQ    DX, $0x10
-	JL      done4
+past7:
+	TESTQ    $0x00000001, SI
+	JZ       past8
+	VMOVSD   X8, (CX)
+	VMOVHLPS X8, X8, X8
 
-by4:
-	VMOVUPS (CX)(AX*8), Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVAPS Y0, Y0
-	VMOVUPS 32(CX)(AX*8), Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVAPS Y1, Y1
-	VMOVUPS 64(CX)(AX*8), Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVAPS Y2, Y2
-	VMOVUPS 96(CX)(AX*8), Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVAPS Y3, Y3
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, DX
-	CMPQ    DX, $0x10
-	JGE     by4
+past8:
+	VMULPD      Y7, Y7, Y7
+	VMASKMOVPD  (BX)(DI*8), Y6, Y8
+	VSUBPD      Y8, Y7, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y8, Y1, Y7
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y7, Y1
+	VCMPPD      $0x11, avx2F64_0010000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD   Y1, avx2F64_0000000000000000<>+0(SB), Y7, Y1
+	VMOVUPS     Y1, Y7
+	LEAQ        (BX)(DI*8), CX
+	TESTQ       $0x00000004, SI
+	JZ          past9
+	VMOVUPS     Y7, (CX)
 
-done4:
-	CMPQ DX, $0x04
-	JL   done1
+past9:
+	TESTQ        $0x00000002, SI
+	JZ           past10
+	VMOVUPS      X7, (CX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
 
-by1:
-	VMOVUPS (CX)(AX*8), Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVAPS Y0, Y0
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, DX
-	CMPQ    DX, $0x04
-	JGE     by1
+past10:
+	TESTQ    $0x00000001, SI
+	JZ       past11
+	VMOVSD   X7, (CX)
+	VMOVHLPS X7, X7, X7
 
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X4
-	VPBROADCASTQ X4, Y4
-	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
-	VMASKMOVPD   (CX)(AX*8), Y4, Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVAPS      Y0, Y0
+past11:
+	VSQRTPD     Y1, Y1
+	VANDPD      avx2F64_7fffffffffffffff<>+0(SB), Y0, Y7
+	VADDPD      Y5, Y7, Y5
+	VDIVPD      Y5, Y1, Y5
+	VMOVUPS     avx2F64_3ff0000000000000<>+0(SB), Y7
+	VMINPD      Y5, Y7, Y5
+	VMULPD      Y5, Y0, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y4, Y3, Y1
+	VDIVPD      Y1, Y0, Y0
+	VMASKMOVPD  (AX)(DI*8), Y6, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y1, Y2, Y0
+	VMOVUPS     Y0, Y0
+	LEAQ        (AX)(DI*8), AX
+	TESTQ       $0x00000004, SI
+	JZ          past12
+	VMOVUPS     Y0, (AX)
 
-end:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VMOVUPS    Y0, Y0
-	VMOVSD     X0, ret+24(FP)
-	VZEROUPPER
-	RET
+past12:
+	TESTQ        $0x00000002, SI
+	JZ           past13
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
 
-// func avx2DotF64(x []float64, y []float64) float64
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2DotF64(SB), NOSPLIT, $0-56
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y0
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y1
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y2
-	VMOVUPS avx2F64_0000000000000000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    y_base+24(FP), DX
-	MOVQ    x_len+8(FP), BX
-	XORQ    AX, AX
-	CMPQ    BX, $0x10
-	JL      done4
+past13:
+	TESTQ    $0x00000001, SI
+	JZ       past14
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
 
-by4:
-	VMOVUPS     (CX)(AX*8), Y4
-	VMOVUPS     (DX)(AX*8), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD213PD Y0, Y5, Y4
-	VMOVAPS     Y4, Y0
-	VMOVUPS     32(CX)(AX*8), Y4
-	VMOVUPS     32(DX)(AX*8), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD213PD Y1, Y5, Y4
-	VMOVAPS     Y4, Y1
-	VMOVUPS     64(CX)(AX*8), Y4
-	VMOVUPS     64(DX)(AX*8), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD213PD Y2, Y5, Y4
-	VMOVAPS     Y4, Y2
-	VMOVUPS     96(CX)(AX*8), Y4
-	VMOVUPS     96(DX)(AX*8), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD213PD Y3, Y5, Y4
-	VMOVAPS     Y4, Y3
-	ADDQ        $0x10, AX
-	SUBQ        $0x10, BX
-	CMPQ        BX, $0x10
-	JGE         by4
-
-done4:
-	CMPQ BX, $0x04
-	JL   done1
-
-by1:
-	VMOVUPS     (CX)(AX*8), Y4
-	VMOVUPS     (DX)(AX*8), Y5
-	VMOVUPS     Y4, Y4
-	VFMADD213PD Y0, Y5, Y4
-	VMOVAPS     Y4, Y0
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, BX
-	CMPQ        BX, $0x04
-	JGE         by1
-
-done1:
-	TESTQ        BX, BX
-	JZ           end
-	VMOVQ        BX, X4
-	VPBROADCASTQ X4, Y4
-	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
-	VMASKMOVPD   (CX)(AX*8), Y4, Y5
-	VMASKMOVPD   (DX)(AX*8), Y4, Y4
-	VMOVUPS      Y5, Y5
-	VFMADD213PD  Y0, Y4, Y5
-	VMOVAPS      Y5, Y0
-
-end:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VMOVUPS    Y0, Y0
-	VMOVSD     X0, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func avx2MaxF64(x []float64) float64
-// Requires: AVX, AVX2
-TEXT ·avx2MaxF64(SB), NOSPLIT, $0-32
-	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y0
-	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y1
-	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y2
-	VMOVUPS avx2F64_fff0000000000000<>+0(SB), Y3
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	CMPQ    DX, $0x10
-	JL      done4
-
-by4:
-	VMOVUPS   (CX)(AX*8), Y4
-	VCMPPD    $0x03, Y0, Y0, Y5
-	VMAXPD    Y4, Y0, Y4
-	VBLENDVPD Y5, Y0, Y4, Y0
-	VMOVAPS   Y0, Y0
-	VMOVUPS   32(CX)(AX*8), Y4
-	VCMPPD    $0x03, Y1, Y1, Y5
-	VMAXPD    Y4, Y1, Y4
-	VBLENDVPD Y5, Y1, Y4, Y1
-	VMOVAPS   Y1, Y1
-	VMOVUPS   64(CX)(AX*8), Y4
-	VCMPPD    $0x03, Y2, Y2, Y5
-	VMAXPD    Y4, Y2, Y4
-	VBLENDVPD Y5, Y2, Y4, Y2
-	VMOVAPS   Y2, Y2
-	VMOVUPS   96(CX)(AX*8), Y4
-	VCMPPD    $0x03, Y3, Y3, Y5
-	VMAXPD    Y4, Y3, Y4
-	VBLENDVPD Y5, Y3, Y4, Y3
-	VMOVAPS   Y3, Y3
-	ADDQ      $0x10, AX
-	SUBQ      $0x10, DX
-	CMPQ      DX, $0x10
-	JGE       by4
-
-done4:
-	CMPQ DX, $0x04
-	JL   done1
-
-by1:
-	VMOVUPS   (CX)(AX*8), Y4
-	VCMPPD    $0x03, Y0, Y0, Y5
-	VMAXPD    Y4, Y0, Y4
-	VBLENDVPD Y5, Y0, Y4, Y0
-	VMOVAPS   Y0, Y0
-	ADDQ      $0x04, AX
-	SUBQ      $0x04, DX
-	CMPQ      DX, $0x04
-	JGE       by1
-
-done1:
-	TESTQ        DX, DX
-	JZ           end
-	VMOVQ        DX, X4
-	VPBROADCASTQ X4, Y4
-	VPCMPGTQ     avx2RampF64<>+0(SB), Y4, Y4
-	VMASKMOVPD   (CX)(AX*8), Y4, Y5
-	VCMPPD       $0x03, Y0, Y0, Y6
-	VMAXPD       Y5, Y0, Y5
-	VBLENDVPD    Y6, Y0, Y5, Y5
-	VBLENDVPD    Y4, Y5, Y0, Y0
-	VMOVAPS      Y0, Y0
-
-end:
-	VCMPPD     $0x03, Y0, Y0, Y4
-	VMAXPD     Y1, Y0, Y1
-	VBLENDVPD  Y4, Y0, Y1, Y0
-	VCMPPD     $0x03, Y2, Y2, Y1
-	VMAXPD     Y3, Y2, Y3
-	VBLENDVPD  Y1, Y2, Y3, Y1
-	VCMPPD     $0x03, Y0, Y0, Y2
-	VMAXPD     Y1, Y0, Y1
-	VBLENDVPD  Y2, Y0, Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VCMPPD     $0x03, Y0, Y0, Y2
-	VMAXPD     Y1, Y0, Y1
-	VBLENDVPD  Y2, Y0, Y1, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VCMPPD     $0x03, Y0, Y0, Y2
-	VMAXPD     Y1, Y0, Y1
-	VBLENDVPD  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, Y0
-	VMOVSD     X0, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func avx2TileF64(c []float64, a []float64, b []float64, cStride int, aStride int, rows int, cols int, depth int, alpha float64, add bool)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2TileF64(SB), NOSPLIT, $0-121
-	MOVQ       c_base+0(FP), AX
-	MOVQ       cStride+72(FP), CX
-	SHLQ       $0x03, CX
-	MOVQ       AX, DX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 32(DX)
-	ADDQ       CX, DX
-	MOVQ       b_base+48(FP), DX
-	MOVQ       aStride+80(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       depth+104(FP), SI
-	MOVQ       a_base+24(FP), DI
-	LEAQ       (DI)(BX*2), R8
-	ADDQ       BX, R8
-	CMPQ       SI, $0x04
-	JL         done4
-
-by4:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSD (DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
-	VMOVUPS      64(DX), Y12
-	VMOVUPS      96(DX), Y13
-	VBROADCASTSD 8(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 8(R8), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 8(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 8(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
-	VMOVUPS      128(DX), Y12
-	VMOVUPS      160(DX), Y13
-	VBROADCASTSD 16(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 16(R8), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 16(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 16(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
-	VMOVUPS      192(DX), Y12
-	VMOVUPS      224(DX), Y13
-	VBROADCASTSD 24(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 24(R8), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 24(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 24(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000100, DX
-	SUBQ         $0x04, SI
-	CMPQ         SI, $0x04
-	JGE          by4
-
-done4:
-	CMPQ SI, $0x01
-	JL   done1
-
-by1:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSD (DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R8
-	ADDQ         $0x00000040, DX
-	SUBQ         $0x01, SI
-	CMPQ         SI, $0x01
-	JGE          by1
-
-done1:
-	VBROADCASTSD alpha+112(FP), Y12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	VMULPD       Y12, Y2, Y2
-	VMULPD       Y12, Y3, Y3
-	VMULPD       Y12, Y4, Y4
-	VMULPD       Y12, Y5, Y5
-	VMULPD       Y12, Y6, Y6
-	VMULPD       Y12, Y7, Y7
-	VMULPD       Y12, Y8, Y8
-	VMULPD       Y12, Y9, Y9
-	VMULPD       Y12, Y10, Y10
-	VMULPD       Y12, Y11, Y11
-	MOVQ         rows+88(FP), DX
-	MOVQ         cols+96(FP), BX
-	MOVB         add+120(FP), SI
-	CMPQ         BX, $0x08
-	JL           narrow
-	TESTB        SI, SI
-	JNZ          fullAdd
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y3, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y5, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y7, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y8, (AX)
-	VMOVUPS      Y9, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMOVUPS      Y10, (AX)
-	VMOVUPS      Y11, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	JMP          end
-
-fullAdd:
-	VMOVUPS (AX), Y12
-	VADDPD  Y12, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS Y1, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y3, Y3
-	VMOVUPS Y3, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPD  Y0, Y4, Y4
-	VMOVUPS Y4, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y5, Y5
-	VMOVUPS Y5, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPD  Y0, Y6, Y6
-	VMOVUPS Y6, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y7, Y7
-	VMOVUPS Y7, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPD  Y0, Y8, Y8
-	VMOVUPS Y8, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y9, Y9
-	VMOVUPS Y9, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	VMOVUPS (AX), Y0
-	VADDPD  Y0, Y10, Y10
-	VMOVUPS Y10, (AX)
-	VMOVUPS 32(AX), Y0
-	VADDPD  Y0, Y11, Y11
-	VMOVUPS Y11, 32(AX)
-	DECQ    DX
-	JZ      end
-	ADDQ    CX, AX
-	JMP     end
-
-narrow:
-	VMOVQ        BX, X12
-	VPBROADCASTQ X12, Y12
-	VPCMPGTQ     avx2RampF64<>+0(SB), Y12, Y12
-	VMOVQ        BX, X13
-	VPBROADCASTQ X13, Y13
-	VPCMPGTQ     avx2RampF64<>+32(SB), Y13, Y13
-	TESTB        SI, SI
-	JNZ          narrowAdd
-	VMASKMOVPD   Y0, Y12, (AX)
-	VMASKMOVPD   Y1, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPD   Y2, Y12, (AX)
-	VMASKMOVPD   Y3, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPD   Y4, Y12, (AX)
-	VMASKMOVPD   Y5, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPD   Y6, Y12, (AX)
-	VMASKMOVPD   Y7, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPD   Y8, Y12, (AX)
-	VMASKMOVPD   Y9, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	VMASKMOVPD   Y10, Y12, (AX)
-	VMASKMOVPD   Y11, Y13, 32(AX)
-	DECQ         DX
-	JZ           end
-	ADDQ         CX, AX
-	JMP          end
-
-narrowAdd:
-	VMASKMOVPD (AX), Y12, Y14
-	VADDPD     Y14, Y0, Y0
-	VMASKMOVPD Y0, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y1, Y1
-	VMASKMOVPD Y1, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPD (AX), Y12, Y0
-	VADDPD     Y0, Y2, Y2
-	VMASKMOVPD Y2, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y3, Y3
-	VMASKMOVPD Y3, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPD (AX), Y12, Y0
-	VADDPD     Y0, Y4, Y4
-	VMASKMOVPD Y4, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y5, Y5
-	VMASKMOVPD Y5, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPD (AX), Y12, Y0
-	VADDPD     Y0, Y6, Y6
-	VMASKMOVPD Y6, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y7, Y7
-	VMASKMOVPD Y7, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPD (AX), Y12, Y0
-	VADDPD     Y0, Y8, Y8
-	VMASKMOVPD Y8, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y9, Y9
-	VMASKMOVPD Y9, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-	VMASKMOVPD (AX), Y12, Y0
-	VADDPD     Y0, Y10, Y10
-	VMASKMOVPD Y10, Y12, (AX)
-	VMASKMOVPD 32(AX), Y13, Y0
-	VADDPD     Y0, Y11, Y11
-	VMASKMOVPD Y11, Y13, 32(AX)
-	DECQ       DX
-	JZ         end
-	ADDQ       CX, AX
-
-end:
-	VZEROUPPER
-	RET
-
-// func avx2TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
-// Requires: AVX
-TEXT ·avx2TransposeF64(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dstStride+48(FP), DX
-	SHLQ $0x03, DX
-	MOVQ srcStride+56(FP), BX
-	SHLQ $0x03, BX
-	MOVQ squares+64(FP), SI
-
-square:
-	MOVQ       CX, DI
-	VMOVUPS    (DI), Y0
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y1
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y2
-	ADDQ       BX, DI
-	VMOVUPS    (DI), Y3
-	ADDQ       BX, DI
-	VUNPCKLPD  Y1, Y0, Y4
-	VUNPCKHPD  Y1, Y0, Y0
-	VUNPCKLPD  Y3, Y2, Y1
-	VUNPCKHPD  Y3, Y2, Y2
-	VPERM2F128 $0x20, Y1, Y4, Y3
-	VMOVUPS    Y3, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x20, Y2, Y0, Y3
-	VMOVUPS    Y3, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y1, Y4, Y1
-	VMOVUPS    Y1, (AX)
-	ADDQ       DX, AX
-	VPERM2F128 $0x31, Y2, Y0, Y0
-	VMOVUPS    Y0, (AX)
-	ADDQ       DX, AX
-	ADDQ       $0x20, CX
-	DECQ       SI
-	JNZ        square
+past14:
+past5:
 	VZEROUPPER
 	RET

@@ -5,6 +5,51 @@
 package vec
 
 //go:noescape
+func avx512SumF32(x []float32) float32
+
+//go:noescape
+func avx512MaxF32(x []float32) float32
+
+//go:noescape
+func avx512DotF32(x []float32, y []float32) float32
+
+//go:noescape
+func avx512CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512RowSumsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512RowMaximaF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Strips8F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512PackF32(dst *float32, b *float32, gap int, bStride int, depth int, panels int)
+
+//go:noescape
+func avx512TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
+
+//go:noescape
 func avx512ExpF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
@@ -62,7 +107,22 @@ func avx512AffineF32(dst []float32, x []float32, a float32, b float32)
 func avx512AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
-func avx512AddExpF32(sum []float32, slope []float32, x []float32, a float32)
+func avx512AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
+
+//go:noescape
+func avx512DistancesF32(dst []float32, products []float32, norms []float32, norm float32)
+
+//go:noescape
+func avx512AddExps0F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx512AddExps1F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx512AddExps2F32(sum []float32, slope []float32, x []float32, a float32)
+
+//go:noescape
+func avx512AddExps3F32(sum []float32, slope []float32, x []float32, a float32)
 
 //go:noescape
 func avx512AdamF32(x []float32, grad []float32, m []float32, v []float32, mix1 float32, mix2 float32, step float32, scale float32, floor float32, margin float32)
@@ -71,19 +131,49 @@ func avx512AdamF32(x []float32, grad []float32, m []float32, v []float32, mix1 f
 func avx512AcclipF32(x []float32, grad []float32, m []float32, v []float32, mix1 float32, mix2 float32, step float32, scale float32, floor float32, margin float32)
 
 //go:noescape
-func avx512SumF32(x []float32) float32
+func avx512SumF64(x []float64) float64
 
 //go:noescape
-func avx512DotF32(x []float32, y []float32) float32
+func avx512MaxF64(x []float64) float64
 
 //go:noescape
-func avx512MaxF32(x []float32) float32
+func avx512DotF64(x []float64, y []float64) float64
 
 //go:noescape
-func avx512TileF32(c []float32, a []float32, b []float32, cStride int, aStride int, rows int, cols int, depth int, alpha float32, add bool)
+func avx512CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
-func avx512TransposeF32(dst []float32, src []float32, dstStride int, srcStride int, squares int)
+func avx512AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512RowSumsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512RowMaximaF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
+func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Strips8F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512PackF64(dst *float64, b *float64, gap int, bStride int, depth int, panels int)
+
+//go:noescape
+func avx512TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
 
 //go:noescape
 func avx512ExpF64(dst []float64, x []float64, y []float64)
@@ -143,7 +233,22 @@ func avx512AffineF64(dst []float64, x []float64, a float64, b float64)
 func avx512AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
-func avx512AddExpF64(sum []float64, slope []float64, x []float64, a float64)
+func avx512AddSquareF64(sum []float64, x []float64, centre float64, weight float64)
+
+//go:noescape
+func avx512DistancesF64(dst []float64, products []float64, norms []float64, norm float64)
+
+//go:noescape
+func avx512AddExps0F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx512AddExps1F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx512AddExps2F64(sum []float64, slope []float64, x []float64, a float64)
+
+//go:noescape
+func avx512AddExps3F64(sum []float64, slope []float64, x []float64, a float64)
 
 //go:noescape
 func avx512AdamF64(x []float64, grad []float64, m []float64, v []float64, mix1 float64, mix2 float64, step float64, scale float64, floor float64, margin float64)
@@ -151,87 +256,98 @@ func avx512AdamF64(x []float64, grad []float64, m []float64, v []float64, mix1 f
 //go:noescape
 func avx512AcclipF64(x []float64, grad []float64, m []float64, v []float64, mix1 float64, mix2 float64, step float64, scale float64, floor float64, margin float64)
 
-//go:noescape
-func avx512SumF64(x []float64) float64
-
-//go:noescape
-func avx512DotF64(x []float64, y []float64) float64
-
-//go:noescape
-func avx512MaxF64(x []float64) float64
-
-//go:noescape
-func avx512TileF64(c []float64, a []float64, b []float64, cStride int, aStride int, rows int, cols int, depth int, alpha float64, add bool)
-
-//go:noescape
-func avx512TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
-
-var avx512F32 = kernels[float32]{
-	maps: [funcs]func(dst, x, y []float32){
-		Exp:      avx512ExpF32,
-		Log:      avx512LogF32,
-		Sqrt:     avx512SqrtF32,
-		ReLU:     avx512ReLUF32,
-		Sigmoid:  avx512SigmoidF32,
-		Softplus: avx512SoftplusF32,
-		Tanh:     avx512TanhF32,
-		Add:      avx512AddF32,
-		Sub:      avx512SubF32,
-		Mul:      avx512MulF32,
-		Div:      avx512DivF32,
-		Maximum:  avx512MaximumF32,
-		Minimum:  avx512MinimumF32,
-		Greater:  avx512GreaterF32,
-		Equal:    avx512EqualF32,
-		Gate:     avx512GateF32,
-	},
-	fill:      avx512FillF32,
-	affine:    avx512AffineF32,
-	addScaled: avx512AddScaledF32,
-	addExp:    avx512AddExpF32,
-	adam:      avx512AdamF32,
-	acclip:    avx512AcclipF32,
-	sum:       avx512SumF32,
-	dot:       avx512DotF32,
-	max:       avx512MaxF32,
-	tileRows:  12,
-	tileCols:  32,
-	tile:      avx512TileF32,
-	square:    8,
-	transpose: avx512TransposeF32,
+func avx512F32(k *kernels[float32]) {
+	k.sum = avx512SumF32
+	k.max = avx512MaxF32
+	k.dot = avx512DotF32
+	k.copyRows = avx512CopyRowsF32
+	k.addRows = avx512AddRowsF32
+	k.rowSums = avx512RowSumsF32
+	k.rowMaxima = avx512RowMaximaF32
+	k.fillRows = avx512FillRowsF32
+	k.tileRows = 12
+	k.tileCols = 32
+	k.strips[12] = avx512Strips12F32
+	k.strips[8] = avx512Strips8F32
+	k.strips[4] = avx512Strips4F32
+	k.strips[2] = avx512Strips2F32
+	k.strips[1] = avx512Strips1F32
+	k.pack = avx512PackF32
+	k.square = 8
+	k.transpose = avx512TransposeF32
+	k.maps[Exp] = avx512ExpF32
+	k.maps[Log] = avx512LogF32
+	k.maps[Sqrt] = avx512SqrtF32
+	k.maps[ReLU] = avx512ReLUF32
+	k.maps[Sigmoid] = avx512SigmoidF32
+	k.maps[Softplus] = avx512SoftplusF32
+	k.maps[Tanh] = avx512TanhF32
+	k.maps[Add] = avx512AddF32
+	k.maps[Sub] = avx512SubF32
+	k.maps[Mul] = avx512MulF32
+	k.maps[Div] = avx512DivF32
+	k.maps[Maximum] = avx512MaximumF32
+	k.maps[Minimum] = avx512MinimumF32
+	k.maps[Greater] = avx512GreaterF32
+	k.maps[Equal] = avx512EqualF32
+	k.maps[Gate] = avx512GateF32
+	k.fill = avx512FillF32
+	k.affine = avx512AffineF32
+	k.addScaled = avx512AddScaledF32
+	k.addSquare = avx512AddSquareF32
+	k.distances = avx512DistancesF32
+	k.addExps[0] = avx512AddExps0F32
+	k.addExps[1] = avx512AddExps1F32
+	k.addExps[2] = avx512AddExps2F32
+	k.addExps[3] = avx512AddExps3F32
+	k.adam = avx512AdamF32
+	k.acclip = avx512AcclipF32
 }
 
-var avx512F64 = kernels[float64]{
-	maps: [funcs]func(dst, x, y []float64){
-		Exp:      avx512ExpF64,
-		Log:      avx512LogF64,
-		Sqrt:     avx512SqrtF64,
-		ReLU:     avx512ReLUF64,
-		Sigmoid:  avx512SigmoidF64,
-		Softplus: avx512SoftplusF64,
-		Tanh:     avx512TanhF64,
-		Add:      avx512AddF64,
-		Sub:      avx512SubF64,
-		Mul:      avx512MulF64,
-		Div:      avx512DivF64,
-		Maximum:  avx512MaximumF64,
-		Minimum:  avx512MinimumF64,
-		Greater:  avx512GreaterF64,
-		Equal:    avx512EqualF64,
-		Gate:     avx512GateF64,
-	},
-	fill:      avx512FillF64,
-	affine:    avx512AffineF64,
-	addScaled: avx512AddScaledF64,
-	addExp:    avx512AddExpF64,
-	adam:      avx512AdamF64,
-	acclip:    avx512AcclipF64,
-	sum:       avx512SumF64,
-	dot:       avx512DotF64,
-	max:       avx512MaxF64,
-	tileRows:  12,
-	tileCols:  16,
-	tile:      avx512TileF64,
-	square:    4,
-	transpose: avx512TransposeF64,
+func avx512F64(k *kernels[float64]) {
+	k.sum = avx512SumF64
+	k.max = avx512MaxF64
+	k.dot = avx512DotF64
+	k.copyRows = avx512CopyRowsF64
+	k.addRows = avx512AddRowsF64
+	k.rowSums = avx512RowSumsF64
+	k.rowMaxima = avx512RowMaximaF64
+	k.fillRows = avx512FillRowsF64
+	k.tileRows = 12
+	k.tileCols = 16
+	k.strips[12] = avx512Strips12F64
+	k.strips[8] = avx512Strips8F64
+	k.strips[4] = avx512Strips4F64
+	k.strips[2] = avx512Strips2F64
+	k.strips[1] = avx512Strips1F64
+	k.pack = avx512PackF64
+	k.square = 4
+	k.transpose = avx512TransposeF64
+	k.maps[Exp] = avx512ExpF64
+	k.maps[Log] = avx512LogF64
+	k.maps[Sqrt] = avx512SqrtF64
+	k.maps[ReLU] = avx512ReLUF64
+	k.maps[Sigmoid] = avx512SigmoidF64
+	k.maps[Softplus] = avx512SoftplusF64
+	k.maps[Tanh] = avx512TanhF64
+	k.maps[Add] = avx512AddF64
+	k.maps[Sub] = avx512SubF64
+	k.maps[Mul] = avx512MulF64
+	k.maps[Div] = avx512DivF64
+	k.maps[Maximum] = avx512MaximumF64
+	k.maps[Minimum] = avx512MinimumF64
+	k.maps[Greater] = avx512GreaterF64
+	k.maps[Equal] = avx512EqualF64
+	k.maps[Gate] = avx512GateF64
+	k.fill = avx512FillF64
+	k.affine = avx512AffineF64
+	k.addScaled = avx512AddScaledF64
+	k.addSquare = avx512AddSquareF64
+	k.distances = avx512DistancesF64
+	k.addExps[0] = avx512AddExps0F64
+	k.addExps[1] = avx512AddExps1F64
+	k.addExps[2] = avx512AddExps2F64
+	k.addExps[3] = avx512AddExps3F64
+	k.adam = avx512AdamF64
+	k.acclip = avx512AcclipF64
 }

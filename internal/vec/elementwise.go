@@ -52,6 +52,9 @@ func Map[T Float](f Func, dst, x, y []T) {
 	kernelsOf[T]().maps[f](dst, x, y)
 }
 
+// Kernel is Map for a caller that has checked the lengths, and that passes y even if f ignores it.
+func Kernel[T Float](f Func) func(dst, x, y []T) { return kernelsOf[T]().maps[f] }
+
 // Fill sets every item of dst to a.
 func Fill[T Float](dst []T, a T) { kernelsOf[T]().fill(dst, a) }
 
@@ -67,10 +70,26 @@ func AddScaled[T Float](dst, x []T, a T) {
 	kernelsOf[T]().addScaled(dst, x, a)
 }
 
-// AddExp adds exp(a·x) to sum, and its derivative in x to slope.
-func AddExp[T Float](sum, slope, x []T, a T) {
+// AddSquare adds weight·(x − centre)² to sum.
+func AddSquare[T Float](sum, x []T, centre, weight T) {
+	sameLength(sum, x)
+	kernelsOf[T]().addSquare(sum, x, centre, weight)
+}
+
+// Distances sets dst = max(0, norm + norms + products): squared distances from a point, if products is −2 times those with it.
+func Distances[T Float](dst, products, norms []T, norm T) {
+	sameLength(dst, products, norms)
+	kernelsOf[T]().distances(dst, products, norms, norm)
+}
+
+// MaxDoublings bounds those of AddExps. Each about doubles the error of a term, to 12 ulp in the last.
+const MaxDoublings = 3
+
+// AddExps adds exp(a·x), exp(2a·x), exp(4a·x), … to sum, and their derivatives in x to slope.
+// It takes one exponential, and squares it for each doubling.
+func AddExps[T Float](sum, slope, x []T, a T, doublings int) {
 	sameLength(sum, slope, x)
-	kernelsOf[T]().addExp(sum, slope, x, a)
+	kernelsOf[T]().addExps[doublings](sum, slope, x, a)
 }
 
 // Convert copies src to dst, changing the element type.

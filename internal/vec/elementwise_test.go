@@ -128,7 +128,7 @@ func testScalarKernels[T Float](t *testing.T) {
 		check("Affine", dst, func(x float64) float64 { return 2*x - 1 })
 		AddScaled(dst, x, -0.5)
 		check("AddScaled", dst, func(x float64) float64 { return 1.5*x - 1 })
-		AddExp(dst, slope, x, -0.25)
+		AddExps(dst, slope, x, -0.25, 0)
 		check("AddExp sum", dst, func(x float64) float64 { return 1.5*x - 1 + math.Exp(-x/4) })
 		check("AddExp slope", slope, func(x float64) float64 { return 3 - math.Exp(-x/4)/4 })
 	}

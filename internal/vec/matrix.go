@@ -45,24 +45,74 @@ func Copy[T Float](dst, src Matrix[T]) {
 	if dst.transposed || dst.Rows != src.Rows || dst.Cols != src.Cols {
 		panic("vec: bad shapes in Copy")
 	}
+	k := kernelsOf[T]()
 	if !src.transposed {
-		for i := range dst.Rows {
-			copy(dst.Row(i), src.Row(i))
+		k.copyRows(&dst.Data[0], &src.Data[0], dst.stride, src.stride, dst.Rows, dst.Cols)
+		return
+	}
+	src = src.T()
+	if min(src.Rows, src.Cols) < k.square {
+		for i := range src.Rows {
+			for j, v := range src.Row(i) {
+				dst.Data[j*dst.stride+i] = v
+			}
 		}
 		return
 	}
-	k, src := kernelsOf[T](), src.T()
-	rows, cols := src.Rows-src.Rows%k.square, src.Cols-src.Cols%k.square
-	for i := 0; i < rows && cols > 0; i += k.square {
-		k.transpose(dst.Data[i:], src.Data[i*src.stride:], dst.stride, src.stride, cols/k.square)
-	}
-	for i := range src.Rows {
-		row, first := src.Row(i), 0
-		if i < rows {
-			first = cols
-		}
-		for j := first; j < len(row); j++ {
-			dst.Data[j*dst.stride+i] = row[j]
+	// The last square of a row or column overlaps the one before.
+	for i := 0; i < src.Rows; i += k.square {
+		i := min(i, src.Rows-k.square)
+		k.transpose(dst.Data[i:], src.Data[i*src.stride:], dst.stride, src.stride, src.Cols/k.square)
+		if j := src.Cols - k.square; j%k.square > 0 {
+			k.transpose(dst.Data[j*dst.stride+i:], src.Data[i*src.stride+j:], dst.stride, src.stride, 1)
 		}
 	}
+}
+
+// Mirror copies the lower triangle of a square matrix over the upper.
+func Mirror[T Float](m Matrix[T]) {
+	if half := m.Rows / 16 * 8; half > 0 {
+		Mirror(m.Block(0, half, 0, half))
+		Copy(m.Block(0, half, half, m.Rows), m.Block(half, m.Rows, 0, half).T())
+		Mirror(m.Block(half, m.Rows, half, m.Rows))
+		return
+	}
+	for i := range m.Rows {
+		for j, v := range m.Row(i)[:i] {
+			m.Data[j*m.stride+i] = v
+		}
+	}
+}
+
+func upright[T Float](m Matrix[T], rows, cols int) *T {
+	if m.transposed || m.Rows != rows || m.Cols != cols {
+		panic("vec: a matrix is transposed, or has the wrong shape")
+	}
+	return &m.Data[0]
+}
+
+// AddRows adds src to dst, row after row. The rows of dst may overlap: if they are all one, it sums the columns.
+func AddRows[T Float](dst, src Matrix[T]) {
+	kernelsOf[T]().addRows(upright(dst, src.Rows, src.Cols), upright(src, dst.Rows, dst.Cols), dst.stride, src.stride, src.Rows, src.Cols)
+}
+
+// FillRows sets all of row i to x[i·step].
+func FillRows[T Float](dst Matrix[T], x []T, step int) {
+	kernelsOf[T]().fillRows(upright(dst, dst.Rows, dst.Cols), &x[:(dst.Rows-1)*step+1][0], dst.stride, step, dst.Rows, dst.Cols)
+}
+
+// RowSums sets dst[i] to the sum of row i.
+func RowSums[T Float](dst []T, m Matrix[T]) {
+	if first := upright(m, len(dst), m.Cols); m.Cols <= sumBlock {
+		kernelsOf[T]().rowSums(&dst[0], first, 1, m.stride, m.Rows, m.Cols)
+		return
+	}
+	for i := range dst {
+		dst[i] = T(Sum(m.Row(i)))
+	}
+}
+
+// RowMaxima sets dst[i] to the Max of row i.
+func RowMaxima[T Float](dst []T, m Matrix[T]) {
+	kernelsOf[T]().rowMaxima(&dst[0], upright(m, len(dst), m.Cols), 1, m.stride, m.Rows, m.Cols)
 }

@@ -1,6 +1,9 @@
 package vec
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 // plain returns the Go twins of the assembly kernels.
 func plain[T Float]() *kernels[T] {
@@ -21,15 +24,24 @@ func plain[T Float]() *kernels[T] {
 				dst[i] += a * x[i]
 			}
 		},
-		addExp: func(sum, slope, x []T, a T) {
-			for i := range sum {
-				e := T(exp[T](float64(a * x[i])))
-				sum[i] += e
-				slope[i] += a * e
+		addSquare: func(sum, x []T, centre, weight T) {
+			for i, v := range x {
+				sum[i] += weight * ((v - centre) * (v - centre))
 			}
 		},
-		adam:   plainAdaptive[T](false),
-		acclip: plainAdaptive[T](true),
+		distances: func(dst, products, norms []T, norm T) {
+			for i := range dst {
+				dst[i] = max(0, norms[i]+norm+products[i])
+			}
+		},
+		addExps:   [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
+		copyRows:  byRow(func(dst, x *T, n int) { copy(unsafe.Slice(dst, n), unsafe.Slice(x, n)) }),
+		addRows:   byRow(func(dst, x *T, n int) { AddScaled(unsafe.Slice(dst, n), unsafe.Slice(x, n), 1) }),
+		fillRows:  byRow(func(dst, x *T, n int) { Fill(unsafe.Slice(dst, n), *x) }),
+		rowSums:   byRow(func(dst, x *T, n int) { *dst = T(Sum(unsafe.Slice(x, n))) }),
+		rowMaxima: byRow(func(dst, x *T, n int) { *dst = Max(unsafe.Slice(x, n)) }),
+		adam:      plainAdaptive[T](false),
+		acclip:    plainAdaptive[T](true),
 		sum: func(x []T) T {
 			var total float64
 			for _, v := range x {
@@ -51,7 +63,7 @@ func plain[T Float]() *kernels[T] {
 			}
 			return largest
 		},
-		tile: plainTile[T], tileRows: 2, tileCols: 4,
+		strips: [...]stripKernel[T]{1: plainStrips[T](1), 2: plainStrips[T](2), maxTileRows: nil}, tileRows: 2, tileCols: 4,
 		transpose: func(dst, src []T, dstStride, _, squares int) {
 			for j, v := range src[:squares] {
 				dst[j*dstStride] = v
@@ -149,22 +161,57 @@ func plainAdaptive[T Float](clipped bool) func(x, grad, m, v []T, mix1, mix2, st
 	}
 }
 
-// plainTile is 2×4, as many sums as stay in registers.
-func plainTile[T Float](c, a, b []T, cStride, aStride, rows, cols, depth int, alpha T, add bool) {
-	var s0, s1, s2, s3, t0, t1, t2, t3 T
-	upper, lower := a[:depth], a[aStride:][:depth]
-	for k, x := range upper {
-		y, row := lower[k], (*[4]T)(b[4*k:])
-		s0, s1, s2, s3 = s0+x*row[0], s1+x*row[1], s2+x*row[2], s3+x*row[3]
-		t0, t1, t2, t3 = t0+y*row[0], t1+y*row[1], t2+y*row[2], t3+y*row[3]
+func plainExps[T Float](doublings int) func(sum, slope, x []T, a T) {
+	return func(sum, slope, x []T, a T) {
+		for i := range sum {
+			e, factor := exp[T](float64(a*x[i])), a
+			for range doublings + 1 {
+				sum[i] += T(e)
+				slope[i] += factor * T(e)
+				e, factor = flush[T](e*e), 2*factor
+			}
+		}
 	}
-	sums := [2][4]T{{s0, s1, s2, s3}, {t0, t1, t2, t3}}
-	for i := range rows {
-		for j, sum := range sums[i][:cols] {
-			if add {
-				c[i*cStride+j] += alpha * sum
-			} else {
-				c[i*cStride+j] = alpha * sum
+}
+
+// ahead points n items past p.
+func ahead[T Float](p *T, n int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(p), n*int(unsafe.Sizeof(*p))))
+}
+
+func byRow[T Float](f func(dst, x *T, cols int)) func(dst, x *T, dstStride, xStride, rows, cols int) {
+	return func(dst, x *T, dstStride, xStride, rows, cols int) {
+		for i := range rows {
+			f(ahead(dst, i*dstStride), ahead(x, i*xStride), cols)
+		}
+	}
+}
+
+// plainStrips has tiles of up to 2×4, as many sums as stay in registers. A smaller one computes its last row or column again.
+func plainStrips[T Float](height int) stripKernel[T] {
+	return func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool) {
+		for i := 0; i < strips*height; i += height {
+			upper, lower := ahead(a, i*aRow), ahead(a, (i+height-1)*aRow)
+			for j := 0; j < cols; j += 4 {
+				var s0, s1, s2, s3, t0, t1, t2, t3 T
+				last := min(3, cols-j-1)
+				panel, second, third := ahead(b, j/4*bPanel), min(1, last), min(2, last)
+				for k := range depth {
+					x, y, row := *ahead(upper, k*aStep), *ahead(lower, k*aStep), ahead(panel, k*bStep)
+					b0, b1, b2, b3 := *row, *ahead(row, second), *ahead(row, third), *ahead(row, last)
+					s0, s1, s2, s3 = s0+x*b0, s1+x*b1, s2+x*b2, s3+x*b3
+					t0, t1, t2, t3 = t0+y*b0, t1+y*b1, t2+y*b2, t3+y*b3
+				}
+				sums := [2][4]T{{s0, s1, s2, s3}, {t0, t1, t2, t3}}
+				for r := range height {
+					row := unsafe.Slice(ahead(c, (i+r)*cStride+j), last+1)
+					if !add {
+						clear(row)
+					}
+					for n := range row {
+						row[n] += alpha * sums[r][n]
+					}
+				}
 			}
 		}
 	}

@@ -8,44 +8,65 @@ import (
 
 // The product is blocked for the caches. A block of b, blockDepth deep and
 // blockBytes wide, is packed into panels and stays in L2 while the rows of a
-// pass by, one tile high at a time, in L1.
+// pass by, one tile high at a time, in L1. Small operands are read where they lie.
 const (
 	blockDepth = 256
 	blockBytes = 1024
 	blockRows  = 48      // of a transposed a, copied at a time; a multiple of every tileRows and square
-	taskWork   = 1 << 19 // multiply-adds that are worth a thread
+	nearBytes  = 1 << 17 // an operand that spans no more is not worth a copy
+	taskWork   = 1 << 18 // multiply-adds that are worth a thread
+)
+
+// A Mode says what Multiply does with c.
+type Mode uint8
+
+// The modes can be joined with |. Without them, all of c is set.
+const (
+	Adding    Mode = 1 << iota
+	LowerOnly      // the items above the diagonal are not needed, and are left arbitrary
 )
 
 // Product sets c = alpha·a·b. c must not be transposed, nor overlap a or b.
-func Product[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { multiply(c, alpha, a, b, false) }
+func Product[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { Multiply(c, alpha, a, b, 0) }
 
 // AddProduct adds alpha·a·b to c.
-func AddProduct[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { multiply(c, alpha, a, b, true) }
+func AddProduct[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { Multiply(c, alpha, a, b, Adding) }
+
+// StripRows is the fewest rows of a that are multiplied at full speed. With so few, b is read where it lies.
+func StripRows[T Float]() int { return kernelsOf[T]().tileRows }
 
 // A product is cut into tasks of height×width items of c. The order of each
 // item's sum depends on blockDepth alone, so the cut does not change the bits.
 type product[T Float] struct {
+	*kernels[T]
 	c, a, b       Matrix[T]
 	alpha         T
-	add           bool
+	mode          Mode
 	height, width int
 }
 
 var products typedPool[product[float32], product[float64]]
 
-func multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], add bool) {
+// Multiply is Product in a mode.
+func Multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], mode Mode) {
 	if c.transposed || a.Rows != c.Rows || b.Cols != c.Cols || a.Cols != b.Rows || min(c.Rows, c.Cols, a.Cols) < 1 {
 		panic("vec: bad shapes in a product")
 	}
+	p := product[T]{kernelsOf[T](), c, a, b, alpha, mode, c.Rows, c.Cols}
 	down, across := 1, parallel.Parts(c.Cols, blockBytes/int(unsafe.Sizeof(alpha)))
-	if worth := c.Rows * c.Cols / max(1, taskWork/a.Cols); worth > 1 {
-		down, across = grid(c.Rows, c.Cols, across, min(worth, parallel.Threads()))
+	if worth := c.Rows * c.Cols * a.Cols / taskWork; worth > 1 {
+		down, across = grid(c.Rows, c.Cols, across, min(worth, parallel.Free()))
 	}
-	k, jobs := kernelsOf[T](), poolOf[product[T]](&products)
-	p := jobs.get()
-	defer jobs.put(p)
-	*p = product[T]{c, a, b, alpha, add, share(c.Rows, down, k.tileRows), share(c.Cols, across, k.tileCols)}
-	parallel.For(parallel.Parts(c.Rows, p.height)*parallel.Parts(c.Cols, p.width), p)
+	if down*across == 1 {
+		p.block(0, c.Rows, 0, c.Cols)
+		return
+	}
+	p.height, p.width = share(c.Rows, down, p.tileRows), share(c.Cols, across, p.tileCols)
+	jobs := poolOf[product[T]](&products)
+	job := jobs.get()
+	defer jobs.put(job)
+	*job = p
+	parallel.For(parallel.Parts(c.Rows, p.height)*parallel.Parts(c.Cols, p.width), job)
 }
 
 // grid cuts the longer side of the tasks until they divide evenly among the threads, or are many.
@@ -65,50 +86,87 @@ func grid(rows, cols, across, threads int) (int, int) {
 func share(n, parts, unit int) int { return parallel.Parts(n, parts*unit) * unit }
 
 func (p *product[T]) Do(task int) {
-	k := kernelsOf[T]()
 	across := parallel.Parts(p.c.Cols, p.width)
 	i0, i1 := parallel.Span(task/across, p.c.Rows, p.height)
 	j0, j1 := parallel.Span(task%across, p.c.Cols, p.width)
-	depth := share(p.a.Cols, parallel.Parts(p.a.Cols, blockDepth), 8)
+	p.block(i0, i1, j0, j1)
+}
 
-	space := Borrow[T]((p.width + blockRows) * depth)
-	defer Return(space)
-	panels, spare := space[:p.width*depth], space[p.width*depth:]
+// panels is a block of b as a stripKernel reads it.
+type panels[T Float] struct {
+	data      []T
+	step, gap int
+}
 
+// block computes rows i0 to i1 and columns j0 to j1 of c.
+func (p *product[T]) block(i0, i1, j0, j1 int) {
+	if p.mode&LowerOnly != 0 {
+		if i0, j1 = max(i0, j0), min(j1, i1); i0 >= i1 {
+			return
+		}
+	}
+	depth := p.a.Cols
+	if depth > blockDepth {
+		depth = share(depth, parallel.Parts(depth, blockDepth), 8)
+	}
+	near := nearBytes / int(unsafe.Sizeof(p.alpha))
+	packing := p.b.transposed || depth*p.b.stride > near && i1-i0 > p.tileRows
+	turning := p.a.transposed && depth*p.a.stride > near && j1-j0 > p.tileCols
+	var spare, space []T
+	if packing || turning {
+		spare = Borrow[T](blockRows*depth + share(j1-j0, 1, p.tileCols)*(depth+1))
+		space = spare[blockRows*depth:]
+		defer Return(spare)
+	}
 	for k0 := 0; k0 < p.a.Cols; k0 += depth {
-		k1 := min(k0+depth, p.a.Cols)
-		pack(panels, p.b.Block(k0, k1, j0, j1), k.tileCols)
+		k1, add := min(k0+depth, p.a.Cols), p.mode&Adding != 0 || k0 > 0
+		b := p.b.Block(k0, k1, j0, j1)
+		right := panels[T]{b.Data, b.stride, p.tileCols}
+		if packing {
+			right = p.packed(space, b)
+		}
+		if !turning {
+			p.rows(i0, j0, j1, p.a.Block(i0, i1, k0, k1), right, add)
+			continue
+		}
 		for i := i0; i < i1; i += blockRows {
-			end := min(i+blockRows, i1)
-			p.strip(p.c.Block(i, end, j0, j1), p.a.Block(i, end, k0, k1), panels, spare, p.add || k0 > 0)
+			a := NewMatrix(min(blockRows, i1-i), k1-k0, spare)
+			Copy(a, p.a.Block(i, i+a.Rows, k0, k1))
+			p.rows(i, j0, j1, a, right, add)
 		}
 	}
 }
 
-// strip multiplies up to blockRows rows of a by the packed panels.
-func (p *product[T]) strip(c, a Matrix[T], panels, spare []T, add bool) {
-	k := kernelsOf[T]()
-	if padded := share(a.Rows, 1, k.tileRows); a.transposed || padded > a.Rows {
-		whole := NewMatrix(padded, a.Cols, spare)
-		Copy(whole.Strip(0, a.Rows), a)
-		clear(whole.Data[a.Rows*a.Cols:])
-		a = whole
+// rows multiplies a and b into columns j0 to j1 of c, from row i0 on, by the tallest tiles that fit.
+func (p *product[T]) rows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
+	aRow, aStep := a.stride, 1
+	if a.transposed {
+		aRow, aStep = 1, a.stride
 	}
-	for i := 0; i < c.Rows; i += k.tileRows {
-		for j := 0; j < c.Cols; j += k.tileCols {
-			k.tile(c.Data[i*c.stride+j:], a.Data[i*a.stride:], panels[j*a.Cols:], c.stride, a.stride,
-				min(k.tileRows, c.Rows-i), min(k.tileCols, c.Cols-j), a.Cols, p.alpha, add)
+	for i, height := 0, p.tileRows; i < a.Rows; {
+		if p.strips[height] == nil || i+height > a.Rows {
+			height--
+			continue
 		}
+		strips, end := (a.Rows-i)/height, j1
+		if p.mode&LowerOnly != 0 && i0+i+height < j1 {
+			strips, end = 1, i0+i+height
+		}
+		p.strips[height](&p.c.Data[(i0+i)*p.c.stride+j0], &a.Data[i*aRow], &b.data[0], p.c.stride, aRow, aStep, b.step, b.gap, strips, end-j0, a.Cols, p.alpha, add)
+		i += strips * height
 	}
 }
 
-// pack copies b into consecutive panels, each width columns wide and padded with zeros.
-func pack[T Float](panels []T, b Matrix[T], width int) {
-	for j := 0; j < b.Cols; j += width {
-		panel, cols := NewMatrix(b.Rows, width, panels[j*b.Rows:]), min(width, b.Cols-j)
-		if cols < width {
-			clear(panel.Data)
-		}
-		Copy(panel.Block(0, b.Rows, 0, cols), b.Block(0, b.Rows, j, j+cols))
+// packed copies b into space. A spare row between the panels keeps them from sharing the same lines of the cache.
+func (k *kernels[T]) packed(space []T, b Matrix[T]) panels[T] {
+	width, gap, packed := k.tileCols, (b.Rows+1)*k.tileCols, 0
+	if whole := b.Cols / width; k.pack != nil && !b.transposed {
+		k.pack(&space[0], &b.Data[0], gap, b.stride, b.Rows, whole)
+		packed = whole * width
 	}
+	for j := packed; j < b.Cols; j += width {
+		cols := min(width, b.Cols-j)
+		Copy(Spaced(b.Rows, cols, width, space[j/width*gap:]), b.Block(0, b.Rows, j, j+cols))
+	}
+	return panels[T]{space, width, gap}
 }

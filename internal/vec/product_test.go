@@ -37,7 +37,7 @@ func testProduct[T Float](t *testing.T) {
 			m, n, k, add := size[0], size[1], size[2], rng.IntN(2) == 0
 			a, b, c := view[T](t, rng, m, k, form&1 != 0), view[T](t, rng, k, n, form&2 != 0), view[T](t, rng, m, n, false)
 			before := slices.Clone(c.Data)
-			multiply(c, -0.5, a, b, add)
+			Multiply(c, -0.5, a, b, map[bool]Mode{true: Adding}[add])
 			for at, got := range c.Data {
 				want := float64(before[at]) // what lies between the rows stays
 				if i, j := at/c.stride, at%c.stride; j < n {

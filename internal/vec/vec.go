@@ -1,8 +1,8 @@
 // Package vec holds the vector kernels: elementwise functions, reductions, the
 // matrix product and the optimiser updates, on plain slices.
 //
-// Each kernel exists as AVX-512 and AVX2 assembly, written by the generator in
-// asmgen, and as a plain Go twin. The best that the processor supports is chosen
+// Each kernel exists as AVX-512 and AVX2 assembly, most as NEON too, written by the
+// generator in asmgen, and as a plain Go twin. The best that the processor supports is chosen
 // at start; the build tag noasm leaves only the twins. Nothing here allocates
 // once warm. A length mismatch is a bug in the caller, and panics.
 package vec
@@ -11,6 +11,7 @@ import "unsafe"
 
 //go:generate go run -C asmgen . -isa avx2 -pkg vec -out ../avx2_amd64.s -stubs ../avx2_amd64.go
 //go:generate go run -C asmgen . -isa avx512 -pkg vec -out ../avx512_amd64.s -stubs ../avx512_amd64.go
+//go:generate go run -C asmgen . -isa neon -out ../neon_arm64.s -stubs ../neon_arm64.go
 
 // Float is an element type.
 type Float interface{ float32 | float64 }
@@ -22,22 +23,34 @@ type kernels[T Float] struct {
 	fill      func(dst []T, a T)
 	affine    func(dst, x []T, a, b T)
 	addScaled func(dst, x []T, a T)
-	addExp    func(sum, slope, x []T, a T)
+	addSquare func(sum, x []T, centre, weight T)
+	distances func(dst, products, norms []T, norm T)
+	addExps   [MaxDoublings + 1]func(sum, slope, x []T, a T) // by doublings
 
 	adam, acclip func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T)
 
 	sum, max func(x []T) T
 	dot      func(x, y []T) T
 
-	// tile sets, or adds to, the rows×cols corner of c: alpha·a·b. It reads
-	// tileRows×depth values of a, and b packed as depth×tileCols.
-	tile               func(c, a, b []T, cStride, aStride, rows, cols, depth int, alpha T, add bool)
+	// These take matrices of rows×cols; for the last three, one of the two is a single column.
+	copyRows, addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)
+
+	// strips holds the product's kernel for some heights: 1, tileRows, and a few between.
+	strips             [maxTileRows + 1]stripKernel[T]
 	tileRows, tileCols int
+	// pack copies whole panels of b, gap apart. It may be nil.
+	pack func(dst, b *T, gap, bStride, depth, panels int)
 
 	// transpose copies a row of squares, each square×square, to a column of them.
 	transpose func(dst, src []T, dstStride, srcStride, squares int)
 	square    int
 }
+
+// A stripKernel sets, or adds to, so many strips of c, each its own height and cols wide: alpha·a·b. Item (i, k) of a
+// is at i·aRow + k·aStep. b comes in panels, tileCols wide and bPanel apart, whose rows are bStep apart.
+type stripKernel[T Float] = func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool)
+
+const maxTileRows = 12
 
 // An instructionSet is the kernels of one kind of processor.
 type instructionSet struct {
@@ -46,12 +59,23 @@ type instructionSet struct {
 	f64  *kernels[float64]
 }
 
+// newSet starts from the plain twins, and lets the tables of some assembly replace them.
+func newSet(name string, f32 func(*kernels[float32]), f64 func(*kernels[float64])) instructionSet {
+	s := instructionSet{name, plain[float32](), plain[float64]()}
+	f32(s.f32)
+	f64(s.f64)
+	return s
+}
+
 var (
 	supported = append(assembly(), instructionSet{"go", plain[float32](), plain[float64]()})
-	active    = supported[0]
+	active    instructionSet
 )
 
-// InstructionSet names the kernels in use: "avx512", "avx2" or "go".
+// Some kernels call others, through active, so it cannot be set where it is declared.
+func init() { active = supported[0] }
+
+// InstructionSet names the kernels in use: "avx512", "avx2", "neon" or "go".
 func InstructionSet() string { return active.name }
 
 func single[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }

@@ -1,31 +1,34 @@
 package main
 
+import (
+	"fmt"
+	"math"
+)
+
 // maps emits the functions of vec.Map.
-func (t *target) maps() {
-	emit := func(name string, slices []string, f func(cursor) value) {
-		t.begin(name, "func(dst, x, y []T)")
-		t.enrol(name, name)
-		t.stream(slices, 1, func(c cursor) { c.store("dst", f(c)) })
-		end()
+func (t target) maps() {
+	emit := func(name string, unroll int, slices []string, f func(cursor) value) {
+		t.kernel("maps["+name+"]", "func(dst, x, y []T)")
+		t.stream(slices, unroll, func(c cursor) { c.store("dst", f(c)) })
+		t.end()
 	}
-	unary := func(name string, f func(x value) value) {
-		emit(name, []string{"dst", "x"}, func(c cursor) value { return f(c.load("x")) })
+	unary := func(name string, unroll int, f func(x value) value) {
+		emit(name, unroll, []string{"dst", "x"}, func(c cursor) value { return f(c.load("x")) })
 	}
 	binary := func(name string, f func(x, y value) value) {
-		emit(name, []string{"dst", "x", "y"}, func(c cursor) value { return f(c.load("x"), c.load("y")) })
+		emit(name, 4, []string{"dst", "x", "y"}, func(c cursor) value { return f(c.load("x"), c.load("y")) })
 	}
 	indicator := func(p predicate) func(x, y value) value {
-		return func(x, y value) value { return t.choose(t.compare(x, p, y), t.constant(1), t.constant(0)) }
+		return func(x, y value) value { return t.keep(t.compare(x, p, y), t.constant(1)) }
 	}
 
-	t.table.WriteString("maps: [funcs]func(dst, x, y []" + t.float() + "){\n")
-	unary("Exp", t.exp)
-	unary("Log", t.log)
-	unary("Sqrt", t.sqrt)
-	unary("ReLU", t.relu)
-	unary("Sigmoid", t.sigmoid)
-	unary("Softplus", t.softplus)
-	unary("Tanh", t.tanh)
+	unary("Exp", 4, t.exp)
+	unary("Log", 2, t.log)
+	unary("Sqrt", 1, t.sqrt)
+	unary("ReLU", 4, t.relu)
+	unary("Sigmoid", 3, t.sigmoid)
+	unary("Softplus", 2, t.softplus)
+	unary("Tanh", 3, t.tanh)
 	binary("Add", t.add)
 	binary("Sub", t.sub)
 	binary("Mul", t.mul)
@@ -34,42 +37,69 @@ func (t *target) maps() {
 	binary("Minimum", t.keepNaN(t.min))
 	binary("Greater", indicator(greater))
 	binary("Equal", indicator(equal))
-	binary("Gate", func(x, y value) value { return t.choose(t.compare(y, greater, t.constant(0)), x, t.constant(0)) })
-	t.table.WriteString("},\n")
+	binary("Gate", func(x, y value) value { return t.keep(t.compare(y, greater, t.constant(0)), x) })
 }
 
 // updates emits the elementwise kernels that take scalars. The formulas stand beside their plain twins.
-func (t *target) updates() {
+func (t target) updates() {
 	t.kernel("fill", "func(dst []T, a T)")
 	a := t.scalar("a")
-	t.stream([]string{"dst"}, 2, func(c cursor) { c.store("dst", a) })
-	end()
+	t.stream([]string{"dst"}, 4, func(c cursor) { c.store("dst", a) })
+	t.end()
 
 	t.kernel("affine", "func(dst, x []T, a, b T)")
 	a, b := t.scalar("a"), t.scalar("b")
-	t.stream([]string{"dst", "x"}, 2, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, b)) })
-	end()
+	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, b)) })
+	t.end()
 
 	t.kernel("addScaled", "func(dst, x []T, a T)")
 	a = t.scalar("a")
-	t.stream([]string{"dst", "x"}, 2, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, c.load("dst"))) })
-	end()
+	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, c.load("dst"))) })
+	t.end()
 
-	t.kernel("addExp", "func(sum, slope, x []T, a T)")
-	a = t.scalar("a")
-	t.stream([]string{"sum", "slope", "x"}, 1, func(c cursor) {
-		e := t.exp(t.mul(c.load("x"), a))
-		c.store("sum", t.add(c.load("sum"), e))
-		c.store("slope", t.fma(e, a, c.load("slope")))
+	t.kernel("addSquare", "func(sum, x []T, centre, weight T)")
+	centre, weight := t.scalar("centre"), t.scalar("weight")
+	t.stream([]string{"sum", "x"}, 4, func(c cursor) {
+		gap := t.sub(c.load("x"), centre)
+		c.store("sum", t.fma(t.mul(gap, gap), weight, c.load("sum")))
 	})
-	end()
+	t.end()
 
+	t.kernel("distances", "func(dst, products, norms []T, norm T)")
+	norm := t.scalar("norm")
+	t.stream([]string{"dst", "products", "norms"}, 4, func(c cursor) {
+		c.store("dst", t.relu(t.add(t.add(c.load("norms"), norm), c.load("products"))))
+	})
+	t.end()
+
+	for terms := 1; terms <= 4; terms++ {
+		t.addExps(terms)
+	}
 	t.adaptive("adam", false)
 	t.adaptive("acclip", true)
 }
 
+// addExps emits the sum of exp(a·x), exp(2a·x), exp(4a·x), …: each term is the square of the one before.
+func (t target) addExps(terms int) {
+	t.kernel(fmt.Sprintf("addExps[%d]", terms-1), "func(sum, slope, x []T, a T)")
+	a := t.scalar("a")
+	t.stream([]string{"sum", "slope", "x"}, 3, func(c cursor) {
+		e := t.exp(t.mul(c.load("x"), a))
+		sum, weighted := e, e
+		for i := 1; i < terms; i++ {
+			// Below the root of the smallest normal number, a square would be slow, and lost in the sum.
+			e = t.keep(t.compare(e, greater, t.constant(math.Sqrt(t.smallest()))), e)
+			e = t.mul(e, e)
+			sum, weighted = t.add(sum, e), t.fma(e, t.constant(math.Exp2(float64(i))), weighted)
+		}
+		c.store("sum", t.add(c.load("sum"), sum))
+		c.store("slope", t.fma(weighted, a, c.load("slope")))
+	})
+	t.end()
+}
+
 // adaptive emits the update of Adam or, with clipped momentum, of ACClip.
-func (t *target) adaptive(name string, clipped bool) {
+func (t target) adaptive(name string, clipped bool) {
 	t.kernel(name, "func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T)")
 	mix1, mix2, step := t.scalar("mix1"), t.scalar("mix2"), t.scalar("step")
 	scale, floor := t.scalar("scale"), t.scalar("floor")
@@ -77,7 +107,7 @@ func (t *target) adaptive(name string, clipped bool) {
 	if clipped {
 		margin = t.scalar("margin")
 	}
-	t.stream([]string{"x", "grad", "m", "v"}, 1, func(c cursor) {
+	t.stream([]string{"x", "grad", "m", "v"}, 2, func(c cursor) {
 		average := func(slice string, mix, sample value) value {
 			old := c.load(slice)
 			a := t.fma(t.sub(sample, old), mix, old)
@@ -92,5 +122,5 @@ func (t *target) adaptive(name string, clipped bool) {
 		}
 		c.store("x", t.fma(t.div(m, t.fma(root, scale, floor)), step, c.load("x")))
 	})
-	end()
+	t.end()
 }

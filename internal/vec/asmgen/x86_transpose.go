@@ -9,9 +9,9 @@ import (
 )
 
 // transposition emits kernels.transpose. It is bound by memory, so both instruction sets use 256-bit vectors.
-func (t *target) transposition() {
+func (t *x86) transposition() {
 	side := 32 / t.size
-	fmt.Fprintf(&t.table, "square: %d,\n", side)
+	t.set("square", fmt.Sprint(side))
 	t.kernel("transpose", "func(dst, src []T, dstStride, srcStride, squares int)")
 	dst, src := base("dst"), base("src")
 	dstStride, srcStride, squares := t.stride("dstStride"), t.stride("srcStride"), integer("squares")
@@ -23,6 +23,7 @@ func (t *target) transposition() {
 	for i := range rows {
 		rows[i] = build.YMM()
 		build.VMOVUPS(operand.Mem{Base: from}, rows[i])
+		build.PREFETCHT0(operand.Mem{Base: from, Index: srcStride, Scale: 8}) // for a later call
 		build.ADDQ(srcStride, from)
 	}
 	// Interleaving transposes the 128-bit halves of each half of the rows; then the halves change places.
@@ -39,11 +40,11 @@ func (t *target) transposition() {
 	build.ADDQ(operand.Imm(32), src)
 	build.DECQ(squares)
 	build.JNZ(operand.LabelRef("square"))
-	end()
+	t.end()
 }
 
 // interleave transposes n rows within each 128-bit half, by log₂ n perfect shuffles.
-func (t *target) interleave(rows []reg.VecVirtual) []reg.VecVirtual {
+func (t *x86) interleave(rows []reg.VecVirtual) []reg.VecVirtual {
 	n := len(rows)
 	for round := 1; round < n; round *= 2 {
 		var next []reg.VecVirtual

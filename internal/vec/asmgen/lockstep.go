@@ -1,0 +1,95 @@
+package main
+
+// A bundle is the values of several rounds of a loop.
+type bundle []value
+
+func (bundle) Asm() string { panic("a bundle is no operand") }
+
+// lockstep is a machine that takes each operation for all of a bundle before the next. A long
+// formula is a chain of dependent instructions, and the processor cannot look past it to the next round.
+type lockstep struct{ machine }
+
+// round returns the value of round i. One that is no bundle serves all rounds.
+func round(v value, i int) value {
+	if b, ok := v.(bundle); ok {
+		return b[i]
+	}
+	return v
+}
+
+// each applies f to the operands of each round.
+func each(f func(v []value) value, operands ...value) value {
+	var results bundle
+	for _, operand := range operands {
+		if b, ok := operand.(bundle); ok {
+			results = make(bundle, len(b))
+		}
+	}
+	if results == nil {
+		return f(operands)
+	}
+	for i := range results {
+		v := make([]value, len(operands))
+		for j, operand := range operands {
+			v[j] = round(operand, i)
+		}
+		results[i] = f(v)
+	}
+	return results
+}
+
+func both(f func(a, b value) value, a, b value) value {
+	return each(func(v []value) value { return f(v[0], v[1]) }, a, b)
+}
+
+func (l lockstep) add(a, b value) value     { return both(l.machine.add, a, b) }
+func (l lockstep) sub(a, b value) value     { return both(l.machine.sub, a, b) }
+func (l lockstep) mul(a, b value) value     { return both(l.machine.mul, a, b) }
+func (l lockstep) div(a, b value) value     { return both(l.machine.div, a, b) }
+func (l lockstep) max(a, b value) value     { return both(l.machine.max, a, b) }
+func (l lockstep) min(a, b value) value     { return both(l.machine.min, a, b) }
+func (l lockstep) and(a, b value) value     { return both(l.machine.and, a, b) }
+func (l lockstep) or(a, b value) value      { return both(l.machine.or, a, b) }
+func (l lockstep) addBits(a, b value) value { return both(l.machine.addBits, a, b) }
+func (l lockstep) keep(m, yes value) value  { return both(l.machine.keep, m, yes) }
+
+func (l lockstep) sqrt(a value) value {
+	return each(func(v []value) value { return l.machine.sqrt(v[0]) }, a)
+}
+
+func (l lockstep) fma(a, b, c value) value {
+	return each(func(v []value) value { return l.machine.fma(v[0], v[1], v[2]) }, a, b, c)
+}
+
+func (l lockstep) compare(a value, p predicate, b value) value {
+	return each(func(v []value) value { return l.machine.compare(v[0], p, v[1]) }, a, b)
+}
+
+func (l lockstep) choose(m, yes, no value) value {
+	return each(func(v []value) value { return l.machine.choose(v[0], v[1], v[2]) }, m, yes, no)
+}
+
+func (l lockstep) shiftLeft(a value, n uint64) value {
+	return each(func(v []value) value { return l.machine.shiftLeft(v[0], n) }, a)
+}
+
+func (l lockstep) shiftRight(a value, n uint64) value {
+	return each(func(v []value) value { return l.machine.shiftRight(v[0], n) }, a)
+}
+
+// cursors moves bundles.
+type cursors []cursor
+
+func (all cursors) load(slice string) value {
+	var b bundle
+	for _, c := range all {
+		b = append(b, c.load(slice))
+	}
+	return b
+}
+
+func (all cursors) store(slice string, v value) {
+	for i, c := range all {
+		c.store(slice, round(v, i))
+	}
+}

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const stripSignature = "func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool)"
+
+// product emits kernels.strips. The tallest tile is two vectors wide, and fills three quarters of the registers.
+func (t *x86) product() {
+	heights := []int{6, 4, 2, 1}
+	if t.wide {
+		heights = []int{12, 8, 4, 2, 1}
+	}
+	t.set("tileRows", fmt.Sprint(heights[0]))
+	t.set("tileCols", fmt.Sprint(2*t.lanes()))
+	for _, height := range heights {
+		t.kernel(fmt.Sprintf("strips[%d]", height), stripSignature)
+		t.strips(height, height == heights[0])
+		t.end()
+	}
+	t.packing()
+}
+
+// packing emits kernels.pack. It reads b row by row, and asks for a later row as it goes.
+func (t *x86) packing() {
+	t.kernel("pack", "func(dst, b *T, gap, bStride, depth, panels int)")
+	dst, b, gap, stride := integer("dst"), integer("b"), t.stride("gap"), t.stride("bStride")
+	t.countDown(integer("depth"), 1, func() {
+		to, from := operand.Mem{Base: clone(dst)}, operand.Mem{Base: clone(b)}
+		t.countDown(integer("panels"), 1, func() {
+			for offset := 0; offset < 2*t.width; offset += t.width {
+				if t.store(to.Offset(offset), nil, t.load(from.Offset(offset), nil)); offset%64 == 0 {
+					build.PREFETCHT0(from.Offset(offset).Idx(stride, 4))
+				}
+			}
+			build.ADDQ(gap, to.Base)
+			build.ADDQ(operand.U32(2*t.width), from.Base)
+		})
+		build.ADDQ(operand.U32(2*t.width), dst)
+		build.ADDQ(stride, b)
+	})
+	t.end()
+}
+
+// A strip is the registers of a row of tiles. The rest of its state stays among the arguments.
+type strip struct {
+	*x86
+	height             int
+	c, b, aStep, bStep reg.Register
+	aRows              map[int]reg.Register // 1, 3 and 5 times aRow
+}
+
+func (t *x86) strips(height int, unrolled bool) {
+	s := strip{t, height, build.GP64(), build.GP64(), t.stride("aStep"), t.stride("bStep"), map[int]reg.Register{1: t.stride("aRow")}}
+	for times := 3; times < min(height, 6); times += 2 {
+		s.aRows[times] = build.GP64()
+		build.LEAQ(operand.Mem{Base: s.aRows[1], Index: s.aRows[1], Scale: uint8(times - 1)}, s.aRows[times])
+	}
+	advance := func(pointer, stride string) {
+		step := t.stride(stride)
+		build.IMUL3Q(operand.Imm(uint64(height)), step, step)
+		build.ADDQ(step, argument(build.Param(pointer)))
+	}
+
+	build.Label("strip")
+	build.Load(build.Param("c"), s.c)
+	build.Load(build.Param("b"), s.b)
+	left := integer("cols")
+	t.countDown(left, 2*t.lanes(), func() {
+		if unrolled {
+			s.fetchAhead()
+		}
+		s.tile(unrolled, nil, nil)
+		build.ADDQ(operand.U32(2*t.width), s.c)
+		build.ADDQ(t.stride("bPanel"), s.b)
+	})
+	build.JZ(operand.LabelRef("next"))
+	build.CMPQ(left, operand.Imm(uint64(t.lanes())))
+	t.unless(build.JG, func() {
+		s.tile(false, t.tail(left))
+		build.JMP(operand.LabelRef("next"))
+	})
+	build.SUBQ(operand.Imm(uint64(t.lanes())), left)
+	s.tile(false, nil, t.tail(left))
+
+	build.Label("next")
+	advance("c", "cStride")
+	advance("a", "aRow")
+	build.DECQ(argument(build.Param("strips")))
+	build.JNZ(operand.LabelRef("strip"))
+}
+
+// fetchAhead asks for a piece of each row of a in the next strip. The tiles of a whole block ask for all of them.
+func (s strip) fetchAhead() {
+	at, passed := build.GP64(), clone(s.c)
+	build.IMUL3Q(operand.Imm(uint64(s.height)), s.aRows[1], at)
+	build.ADDQ(argument(build.Param("a")), at)
+	build.SUBQ(argument(build.Param("c")), passed)
+	for range s.height {
+		for offset := 0; offset < s.width*s.size/2; offset += 64 {
+			build.PREFETCHT0(operand.Mem{Base: at, Index: passed, Scale: uint8(s.size / 4), Disp: offset})
+		}
+		build.ADDQ(s.aRows[1], at)
+	}
+}
+
+// eachRow visits the rows of the tile in c.
+func (s strip) eachRow(visit func(i int, row operand.Mem)) {
+	row, stride := operand.Mem{Base: clone(s.c)}, s.stride("cStride")
+	for i := range s.height {
+		if i > 0 {
+			build.ADDQ(stride, row.Base)
+		}
+		visit(i, row)
+	}
+}
+
+// tile computes one that is as many vectors wide as there are columns.
+func (s strip) tile(unrolled bool, columns ...*tail) {
+	sums := make([][]value, s.height)
+	s.eachRow(func(i int, row operand.Mem) {
+		for range columns {
+			sums[i] = append(sums[i], s.zeros())
+		}
+		build.PREFETCHT0(row.Offset(len(columns)*s.width - 1))
+	})
+	s.multiply(sums, columns, unrolled)
+
+	alpha := s.scalar("alpha")
+	for _, row := range sums {
+		for _, v := range row {
+			pick(s, build.VMULPS, build.VMULPD)(alpha, v, v)
+		}
+	}
+	build.CMPB(argument(build.Param("add")), operand.Imm(0))
+	s.unless(build.JE, func() {
+		s.eachRow(func(i int, row operand.Mem) {
+			for j, v := range sums[i] {
+				pick(s, build.VADDPS, build.VADDPD)(s.load(row.Offset(j*s.width), columns[j]), v, v)
+			}
+		})
+	})
+	s.eachRow(func(i int, row operand.Mem) {
+		for j, v := range sums[i] {
+			s.store(row.Offset(j*s.width), columns[j], v)
+		}
+	})
+}
+
+// multiply adds depth outer products to sums: a column of a times a row of b.
+func (s strip) multiply(sums [][]value, columns []*tail, unrolled bool) {
+	b, sixes := clone(s.b), []reg.Register{integer("a")} // one pointer reaches six rows
+	if s.height > 6 {
+		sixes = append(sixes, build.GP64())
+		build.LEAQ(operand.Mem{Base: sixes[0], Index: s.aRows[3], Scale: 2}, sixes[1])
+	}
+	step := func() {
+		var row []value
+		for j, part := range columns {
+			row = append(row, s.load(operand.Mem{Base: b, Disp: j * s.width}, part))
+		}
+		for i := range sums {
+			from := operand.Mem{Base: sixes[i/6]}
+			if n := i % 6; n > 0 {
+				power := n & -n
+				from = from.Idx(s.aRows[n/power], uint8(power))
+			}
+			a := s.broadcast(from)
+			for j, v := range row {
+				s.accumulate(sums[i][j], a, v)
+			}
+		}
+		for _, a := range sixes {
+			build.ADDQ(s.aStep, a)
+		}
+		build.ADDQ(s.bStep, b)
+	}
+	depth := integer("depth")
+	if unrolled {
+		s.countDown(depth, 4, func() {
+			for range 4 {
+				step()
+			}
+		})
+	}
+	s.countDown(depth, 1, step)
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A reduction folds vectors into one with step, and then its lanes with merge.
+type reduction struct {
+	start float64
+	step  func(c x86Cursor, total value) value
+	merge func(a, b value) value
+}
+
+func (t *x86) sum() reduction {
+	return reduction{0, func(c x86Cursor, total value) value { return t.add(total, c.load("x")) }, t.add}
+}
+
+func (t *x86) largest() reduction {
+	larger := t.target().keepNaN(t.max)
+	return reduction{math.Inf(-1), func(c x86Cursor, total value) value {
+		v := larger(total, c.load("x"))
+		if c.tail != nil {
+			return t.choose(c.tail.mask, v, total)
+		}
+		return v
+	}, larger}
+}
+
+func (t *x86) target() target { return target{t, t.format} }
+
+func (t *x86) reductions() {
+	emit := func(field, signature string, r reduction, slices ...string) {
+		t.kernel(field, signature)
+		t.fold(r, sliceBases(slices...), length("x"), 4, argument(build.ReturnIndex(0)))
+		t.end()
+	}
+	emit("sum", "func(x []T) T", t.sum(), "x")
+	emit("max", "func(x []T) T", t.largest(), "x")
+	emit("dot", "func(x, y []T) T", reduction{0, func(c x86Cursor, total value) value { return t.fma(c.load("x"), c.load("y"), total) }, t.add}, "x", "y")
+}
+
+// fold stores the reduction of so many items. Several partial results, a power of two, hide the latency of its step.
+func (t *x86) fold(r reduction, bases map[string]reg.Register, items reg.Register, partials int, to operand.Mem) {
+	partial := make([]value, partials)
+	for i := range partial {
+		partial[i] = t.copyOf(t.bits(t.bitsOf(r.start)))
+	}
+	t.line(bases, items, partials, func(c x86Cursor) { build.VMOVAPS(r.step(c, partial[c.vector]), partial[c.vector]) })
+	for len(partial) > 1 {
+		partial = append(partial[2:], r.merge(partial[0], partial[1]))
+	}
+	total := partial[0]
+	for bytes := t.width / 2; bytes >= t.size; bytes /= 2 {
+		total = r.merge(total, t.swap(total, bytes))
+	}
+	pick(t, build.VMOVSS, build.VMOVSD)(t.copyOf(total).AsX(), to)
+}
+
+// swap exchanges neighbouring groups of the given number of bytes.
+func (t *x86) swap(x value, bytes int) value {
+	const halves, neighbours = 0b01_00_11_10, 0b10_11_00_01
+	v := t.vector()
+	switch {
+	case bytes == 32:
+		build.VSHUFF32X4(operand.Imm(halves), x, x, v)
+	case bytes == 16 && t.wide:
+		build.VSHUFF32X4(operand.Imm(neighbours), x, x, v)
+	case bytes == 16:
+		build.VPERM2F128(operand.Imm(1), x, x, v)
+	case bytes == 8:
+		build.VPERMILPS(operand.Imm(halves), x, v)
+	default:
+		build.VPERMILPS(operand.Imm(neighbours), x, v)
+	}
+	return v
+}
