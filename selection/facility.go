@@ -5,10 +5,20 @@ import (
 	"github.com/reef/reef/selection/kernel"
 )
 
+// A candidate's gain comes from its clients: the items that it would serve better than the set does. As the set
+// grows it only loses clients. Once they are few they are listed, and its row of the similarity is not read again.
 type facilityLocation struct {
 	kernel.Similarity
-	served, rise []float64 // served is each item's largest similarity to the set
+	served []float64 // each item's largest similarity to the set
+
+	few     int       // the most clients that are listed
+	listed  []int     // how many each candidate has, or −1
+	clients []int32   // few for each candidate
+	offers  []float64 // its similarity to each of those
 }
+
+// maxClients bounds the lists together, at 200 MB.
+const maxClients = 1 << 24
 
 // NewFacilityLocation scores how well a set represents all items: Σᵢ max(0, maxⱼ sᵢⱼ) over j in the set.
 // It is monotone and submodular. With kernel.Nearness it is the objective of k-medoids.
@@ -16,14 +26,45 @@ func NewFacilityLocation(s kernel.Similarity) Function {
 	if s == nil {
 		return nil // which a maximiser refuses
 	}
-	return &facilityLocation{s, make([]float64, s.Len()), make([]float64, s.Len())}
+	n := s.Len()
+	few := min(n/16, maxClients/max(n, 1))
+	f := &facilityLocation{s, make([]float64, n), few, make([]int, n), vec.Large[int32](n * few), vec.Large[float64](n * few)}
+	f.Reset()
+	return f
 }
 
-func (f *facilityLocation) Reset()    { clear(f.served) }
+func (f *facilityLocation) Reset() {
+	clear(f.served)
+	for j := range f.listed {
+		f.listed[j] = -1
+	}
+}
+
 func (f *facilityLocation) Add(j int) { vec.Map(vec.Maximum, f.served, f.served, f.Row(j)) }
 
-func (f *facilityLocation) Gain(j int) float64 {
-	vec.Map(vec.Sub, f.rise, f.Row(j), f.served)
-	vec.Map(vec.ReLU, f.rise, f.rise, nil)
-	return vec.Sum(f.rise)
+func (f *facilityLocation) Gain(j int) (gain float64) {
+	clients, offers := f.clients[j*f.few:], f.offers[j*f.few:]
+	if f.listed[j] < 0 {
+		row := f.Row(j)
+		if vec.Above(row, f.served) > f.few {
+			return vec.Excess(row, f.served)
+		}
+		f.listed[j] = 0
+		for i, served := range f.served[:len(row)] {
+			if !(row[i] <= served) {
+				clients[f.listed[j]], offers[f.listed[j]] = int32(i), row[i]
+				f.listed[j]++
+			}
+		}
+	}
+	kept := 0
+	for at, i := range clients[:f.listed[j]] {
+		rise := max(0, offers[at]-f.served[i])
+		gain, clients[kept], offers[kept] = gain+rise, i, offers[at]
+		if rise != 0 {
+			kept++
+		}
+	}
+	f.listed[j] = kept
+	return gain
 }

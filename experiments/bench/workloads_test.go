@@ -2,6 +2,7 @@ package bench
 
 import (
 	"math/rand/v2"
+	"runtime/debug"
 	"testing"
 
 	"gorgonia.org/tensor"
@@ -20,8 +21,8 @@ import (
 	"github.com/reef/reef/selection/kernel"
 )
 
-// BenchmarkWorkload times each workload of the script compare. It also reports what share of the processor's peak
-// the time is worth, counting only the multiply-adds of the matrix products that the workload cannot do without.
+// BenchmarkWorkload times each workload of the script compare. Its GFLOP/s count only the matrix
+// products that the workload cannot do without, and stand beside the processor's peak.
 func BenchmarkWorkload(b *testing.B) {
 	for _, w := range []struct {
 		name    string
@@ -52,7 +53,8 @@ func BenchmarkWorkload(b *testing.B) {
 				b.Fatal(err)
 			}
 			peak := map[tensor.Dtype]func() float64{tensor.Float32: vec.Peak[float32], tensor.Float64: vec.Peak[float64]}[w.dtype]
-			b.ReportMetric(100*float64(w.multiplyAdds*b.N)/b.Elapsed().Seconds()/peak()/float64(parallel.Threads()), "%peak")
+			b.ReportMetric(2e-9*float64(w.multiplyAdds*b.N)/b.Elapsed().Seconds(), "GFLOP/s")
+			b.ReportMetric(2e-9*peak()*float64(parallel.Threads()), "peak-GFLOP/s")
 		})
 	}
 }
@@ -162,6 +164,7 @@ func facility() (workload, error) {
 	const n, d = 10_000, 32
 	rows := normal(tensor.Float64, n, d)
 	return workload{func(int) error {
+		defer debug.FreeOSMemory() // a real run gets fresh memory for its matrix, as the peer does
 		s, err := kernel.Nearness(rows)
 		if err != nil {
 			return err

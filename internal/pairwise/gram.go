@@ -56,7 +56,7 @@ type gram[T vec.Float] struct {
 func newGram[T vec.Float](p *pairs[T], n int, store bool) *gram[T] {
 	g := &gram[T]{pairs: p, line: make([]float64, n)}
 	if store {
-		g.stored = vec.NewMatrix(n, n, make([]T, n*n))
+		g.stored = vec.NewMatrix(n, n, vec.Large[T](n*n))
 	}
 	return g
 }
@@ -92,15 +92,20 @@ func (g *gram[T]) Refresh() {
 const columnGrain = 2048
 
 func (g *gram[T]) Row(j int) []float64 {
-	if g.stored.Rows > 0 {
-		vec.Convert(g.line, g.stored.Row(j))
-	} else {
+	from := g.line
+	switch stored, direct := any(g.stored).(vec.Matrix[float64]); {
+	case g.stored.Rows == 0:
 		g.wanted = j
 		parallel.For(parallel.Parts(len(g.line), columnGrain), g)
+	case direct:
+		from = stored.Row(j)
+	default:
+		vec.Convert(g.line, g.stored.Row(j))
 	}
-	if g.lift > 0 {
-		vec.Affine(g.line, g.line, 1, g.lift)
+	if g.lift == 0 {
+		return from
 	}
+	vec.Affine(g.line, from, 1, g.lift)
 	return g.line
 }
 

@@ -11,6 +11,12 @@ func avx2SumF32(x []float32) float32
 func avx2MaxF32(x []float32) float32
 
 //go:noescape
+func avx2ExcessF32(x []float32, y []float32) float32
+
+//go:noescape
+func avx2AboveF32(x []float32, y []float32) float32
+
+//go:noescape
 func avx2DotF32(x []float32, y []float32) float32
 
 //go:noescape
@@ -134,6 +140,12 @@ func avx2SumF64(x []float64) float64
 func avx2MaxF64(x []float64) float64
 
 //go:noescape
+func avx2ExcessF64(x []float64, y []float64) float64
+
+//go:noescape
+func avx2AboveF64(x []float64, y []float64) float64
+
+//go:noescape
 func avx2DotF64(x []float64, y []float64) float64
 
 //go:noescape
@@ -253,6 +265,8 @@ func avx2AcclipF64(x []float64, grad []float64, m []float64, v []float64, mix1 f
 func avx2F32(k *kernels[float32]) {
 	k.sum = avx2SumF32
 	k.max = avx2MaxF32
+	k.excess = avx2ExcessF32
+	k.above = avx2AboveF32
 	k.dot = avx2DotF32
 	k.copyRows = avx2CopyRowsF32
 	k.addRows = avx2AddRowsF32
@@ -300,6 +314,8 @@ func avx2F32(k *kernels[float32]) {
 func avx2F64(k *kernels[float64]) {
 	k.sum = avx2SumF64
 	k.max = avx2MaxF64
+	k.excess = avx2ExcessF64
+	k.above = avx2AboveF64
 	k.dot = avx2DotF64
 	k.copyRows = avx2CopyRowsF64
 	k.addRows = avx2AddRowsF64

@@ -11,6 +11,12 @@ func avx512SumF32(x []float32) float32
 func avx512MaxF32(x []float32) float32
 
 //go:noescape
+func avx512ExcessF32(x []float32, y []float32) float32
+
+//go:noescape
+func avx512AboveF32(x []float32, y []float32) float32
+
+//go:noescape
 func avx512DotF32(x []float32, y []float32) float32
 
 //go:noescape
@@ -137,6 +143,12 @@ func avx512SumF64(x []float64) float64
 func avx512MaxF64(x []float64) float64
 
 //go:noescape
+func avx512ExcessF64(x []float64, y []float64) float64
+
+//go:noescape
+func avx512AboveF64(x []float64, y []float64) float64
+
+//go:noescape
 func avx512DotF64(x []float64, y []float64) float64
 
 //go:noescape
@@ -259,6 +271,8 @@ func avx512AcclipF64(x []float64, grad []float64, m []float64, v []float64, mix1
 func avx512F32(k *kernels[float32]) {
 	k.sum = avx512SumF32
 	k.max = avx512MaxF32
+	k.excess = avx512ExcessF32
+	k.above = avx512AboveF32
 	k.dot = avx512DotF32
 	k.copyRows = avx512CopyRowsF32
 	k.addRows = avx512AddRowsF32
@@ -307,6 +321,8 @@ func avx512F32(k *kernels[float32]) {
 func avx512F64(k *kernels[float64]) {
 	k.sum = avx512SumF64
 	k.max = avx512MaxF64
+	k.excess = avx512ExcessF64
+	k.above = avx512AboveF64
 	k.dot = avx512DotF64
 	k.copyRows = avx512CopyRowsF64
 	k.addRows = avx512AddRowsF64

@@ -56,6 +56,21 @@ func plain[T Float]() *kernels[T] {
 			}
 			return T(total)
 		},
+		excess: func(x, y []T) T {
+			var total float64
+			for i, v := range x {
+				total += float64(max(0, v-y[i]))
+			}
+			return T(total)
+		},
+		above: func(x, y []T) (count T) {
+			for i, v := range x {
+				if !(v <= y[i]) {
+					count++
+				}
+			}
+			return count
+		},
 		max: func(x []T) T {
 			largest := T(math.Inf(-1))
 			for _, v := range x {

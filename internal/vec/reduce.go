@@ -13,13 +13,20 @@ func Sum[T Float](x []T) (total float64) {
 }
 
 // Dot returns Σ x·y.
-func Dot[T Float](x, y []T) (total float64) {
+func Dot[T Float](x, y []T) float64 { return sumPairs(kernelsOf[T]().dot, x, y) }
+
+// Excess returns Σ max(0, x − y).
+func Excess[T Float](x, y []T) float64 { return sumPairs(kernelsOf[T]().excess, x, y) }
+
+// Above counts the items where x > y, or either is NaN.
+func Above[T Float](x, y []T) int { return int(sumPairs(kernelsOf[T]().above, x, y)) }
+
+func sumPairs[T Float](sum func(x, y []T) T, x, y []T) (total float64) {
 	sameLength(x, y)
-	dot := kernelsOf[T]().dot
 	for ; len(x) > sumBlock; x, y = x[sumBlock:], y[sumBlock:] {
-		total += float64(dot(x[:sumBlock], y[:sumBlock]))
+		total += float64(sum(x[:sumBlock], y[:sumBlock]))
 	}
-	return total + float64(dot(x, y))
+	return total + float64(sum(x, y))
 }
 
 // Max returns the largest item: NaN if there is one, −Inf if there are none.

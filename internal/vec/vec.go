@@ -29,8 +29,8 @@ type kernels[T Float] struct {
 
 	adam, acclip func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T)
 
-	sum, max func(x []T) T
-	dot      func(x, y []T) T
+	sum, max           func(x []T) T
+	dot, excess, above func(x, y []T) T
 
 	// These take matrices of rows×cols; for the last three, one of the two is a single column.
 	copyRows, addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)

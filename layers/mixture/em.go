@@ -115,13 +115,16 @@ func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err 
 		}
 		blur = out[2]
 	}
-	for from := 0; from < dense.Rows(x); from += blockRows {
-		block := dense.Strip(x, from, min(from+blockRows, dense.Rows(x)))
+	space := vec.Borrow[float64](e.blockRows() * (m.k + m.d))
+	defer vec.Return(space)
+	for from := 0; from < dense.Rows(x); from += e.blockRows() {
+		block := dense.Strip(x, from, min(from+e.blockRows(), dense.Rows(x)))
 		out, err := e.posterior.Run(dense.As(m.logits.Value.Dtype(), block), blur)
 		if err != nil {
 			return 0, err
 		}
-		r := linalg.View(dense.Mat(out[0]))
+		r, z := vec.NewMatrix(dense.Rows(block), m.k, space), vec.NewMatrix(dense.Rows(block), m.d, space[e.blockRows()*m.k:])
+		dense.Read(r.Data, out[0], 0)
 		for i := range r.Rows {
 			weight := weightOf(weights, from+i)
 			vec.Affine(r.Row(i), r.Row(i), weight, 0)
@@ -133,7 +136,9 @@ func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err 
 		for i := 0; held != nil && i < len(r.Data); i++ {
 			r.Data[i], held[from*m.k+i] = r.Data[i]-held[from*m.k+i], r.Data[i]
 		}
-		e.add(linalg.View(m.standardRows(block)), r)
+		dense.Read(z.Data, block, 0)
+		m.standardise(z)
+		e.add(z, r)
 	}
 	return nll, nil
 }

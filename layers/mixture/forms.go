@@ -10,6 +10,7 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/layers"
 	"github.com/reef/reef/riemann"
@@ -82,7 +83,7 @@ func (c *factored) terms(g *graph.Graph) terms {
 		t.axes, t.logDet = c.shared.Matrix(g), c.shared.LogDet(g)
 	} else if c.triangles != nil {
 		l := c.triangles.Node(g)
-		t.axes = graph.Where(graph.Identity(l), graph.Scalar(l, 1), graph.Lower(l))
+		t.axes = graph.Add(op.Map(vec.Gate, l, op.Triangles(l, 1, 0, 0)), graph.Identity(l))
 	}
 	return t
 }
@@ -174,7 +175,7 @@ func (c augmented) terms(g *graph.Graph) terms {
 	return terms{
 		means: graph.Reshape(means, c.k, d), precisions: graph.Broadcast(graph.Scalar(s, 1), c.k, d),
 		axes: graph.Transpose(graph.SolveLower(root, graph.Identity(root))), logDet: graph.Neg(graph.Sum(graph.Log(graph.Diagonal(root)), 1)),
-		corners: graph.Reshape(corner, c.k, 1),
+		corners: graph.Reshape(corner, c.k, 1), upper: true,
 	}
 }
 

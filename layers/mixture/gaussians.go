@@ -91,12 +91,17 @@ func (m *Mixture) own(rows *mat.Dense) {
 
 // standardRows returns the rows of x in standard units.
 func (m *Mixture) standardRows(x *tensor.Dense) *mat.Dense {
-	rows, origin, unit := dense.Mat(x), dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
-	for i := range dense.Rows(x) {
-		vec.Map(vec.Sub, rows.RawRowView(i), rows.RawRowView(i), origin)
-		vec.Map(vec.Div, rows.RawRowView(i), rows.RawRowView(i), unit)
-	}
+	rows := dense.Mat(x)
+	m.standardise(linalg.View(rows))
 	return rows
+}
+
+func (m *Mixture) standardise(rows vec.Matrix[float64]) {
+	origin, unit := dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
+	for i := range rows.Rows {
+		vec.Map(vec.Sub, rows.Row(i), rows.Row(i), origin)
+		vec.Map(vec.Div, rows.Row(i), rows.Row(i), unit)
+	}
 }
 
 // Sample draws n rows, in float64.

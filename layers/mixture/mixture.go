@@ -63,6 +63,7 @@ type components interface {
 type terms struct {
 	means, precisions *graph.Node // K×D
 	axes              *graph.Node // A: nil for the identity, D×D if shared, or K×D×D
+	upper             bool        // K×D×D axes are upper triangular, not lower
 	logDet            *graph.Node // log |det A|: a scalar, or K×1
 	corners           *graph.Node // K×1, for SPD alone
 }
@@ -149,10 +150,7 @@ func (m *Mixture) logJoint(x *graph.Node, t terms) *graph.Node {
 	offsets := graph.Add(t.halfLogDets(), graph.Reshape(graph.LogSoftmax(m.logits.Node(g), 0), -1, 1))
 	offsets = graph.Shift(graph.Sub(offsets, graph.Sum(graph.Log(m.unit.Node(g)))), -0.5*float64(m.d)*math.Log(2*math.Pi))
 	if t.separate() {
-		side := graph.Reshape(graph.Transpose(t.axes, 1, 0, 2), m.d, -1) // A₁, A₂, … side by side
-		gaps := graph.Sub(graph.MatMul(z, side), graph.Reshape(c, 1, -1))
-		squares := graph.Reshape(graph.Mul(graph.Square(gaps), graph.Reshape(graph.Scale(p, -0.5), 1, -1)), -1, m.k, m.d)
-		return graph.Add(graph.Reshape(graph.Sum(squares, 2), -1, m.k), graph.Transpose(offsets))
+		return graph.Add(t.distances(z, c, graph.Scale(p, -0.5)), graph.Transpose(offsets))
 	}
 	if t.axes != nil {
 		z = graph.MatMul(z, t.axes)

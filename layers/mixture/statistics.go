@@ -1,6 +1,8 @@
 package mixture
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
@@ -10,8 +12,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// blockRows is how many rows are taken at a time.
-const blockRows = 256
+// blockRows is how many rows are taken at a time: fewer if they have very many components.
+func (s statistics) blockRows() int { return min(1024, max(64, 1<<20/len(s.counts))) }
 
 // statistics are sums over rows z in standard units, each with a weight r for each component.
 type statistics struct {
@@ -36,9 +38,7 @@ func newStatistics(k, d int, diagonal, pooled bool) statistics {
 
 // add counts the rows z (N×D) with the weights r (N×K), which may be negative.
 func (s statistics) add(z, r vec.Matrix[float64]) {
-	for i := range r.Rows {
-		vec.Map(vec.Add, s.counts, s.counts, r.Row(i))
-	}
+	vec.AddRows(vec.Spaced(r.Rows, r.Cols, 0, s.counts), r)
 	vec.AddProduct(s.sums, 1, r.T(), z)
 	if s.diagonal {
 		squares := vec.NewMatrix(z.Rows, z.Cols, vec.Borrow[float64](len(z.Data)))
@@ -47,32 +47,47 @@ func (s statistics) add(z, r vec.Matrix[float64]) {
 		vec.AddProduct(s.squares, 1, r.T(), squares)
 		return
 	}
-	parallel.For(s.squares.Rows, parallel.Func(func(k int) {
-		scratch := vec.Borrow[float64](2 * len(z.Data))
-		defer vec.Return(scratch)
-		plain, weighted, n := vec.NewMatrix(z.Rows, z.Cols, scratch), vec.NewMatrix(z.Rows, z.Cols, scratch[len(z.Data):]), 0
-		for i := range z.Rows {
-			weight := r.Row(i)[k]
-			if s.squares.Rows == 1 {
-				weight = vec.Sum(r.Row(i))
-			}
-			if weight != 0 { // in many dimensions, few rows belong to a component at all
-				copy(plain.Row(n), z.Row(i))
-				vec.Affine(weighted.Row(n), z.Row(i), weight, 0)
-				n++
-			}
-		}
-		if n > 0 {
-			vec.AddProduct(vec.NewMatrix(z.Cols, z.Cols, s.squares.Row(k)), 1, weighted.Strip(0, n).T(), plain.Strip(0, n))
-		}
+	weights := vec.NewMatrix(s.squares.Rows, z.Rows, vec.Borrow[float64](s.squares.Rows*z.Rows))
+	defer vec.Return(weights.Data)
+	if weights.Rows == 1 {
+		vec.RowSums(weights.Data, r)
+	} else {
+		vec.Copy(weights, r.T())
+	}
+	parallel.For(weights.Rows, parallel.Func(func(k int) {
+		square := vec.NewMatrix(z.Cols, z.Cols, s.squares.Row(k))
+		addSquares(square, z, weights.Row(k), 1)
+		addSquares(square, z, weights.Row(k), -1)
+		vec.Mirror(square)
 	}))
+}
+
+// addSquares adds weight·zzᵀ to the lower triangle of square, for the rows whose weight has the given sign.
+// In many dimensions, few rows weigh on a component at all.
+func addSquares(square, z vec.Matrix[float64], weights []float64, sign float64) {
+	height, stride := min(max(48, 3072/z.Cols), 256), (z.Cols+7)/8*8|8 // an odd number of cache lines
+	if z.Cols > 128 {
+		height = 256
+	}
+	rooted, n := vec.Spaced(height, z.Cols, stride, vec.Borrow[float64](height*stride)), 0
+	defer vec.Return(rooted.Data)
+	for i, weight := range weights {
+		if weight*sign > 0 {
+			vec.Affine(rooted.Row(n), z.Row(i), math.Sqrt(weight*sign), 0)
+			n++
+		}
+		if n == height || n > 0 && i == len(weights)-1 {
+			vec.Multiply(square, sign, rooted.Strip(0, n).T(), rooted.Strip(0, n), vec.Adding|vec.LowerOnly)
+			n = 0
+		}
+	}
 }
 
 // addLabelled counts each row of z for the component of its label. weights may be nil.
 func (s statistics) addLabelled(z *mat.Dense, weights []float64, label func(i int) int) {
 	rows, k := linalg.View(z), len(s.counts)
-	for from := 0; from < rows.Rows; from += blockRows {
-		block := rows.Strip(from, min(from+blockRows, rows.Rows))
+	for from := 0; from < rows.Rows; from += s.blockRows() {
+		block := rows.Strip(from, min(from+s.blockRows(), rows.Rows))
 		r := vec.NewMatrix(block.Rows, k, make([]float64, block.Rows*k))
 		for i := range block.Rows {
 			r.Row(i)[label(from+i)] = weightOf(weights, from+i)

@@ -8,6 +8,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// notAtMost is greater, or unordered.
+const notAtMost predicate = 0x16
+
 // A reduction folds vectors into one with step, and then its lanes with merge.
 type reduction struct {
 	start float64
@@ -40,6 +43,12 @@ func (t *x86) reductions() {
 	}
 	emit("sum", "func(x []T) T", t.sum(), "x")
 	emit("max", "func(x []T) T", t.largest(), "x")
+	emit("excess", "func(x, y []T) T", reduction{0, func(c x86Cursor, total value) value {
+		return t.add(total, t.target().relu(t.sub(c.load("x"), c.load("y"))))
+	}, t.add}, "x", "y")
+	emit("above", "func(x, y []T) T", reduction{0, func(c x86Cursor, total value) value {
+		return t.add(total, t.keep(t.compare(c.load("x"), notAtMost, c.load("y")), t.bits(t.bitsOf(1))))
+	}, t.add}, "x", "y")
 	emit("dot", "func(x, y []T) T", reduction{0, func(c x86Cursor, total value) value { return t.fma(c.load("x"), c.load("y"), total) }, t.add}, "x", "y")
 }
 
