@@ -72,7 +72,7 @@ func TestFusedMMDEqualsItsTwin(t *testing.T) {
 func compareTwins(t *testing.T, k kernel.Kernel) {
 	rng := seeded()
 	for dtype, tolerance := range map[tensor.Dtype]float64{tensor.Float32: 1e-4, tensor.Float64: 1e-12} {
-		for _, rows := range [][2]int{{1, 1}, {7, 200}, {1250, 400}} { // the last spans tiles both ways
+		for _, rows := range [][2]int{{1, 1}, {7, 200}, {1250, 40}, {40, 1250}} { // the last two span tiles
 			x, y := dense.Generate(dtype, rng.NormFloat64, rows[0], 3), dense.Generate(dtype, rng.Float64, rows[1], 3)
 			fused, twin := differentiate(t, losses.MMD2, k, x, y), differentiate(t, losses.ComposedMMD2, k, x, y)
 			for i, part := range []string{"value", "gradient in x", "gradient in y"} {

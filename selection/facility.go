@@ -49,13 +49,7 @@ func (f *facilityLocation) Gain(j int) (gain float64) {
 		if vec.Above(row, f.served) > f.few {
 			return vec.Excess(row, f.served)
 		}
-		f.listed[j] = 0
-		for i, served := range f.served[:len(row)] {
-			if !(row[i] <= served) {
-				clients[f.listed[j]], offers[f.listed[j]] = int32(i), row[i]
-				f.listed[j]++
-			}
-		}
+		f.listed[j] = f.list(clients, offers, row)
 	}
 	kept := 0
 	for at, i := range clients[:f.listed[j]] {
@@ -67,4 +61,15 @@ func (f *facilityLocation) Gain(j int) (gain float64) {
 	}
 	f.listed[j] = kept
 	return gain
+}
+
+// list finds the clients of a row, and counts them. A NaN is one, so that it shows in the gain.
+func (f *facilityLocation) list(clients []int32, offers, row []float64) (n int) {
+	for i, served := range f.served[:len(row)] {
+		if !(row[i] <= served) {
+			clients[n], offers[n] = int32(i), row[i]
+			n++
+		}
+	}
+	return n
 }

@@ -143,6 +143,33 @@ func TestFunctionsMatchTheirDefinitionsAndAreSubmodular(t *testing.T) {
 	})
 }
 
+// With so many items, candidates pass from whole rows to lists of their clients.
+func TestFacilityGainsStayExactAsTheSetGrows(t *testing.T) {
+	const n = 200
+	rng := seeded()
+	s := must(kernel.Nearness(dense.Generate(tensor.Float64, rng.NormFloat64, n, 3)))
+	f := selection.NewFacilityLocation(s)
+	for range 2 {
+		f.Reset()
+		served := make([]float64, n)
+		for _, pick := range rng.Perm(n)[:40] {
+			for j := range n {
+				want := 0.0
+				for i, similarity := range s.Row(j) {
+					want += max(0, similarity-served[i])
+				}
+				if got := f.Gain(j); math.Abs(got-want) > 1e-12*want {
+					t.Fatalf("the gain of %d is %v, want %v", j, got, want)
+				}
+			}
+			f.Add(pick)
+			for i, similarity := range s.Row(pick) {
+				served[i] = max(served[i], similarity)
+			}
+		}
+	}
+}
+
 func TestNoItemIsPickedTwice(t *testing.T) {
 	for name, build := range maximizers {
 		m := build()

@@ -36,7 +36,8 @@ func BenchmarkWorkload(b *testing.B) {
 		{"autoencoder", rebuilder},
 		{"glow", flow},
 		{"em", em},
-		{"facility", facility},
+		{"facility-float32", facility(tensor.Float32)},
+		{"facility-float64", facility(tensor.Float64)},
 		{"product-float32", product[float32](tensor.Float32)},
 		{"product-float64", product[float64](tensor.Float64)},
 	} {
@@ -160,17 +161,19 @@ func em() (workload, error) {
 	return training(c, n*k*d*(d+1)) // a triangle in each of the two steps
 }
 
-func facility() (workload, error) {
-	const n, d = 10_000, 32
-	rows := normal(tensor.Float64, n, d)
-	return workload{func(int) error {
-		defer debug.FreeOSMemory() // a real run gets fresh memory for its matrix, as the peer does
-		s, err := kernel.Nearness(rows)
-		if err != nil {
-			return err
-		}
-		return new(selection.Lazy).Maximize(selection.NewFacilityLocation(s), make([]int, 1000), nil)
-	}, tensor.Float64, n * n / 2 * d}, nil
+func facility(dtype tensor.Dtype) func() (workload, error) {
+	return func() (workload, error) {
+		const n, d = 10_000, 32
+		rows := normal(dtype, n, d)
+		return workload{func(int) error {
+			defer debug.FreeOSMemory() // a real run gets fresh memory for its matrix, as the peer does
+			s, err := kernel.Nearness(rows)
+			if err != nil {
+				return err
+			}
+			return new(selection.Lazy).Maximize(selection.NewFacilityLocation(s), make([]int, 1000), nil)
+		}, dtype, n * n / 2 * d}, nil
+	}
 }
 
 func product[T vec.Float](dtype tensor.Dtype) func() (workload, error) {

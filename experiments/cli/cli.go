@@ -38,6 +38,7 @@ type app struct {
 // Main runs the command line of the process, and exits. Ctrl-C and SIGTERM
 // stop training at a checkpoint; a second one ends the process at once.
 func Main(registry experiments.Registry) {
+	keepHeapTight()
 	a := &app{registry: registry, out: os.Stdout, log: os.Stderr}
 	os.Exit(a.execute(os.Args[1:]))
 }

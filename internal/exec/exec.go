@@ -120,15 +120,13 @@ func lower(outputs []*op.Node, inputs map[*op.Node]*tensor.Dense) (values []*val
 		if v.buffer, err = leaf(n, inputs); err != nil {
 			return nil, nil, err
 		}
+		for _, source := range op.Operands(n) {
+			v.operands = append(v.operands, byNode[source])
+		}
+		v.absorb()
 		var ids []int64
-		for i, source := range op.Operands(n) {
-			operand := byNode[source]
-			for absorbed := true; absorbed; { // a product reads a transposed operand in place
-				if v.primitive, absorbed = op.Absorb(v.primitive, operand.primitive, i); absorbed {
-					operand = operand.operands[0]
-				}
-			}
-			v.operands, ids = append(v.operands, operand), append(ids, operand.node.ID())
+		for _, operand := range v.operands {
+			ids = append(ids, operand.node.ID())
 		}
 		key := fmt.Sprintf("%#v %v", v.primitive, ids)
 		if twin := known[key]; twin != nil && v.primitive != nil {
@@ -141,6 +139,37 @@ func lower(outputs []*op.Node, inputs map[*op.Node]*tensor.Dense) (values []*val
 		known[key], byNode[n], values = v, v, append(values, v)
 	}
 	return values, byNode, nil
+}
+
+// absorb lets a matrix product do the work of a transposition or a Pick before it, and of a Place after it.
+func (v *value) absorb() {
+	var absorbed bool
+	for i := range v.operands {
+		for {
+			if v.primitive, absorbed = op.AbsorbTranspose(v.primitive, v.operands[i].primitive, i); !absorbed {
+				break
+			}
+			v.operands[i] = v.operands[i].operands[0]
+		}
+		source := v.operands[i].viewed()
+		if v.primitive, absorbed = op.AbsorbPick(v.primitive, source.primitive, i, v.operands[i].node.Shape()); absorbed {
+			v.operands[i] = source.operands[0]
+		}
+	}
+	if len(v.operands) == 1 {
+		source := v.operands[0].viewed()
+		if v.primitive, absorbed = op.AbsorbProduct(v.primitive, source.primitive, source.node.Shape()); absorbed {
+			v.operands = source.operands
+		}
+	}
+}
+
+// viewed is the value whose memory v shares.
+func (v *value) viewed() *value {
+	for op.IsView(v.primitive) {
+		v = v.operands[0]
+	}
+	return v
 }
 
 // leaf returns the tensor of an input, a parameter or a constant, and nil for a node that is computed.

@@ -124,17 +124,23 @@ func (l Layout) merged() (shape, strides []int) {
 	return shape, strides
 }
 
+// reach is the length of the stretch that some axes of a layout pick from.
+func reach(shape, strides []int) int {
+	length := 1
+	for axis, n := range shape {
+		length += (n - 1) * strides[axis]
+	}
+	return length
+}
+
 const layoutGrain = 1 << 15 // items that are worth a thread
 
 // bindLayout copies from whole to packed or, if adding, adds packed to whole.
 func bindLayout[T vec.Float](l Layout, packed, whole *tensor.Dense, adding bool) Kernel {
 	shape, strides := l.merged()
-	inner, reach := dense.Size(shape[1:]), 1
-	for axis, n := range shape[1:] {
-		reach += (n - 1) * strides[axis+1]
-	}
+	inner := dense.Size(shape[1:])
 	grain := max(8, layoutGrain/inner)
-	if adding && reach > strides[0] { // the parts would overlap
+	if adding && reach(shape[1:], strides[1:]) > strides[0] { // the parts would overlap
 		grain = shape[0]
 	}
 	p, w := dense.Data[T](packed), dense.Data[T](whole)[l.Offset:]

@@ -18,8 +18,8 @@ func normal(seed uint64, rows, width int) *tensor.Dense {
 
 func TestNearestAndParzenMatchPlainLoops(t *testing.T) {
 	const width = 0.05
-	x, y := normal(1, 200, 3), normal(2, 9000, 3) // over a tile one way, and a strip the other
-	x.Float64s()[0] = 50                          // its density underflows
+	x, y := normal(1, 1030, 3), normal(2, 9000, 3) // over a tile one way, and a strip the other
+	x.Float64s()[0] = 50                           // its density underflows
 	index, squared := Nearest(x, y)
 	for i, got := range Parzen(x, y, width) {
 		logs := make([]float64, dense.Rows(y))

@@ -32,6 +32,9 @@ func avx2RowSumsF32(dst *float32, x *float32, dstStride int, xStride int, rows i
 func avx2RowMaximaF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx2ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
 func avx2FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -39,6 +42,9 @@ func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, a
 
 //go:noescape
 func avx2Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Strips3F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx2Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
@@ -161,6 +167,9 @@ func avx2RowSumsF64(dst *float64, x *float64, dstStride int, xStride int, rows i
 func avx2RowMaximaF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx2ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
 func avx2FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -168,6 +177,9 @@ func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, a
 
 //go:noescape
 func avx2Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Strips3F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx2Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
@@ -180,6 +192,9 @@ func avx2PackF64(dst *float64, b *float64, gap int, bStride int, depth int, pane
 
 //go:noescape
 func avx2TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
+
+//go:noescape
+func avx2WidenF64(dst []float64, src []float32) int
 
 //go:noescape
 func avx2ExpF64(dst []float64, x []float64, y []float64)
@@ -272,11 +287,13 @@ func avx2F32(k *kernels[float32]) {
 	k.addRows = avx2AddRowsF32
 	k.rowSums = avx2RowSumsF32
 	k.rowMaxima = avx2RowMaximaF32
+	k.scaleRows = avx2ScaleRowsF32
 	k.fillRows = avx2FillRowsF32
 	k.tileRows = 6
 	k.tileCols = 16
 	k.strips[6] = avx2Strips6F32
 	k.strips[4] = avx2Strips4F32
+	k.strips[3] = avx2Strips3F32
 	k.strips[2] = avx2Strips2F32
 	k.strips[1] = avx2Strips1F32
 	k.pack = avx2PackF32
@@ -321,16 +338,19 @@ func avx2F64(k *kernels[float64]) {
 	k.addRows = avx2AddRowsF64
 	k.rowSums = avx2RowSumsF64
 	k.rowMaxima = avx2RowMaximaF64
+	k.scaleRows = avx2ScaleRowsF64
 	k.fillRows = avx2FillRowsF64
 	k.tileRows = 6
 	k.tileCols = 8
 	k.strips[6] = avx2Strips6F64
 	k.strips[4] = avx2Strips4F64
+	k.strips[3] = avx2Strips3F64
 	k.strips[2] = avx2Strips2F64
 	k.strips[1] = avx2Strips1F64
 	k.pack = avx2PackF64
 	k.square = 4
 	k.transpose = avx2TransposeF64
+	k.widen = avx2WidenF64
 	k.maps[Exp] = avx2ExpF64
 	k.maps[Log] = avx2LogF64
 	k.maps[Sqrt] = avx2SqrtF64

@@ -801,6 +801,104 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2ScaleRowsF32(SB), NOSPLIT, $0-56
+	MOVQ scales+16(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ cols+48(FP), BX
+	MOVQ dstStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ xStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+40(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ         BX, R9
+	VBROADCASTSS (AX), Y0
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(CX)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(CX)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(CX)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ $0x04, AX
+	ADDQ SI, CX
+	ADDQ DI, DX
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
 // func avx2FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX2
 TEXT ·avx2FillRowsF32(SB), NOSPLIT, $0-48
@@ -903,22 +1001,32 @@ strip:
 	JL   past1
 
 again2:
+	CMPQ       depth+80(FP), $0x60
+	JLE        past3
 	MOVQ       AX, R11
 	IMUL3Q     $0x06, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
 	ADDQ       SI, R10
+
+past3:
 	MOVQ       AX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
@@ -949,9 +1057,9 @@ again2:
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000004, R12
-	JL         past3
+	JL         past4
 
-again4:
+again5:
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (R11), Y14
@@ -1041,14 +1149,14 @@ again4:
 	ADDQ         DX, R11
 	ADDQ         BX, R10
 	SUBQ         $0x00000004, R12
-	JGE          again4
+	JGE          again5
 
-past3:
+past4:
 	ADDQ $0x00000004, R12
 	SUBQ $0x00000001, R12
-	JL   past5
+	JL   past6
 
-again6:
+again7:
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (R11), Y14
@@ -1072,9 +1180,9 @@ again6:
 	ADDQ         DX, R11
 	ADDQ         BX, R10
 	SUBQ         $0x00000001, R12
-	JGE          again6
+	JGE          again7
 
-past5:
+past6:
 	ADDQ         $0x00000001, R12
 	VBROADCASTSS alpha+88(FP), Y12
 	VMULPS       Y12, Y0, Y0
@@ -1090,7 +1198,7 @@ past5:
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
 	CMPB         add+92(FP), $0x00
-	JE           past7
+	JE           past8
 	MOVQ         AX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
@@ -1124,7 +1232,7 @@ past5:
 	VMOVUPS      32(R10), Y12
 	VADDPS       Y12, Y11, Y11
 
-past7:
+past8:
 	MOVQ    AX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -1156,7 +1264,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past8
+	JG           past9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -1183,9 +1291,9 @@ past1:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMASKMOVPS   (CX), Y0, Y7
 	VBROADCASTSS (R10), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -1202,9 +1310,9 @@ again10:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSS alpha+88(FP), Y7
 	VMULPS       Y7, Y1, Y1
@@ -1214,7 +1322,7 @@ past9:
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
 	CMPB         add+92(FP), $0x00
-	JE           past11
+	JE           past12
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
@@ -1236,173 +1344,173 @@ past9:
 	VMASKMOVPS   (CX), Y0, Y0
 	VADDPS       Y0, Y6, Y6
 
-past11:
+past12:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past12
+	JZ      past13
 	VMOVUPS Y0, (R10)
 
-past12:
+past13:
 	TESTQ        $0x00000004, R9
-	JZ           past13
+	JZ           past14
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past13:
+past14:
 	TESTQ    $0x00000002, R9
-	JZ       past14
+	JZ       past15
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past14:
+past15:
 	TESTQ  $0x00000001, R9
-	JZ     past15
+	JZ     past16
 	VMOVSS X0, (R10)
 
-past15:
+past16:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past16
+	JZ      past17
 	VMOVUPS Y0, (R10)
 
-past16:
+past17:
 	TESTQ        $0x00000004, R9
-	JZ           past17
+	JZ           past18
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past17:
+past18:
 	TESTQ    $0x00000002, R9
-	JZ       past18
+	JZ       past19
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past18:
+past19:
 	TESTQ  $0x00000001, R9
-	JZ     past19
+	JZ     past20
 	VMOVSS X0, (R10)
 
-past19:
+past20:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past20
+	JZ      past21
 	VMOVUPS Y0, (R10)
 
-past20:
+past21:
 	TESTQ        $0x00000004, R9
-	JZ           past21
+	JZ           past22
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past21:
+past22:
 	TESTQ    $0x00000002, R9
-	JZ       past22
+	JZ       past23
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past22:
+past23:
 	TESTQ  $0x00000001, R9
-	JZ     past23
+	JZ     past24
 	VMOVSS X0, (R10)
 
-past23:
+past24:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past24
+	JZ      past25
 	VMOVUPS Y0, (R10)
 
-past24:
+past25:
 	TESTQ        $0x00000004, R9
-	JZ           past25
+	JZ           past26
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past25:
+past26:
 	TESTQ    $0x00000002, R9
-	JZ       past26
+	JZ       past27
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past26:
+past27:
 	TESTQ  $0x00000001, R9
-	JZ     past27
+	JZ     past28
 	VMOVSS X0, (R10)
 
-past27:
+past28:
 	ADDQ    CX, AX
 	VMOVUPS Y5, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past28
+	JZ      past29
 	VMOVUPS Y0, (R10)
 
-past28:
+past29:
 	TESTQ        $0x00000004, R9
-	JZ           past29
+	JZ           past30
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past29:
+past30:
 	TESTQ    $0x00000002, R9
-	JZ       past30
+	JZ       past31
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past30:
+past31:
 	TESTQ  $0x00000001, R9
-	JZ     past31
+	JZ     past32
 	VMOVSS X0, (R10)
 
-past31:
+past32:
 	ADDQ    CX, AX
 	VMOVUPS Y6, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, R9
-	JZ      past32
+	JZ      past33
 	VMOVUPS Y0, (AX)
 
-past32:
+past33:
 	TESTQ        $0x00000004, R9
-	JZ           past33
+	JZ           past34
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past33:
+past34:
 	TESTQ    $0x00000002, R9
-	JZ       past34
+	JZ       past35
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past34:
+past35:
 	TESTQ  $0x00000001, R9
-	JZ     past35
+	JZ     past36
 	VMOVSS X0, (AX)
 
-past35:
+past36:
 	JMP next
 
-past8:
+past9:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
@@ -1436,9 +1544,9 @@ past8:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past36
+	JL           past37
 
-again37:
+again38:
 	VMOVUPS      (CX), Y13
 	VMASKMOVPS   32(CX), Y0, Y14
 	VBROADCASTSS (R10), Y15
@@ -1462,9 +1570,9 @@ again37:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again37
+	JGE          again38
 
-past36:
+past37:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSS alpha+88(FP), Y13
 	VMULPS       Y13, Y1, Y1
@@ -1480,7 +1588,7 @@ past36:
 	VMULPS       Y13, Y11, Y11
 	VMULPS       Y13, Y12, Y12
 	CMPB         add+92(FP), $0x00
-	JE           past38
+	JE           past39
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
@@ -1514,176 +1622,176 @@ past36:
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y12, Y12
 
-past38:
+past39:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past39
+	JZ      past40
 	VMOVUPS Y0, (R10)
 
-past39:
+past40:
 	TESTQ        $0x00000004, R9
-	JZ           past40
+	JZ           past41
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past40:
+past41:
 	TESTQ    $0x00000002, R9
-	JZ       past41
+	JZ       past42
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past41:
+past42:
 	TESTQ  $0x00000001, R9
-	JZ     past42
+	JZ     past43
 	VMOVSS X0, (R10)
 
-past42:
+past43:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past43
+	JZ      past44
 	VMOVUPS Y0, (R10)
 
-past43:
+past44:
 	TESTQ        $0x00000004, R9
-	JZ           past44
+	JZ           past45
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past44:
+past45:
 	TESTQ    $0x00000002, R9
-	JZ       past45
+	JZ       past46
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past45:
+past46:
 	TESTQ  $0x00000001, R9
-	JZ     past46
+	JZ     past47
 	VMOVSS X0, (R10)
 
-past46:
+past47:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past47
+	JZ      past48
 	VMOVUPS Y0, (R10)
 
-past47:
+past48:
 	TESTQ        $0x00000004, R9
-	JZ           past48
+	JZ           past49
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past48:
+past49:
 	TESTQ    $0x00000002, R9
-	JZ       past49
+	JZ       past50
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past49:
+past50:
 	TESTQ  $0x00000001, R9
-	JZ     past50
+	JZ     past51
 	VMOVSS X0, (R10)
 
-past50:
+past51:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past51
+	JZ      past52
 	VMOVUPS Y0, (R10)
 
-past51:
+past52:
 	TESTQ        $0x00000004, R9
-	JZ           past52
+	JZ           past53
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past52:
+past53:
 	TESTQ    $0x00000002, R9
-	JZ       past53
+	JZ       past54
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past53:
+past54:
 	TESTQ  $0x00000001, R9
-	JZ     past54
+	JZ     past55
 	VMOVSS X0, (R10)
 
-past54:
+past55:
 	ADDQ    CX, AX
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past55
+	JZ      past56
 	VMOVUPS Y0, (R10)
 
-past55:
+past56:
 	TESTQ        $0x00000004, R9
-	JZ           past56
+	JZ           past57
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past56:
+past57:
 	TESTQ    $0x00000002, R9
-	JZ       past57
+	JZ       past58
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past57:
+past58:
 	TESTQ  $0x00000001, R9
-	JZ     past58
+	JZ     past59
 	VMOVSS X0, (R10)
 
-past58:
+past59:
 	ADDQ    CX, AX
 	VMOVUPS Y11, (AX)
 	VMOVUPS Y12, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, R9
-	JZ      past59
+	JZ      past60
 	VMOVUPS Y0, (AX)
 
-past59:
+past60:
 	TESTQ        $0x00000004, R9
-	JZ           past60
+	JZ           past61
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past60:
+past61:
 	TESTQ    $0x00000002, R9
-	JZ       past61
+	JZ       past62
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past61:
+past62:
 	TESTQ  $0x00000001, R9
-	JZ     past62
+	JZ     past63
 	VMOVSS X0, (AX)
 
-past62:
+past63:
 next:
 	MOVQ   cStride+24(FP), AX
 	SHLQ   $0x02, AX
@@ -2203,6 +2311,421 @@ next:
 	MOVQ   aRow+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips3F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips3F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x02, SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       depth+80(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R9)(SI*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R9)(SI*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DX, R9
+	ADDQ         BX, R8
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPB         add+92(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(R8), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(R8), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(R8), Y6
+	VADDPS       Y6, Y5, Y5
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y4
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R8)(SI*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R8)(SI*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+88(FP), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPB         add+92(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VMASKMOVPS   (CX), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y3, Y3
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past10
+	VMOVUPS Y0, (R8)
+
+past10:
+	TESTQ        $0x00000004, DI
+	JZ           past11
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past11:
+	TESTQ    $0x00000002, DI
+	JZ       past12
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past12:
+	TESTQ  $0x00000001, DI
+	JZ     past13
+	VMOVSS X0, (R8)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past14
+	VMOVUPS Y0, (R8)
+
+past14:
+	TESTQ        $0x00000004, DI
+	JZ           past15
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past15:
+	TESTQ    $0x00000002, DI
+	JZ       past16
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past16:
+	TESTQ  $0x00000001, DI
+	JZ     past17
+	VMOVSS X0, (R8)
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past18
+	VMOVUPS Y0, (AX)
+
+past18:
+	TESTQ        $0x00000004, DI
+	JZ           past19
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past19:
+	TESTQ    $0x00000002, DI
+	JZ       past20
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past20:
+	TESTQ  $0x00000001, DI
+	JZ     past21
+	VMOVSS X0, (AX)
+
+past21:
+	JMP next
+
+past6:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past22
+
+again23:
+	VMOVUPS      (CX), Y7
+	VMASKMOVPS   32(CX), Y0, Y8
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (R8)(SI*1), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (R8)(SI*2), Y9
+	VFMADD231PS  Y7, Y9, Y5
+	VFMADD231PS  Y8, Y9, Y6
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again23
+
+past22:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+88(FP), Y7
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	CMPB         add+92(FP), $0x00
+	JE           past24
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+past24:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past25
+	VMOVUPS Y0, (R8)
+
+past25:
+	TESTQ        $0x00000004, DI
+	JZ           past26
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past26:
+	TESTQ    $0x00000002, DI
+	JZ       past27
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past27:
+	TESTQ  $0x00000001, DI
+	JZ     past28
+	VMOVSS X0, (R8)
+
+past28:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past29
+	VMOVUPS Y0, (R8)
+
+past29:
+	TESTQ        $0x00000004, DI
+	JZ           past30
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past30:
+	TESTQ    $0x00000002, DI
+	JZ       past31
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past31:
+	TESTQ  $0x00000001, DI
+	JZ     past32
+	VMOVSS X0, (R8)
+
+past32:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past33
+	VMOVUPS Y0, (AX)
+
+past33:
+	TESTQ        $0x00000004, DI
+	JZ           past34
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past34:
+	TESTQ    $0x00000002, DI
+	JZ       past35
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past35:
+	TESTQ  $0x00000001, DI
+	JZ     past36
+	VMOVSS X0, (AX)
+
+past36:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, a+8(FP)
 	DECQ   strips+64(FP)
 	JNZ    strip
@@ -8261,6 +8784,98 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2ScaleRowsF64(SB), NOSPLIT, $0-56
+	MOVQ scales+16(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ cols+48(FP), BX
+	MOVQ dstStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ xStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+40(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ         BX, R9
+	VBROADCASTSD (AX), Y0
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(CX)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(CX)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(CX)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ $0x08, AX
+	ADDQ SI, CX
+	ADDQ DI, DX
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
 // func avx2FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX2
 TEXT ·avx2FillRowsF64(SB), NOSPLIT, $0-48
@@ -8357,28 +8972,44 @@ strip:
 	JL   past1
 
 again2:
+	CMPQ       depth+80(FP), $0x60
+	JLE        past3
 	MOVQ       AX, R11
 	IMUL3Q     $0x06, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
 	ADDQ       SI, R10
+
+past3:
 	MOVQ       AX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
@@ -8409,9 +9040,9 @@ again2:
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000004, R12
-	JL         past3
+	JL         past4
 
-again4:
+again5:
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (R11), Y14
@@ -8501,14 +9132,14 @@ again4:
 	ADDQ         DX, R11
 	ADDQ         BX, R10
 	SUBQ         $0x00000004, R12
-	JGE          again4
+	JGE          again5
 
-past3:
+past4:
 	ADDQ $0x00000004, R12
 	SUBQ $0x00000001, R12
-	JL   past5
+	JL   past6
 
-again6:
+again7:
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (R11), Y14
@@ -8532,9 +9163,9 @@ again6:
 	ADDQ         DX, R11
 	ADDQ         BX, R10
 	SUBQ         $0x00000001, R12
-	JGE          again6
+	JGE          again7
 
-past5:
+past6:
 	ADDQ         $0x00000001, R12
 	VBROADCASTSD alpha+88(FP), Y12
 	VMULPD       Y12, Y0, Y0
@@ -8550,7 +9181,7 @@ past5:
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
 	CMPB         add+96(FP), $0x00
-	JE           past7
+	JE           past8
 	MOVQ         AX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
@@ -8584,7 +9215,7 @@ past5:
 	VMOVUPS      32(R10), Y12
 	VADDPD       Y12, Y11, Y11
 
-past7:
+past8:
 	MOVQ    AX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -8616,7 +9247,7 @@ past1:
 	ADDQ         $0x00000008, R9
 	JZ           next
 	CMPQ         R9, $0x04
-	JG           past8
+	JG           past9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -8643,9 +9274,9 @@ past1:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMASKMOVPD   (CX), Y0, Y7
 	VBROADCASTSD (R10), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -8662,9 +9293,9 @@ again10:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSD alpha+88(FP), Y7
 	VMULPD       Y7, Y1, Y1
@@ -8674,7 +9305,7 @@ past9:
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
 	CMPB         add+96(FP), $0x00
-	JE           past11
+	JE           past12
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
@@ -8696,137 +9327,137 @@ past9:
 	VMASKMOVPD   (CX), Y0, Y0
 	VADDPD       Y0, Y6, Y6
 
-past11:
+past12:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past12
+	JZ      past13
 	VMOVUPS Y0, (R10)
 
-past12:
+past13:
 	TESTQ        $0x00000002, R9
-	JZ           past13
+	JZ           past14
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past13:
+past14:
 	TESTQ    $0x00000001, R9
-	JZ       past14
+	JZ       past15
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past14:
+past15:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past15
+	JZ      past16
 	VMOVUPS Y0, (R10)
 
-past15:
+past16:
 	TESTQ        $0x00000002, R9
-	JZ           past16
+	JZ           past17
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past16:
+past17:
 	TESTQ    $0x00000001, R9
-	JZ       past17
+	JZ       past18
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past17:
+past18:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past18
+	JZ      past19
 	VMOVUPS Y0, (R10)
 
-past18:
+past19:
 	TESTQ        $0x00000002, R9
-	JZ           past19
+	JZ           past20
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past19:
+past20:
 	TESTQ    $0x00000001, R9
-	JZ       past20
+	JZ       past21
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past20:
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past21
+	JZ      past22
 	VMOVUPS Y0, (R10)
 
-past21:
+past22:
 	TESTQ        $0x00000002, R9
-	JZ           past22
+	JZ           past23
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past22:
+past23:
 	TESTQ    $0x00000001, R9
-	JZ       past23
+	JZ       past24
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past23:
+past24:
 	ADDQ    CX, AX
 	VMOVUPS Y5, Y0
 	LEAQ    (AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past24
+	JZ      past25
 	VMOVUPS Y0, (R10)
 
-past24:
+past25:
 	TESTQ        $0x00000002, R9
-	JZ           past25
+	JZ           past26
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past25:
+past26:
 	TESTQ    $0x00000001, R9
-	JZ       past26
+	JZ       past27
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past26:
+past27:
 	ADDQ    CX, AX
 	VMOVUPS Y6, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, R9
-	JZ      past27
+	JZ      past28
 	VMOVUPS Y0, (AX)
 
-past27:
+past28:
 	TESTQ        $0x00000002, R9
-	JZ           past28
+	JZ           past29
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past28:
+past29:
 	TESTQ    $0x00000001, R9
-	JZ       past29
+	JZ       past30
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past29:
+past30:
 	JMP next
 
-past8:
+past9:
 	SUBQ         $0x04, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -8860,9 +9491,9 @@ past8:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past30
+	JL           past31
 
-again31:
+again32:
 	VMOVUPS      (CX), Y13
 	VMASKMOVPD   32(CX), Y0, Y14
 	VBROADCASTSD (R10), Y15
@@ -8886,9 +9517,9 @@ again31:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again31
+	JGE          again32
 
-past30:
+past31:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSD alpha+88(FP), Y13
 	VMULPD       Y13, Y1, Y1
@@ -8904,7 +9535,7 @@ past30:
 	VMULPD       Y13, Y11, Y11
 	VMULPD       Y13, Y12, Y12
 	CMPB         add+96(FP), $0x00
-	JE           past32
+	JE           past33
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
@@ -8938,140 +9569,140 @@ past30:
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y12, Y12
 
-past32:
+past33:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past33
+	JZ      past34
 	VMOVUPS Y0, (R10)
 
-past33:
+past34:
 	TESTQ        $0x00000002, R9
-	JZ           past34
+	JZ           past35
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past34:
+past35:
 	TESTQ    $0x00000001, R9
-	JZ       past35
+	JZ       past36
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past35:
+past36:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past36
+	JZ      past37
 	VMOVUPS Y0, (R10)
 
-past36:
+past37:
 	TESTQ        $0x00000002, R9
-	JZ           past37
+	JZ           past38
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past37:
+past38:
 	TESTQ    $0x00000001, R9
-	JZ       past38
+	JZ       past39
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past38:
+past39:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past39
+	JZ      past40
 	VMOVUPS Y0, (R10)
 
-past39:
+past40:
 	TESTQ        $0x00000002, R9
-	JZ           past40
+	JZ           past41
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past40:
+past41:
 	TESTQ    $0x00000001, R9
-	JZ       past41
+	JZ       past42
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past41:
+past42:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past42
+	JZ      past43
 	VMOVUPS Y0, (R10)
 
-past42:
+past43:
 	TESTQ        $0x00000002, R9
-	JZ           past43
+	JZ           past44
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past43:
+past44:
 	TESTQ    $0x00000001, R9
-	JZ       past44
+	JZ       past45
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past44:
+past45:
 	ADDQ    CX, AX
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, Y0
 	LEAQ    32(AX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past45
+	JZ      past46
 	VMOVUPS Y0, (R10)
 
-past45:
+past46:
 	TESTQ        $0x00000002, R9
-	JZ           past46
+	JZ           past47
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past46:
+past47:
 	TESTQ    $0x00000001, R9
-	JZ       past47
+	JZ       past48
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past47:
+past48:
 	ADDQ    CX, AX
 	VMOVUPS Y11, (AX)
 	VMOVUPS Y12, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, R9
-	JZ      past48
+	JZ      past49
 	VMOVUPS Y0, (AX)
 
-past48:
+past49:
 	TESTQ        $0x00000002, R9
-	JZ           past49
+	JZ           past50
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past49:
+past50:
 	TESTQ    $0x00000001, R9
-	JZ       past50
+	JZ       past51
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past50:
+past51:
 next:
 	MOVQ   cStride+24(FP), AX
 	SHLQ   $0x03, AX
@@ -9543,6 +10174,385 @@ next:
 	MOVQ   aRow+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Strips3F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Strips3F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x03, SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), DI
+	SUBQ $0x00000008, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       depth+80(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSD (R9), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (R9)(SI*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R9)(SI*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DX, R9
+	ADDQ         BX, R8
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPB         add+96(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(R8), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(R8), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(R8), Y6
+	VADDPD       Y6, Y5, Y5
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+56(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000008, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, DI
+	JZ           next
+	CMPQ         DI, $0x04
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y4
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R8)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8)(SI*2), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+88(FP), Y4
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPB         add+96(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VMASKMOVPD   (CX), Y0, Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y3, Y3
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past10
+	VMOVUPS Y0, (R8)
+
+past10:
+	TESTQ        $0x00000002, DI
+	JZ           past11
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past11:
+	TESTQ    $0x00000001, DI
+	JZ       past12
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past13
+	VMOVUPS Y0, (R8)
+
+past13:
+	TESTQ        $0x00000002, DI
+	JZ           past14
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past14:
+	TESTQ    $0x00000001, DI
+	JZ       past15
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past16
+	VMOVUPS Y0, (AX)
+
+past16:
+	TESTQ        $0x00000002, DI
+	JZ           past17
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past17:
+	TESTQ    $0x00000001, DI
+	JZ       past18
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past18:
+	JMP next
+
+past6:
+	SUBQ         $0x04, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         depth+80(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past19
+
+again20:
+	VMOVUPS      (CX), Y7
+	VMASKMOVPD   32(CX), Y0, Y8
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (R8)(SI*1), Y9
+	VFMADD231PD  Y7, Y9, Y3
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD (R8)(SI*2), Y9
+	VFMADD231PD  Y7, Y9, Y5
+	VFMADD231PD  Y8, Y9, Y6
+	ADDQ         DX, R8
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R9
+	JGE          again20
+
+past19:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+88(FP), Y7
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	CMPB         add+96(FP), $0x00
+	JE           past21
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y6, Y6
+
+past21:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past22
+	VMOVUPS Y0, (R8)
+
+past22:
+	TESTQ        $0x00000002, DI
+	JZ           past23
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past23:
+	TESTQ    $0x00000001, DI
+	JZ       past24
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past24:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past25
+	VMOVUPS Y0, (R8)
+
+past25:
+	TESTQ        $0x00000002, DI
+	JZ           past26
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past26:
+	TESTQ    $0x00000001, DI
+	JZ       past27
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past27:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past28
+	VMOVUPS Y0, (AX)
+
+past28:
+	TESTQ        $0x00000002, DI
+	JZ           past29
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past29:
+	TESTQ    $0x00000001, DI
+	JZ       past30
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past30:
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, a+8(FP)
 	DECQ   strips+64(FP)
 	JNZ    strip
@@ -10145,6 +11155,29 @@ square:
 	ADDQ       $0x20, CX
 	DECQ       SI
 	JNZ        square
+	VZEROUPPER
+	RET
+
+// func avx2WidenF64(dst []float64, src []float32) int
+// Requires: AVX
+TEXT ·avx2WidenF64(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	SUBQ $0x00000004, DX
+	JL   past1
+
+again2:
+	VCVTPS2PD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x10, CX
+	SUBQ      $0x00000004, DX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000004, DX
+	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
 

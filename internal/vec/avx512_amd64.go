@@ -32,6 +32,9 @@ func avx512RowSumsF32(dst *float32, x *float32, dstStride int, xStride int, rows
 func avx512RowMaximaF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx512ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
 func avx512FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -39,6 +42,9 @@ func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int
 
 //go:noescape
 func avx512Strips8F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx512Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
@@ -164,6 +170,9 @@ func avx512RowSumsF64(dst *float64, x *float64, dstStride int, xStride int, rows
 func avx512RowMaximaF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx512ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int, xStride int, rows int, cols int)
+
+//go:noescape
 func avx512FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -171,6 +180,9 @@ func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int
 
 //go:noescape
 func avx512Strips8F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx512Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
@@ -186,6 +198,9 @@ func avx512PackF64(dst *float64, b *float64, gap int, bStride int, depth int, pa
 
 //go:noescape
 func avx512TransposeF64(dst []float64, src []float64, dstStride int, srcStride int, squares int)
+
+//go:noescape
+func avx512WidenF64(dst []float64, src []float32) int
 
 //go:noescape
 func avx512ExpF64(dst []float64, x []float64, y []float64)
@@ -278,11 +293,13 @@ func avx512F32(k *kernels[float32]) {
 	k.addRows = avx512AddRowsF32
 	k.rowSums = avx512RowSumsF32
 	k.rowMaxima = avx512RowMaximaF32
+	k.scaleRows = avx512ScaleRowsF32
 	k.fillRows = avx512FillRowsF32
 	k.tileRows = 12
 	k.tileCols = 32
 	k.strips[12] = avx512Strips12F32
 	k.strips[8] = avx512Strips8F32
+	k.strips[6] = avx512Strips6F32
 	k.strips[4] = avx512Strips4F32
 	k.strips[2] = avx512Strips2F32
 	k.strips[1] = avx512Strips1F32
@@ -328,17 +345,20 @@ func avx512F64(k *kernels[float64]) {
 	k.addRows = avx512AddRowsF64
 	k.rowSums = avx512RowSumsF64
 	k.rowMaxima = avx512RowMaximaF64
+	k.scaleRows = avx512ScaleRowsF64
 	k.fillRows = avx512FillRowsF64
 	k.tileRows = 12
 	k.tileCols = 16
 	k.strips[12] = avx512Strips12F64
 	k.strips[8] = avx512Strips8F64
+	k.strips[6] = avx512Strips6F64
 	k.strips[4] = avx512Strips4F64
 	k.strips[2] = avx512Strips2F64
 	k.strips[1] = avx512Strips1F64
 	k.pack = avx512PackF64
 	k.square = 4
 	k.transpose = avx512TransposeF64
+	k.widen = avx512WidenF64
 	k.maps[Exp] = avx512ExpF64
 	k.maps[Log] = avx512LogF64
 	k.maps[Sqrt] = avx512SqrtF64

@@ -791,6 +791,80 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512ScaleRowsF32(SB), NOSPLIT, $0-56
+	MOVQ scales+16(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ cols+48(FP), BX
+	MOVQ dstStride+24(FP), SI
+	SHLQ $0x02, SI
+	MOVQ xStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+40(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ         BX, R9
+	VBROADCASTSS (AX), Z0
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(CX)(R10*4)
+	VMOVUPS 128(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(CX)(R10*4)
+	VMOVUPS 192(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(CX)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)(R10*4)
+
+past7:
+	ADDQ $0x04, AX
+	ADDQ SI, CX
+	ADDQ DI, DX
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
 // func avx512FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·avx512FillRowsF32(SB), NOSPLIT, $0-48
@@ -869,46 +943,74 @@ strip:
 	JL   past1
 
 again2:
+	CMPQ       depth+80(FP), $0x60
+	JLE        past3
 	MOVQ       AX, R11
 	IMUL3Q     $0x0c, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*1)
-	PREFETCHT0 64(R10)(R11*1)
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 64(R10)(R11*2)
+	PREFETCHT0 128(R10)(R11*2)
+	PREFETCHT0 192(R10)(R11*2)
 	ADDQ       SI, R10
+
+past3:
 	MOVQ       AX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
@@ -964,9 +1066,9 @@ again2:
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
 	SUBQ       $0x00000004, R13
-	JL         past3
+	JL         past4
 
-again4:
+again5:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSS (R11), Z26
@@ -1132,14 +1234,14 @@ again4:
 	ADDQ         DX, R12
 	ADDQ         BX, R10
 	SUBQ         $0x00000004, R13
-	JGE          again4
+	JGE          again5
 
-past3:
+past4:
 	ADDQ $0x00000004, R13
 	SUBQ $0x00000001, R13
-	JL   past5
+	JL   past6
 
-again6:
+again7:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSS (R11), Z26
@@ -1182,9 +1284,9 @@ again6:
 	ADDQ         DX, R12
 	ADDQ         BX, R10
 	SUBQ         $0x00000001, R13
-	JGE          again6
+	JGE          again7
 
-past5:
+past6:
 	ADDQ         $0x00000001, R13
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
@@ -1212,7 +1314,7 @@ past5:
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
 	CMPB         add+92(FP), $0x00
-	JE           past7
+	JE           past8
 	MOVQ         AX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
@@ -1276,7 +1378,7 @@ past5:
 	VMOVUPS      64(R10), Z24
 	VADDPS       Z24, Z23, Z23
 
-past7:
+past8:
 	MOVQ    AX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -1326,7 +1428,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past8
+	JG           past9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -1372,9 +1474,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPS.Z    (CX), K1, Z12
 	VBROADCASTSS (R9), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -1404,9 +1506,9 @@ again10:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
@@ -1422,7 +1524,7 @@ past9:
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+92(FP), $0x00
-	JE           past11
+	JE           past12
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
@@ -1462,7 +1564,7 @@ past9:
 	VMOVUPS.Z    (CX), K1, Z12
 	VADDPS       Z12, Z11, Z11
 
-past11:
+past12:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -1490,7 +1592,7 @@ past11:
 	VMOVUPS Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -1549,9 +1651,9 @@ past8:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past12
+	JL           past13
 
-again13:
+again14:
 	VMOVUPS      (CX), Z24
 	VMOVUPS.Z    64(CX), K1, Z25
 	VBROADCASTSS (R9), Z26
@@ -1594,9 +1696,9 @@ again13:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again13
+	JGE          again14
 
-past12:
+past13:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
@@ -1624,7 +1726,7 @@ past12:
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
 	CMPB         add+92(FP), $0x00
-	JE           past14
+	JE           past15
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
@@ -1688,7 +1790,7 @@ past12:
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z23, Z23
 
-past14:
+past15:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -2234,6 +2336,409 @@ next:
 	MOVQ   aRow+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x08, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Strips6F32(SB), NOSPLIT, $0-93
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x02, SI
+	LEAQ (SI)(SI*2), DI
+	LEAQ (SI)(SI*4), R8
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R9
+	SUBQ $0x00000020, R9
+	JL   past1
+
+again2:
+	MOVQ       AX, R10
+	MOVQ       cStride+24(FP), R11
+	SHLQ       $0x02, R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R10)
+	MOVQ       CX, R10
+	MOVQ       a+8(FP), R11
+	MOVQ       depth+80(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R11)(SI*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R11)(SI*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R11)(DI*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R11)(SI*4), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R11)(R8*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSS alpha+88(FP), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	CMPB         add+92(FP), $0x00
+	JE           past5
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x02, R11
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS      64(R10), Z12
+	VADDPS       Z12, Z11, Z11
+
+past5:
+	MOVQ    AX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z10, (R10)
+	VMOVUPS Z11, 64(R10)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+56(FP), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, CX
+	SUBQ    $0x00000020, R9
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, R9
+	JZ           next
+	CMPQ         R9, $0x10
+	JG           past6
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (R9)(SI*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (R9)(SI*2), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (R9)(DI*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R9)(SI*4), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (R9)(R8*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	CMPB         add+92(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z0, Z0
+	ADDQ         R9, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         R9, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         R9, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         R9, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         R9, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z5, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, R9
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x02, R10
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z12
+	VMOVUPS.Z    64(CX), K1, Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R9)(SI*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R9)(SI*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(DI*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R9)(SI*4), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R9)(R8*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+88(FP), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	CMPB         add+92(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS.Z    64(CX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+past12:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z10, (AX)
+	VMOVUPS Z11, K1, 64(AX)
+
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x02, AX
+	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
 	DECQ   strips+64(FP)
 	JNZ    strip
@@ -7771,6 +8276,80 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int, xStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512ScaleRowsF64(SB), NOSPLIT, $0-56
+	MOVQ scales+16(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ cols+48(FP), BX
+	MOVQ dstStride+24(FP), SI
+	SHLQ $0x03, SI
+	MOVQ xStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+40(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ         BX, R9
+	VBROADCASTSD (AX), Z0
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(CX)(R10*8)
+	VMOVUPS 128(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(CX)(R10*8)
+	VMOVUPS 192(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(CX)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(R10*8)
+
+past7:
+	ADDQ $0x08, AX
+	ADDQ SI, CX
+	ADDQ DI, DX
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
 // func avx512FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·avx512FillRowsF64(SB), NOSPLIT, $0-48
@@ -7849,70 +8428,122 @@ strip:
 	JL   past1
 
 again2:
+	CMPQ       depth+80(FP), $0x60
+	JLE        past3
 	MOVQ       AX, R11
 	IMUL3Q     $0x0c, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
-	PREFETCHT0 (R10)(R11*2)
-	PREFETCHT0 64(R10)(R11*2)
-	PREFETCHT0 128(R10)(R11*2)
-	PREFETCHT0 192(R10)(R11*2)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
 	ADDQ       SI, R10
+
+past3:
 	MOVQ       AX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
@@ -7968,9 +8599,9 @@ again2:
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
 	SUBQ       $0x00000004, R13
-	JL         past3
+	JL         past4
 
-again4:
+again5:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSD (R11), Z26
@@ -8136,14 +8767,14 @@ again4:
 	ADDQ         DX, R12
 	ADDQ         BX, R10
 	SUBQ         $0x00000004, R13
-	JGE          again4
+	JGE          again5
 
-past3:
+past4:
 	ADDQ $0x00000004, R13
 	SUBQ $0x00000001, R13
-	JL   past5
+	JL   past6
 
-again6:
+again7:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSD (R11), Z26
@@ -8186,9 +8817,9 @@ again6:
 	ADDQ         DX, R12
 	ADDQ         BX, R10
 	SUBQ         $0x00000001, R13
-	JGE          again6
+	JGE          again7
 
-past5:
+past6:
 	ADDQ         $0x00000001, R13
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
@@ -8216,7 +8847,7 @@ past5:
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
 	CMPB         add+96(FP), $0x00
-	JE           past7
+	JE           past8
 	MOVQ         AX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
@@ -8280,7 +8911,7 @@ past5:
 	VMOVUPS      64(R10), Z24
 	VADDPD       Z24, Z23, Z23
 
-past7:
+past8:
 	MOVQ    AX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -8330,7 +8961,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past8
+	JG           past9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -8376,9 +9007,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPD.Z    (CX), K1, Z12
 	VBROADCASTSD (R9), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -8408,9 +9039,9 @@ again10:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
@@ -8426,7 +9057,7 @@ past9:
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+96(FP), $0x00
-	JE           past11
+	JE           past12
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
@@ -8466,7 +9097,7 @@ past9:
 	VMOVUPD.Z    (CX), K1, Z12
 	VADDPD       Z12, Z11, Z11
 
-past11:
+past12:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -8494,7 +9125,7 @@ past11:
 	VMOVUPD Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -8553,9 +9184,9 @@ past8:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past12
+	JL           past13
 
-again13:
+again14:
 	VMOVUPS      (CX), Z24
 	VMOVUPD.Z    64(CX), K1, Z25
 	VBROADCASTSD (R9), Z26
@@ -8598,9 +9229,9 @@ again13:
 	ADDQ         DX, R10
 	ADDQ         BX, CX
 	SUBQ         $0x00000001, R11
-	JGE          again13
+	JGE          again14
 
-past12:
+past13:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
@@ -8628,7 +9259,7 @@ past12:
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
 	CMPB         add+96(FP), $0x00
-	JE           past14
+	JE           past15
 	MOVQ         AX, CX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
@@ -8692,7 +9323,7 @@ past12:
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z23, Z23
 
-past14:
+past15:
 	MOVQ    cStride+24(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -9238,6 +9869,409 @@ next:
 	MOVQ   aRow+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x08, AX, AX
+	ADDQ   AX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Strips6F64(SB), NOSPLIT, $0-97
+	MOVQ aStep+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bStep+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ aRow+32(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	LEAQ (SI)(SI*4), R8
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+72(FP), R9
+	SUBQ $0x00000010, R9
+	JL   past1
+
+again2:
+	MOVQ       AX, R10
+	MOVQ       cStride+24(FP), R11
+	SHLQ       $0x03, R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R10)
+	ADDQ       R11, R10
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R10)
+	MOVQ       CX, R10
+	MOVQ       a+8(FP), R11
+	MOVQ       depth+80(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSD (R11), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (R11)(SI*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (R11)(SI*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (R11)(DI*1), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (R11)(SI*4), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (R11)(R8*1), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         DX, R11
+	ADDQ         BX, R10
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSD alpha+88(FP), Z12
+	VMULPD       Z12, Z0, Z0
+	VMULPD       Z12, Z1, Z1
+	VMULPD       Z12, Z2, Z2
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z12, Z4, Z4
+	VMULPD       Z12, Z5, Z5
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	CMPB         add+96(FP), $0x00
+	JE           past5
+	MOVQ         AX, R10
+	MOVQ         cStride+24(FP), R11
+	SHLQ         $0x03, R11
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z0, Z0
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z2, Z2
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z4, Z4
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z6, Z6
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z8, Z8
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Z12
+	VADDPD       Z12, Z10, Z10
+	VMOVUPS      64(R10), Z12
+	VADDPD       Z12, Z11, Z11
+
+past5:
+	MOVQ    AX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	ADDQ    R11, R10
+	VMOVUPS Z10, (R10)
+	VMOVUPS Z11, 64(R10)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+56(FP), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, CX
+	SUBQ    $0x00000010, R9
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, R9
+	JZ           next
+	CMPQ         R9, $0x08
+	JG           past6
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(R9)
+	ADDQ         R10, R9
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z6
+	VBROADCASTSD (R9), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (R9)(SI*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (R9)(SI*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (R9)(DI*1), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (R9)(SI*4), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (R9)(R8*1), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Z6
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z6, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z6, Z5, Z5
+	CMPB         add+96(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z0, Z0
+	ADDQ         R9, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z1, Z1
+	ADDQ         R9, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z2, Z2
+	ADDQ         R9, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z3, Z3
+	ADDQ         R9, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z4, Z4
+	ADDQ         R9, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z5, Z5
+
+past9:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z5, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, R9
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, R9
+	MOVQ         cStride+24(FP), R10
+	SHLQ         $0x03, R10
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(R9)
+	ADDQ         R10, R9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(R9)
+	MOVQ         a+8(FP), R9
+	MOVQ         depth+80(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z12
+	VMOVUPD.Z    64(CX), K1, Z13
+	VBROADCASTSD (R9), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (R9)(SI*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (R9)(SI*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (R9)(DI*1), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (R9)(SI*4), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (R9)(R8*1), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         DX, R9
+	ADDQ         BX, CX
+	SUBQ         $0x00000001, R10
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+88(FP), Z12
+	VMULPD       Z12, Z0, Z0
+	VMULPD       Z12, Z1, Z1
+	VMULPD       Z12, Z2, Z2
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z12, Z4, Z4
+	VMULPD       Z12, Z5, Z5
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	CMPB         add+96(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+24(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z0, Z0
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z2, Z2
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z4, Z4
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z6, Z6
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z8, Z8
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         R9, CX
+	VMOVUPS      (CX), Z12
+	VADDPD       Z12, Z10, Z10
+	VMOVUPD.Z    64(CX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+past12:
+	MOVQ    cStride+24(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPD Z5, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPD Z7, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPD Z9, K1, 64(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z10, (AX)
+	VMOVUPD Z11, K1, 64(AX)
+
+next:
+	MOVQ   cStride+24(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x06, AX, AX
+	ADDQ   AX, c+0(FP)
+	MOVQ   aRow+32(FP), AX
+	SHLQ   $0x03, AX
+	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
 	DECQ   strips+64(FP)
 	JNZ    strip
@@ -10041,6 +11075,29 @@ square:
 	ADDQ       $0x20, CX
 	DECQ       SI
 	JNZ        square
+	VZEROUPPER
+	RET
+
+// func avx512WidenF64(dst []float64, src []float32) int
+// Requires: AVX, AVX512F
+TEXT ·avx512WidenF64(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	SUBQ $0x00000008, DX
+	JL   past1
+
+again2:
+	VCVTPS2PD (CX), Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x20, CX
+	SUBQ      $0x00000008, DX
+	JGE       again2
+
+past1:
+	ADDQ $0x00000008, DX
+	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
 

@@ -1,5 +1,7 @@
 package vec
 
+import "unsafe"
+
 // A Func is an elementwise function of x, or of x and y. The transcendental ones
 // are within 4 ulp, except that exp, and so sigmoid and softplus, return zero for
 // results under twice the smallest normal number: subnormals slow a processor down.
@@ -82,7 +84,7 @@ func Distances[T Float](dst, products, norms []T, norm T) {
 	kernelsOf[T]().distances(dst, products, norms, norm)
 }
 
-// MaxDoublings bounds those of AddExps. Each about doubles the error of a term, to 12 ulp in the last.
+// MaxDoublings bounds those of AddExps. Each about doubles the error of a term; the sum stays within 4 ulp, and the slope within 6.
 const MaxDoublings = 3
 
 // AddExps adds exp(a·x), exp(2a·x), exp(4a·x), … to sum, and their derivatives in x to slope.
@@ -94,7 +96,10 @@ func AddExps[T Float](sum, slope, x []T, a T, doublings int) {
 
 // Convert copies src to dst, changing the element type.
 func Convert[D, S Float](dst []D, src []S) {
-	dst = dst[:len(src)]
+	if dst = dst[:len(src)]; single[S]() && !single[D]() {
+		done := len(src) - kernelsOf[D]().widen(dst, *(*[]float32)(unsafe.Pointer(&src)))
+		dst, src = dst[done:], src[done:]
+	}
 	for i, v := range src {
 		dst[i] = D(v)
 	}

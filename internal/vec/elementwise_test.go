@@ -122,15 +122,47 @@ func testScalarKernels[T Float](t *testing.T) {
 				}
 			}
 		}
+		doubles := fenced[float64](t, rng, n)
+		Convert(doubles, x)
+		Convert(dst, doubles)
+		check("Convert", dst, func(x float64) float64 { return x })
 		Fill(slope, 3)
 		check("Fill", slope, func(float64) float64 { return 3 })
 		Affine(dst, x, 2, -1)
 		check("Affine", dst, func(x float64) float64 { return 2*x - 1 })
 		AddScaled(dst, x, -0.5)
 		check("AddScaled", dst, func(x float64) float64 { return 1.5*x - 1 })
-		AddExps(dst, slope, x, -0.25, 0)
-		check("AddExp sum", dst, func(x float64) float64 { return 1.5*x - 1 + math.Exp(-x/4) })
-		check("AddExp slope", slope, func(x float64) float64 { return 3 - math.Exp(-x/4)/4 })
+		AddSquare(dst, x, 0.5, -0.25)
+		check("AddSquare", dst, func(x float64) float64 { return 1.5*x - 1 - (x-0.5)*(x-0.5)/4 })
+		Distances(dst, x, slope, -2.5)
+		check("Distances", dst, func(x float64) float64 { return max(0, x+0.5) })
+	}
+}
+
+func TestAddExps(t *testing.T) { everywhere(t, testAddExps[float32], testAddExps[float64]) }
+
+// The rate is a power of two, so all error is the kernel's own. A term may be lost that is nearly subnormal.
+func testAddExps[T Float](t *testing.T) {
+	rng, lost := seeded(), 32*map[bool]float64{true: 0x1p-126, false: 0x1p-1022}[single[T]()]
+	for doublings := range MaxDoublings + 1 {
+		for _, n := range append(lengths(), 20000) {
+			x, sum, slope := fenced[T](t, rng, n), fenced[T](t, rng, n), fenced[T](t, rng, n)
+			for i := range x {
+				x[i], sum[i], slope[i] = T(math.Exp2(22*rng.Float64()-10)), 0, 0
+			}
+			AddExps(sum, slope, x, -0.25, doublings)
+			AddExps(sum, slope, x, -0.25, doublings)
+			for i := range x {
+				var wantSum, wantSlope float64
+				for rate := -0.25; rate >= math.Ldexp(-0.25, doublings); rate *= 2 {
+					e := 2 * math.Exp(rate*float64(x[i]))
+					wantSum, wantSlope = wantSum+e, wantSlope+rate*e
+				}
+				if math.Abs(float64(sum[i])-wantSum) > 4*epsilon[T]()*wantSum+lost || math.Abs(float64(slope[i])-wantSlope) > -6*epsilon[T]()*wantSlope+lost {
+					t.Fatalf("%d doublings of %g: the sum is %g and the slope %g, want %g and %g", doublings, x[i], sum[i], slope[i], wantSum, wantSlope)
+				}
+			}
+		}
 	}
 }
 
@@ -149,10 +181,19 @@ func testReductions[T Float](t *testing.T) {
 		if !near[T](Sum(x), sum, scale) || !near[T](Dot(x, y), dot, scale) || float64(Max(x)) != largest {
 			t.Fatalf("n=%d: sum, dot, max = %g, %g, %g; want %g, %g, %g", n, Sum(x), Dot(x, y), Max(x), sum, dot, largest)
 		}
+		excess, above := 0.0, 0
+		for i := range y {
+			if y[i] -= 9; x[i] > y[i] {
+				excess, above = excess+float64(x[i]-y[i]), above+1
+			}
+		}
+		if !near[T](Excess(x, y), excess, scale) || Above(x, y) != above {
+			t.Fatalf("n=%d: Excess and Above are %g and %d, want %g and %d", n, Excess(x, y), Above(x, y), excess, above)
+		}
 		if n > 0 {
 			x[rng.IntN(n)] = T(math.NaN())
-			if got := Max(x); !math.IsNaN(float64(got)) {
-				t.Fatalf("n=%d: Max = %g, want NaN", n, got)
+			if got := Max(x); !math.IsNaN(float64(got)) || !math.IsNaN(Excess(x, y)) || Above(x, x) != 1 {
+				t.Fatalf("n=%d: Max, Excess or Above hides a NaN", n)
 			}
 		}
 	}

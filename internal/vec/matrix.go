@@ -13,6 +13,11 @@ func NewMatrix[T Float](rows, cols int, data []T) Matrix[T] {
 	return Matrix[T]{Data: data[:rows*cols], Rows: rows, Cols: cols, stride: cols}
 }
 
+// Unfilled is a matrix whose Data is still to be set.
+func Unfilled[T Float](rows, cols int) Matrix[T] {
+	return Matrix[T]{Rows: rows, Cols: cols, stride: cols}
+}
+
 // Spaced views rows that start stride items apart.
 func Spaced[T Float](rows, cols, stride int, data []T) Matrix[T] {
 	return Matrix[T]{Data: data[:(rows-1)*stride+cols], Rows: rows, Cols: cols, stride: stride}
@@ -94,6 +99,11 @@ func upright[T Float](m Matrix[T], rows, cols int) *T {
 // AddRows adds src to dst, row after row. The rows of dst may overlap: if they are all one, it sums the columns.
 func AddRows[T Float](dst, src Matrix[T]) {
 	kernelsOf[T]().addRows(upright(dst, src.Rows, src.Cols), upright(src, dst.Rows, dst.Cols), dst.stride, src.stride, src.Rows, src.Cols)
+}
+
+// ScaleRows sets row i of dst to scales[i] times that of src.
+func ScaleRows[T Float](dst, src Matrix[T], scales []T) {
+	kernelsOf[T]().scaleRows(upright(dst, len(scales), src.Cols), upright(src, len(scales), dst.Cols), &scales[0], dst.stride, src.stride, src.Rows, src.Cols)
 }
 
 // FillRows sets all of row i to x[i·step].

@@ -40,8 +40,13 @@ func plain[T Float]() *kernels[T] {
 		fillRows:  byRow(func(dst, x *T, n int) { Fill(unsafe.Slice(dst, n), *x) }),
 		rowSums:   byRow(func(dst, x *T, n int) { *dst = T(Sum(unsafe.Slice(x, n))) }),
 		rowMaxima: byRow(func(dst, x *T, n int) { *dst = Max(unsafe.Slice(x, n)) }),
-		adam:      plainAdaptive[T](false),
-		acclip:    plainAdaptive[T](true),
+		scaleRows: func(dst, x, scales *T, dstStride, xStride, rows, cols int) {
+			for i, a := range unsafe.Slice(scales, rows) {
+				Affine(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), a, 0)
+			}
+		},
+		adam:   plainAdaptive[T](false),
+		acclip: plainAdaptive[T](true),
 		sum: func(x []T) T {
 			var total float64
 			for _, v := range x {
@@ -85,6 +90,7 @@ func plain[T Float]() *kernels[T] {
 			}
 		},
 		square: 1,
+		widen:  func(_ []T, src []float32) int { return len(src) },
 	}
 }
 

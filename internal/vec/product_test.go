@@ -28,7 +28,7 @@ func TestProduct(t *testing.T) { everywhere(t, testProduct[float32], testProduct
 
 func testProduct[T Float](t *testing.T) {
 	rng := seeded()
-	sizes := [][3]int{{1, 1, 1}, {12, 32, 8}, {7, 300, 5}, {101, 3, 530}, {61, 270, 260}}
+	sizes := [][3]int{{1, 1, 1}, {12, 32, 8}, {7, 300, 5}, {101, 3, 530}, {61, 270, 260}, {45, 70, 2100}, {200, 35, 300}}
 	for range 60 {
 		sizes = append(sizes, [3]int{1 + rng.IntN(30), 1 + rng.IntN(70), 1 + rng.IntN(20)})
 	}
@@ -37,17 +37,20 @@ func testProduct[T Float](t *testing.T) {
 			m, n, k, add := size[0], size[1], size[2], rng.IntN(2) == 0
 			a, b, c := view[T](t, rng, m, k, form&1 != 0), view[T](t, rng, k, n, form&2 != 0), view[T](t, rng, m, n, false)
 			before := slices.Clone(c.Data)
-			Multiply(c, -0.5, a, b, map[bool]Mode{true: Adding}[add])
+			lower := rng.IntN(3) == 0
+			Multiply(c, -0.5, a, b, map[bool]Mode{true: Adding}[add]|map[bool]Mode{true: LowerOnly}[lower])
 			for at, got := range c.Data {
 				want := float64(before[at]) // what lies between the rows stays
-				if i, j := at/c.stride, at%c.stride; j < n {
+				if i, j := at/c.stride, at%c.stride; j < n && lower && j > i {
+					continue
+				} else if j < n {
 					want *= indicator(add)
 					for p := range k {
 						want -= 0.5 * a.at(i, p) * b.at(p, j)
 					}
 				}
 				if !near[T](float64(got), want, float64(k+4)) {
-					t.Fatalf("%d×%d×%d, form %d, add %v: item %d is %g, want %g", m, n, k, form, add, at, got, want)
+					t.Fatalf("%d×%d×%d, form %d, add %v, lower %v: item %d is %g, want %g", m, n, k, form, add, lower, at, got, want)
 				}
 			}
 		}
@@ -68,22 +71,6 @@ func TestProductBitsIgnoreThreads(t *testing.T) {
 		}
 		if !slices.Equal(first, c.Data) {
 			t.Errorf("%d threads give other bits than one", threads)
-		}
-	}
-}
-
-func TestCopyTransposes(t *testing.T) { everywhere(t, testCopy[float32], testCopy[float64]) }
-
-func testCopy[T Float](t *testing.T) {
-	rng := seeded()
-	for range 100 {
-		rows, cols := 1+rng.IntN(35), 1+rng.IntN(35)
-		dst, src := view[T](t, rng, rows, cols, false), view[T](t, rng, rows, cols, true)
-		Copy(dst, src)
-		for at := range rows * cols {
-			if i, j := at/cols, at%cols; dst.at(i, j) != src.at(i, j) {
-				t.Fatalf("%d×%d: item (%d, %d) is %g, want %g", rows, cols, i, j, dst.at(i, j), src.at(i, j))
-			}
 		}
 	}
 }

@@ -34,6 +34,7 @@ type kernels[T Float] struct {
 
 	// These take matrices of rows×cols; for the last three, one of the two is a single column.
 	copyRows, addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)
+	scaleRows                                       func(dst, x, scales *T, dstStride, xStride, rows, cols int)
 
 	// strips holds the product's kernel for some heights: 1, tileRows, and a few between.
 	strips             [maxTileRows + 1]stripKernel[T]
@@ -44,6 +45,9 @@ type kernels[T Float] struct {
 	// transpose copies a row of squares, each square×square, to a column of them.
 	transpose func(dst, src []T, dstStride, srcStride, squares int)
 	square    int
+
+	// widen converts most of src, and returns how many items it leaves at the end.
+	widen func(dst []T, src []float32) int
 }
 
 // A stripKernel sets, or adds to, so many strips of c, each its own height and cols wide: alpha·a·b. Item (i, k) of a

@@ -122,6 +122,25 @@ func TestDensityAndGradients(t *testing.T) {
 	}
 }
 
+// Outside training, axes of their own go through a fused operation.
+func TestFusedDistancesMatchTheComposed(t *testing.T) {
+	for _, form := range []mixture.Form{mixture.Full, mixture.SPD} {
+		m, x := random(form, 2, 15), clusters(450, 15)
+		var results [2][]*tensor.Dense
+		for i, training := range []bool{false, true} {
+			results[i] = must(graph.NewFunction(graph.Options{Training: training}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+				joint := m.LogJoint(in[0])
+				return append(graph.Gradients(graph.Mean(graph.Square(joint)), append(graph.Nodes(g, graph.Trainable(m.Params())), in[0])...), joint)
+			}).Run(x))
+		}
+		for i, fused := range results[0] {
+			if !floats.EqualApprox(fused.Float64s(), results[1][i].Float64s(), 1e-10) {
+				t.Errorf("%s: output %d differs", form, i)
+			}
+		}
+	}
+}
+
 // The SPD form trains on the density of the row with a 1 appended, under the matrix itself, and on the penalty ψ.
 func TestSPDLossIsThatOfHosseiniAndSra(t *testing.T) {
 	const a, kappa = 0.3, 0.7

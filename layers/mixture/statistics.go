@@ -1,8 +1,6 @@
 package mixture
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
@@ -65,18 +63,27 @@ func (s statistics) add(z, r vec.Matrix[float64]) {
 // addSquares adds weight·zzᵀ to the lower triangle of square, for the rows whose weight has the given sign.
 // In many dimensions, few rows weigh on a component at all.
 func addSquares(square, z vec.Matrix[float64], weights []float64, sign float64) {
-	height, stride := min(max(48, 3072/z.Cols), 256), (z.Cols+7)/8*8|8 // an odd number of cache lines
-	if z.Cols > 128 {
-		height = 256
+	height, stride := 256, (z.Cols+7)/8*8|8 // an odd number of cache lines
+	if z.Cols <= 128 {
+		height = min(height, 8192/z.Cols) // so few stay in L1
 	}
-	rooted, n := vec.Spaced(height, z.Cols, stride, vec.Borrow[float64](height*stride)), 0
-	defer vec.Return(rooted.Data)
-	for i, weight := range weights {
-		if weight*sign > 0 {
-			vec.Affine(rooted.Row(n), z.Row(i), math.Sqrt(weight*sign), 0)
-			n++
+	space := vec.Borrow[float64](height*stride + len(weights))
+	defer vec.Return(space)
+	rooted, roots, n := vec.Spaced(height, z.Cols, stride, space), space[height*stride:], 0
+	vec.Affine(roots, weights, sign, 0)
+	if !(vec.Max(roots) > 0) {
+		return
+	}
+	vec.Map(vec.Sqrt, roots, roots, nil)
+	for i := 0; i < len(roots); {
+		run := 0
+		for n+run < height && i+run < len(roots) && roots[i+run] > 0 {
+			run++
 		}
-		if n == height || n > 0 && i == len(weights)-1 {
+		if run > 0 {
+			vec.ScaleRows(rooted.Strip(n, n+run), z.Strip(i, i+run), roots[i:i+run])
+		}
+		if n, i = n+run, i+max(run, 1); n == height || n > 0 && i == len(roots) {
 			vec.Multiply(square, sign, rooted.Strip(0, n).T(), rooted.Strip(0, n), vec.Adding|vec.LowerOnly)
 			n = 0
 		}

@@ -99,7 +99,7 @@ func TestPValueMatchesTheExactTest(t *testing.T) {
 func TestPValuesAreUniformUnlessTheDistributionsDiffer(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	test := func(scale float64) float64 {
-		x, y := dense.Generate(tensor.Float32, rng.NormFloat64, 260, 2), dense.Generate(tensor.Float32, rng.NormFloat64, 150, 2) // over two tiles
+		x, y := dense.Generate(tensor.Float32, rng.NormFloat64, 1060, 2), dense.Generate(tensor.Float32, rng.NormFloat64, 150, 2) // over two tiles
 		dense.Scale(y, y, scale)
 		p, err := unit.PValue(x, y, 99, rng)
 		if err != nil {

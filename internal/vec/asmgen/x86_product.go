@@ -12,9 +12,9 @@ const stripSignature = "func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, st
 
 // product emits kernels.strips. The tallest tile is two vectors wide, and fills three quarters of the registers.
 func (t *x86) product() {
-	heights := []int{6, 4, 2, 1}
+	heights := []int{6, 4, 3, 2, 1}
 	if t.wide {
-		heights = []int{12, 8, 4, 2, 1}
+		heights = []int{12, 8, 6, 4, 2, 1}
 	}
 	t.set("tileRows", fmt.Sprint(heights[0]))
 	t.set("tileCols", fmt.Sprint(2*t.lanes()))
@@ -73,7 +73,8 @@ func (t *x86) strips(height int, unrolled bool) {
 	left := integer("cols")
 	t.countDown(left, 2*t.lanes(), func() {
 		if unrolled {
-			s.fetchAhead()
+			build.CMPQ(argument(build.Param("depth")), operand.U8(shallow))
+			t.unless(build.JLE, s.fetchAhead)
 		}
 		s.tile(unrolled, nil, nil)
 		build.ADDQ(operand.U32(2*t.width), s.c)
@@ -95,15 +96,18 @@ func (t *x86) strips(height int, unrolled bool) {
 	build.JNZ(operand.LabelRef("strip"))
 }
 
-// fetchAhead asks for a piece of each row of a in the next strip. The tiles of a whole block ask for all of them.
+// shallow is a depth at which asking ahead costs more than it saves.
+const shallow = 96
+
+// fetchAhead asks for a piece of each row of a in the next strip: the further the tile, the further the piece.
 func (s strip) fetchAhead() {
 	at, passed := build.GP64(), clone(s.c)
 	build.IMUL3Q(operand.Imm(uint64(s.height)), s.aRows[1], at)
 	build.ADDQ(argument(build.Param("a")), at)
 	build.SUBQ(argument(build.Param("c")), passed)
 	for range s.height {
-		for offset := 0; offset < s.width*s.size/2; offset += 64 {
-			build.PREFETCHT0(operand.Mem{Base: at, Index: passed, Scale: uint8(s.size / 4), Disp: offset})
+		for offset := 0; offset < s.width*s.size; offset += 64 {
+			build.PREFETCHT0(operand.Mem{Base: at, Index: passed, Scale: uint8(s.size / 2), Disp: offset})
 		}
 		build.ADDQ(s.aRows[1], at)
 	}

@@ -8,8 +8,7 @@ import (
 
 // rows emits the kernels that loop over the rows of a matrix themselves: for short rows, a call for each would cost more than the work.
 func (t *x86) rows() {
-	emit := func(field string, row func(bases map[string]reg.Register, cols reg.Register)) {
-		t.kernel(field, "func(dst, x *T, dstStride, xStride, rows, cols int)")
+	loop := func(row func(bases map[string]reg.Register, cols reg.Register)) {
 		dst, x, cols := integer("dst"), integer("x"), integer("cols")
 		dstStride, xStride := t.stride("dstStride"), t.stride("xStride")
 		t.countDown(integer("rows"), 1, func() {
@@ -18,6 +17,10 @@ func (t *x86) rows() {
 			build.ADDQ(xStride, x)
 		})
 		t.end()
+	}
+	emit := func(field string, row func(bases map[string]reg.Register, cols reg.Register)) {
+		t.kernel(field, "func(dst, x *T, dstStride, xStride, rows, cols int)")
+		loop(row)
 	}
 	items := func(field string, f func(c x86Cursor) value) {
 		emit(field, func(bases map[string]reg.Register, cols reg.Register) {
@@ -33,6 +36,13 @@ func (t *x86) rows() {
 	items("addRows", func(c x86Cursor) value { return t.add(c.load("dst"), c.load("x")) })
 	folds("rowSums", t.sum())
 	folds("rowMaxima", t.largest())
+	t.kernel("scaleRows", "func(dst, x, scales *T, dstStride, xStride, rows, cols int)")
+	scale := operand.Mem{Base: integer("scales")}
+	loop(func(bases map[string]reg.Register, cols reg.Register) {
+		v := t.broadcast(scale)
+		t.line(bases, cols, 4, func(c x86Cursor) { c.store("dst", t.mul(v, c.load("x"))) })
+		build.ADDQ(operand.Imm(uint64(t.size)), scale.Base)
+	})
 	emit("fillRows", func(bases map[string]reg.Register, cols reg.Register) {
 		v := t.broadcast(operand.Mem{Base: bases["x"]})
 		t.line(bases, cols, 2, func(c x86Cursor) { c.store("dst", v) })

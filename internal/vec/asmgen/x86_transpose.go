@@ -58,3 +58,21 @@ func (t *x86) interleave(rows []reg.VecVirtual) []reg.VecVirtual {
 	}
 	return rows
 }
+
+// widening emits kernels.widen, for whole vectors of float64.
+func (t *x86) widening() {
+	if t.single() {
+		return
+	}
+	t.kernel("widen", "func(dst []T, src []float32) int")
+	dst, src, left := operand.Mem{Base: base("dst")}, operand.Mem{Base: base("src")}, length("src")
+	t.countDown(left, t.lanes(), func() {
+		v := t.vector()
+		build.VCVTPS2PD(src, v)
+		t.store(dst, nil, v)
+		build.ADDQ(operand.Imm(uint64(t.width)), dst.Base)
+		build.ADDQ(operand.Imm(uint64(t.width/2)), src.Base)
+	})
+	build.Store(left, build.ReturnIndex(0))
+	t.end()
+}

@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// keepHeapTight collects garbage after every 32 MB of it, or every tenth of the live heap if that is more. By default
+// Go waits until the heap has doubled, though most of it is the data, which costs nothing to scan. GOGC overrides this.
+func keepHeapTight() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	const slack = 32 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(min(max(100*slack/max(live[0].Value.Uint64(), 1), 10), 100)))
+	runtime.AddCleanup(new([32]byte), func(struct{}) { keepHeapTight() }, struct{}{}) // after the next collection
+}
