@@ -9,6 +9,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/riemann"
@@ -26,6 +27,8 @@ type Batches struct {
 
 	source   source
 	buffers  resizable
+	share    *data.Share                        // if other ranks hold some of the rows
+	spread   func(n int) (*tensor.Dense, error) // evenly spaced rows
 	kernel   func() (kernel.Kernel, error)
 	clock    *time.Duration
 	step     int  // the one last asked for
@@ -57,9 +60,11 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 	own, count := f.Rows == e.Data.Train, dense.Rows(rows)
 	if e.Data.Stream != nil {
 		count = e.Data.Stream.Rows
+	} else if e.Data.Share != nil {
+		count = e.Data.Share.Rows
 	}
 	_, random := e.Config.Selection.(Random)
-	b := &Batches{Size: min(train.Batch, count), clock: &e.selecting, keepLast: random && !f.FullBatches}
+	b := &Batches{Size: min(train.Batch, count), clock: &e.selecting, share: e.Data.Share, keepLast: random && !f.FullBatches}
 	if sampler, ok := e.Model.(Sampler); ok && samples == nil && own && f.Encode == nil {
 		random := e.StepRand(stage + "/samples")
 		samples = func(step int) (*tensor.Dense, error) {
@@ -71,20 +76,37 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 		current = func(int) (*tensor.Dense, error) { return samples(b.step) }
 	}
 	b.buffers = newResizable(rows.Dtype(), b.Size, rows.Shape()[1:]...)
-	b.kernel = sync.OnceValues(func() (kernel.Kernel, error) { return e.kernelFor(rows) })
-	build := func(block *tensor.Dense, purpose string) (selection.Selector, error) {
-		return e.Config.Selection.Selector(Candidates{
-			Rows: block, Weights: e.Data.Weights.Train, Batch: min(b.Size, dense.Rows(block)), Rand: e.Rand(stage + purpose),
-			Samples: current, Position: func() (int, int) { return b.step, b.Steps }, kind: e.Config.Model.Name(), Kernel: b.kernel,
-		})
+	b.spread = func(n int) (*tensor.Dense, error) {
+		if b.share != nil {
+			return b.share.Spread(rows, n)
+		}
+		return dense.Spread(rows, n), nil
 	}
+	b.kernel = sync.OnceValues(func() (kernel.Kernel, error) {
+		some, err := b.spread(1000) // as many as a ladder looks at
+		if err != nil {
+			return kernel.Kernel{}, err
+		}
+		return e.kernelFor(some)
+	})
+	build := func(block *tensor.Dense, purpose string) (selection.Selector, error) {
+		c := Candidates{
+			Rows: block, Weights: e.Data.Weights.Train, Rand: e.Rand(stage + purpose), Samples: current, Kernel: b.kernel,
+			Position: func() (int, int) { return b.step, b.Steps }, kind: e.Config.Model.Name(), share: b.share,
+		}
+		if c.Batch = min(b.Size, c.count()); b.share != nil {
+			c.Weights = b.share.Weights
+		}
+		return e.Config.Selection.Selector(c)
+	}
+	aligned := dense.Rows(rows) == dense.Rows(e.Data.Train)
 	switch {
-	case !own && (e.Data.Stream != nil || e.Data.Weights.Train != nil && count != dense.Rows(e.Data.Train)):
+	case !own && (e.Data.Stream != nil || !aligned && (e.Data.Weights.Train != nil || b.share != nil)):
 		return nil, e.errOwnRows(stage)
 	case e.Data.Stream != nil:
 		err = b.fromStream(e, f, rows, build)
 	default:
-		err = b.fromMemory(rows, random, build)
+		err = b.fromMemory(rows, count, random, build)
 	}
 	if err != nil {
 		return nil, err
@@ -97,7 +119,7 @@ func (e *Experiment) batches(stage string, f Feed, samples selection.Samples) (*
 }
 
 func (e *Experiment) errOwnRows(stage string) error {
-	return settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream and data.weight do not reach; turn them off", stage, e.Config.Model.Name())
+	return settings.Errorf("model.kind", "stage %s of %s trains on rows of its own, which data.stream, data.weight and train.mpi do not reach; turn them off", stage, e.Config.Model.Name())
 }
 
 func (f Feed) encoded(rows *tensor.Dense) (_ *tensor.Dense, err error) {
@@ -112,14 +134,14 @@ func (f Feed) encoded(rows *tensor.Dense) (_ *tensor.Dense, err error) {
 
 type selectorBuilder func(block *tensor.Dense, purpose string) (selection.Selector, error)
 
-func (b *Batches) fromMemory(all *tensor.Dense, random bool, build selectorBuilder) error {
+func (b *Batches) fromMemory(all *tensor.Dense, count int, random bool, build selectorBuilder) error {
 	selector, err := build(all, "/selection")
 	if err != nil {
 		return err
 	}
 	perEpoch := selector.StepsPerEpoch()
 	if b.PerEpoch = perEpoch; random && !b.keepLast {
-		b.PerEpoch = dense.Rows(all) / b.Size
+		b.PerEpoch = count / b.Size
 	}
 	b.source = func(step int) (*tensor.Dense, selection.Selector, int, error) {
 		return all, selector, step/b.PerEpoch*perEpoch + step%b.PerEpoch, nil
@@ -161,7 +183,7 @@ func (b *Batches) fromStream(e *Experiment, f Feed, some *tensor.Dense, build se
 	return err
 }
 
-// At returns the batch of a step, valid until the next call.
+// At returns the batch of a step, valid until the next call. Under MPI every rank gets all of it.
 func (b *Batches) At(step int) (*tensor.Dense, error) {
 	b.step = step
 	rows, selector, step, err := b.source(step)
@@ -174,10 +196,14 @@ func (b *Batches) At(step int) (*tensor.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(picks) == 0 || len(picks) > b.Size || slices.Min(picks) < 0 || slices.Max(picks) >= dense.Rows(rows) {
-		return nil, fmt.Errorf("the selector %T gave the rows %.80s; want 1 to %d of them, each from 0 to %d", selector, fmt.Sprint(picks), b.Size, dense.Rows(rows)-1)
+	count := Candidates{Rows: rows, share: b.share}.count()
+	if len(picks) == 0 || len(picks) > b.Size || slices.Min(picks) < 0 || slices.Max(picks) >= count {
+		return nil, fmt.Errorf("the selector %T gave the rows %.80s; want 1 to %d of them, each from 0 to %d", selector, fmt.Sprint(picks), b.Size, count-1)
 	}
 	batch := b.buffers.rows(len(picks))
+	if b.share != nil {
+		return batch, b.share.Take(batch, rows, picks)
+	}
 	dense.Gather(batch, rows, picks)
 	return batch, nil
 }

@@ -51,6 +51,9 @@ type TrainConfig struct {
 	Freeze            []string `toml:"freeze" help:"names of parameters that do not train; * matches anything"`
 	LogEvery          int      `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows, or one for each of 20 epochs or more"`
 	CheckpointSeconds float64  `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`
+
+	MPI        bool   `toml:"mpi" help:"share the rows and the work among the ranks that mpirun or srun has started"`
+	MPILibrary string `toml:"mpi_library" help:"the name or path of Open MPI's or MPICH's shared library; empty goes by the launcher"`
 }
 
 // ConstraintConfig is the [constraint] table: it keeps some parameters on a manifold.

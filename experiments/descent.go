@@ -9,6 +9,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/riemann"
 )
@@ -19,11 +20,23 @@ type Descent struct {
 	function  *graph.Function // returns the loss, then its gradients
 	random    func(step int) *rand.Rand
 	name      string
+
+	params []*graph.Param
+	loss   func(in ...*graph.Node) *graph.Node
+	ranks  *mpi.Group // whose losses add up to the whole
+	total  total
 }
 
 // Descent prepares to lower a loss in the params that are not frozen, with the optimiser of
 // the [train] table. Its name, unique in the run, seeds the loss's noise and labels its state.
 func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) (*Descent, error) {
+	if e.Config.Train.MPI {
+		return nil, settings.Errorf("train.mpi", "the kind %s steps with a Descent of its own, which ranks cannot share; train it in one process", e.Config.Model.Name())
+	}
+	return e.newDescent(name, params, loss)
+}
+
+func (e *Experiment) newDescent(name string, params []*graph.Param, loss func(in ...*graph.Node) *graph.Node) (*Descent, error) {
 	train := e.Config.Train
 	rule, ok := train.Method.(riemann.Rule)
 	if !ok {
@@ -38,11 +51,13 @@ func (e *Experiment) Descent(name string, params []*graph.Param, loss func(in ..
 		return nil, err
 	}
 	optimizer.Clip, optimizer.Moments = train.Clip, train.Moments
-	penalised := func(in ...*graph.Node) *graph.Node {
+	d := &Descent{optimizer: optimizer, random: e.StepRand(name + "/noise"), name: name, params: params, ranks: e.ranks()}
+	d.loss = func(in ...*graph.Node) *graph.Node {
 		value := loss(in...)
-		return e.penalised(value, graph.Scalar(value, 1), params)
+		return e.penalised(value, graph.Scalar(value, 1/float64(d.ranks.Size())), params)
 	}
-	return &Descent{optimizer, e.differentiate(params, penalised), e.StepRand(name + "/noise"), name}, nil
+	d.function = e.differentiate(params, d.loss)
+	return d, nil
 }
 
 func (e *Experiment) trainable(name string, params []*graph.Param) ([]*graph.Param, error) {
@@ -70,8 +85,7 @@ func (e *Experiment) differentiate(params []*graph.Param, loss func(in ...*graph
 
 // Step moves the parameters once, and returns the loss before. step seeds the noise.
 func (d *Descent) Step(step int, rate float64, inputs ...*tensor.Dense) (float64, error) {
-	d.function.Rand = d.random(step)
-	out, err := d.function.Run(inputs...)
+	out, err := d.evaluate(step, inputs)
 	if err != nil {
 		return 0, err
 	}
@@ -80,6 +94,16 @@ func (d *Descent) Step(step int, rate float64, inputs ...*tensor.Dense) (float64
 		return 0, fmt.Errorf("the loss is %v, which is %w", loss, riemann.ErrNonFinite)
 	}
 	return loss, d.optimizer.Step(grads, rate)
+}
+
+// evaluate returns the loss, then its gradients.
+func (d *Descent) evaluate(step int, inputs []*tensor.Dense) ([]*tensor.Dense, error) {
+	d.function.Rand = d.random(step)
+	out, err := d.function.Run(inputs...)
+	if err != nil {
+		return nil, err
+	}
+	return d.total.of(d.ranks, out)
 }
 
 // State returns the optimisers' memory, as a Stepper's State does.

@@ -78,12 +78,19 @@ func prepareFrom(c Config) (*Experiment, error) {
 
 // prepare fits a new space to the data unless it is given one, with some rows that it was fitted to.
 func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, error) {
-	set, err := data.Reload(c.Data, c.Seed, c.dtype(), space)
-	if err != nil {
+	if err := c.checkMPI(); err != nil {
 		return nil, err
 	}
-	if preview == nil {
-		preview = previewOf(set.Train)
+	load := data.Reload
+	if c.Train.MPI {
+		load = data.LoadShare
+	}
+	set, err := load(c.Data, c.Seed, c.dtype(), space)
+	if err == nil && preview == nil { // enough rows for pictures, and for a default kernel
+		preview, _, err = set.Spread(min(1000, max(64, 1<<20/dense.Width(set.Train))))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if r, ok := c.Model.(Resolver); ok {
 		if c.Model, err = r.Resolve(preview); err != nil {
@@ -109,11 +116,6 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 		return nil, fmt.Errorf("the %s model has no stage of training", c.Model.Name())
 	}
 	return e, nil
-}
-
-// previewOf keeps enough rows for pictures and for a default kernel.
-func previewOf(train *tensor.Dense) *tensor.Dense {
-	return dense.Spread(train, min(1000, max(64, 1<<20/dense.Width(train))))
 }
 
 // Under returns the same experiment with other [train] and [selection] tables, for a stage that follows rules of its own.

@@ -24,6 +24,7 @@ type File struct {
 
 	source   *settings.Source
 	sweep    []settings.Entry
+	slurm    *settings.Source
 	registry Registry
 }
 
@@ -42,7 +43,7 @@ func newFile(source *settings.Source, registry Registry, overrides []string) (*F
 			return nil, err
 		}
 	}
-	return &File{source: source, sweep: source.Take("sweep"), registry: registry}, nil
+	return &File{source: source, sweep: source.Take("sweep"), slurm: (&settings.Source{Path: source.Path}).With(source.Take("slurm")...), registry: registry}, nil
 }
 
 // IsSweep reports whether the file has a [sweep] table.
@@ -115,6 +116,9 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 		for _, key := range sortedKeys(reasons) {
 			ignored(reasons[key], key)
 		}
+	}
+	if !c.Train.MPI {
+		ignored("train.mpi is false", "train.mpi_library")
 	}
 	if !c.Data.Stream {
 		ignored("data.stream is false", "data.buffer")

@@ -41,7 +41,7 @@ type record struct {
 	Format   int         `json:"format"`
 	Created  time.Time   `json:"created"`
 	Build    string      `json:"build"`
-	DataHash string      `json:"data_sha256"`
+	DataHash string      `json:"data_hash"`
 	Schema   data.Schema `json:"schema"`
 }
 

@@ -2,12 +2,12 @@ package experiments
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/losses"
 	"github.com/reef/reef/riemann"
@@ -74,38 +74,59 @@ func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, er
 		return nil, err
 	}
 	s.inputs = append(s.inputs, s.batches.buffers.full)
-	loss := func(in ...*graph.Node) *graph.Node {
-		value := o.Loss(in[0])
-		if shape := op.ShapeOf(value); len(shape) > 0 && dense.Size(shape) == in[0].Shape()[0] {
-			return graph.Mean(value)
-		}
-		return value
-	}
+	shared := &split{ranks: e.ranks()}
+	loss := func(in ...*graph.Node) *graph.Node { return shared.mean(o.Loss, in[0]) }
+	var compare func(in []*graph.Node, samples *graph.Node) *graph.Node
 	if g := o.Generator; g != nil {
 		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, g.Width))
-		loss = func(in ...*graph.Node) *graph.Node { return g.Loss(in[0], g.Forward(in[1])) }
+		compare = func(in []*graph.Node, samples *graph.Node) *graph.Node { return g.Loss(in[0], samples) }
+		loss = func(in ...*graph.Node) *graph.Node {
+			return shared.generated(g.Forward, func(samples *graph.Node) *graph.Node { return compare(in, samples) }, in[1])
+		}
 	}
 	if m, ok := e.Config.Selection.(matcher); ok && m.matching().MixedGradient {
-		if loss, err = s.mix(m.matching()); err != nil {
+		if compare, err = s.mix(m.matching()); err != nil {
 			return nil, err
 		}
 	}
-	if s.descent, err = e.Descent(name, o.Params, loss); err != nil {
+	if s.descent, err = e.newDescent(name, o.Params, loss); err == nil && shared.ranks != nil {
+		err = s.prove(e, shared)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return s, s.descent.function.Compile(s.inputs...)
 }
 
+// prove tries the split on some rows, two or three to a rank.
+func (s *gradientStepper) prove(e *Experiment, shared *split) (err error) {
+	size, ranks := s.batches.Size, shared.ranks.Size()
+	if size < ranks {
+		return settings.Errorf("train.batch", "%d rows cannot be shared among %d ranks; raise it, or use fewer ranks", size, ranks)
+	}
+	if err := e.checkCopies(adviceOnStarts); err != nil {
+		return err
+	}
+	inputs, n := slices.Clone(s.inputs), min(size, 2*ranks+1)
+	if inputs[0], err = s.batches.spread(n); err != nil {
+		return err
+	}
+	if s.generator != nil {
+		s.generator.Noise(s.inputs[1], 0)
+		inputs[1] = dense.Strip(s.inputs[1], 0, n)
+	}
+	return shared.prove(e, s.descent, inputs)
+}
+
 // mix returns the literal objective of Qi et al., L + λF = (1 − λ)·MMD² + λ·(the mean kernel within the samples).
-func (s *gradientStepper) mix(m Matching) (func(in ...*graph.Node) *graph.Node, error) {
+func (s *gradientStepper) mix(m Matching) (func(in []*graph.Node, samples *graph.Node) *graph.Node, error) {
 	if s.generator == nil {
 		return nil, settings.Errorf("selection.mixed_gradient", "it replaces the loss of a generator, and this kind has none; set it to false")
 	}
 	s.mixing, s.inputs = &m, append(s.inputs, dense.New(s.inputs[0].Dtype()))
 	k, err := s.batches.kernel()
-	return func(in ...*graph.Node) *graph.Node {
-		samples, lambda := s.generator.Forward(in[1]), in[2]
-		loss := losses.MMD2(k, in[0], samples)
+	return func(in []*graph.Node, samples *graph.Node) *graph.Node {
+		loss, lambda := losses.MMD2(k, in[0], samples), in[2]
 		return graph.Add(loss, graph.Mul(lambda, graph.Sub(losses.MeanKernel(k, samples, samples), loss)))
 	}, err
 }

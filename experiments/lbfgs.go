@@ -46,7 +46,7 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 	switch own := o.Rows == set.Train; {
 	case o.Generator != nil:
 		return nil, settings.Errorf("train.method", "lbfgs needs a loss without fresh noise, and %s draws samples at each step; use adam", e.Config.Model.Name())
-	case !own && (set.Stream != nil || set.Weights.Train != nil):
+	case !own && (set.Stream != nil || set.Weights.Train != nil || set.Share != nil):
 		return nil, e.errOwnRows(name)
 	case !own:
 		set = &data.Set{Train: o.Rows}
@@ -56,8 +56,14 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 		return nil, err
 	}
 	sums := e.differentiate(params, func(in ...*graph.Node) *graph.Node {
-		loss, weights := o.Loss(in[0]), in[1]
-		if dense.Size(op.ShapeOf(loss)) == dense.Size(weights.Shape()) {
+		whole := new(split)
+		batch, _ := whole.rows(in[0])
+		loss, weights := o.Loss(batch), in[1]
+		byRow := dense.Size(op.ShapeOf(loss)) == dense.Size(weights.Shape())
+		if op.Failure(loss) == nil && e.Config.Train.MPI && (!byRow || whole.draws.Any()) {
+			return op.FailWith(batch.Graph(), settings.Errorf("train.method", "under train.mpi, lbfgs needs a loss without noise that gives a number for each row, unlike that of %s; use adam", name))
+		}
+		if byRow {
 			return e.penalised(graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights)), graph.Sum(weights), params)
 		}
 		if set.Weights.Train != nil {
@@ -86,7 +92,11 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 			mean += graph.Item(out[0]) / rows
 			return nil
 		})
-		return mean, err
+		value := dense.Wrap([]float64{mean}, 1)
+		if err == nil {
+			err = set.Share.Sum(append([]*tensor.Dense{value}, grads...)...)
+		}
+		return graph.Item(value), err
 	}, graph.Variables(params)...)
 	if err != nil {
 		return nil, err

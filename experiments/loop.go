@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/riemann"
 )
@@ -51,6 +52,9 @@ func (l *loop) run(ctx context.Context, from *checkpoint) (err error) {
 	}
 	for ; err == nil && l.Stage < len(l.Stages); from = nil {
 		if err = l.start(from); err == nil {
+			err = l.checkCopies(adviceOnStarts)
+		}
+		if err == nil {
 			err = l.runStage(ctx)
 		}
 	}
@@ -78,7 +82,11 @@ func (l *loop) restoreFrom(into, from map[string]*tensor.Dense) error {
 func (l *loop) runStage(ctx context.Context) error {
 	interval := time.Duration(min(l.Config.Train.CheckpointSeconds, 1e9) * float64(time.Second))
 	for steps := l.stepper.Steps(); l.Step < steps && !l.Standing.Stopped; {
-		if stopping := ctx.Err(); stopping != nil || time.Since(l.savedAt) >= interval {
+		stopping, err := l.stopping(ctx)
+		if err != nil {
+			return err
+		}
+		if stopping != nil || time.Since(l.savedAt) >= interval {
 			if err := cmp.Or(l.saveProgress(), stopping); err != nil {
 				return err
 			}
@@ -86,6 +94,9 @@ func (l *loop) runStage(ctx context.Context) error {
 		loss, err := l.step()
 		if c, ok := l.stepper.(Converger); ok && err == nil && c.Converged() {
 			steps = l.Step
+		}
+		if err == nil && (l.Step == 1 || l.Step == steps) {
+			err = l.checkCopies(adviceOnSteps)
 		}
 		if err == nil {
 			err = l.record(steps)
@@ -106,6 +117,22 @@ func (l *loop) runStage(ctx context.Context) error {
 	}
 	l.Stage, l.Step, l.stepper = l.Stage+1, 0, nil
 	return l.save()
+}
+
+// stopping returns the error of ctx or, if only that of another rank has ended, context.Canceled. So all ranks stop at one step.
+func (l *loop) stopping(ctx context.Context) (cause, err error) {
+	cause = ctx.Err()
+	if l.ranks() == nil {
+		return cause, nil
+	}
+	votes := []float64{0}
+	if cause != nil {
+		votes[0] = 1
+	}
+	if err = mpi.Sum(l.ranks(), votes); votes[0] > 0 {
+		cause = cmp.Or(cause, context.Canceled)
+	}
+	return cause, err
 }
 
 func (l *loop) step() (float64, error) {

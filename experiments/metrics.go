@@ -77,6 +77,29 @@ func (m Metric) weighted(rows *tensor.Dense, weights []float64) (value float64, 
 	return value, nil, err
 }
 
+// overRanks measures training rows that are shared among ranks. A metric that is no mean sees up to 50,000 of them, as on a stream.
+func (m Metric) overRanks(set *data.Set) (value float64, err error) {
+	if m.mean == nil {
+		rows, weights, err := set.Spread(50_000)
+		if err == nil {
+			value, _, err = m.weighted(rows, weights)
+		}
+		return value, err
+	}
+	weight := float64(dense.Rows(set.Train))
+	if set.Weights.Train != nil {
+		weight = floats.Sum(set.Weights.Train)
+	}
+	if weight > 0 {
+		value, err = m.mean(set.Train, set.Weights.Train)
+	}
+	sums := []float64{weight * value, weight}
+	if err == nil {
+		err = set.Share.Sum(dense.Wrap(sums, 2))
+	}
+	return sums[0] / sums[1], err
+}
+
 // risingMetrics names the chosen metrics for which higher is better.
 func (e *Experiment) risingMetrics() string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(e.Config.Evaluate.Metrics), func(name string) bool {
@@ -108,8 +131,12 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 		parts := []part{{"validation_", set.Validation, set.Weights.Validation}, {"test_", set.Test, set.Weights.Test}}
 		if m.Once {
 			parts = []part{{rows: set.Train}}
-		} else if m.OnTrain {
+		} else if m.OnTrain && set.Share == nil {
 			parts = append(parts, part{"train_", set.Train, set.Weights.Train})
+		} else if name := "train_" + r.Config.Evaluate.Metrics[i]; m.OnTrain {
+			if values[name], err = m.overRanks(set); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
 		}
 		for _, p := range slices.DeleteFunc(parts, func(p part) bool { return p.rows == nil }) {
 			var more details

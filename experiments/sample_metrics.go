@@ -35,7 +35,8 @@ func (j jury) metrics() map[string]Metric {
 		}
 		return nil
 	}
-	noTraining := needs(j.set.Train == nil, "needs the training rows; leave it out, or give data.path too")
+	noTraining := cmp.Or(needs(j.set.Train == nil, "needs the training rows; leave it out, or give data.path too"),
+		needs(j.set.Share != nil, "needs all training rows in one process; leave it out under train.mpi, and ask \"reef eval\" for it"))
 	return map[string]Metric{
 		"mmd2":           {Measure: j.mmd2, leastRows: 2},
 		"coverage":       {Measure: j.coverage, HigherIsBetter: true, leastRows: quality.Neighbours + 1},

@@ -3,6 +3,7 @@ package experiments
 import (
 	"math/rand/v2"
 
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/selection"
@@ -30,7 +31,15 @@ type Candidates struct {
 	// each buffer of rows has a selector of its own, whose steps start from 0.
 	Position func() (step, steps int)
 
-	kind string
+	kind  string
+	share *data.Share // if Rows are only one rank's
+}
+
+func (c Candidates) count() int {
+	if c.share != nil {
+		return c.share.Rows
+	}
+	return dense.Rows(c.Rows)
 }
 
 func (c Candidates) pools(size int) (selection.Pools, error) {
@@ -38,13 +47,17 @@ func (c Candidates) pools(size int) (selection.Pools, error) {
 		return selection.Pools{}, settings.Errorf("selection.method", "only random batches honour data.weight; choose random")
 	}
 	if size < 0 {
-		size = dense.Rows(c.Rows)
+		size = c.count()
 	}
 	if size > 0 && size < c.Batch {
 		return selection.Pools{}, settings.Errorf("selection.pool", "%d rows cannot fill a batch of %d; raise it, or set 0 for the default", size, c.Batch)
 	}
 	k, err := c.Kernel()
-	return selection.Pools{Data: c.Rows, Kernel: k, Batch: c.Batch, Size: size}, err
+	p := selection.Pools{Data: c.Rows, Kernel: k, Batch: c.Batch, Size: size}
+	if c.share != nil {
+		p.Rows, p.Fetch = c.share.Rows, func(dst *tensor.Dense, rows []int) error { return c.share.Take(dst, c.Rows, rows) }
+	}
+	return p, err
 }
 
 // Random is selection.NewRandom or, for rows with weights, selection.NewWeighted.
@@ -58,7 +71,7 @@ func (Random) Selector(c Candidates) (selection.Selector, error) {
 	if c.Weights != nil {
 		return selection.NewWeighted(c.Weights, c.Batch, c.Rand)
 	}
-	return selection.NewRandom(dense.Rows(c.Rows), c.Batch, c.Rand)
+	return selection.NewRandom(c.count(), c.Batch, c.Rand)
 }
 
 // Balanced is selection.NewBalanced.

@@ -106,12 +106,9 @@ func (s *Sweep) claim(dir string) (unlock func(), err error) {
 	m := manifest{formatVersion, *s, map[string]string{}}
 	if !IsSweep(dir) {
 		unlock, err = claim(dir)
-	} else if unlock, err = disk.Lock(dir); err == nil {
-		var earlier manifest
-		if earlier, err = readManifest(dir); err != nil {
-			unlock()
-		}
-		maps.Copy(m.Known, earlier.Known)
+	}
+	if unlock == nil && IsSweep(dir) { // perhaps only just now, by another task of an array
+		unlock, err = m.inherit(dir)
 	}
 	if err != nil {
 		return nil, err
@@ -130,6 +127,20 @@ func (s *Sweep) claim(dir string) (unlock func(), err error) {
 	return unlock, nil
 }
 
+// inherit locks the folder of a sweep, and learns what was planned there before.
+func (m manifest) inherit(dir string) (unlock func(), err error) {
+	if unlock, err = disk.Lock(dir); err != nil {
+		return nil, err
+	}
+	earlier, err := readManifest(dir)
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	maps.Copy(m.Known, earlier.Known)
+	return unlock, nil
+}
+
 // readsElsewhere reports whether the trial began on another data file that is still there, and so has not just moved.
 func (t Trial) readsElsewhere(sweepDir string) bool {
 	var planned, begun struct{ Data struct{ Path string } }
@@ -138,10 +149,13 @@ func (t Trial) readsElsewhere(sweepDir string) bool {
 	return planned != begun && disk.Exists(begun.Data.Path)
 }
 
-// run takes the trial as far as it goes. One that diverged would only diverge again.
+// final reports whether a trial is over. One that diverged would only diverge again.
+func (s Status) final() bool { return s == Done || s == Diverged }
+
+// run takes the trial as far as it goes.
 func (t Trial) run(ctx context.Context, registry Registry, o SweepOptions, sharing bool) (_ Summary, skipped bool) {
 	options := Options{Dir: filepath.Join(o.Dir, t.Name)}
-	if summary := t.summary(o.Dir); summary.Status == Done || summary.Status == Diverged {
+	if summary := t.summary(o.Dir); summary.Status.final() {
 		return summary, true
 	}
 	if o.Progress != nil {
@@ -165,6 +179,8 @@ func (t Trial) run(ctx context.Context, registry Registry, o SweepOptions, shari
 		return run.Summary, false
 	case errors.Is(err, ctx.Err()):
 		return Summary{Status: Interrupted}, false
+	case errors.Is(err, disk.ErrInUse): // the folder's state is the other process's to write
+		return Summary{Status: Failed, Error: err.Error()}, false
 	}
 	_ = disk.WriteBytes(options.Dir+errorSuffix, []byte(err.Error())) // if this fails too, the trial shows as pending
 	return Summary{Status: Failed, Error: err.Error()}, false

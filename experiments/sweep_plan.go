@@ -18,9 +18,10 @@ const maxTrials = 10_000
 
 // A Sweep is a list of runs: every variant, with every point of a grid.
 type Sweep struct {
-	Name   string  `json:"name"`
-	Rank   string  `json:"rank"` // the metric that orders the table, after "-" if higher is better; may be empty
-	Trials []Trial `json:"trials"`
+	Name   string      `json:"name"`
+	Rank   string      `json:"rank"` // the metric that orders the table, after "-" if higher is better; may be empty
+	Trials []Trial     `json:"trials"`
+	Slurm  SlurmConfig `json:"slurm"`
 }
 
 // A Trial is one run of a sweep.
@@ -49,6 +50,9 @@ type choice struct {
 func (f *File) Sweep() (*Sweep, error) {
 	s := &Sweep{Name: strings.TrimSuffix(filepath.Base(f.source.Path), filepath.Ext(f.source.Path))}
 	axes, err := f.axes(s)
+	if err == nil {
+		s.Slurm, err = f.slurmTable()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +73,9 @@ func (f *File) Sweep() (*Sweep, error) {
 		c, err := f.decode(f.source.With(entries...))
 		if err != nil {
 			return nil, err
+		}
+		if c.Train.MPI {
+			return nil, f.Locate(settings.Errorf("train.mpi", "each trial of a sweep is one process; set it to false, or train one run with mpirun"))
 		}
 		trial.Name, trial.Config = trialName(trial.Settings), c.TOML()
 		s.Trials = append(s.Trials, trial)
@@ -176,7 +183,7 @@ func (s *Sweep) Fingerprint() string {
 
 var (
 	// neutralKeys matches the settings that do not change a result.
-	neutralKeys = regexp.MustCompile(`(?m)^(threads|checkpoint_seconds) = .*$`)
+	neutralKeys = regexp.MustCompile(`(?m)^(threads|checkpoint_seconds|mpi_library) = .*$`)
 	// folders matches a path in a config up to its last part.
 	folders = regexp.MustCompile(`(?m)^(path|test_path|from) = ".*[/\\]`)
 )

@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/riemann"
@@ -23,7 +24,7 @@ type Options struct {
 	Dir string
 	// Progress, if set, is called after each step.
 	Progress func(Progress)
-	// Overrides, for Resume, may change threads, train.checkpoint_seconds, [debug] and the data's paths.
+	// Overrides, for Resume, may change threads, train.checkpoint_seconds, train.mpi, train.mpi_library, [debug] and the data's paths.
 	Overrides []string
 	// Tensor, for Resume, is the data of a run that had it in memory.
 	Tensor *tensor.Dense
@@ -31,8 +32,16 @@ type Options struct {
 
 // Train runs an experiment. If ctx ends, it writes a checkpoint and returns the
 // context's error. Once training has begun, it returns the run even with an error.
+//
+// With train.mpi, call it on every rank, and once in a process. Each gets the run, and rank 0 alone writes the folder.
 func Train(ctx context.Context, c Config, o Options) (*Run, error) {
-	defer limitThreads(c.Threads)()
+	return onRanks(c, func() (*Run, error) { return begin(ctx, c, o) })
+}
+
+func begin(ctx context.Context, c Config, o Options) (*Run, error) {
+	if mpi.Follower() {
+		o.Dir = ""
+	}
 	if o.Dir != "" {
 		if err := checkVacant(o.Dir); err != nil {
 			return nil, err
@@ -83,27 +92,33 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 	}
 	c, changed, err := s.config(registry, o.Overrides)
 	if err == nil {
-		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "debug.", "data.path", "data.test_path")
+		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path")
 	}
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := disk.Lock(o.Dir)
-	if err != nil {
-		return nil, err
+	c.Data.Tensor = o.Tensor
+	return onRanks(c, func() (*Run, error) { return s.resume(ctx, registry, c, o) })
+}
+
+func (s stored) resume(ctx context.Context, registry Registry, c Config, o Options) (_ *Run, err error) {
+	defer op.Recover(&err)
+	if !mpi.Follower() {
+		unlock, err := disk.Lock(o.Dir)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
 	}
-	defer unlock()
 	if summary, err := readSummary(o.Dir); err == nil && summary.Status == Done && disk.Exists(filepath.Join(o.Dir, modelFile)) {
 		return Open(o.Dir, registry)
 	}
-
-	defer limitThreads(c.Threads)()
 	from, err := readCheckpoint(o.Dir)
 	if err != nil {
 		return nil, err
 	}
 	var e *Experiment
-	if c.Data.Tensor = o.Tensor; from == nil && c.Train.From != "" {
+	if from == nil && c.Train.From != "" {
 		e, err = Prepare(c)
 	} else {
 		e, err = prepare(c, s.space, s.preview)
@@ -117,7 +132,9 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 	if e.dataHash != s.DataHash {
 		return nil, errChangedData(c.Data)
 	}
-	e.Dir = o.Dir
+	if !mpi.Follower() {
+		e.Dir = o.Dir
+	}
 	return e.Run, e.train(ctx, from, o.Progress)
 }
 
@@ -153,13 +170,13 @@ func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(P
 	if err = l.run(ctx, from); err == nil {
 		err = l.finish()
 	}
-	if err == nil {
+	if err = e.ranks().Agree(err); err == nil {
 		return nil
 	}
 
 	status := Failed
 	switch {
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+	case errors.Is(err, cmp.Or(ctx.Err(), context.Canceled)): // or another rank's has ended
 		status = Interrupted
 	case errors.Is(err, riemann.ErrNonFinite):
 		status, err = Diverged, e.adviseOnDivergence(err)
@@ -205,10 +222,10 @@ func (l *loop) finish() (err error) {
 	}
 	l.Summary = l.summarise(Done, nil)
 	l.Summary.HigherIsBetter = l.risingMetrics()
-	if l.Summary.Metrics, err = l.measure(l.Data); err != nil || l.Dir == "" {
+	if l.Summary.Metrics, err = l.measure(l.Data); err != nil {
 		return err
 	}
-	if err := l.storeNeighbours(); err != nil {
+	if err := l.storeNeighbours(); err != nil || l.Dir == "" {
 		return err
 	}
 	if err := l.writeReport(true); err != nil {

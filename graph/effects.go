@@ -39,9 +39,11 @@ func noise(like *Node, normal bool) *Node {
 	if failed := op.FirstFailed(like, Scalar(like, 0)); failed != nil {
 		return failed
 	}
-	e, n := op.Attached[effects](like.Graph()), op.Input(like.Graph(), "noise", like.Dtype(), like.Shape(), nil)
-	e.noise, e.normal = append(e.noise, n), append(e.normal, normal)
-	return n
+	return op.Attached[op.Share](like.Graph()).Noise(like.Shape(), func(shape tensor.Shape) *Node {
+		e, n := op.Attached[effects](like.Graph()), op.Input(like.Graph(), "noise", like.Dtype(), shape, nil)
+		e.noise, e.normal = append(e.noise, n), append(e.normal, normal)
+		return n
+	})
 }
 
 func draw(t *tensor.Dense, normal bool, rng *rand.Rand) {

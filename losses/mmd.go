@@ -26,8 +26,13 @@ func MMD2(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	if failed := checkMMD(k, data, samples); failed != nil {
 		return failed
 	}
-	pass := mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...)}
-	return op.Apply(mmdValue{pass}, data, samples, op.Apply(pass, data, samples))
+	ranks := op.Attached[op.Share](data.Graph()).Ranks
+	pass := mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...), ranks.Rank(), ranks.Size()}
+	value := op.Apply(mmdValue{pass}, data, samples, op.Apply(pass, data, samples))
+	if ranks == nil {
+		return value
+	}
+	return op.SumOver(ranks, value)
 }
 
 // ComposedMMD2 is MMD2 written from primitives.

@@ -14,7 +14,11 @@ import (
 
 // An operation has one result, so mmdPass(x, y) packs two: the gradient in y (M×D),
 // then one more row that starts with the value. mmdValue and mmdGradient unpack them.
-type mmdPass struct{ kernel kernel.Kernel }
+// Under MPI each rank takes one of the parts.
+type mmdPass struct {
+	kernel      kernel.Kernel
+	part, parts int
+}
 
 func (mmdPass) String() string         { return "MMD" }
 func (mmdPass) Derivative(int) op.Rule { return noSecondDerivative }
@@ -28,7 +32,7 @@ func (p mmdPass) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
 	lastRow := make([]float64, dense.Width(out))
 	return func() error {
 		pairs.Load(in[0], in[1])
-		xx, yy, xy := pairs.Means(grad)
+		xx, yy, xy := pairs.PartOfMeans(grad, p.part, p.parts)
 		lastRow[0] = xx + yy - 2*xy
 		dense.Write(out, dense.Size(grad.Shape()), lastRow)
 		return nil

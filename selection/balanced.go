@@ -19,7 +19,7 @@ const repartitionEvery = 10
 const maxOverlaps = 1 << 27
 
 type balanced struct {
-	data    *tensor.Dense
+	fetch   func(dst *tensor.Dense, rows []int) error
 	batch   int
 	rows    epochOrder // shuffles the rows for each partition
 	visits  epochOrder // shuffles the batches for each epoch
@@ -41,10 +41,10 @@ func NewBalanced(p Pools, rng *rand.Rand) (Selector, error) {
 	if p.Size/p.Batch > maxOverlaps/p.Size {
 		return nil, fmt.Errorf("selection: %d rows are too many to split into batches of %d at once; use a smaller pool", p.Size, p.Batch)
 	}
-	rows := dense.Rows(p.Data)
+	rows := p.Rows
 	used, pool := rows-rows%p.Batch, p.Size-p.Size%p.Batch
 	b := &balanced{
-		data: p.Data, batch: p.Batch, batches: make([]int, used),
+		fetch: p.Fetch, batch: p.Batch, batches: make([]int, used),
 		rows: newEpochOrder(rows, rng), visits: newEpochOrder(used/p.Batch, rng),
 		full: newDealer(p, pool),
 	}
@@ -58,7 +58,7 @@ func (b *balanced) StepsPerEpoch() int { return len(b.batches) / b.batch }
 
 func (b *balanced) Batch(step int) ([]int, error) {
 	epoch, partition := step/b.StepsPerEpoch(), 0
-	if len(b.batches) < dense.Rows(b.data) {
+	if len(b.batches) < len(b.rows.order) {
 		partition = epoch / repartitionEvery
 	}
 	if rows, changed := b.rows.at(partition); changed {
@@ -67,7 +67,12 @@ func (b *balanced) Batch(step int) ([]int, error) {
 			if from+len(d.target) > len(b.batches) {
 				d = b.last
 			}
-			d.deal(b.batches[from:], b.data, rows[from:][:len(d.target)])
+			pool := rows[from:][:len(d.target)]
+			if err := b.fetch(d.points, pool); err != nil {
+				b.rows.epoch = -1 // the partition is unfinished
+				return nil, err
+			}
+			d.deal(b.batches[from:], pool)
 		}
 	}
 	visits, _ := b.visits.at(epoch)
@@ -91,10 +96,9 @@ func newDealer(p Pools, size int) *dealer {
 	}
 }
 
-// deal is kernel herding by turns: a batch that holds t points takes the free one
+// deal splits the pool, whose rows are in points. It is kernel herding by turns: a batch that holds t points takes the free one
 // of largest μⱼ − sⱼ/(t+1). The turns go back and forth, so that no batch is left the dregs.
-func (d *dealer) deal(batches []int, data *tensor.Dense, pool []int) {
-	dense.Gather(d.points, data, pool)
+func (d *dealer) deal(batches, pool []int) {
 	d.gram.Load(d.points, nil)
 	d.gram.Refresh()
 	for j := range pool {

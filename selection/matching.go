@@ -49,7 +49,7 @@ type matching struct {
 	Matching
 	random    *stream.Stream
 	order     []int         // its head is the pool
-	pool      *tensor.Dense // the data itself, if one pool holds it all
+	pool      *tensor.Dense // the data in its own order, if one pool holds it all
 	objective *MMD
 	loaded    bool
 	picks     []int
@@ -64,26 +64,24 @@ func NewMatching(m Matching, rng *rand.Rand) (_ Selector, err error) {
 		return nil, fmt.Errorf("selection: the reading is %q; want frozen, or joint or modular with a Lambda", m.Reading)
 	}
 	size := min(10*m.Batch, max(2000, 3*m.Batch))
-	if m.Data != nil && m.Data.Dims() > 0 && dense.Rows(m.Data) <= 2000 {
+	if m.Fetch != nil && m.Rows <= 2000 || m.Fetch == nil && m.Data != nil && m.Data.Dims() > 0 && dense.Rows(m.Data) <= 2000 {
 		size = 2000
 	}
 	if m.Pools, err = m.checked(size); err != nil {
 		return nil, err
 	}
 	s := &matching{
-		Matching: m, random: stream.New(rng), order: make([]int, dense.Rows(m.Data)),
-		pool: m.Data, objective: newMMD(m.Kernel, m.Data.Dtype(), m.Size, m.Batch), picks: make([]int, m.Batch),
+		Matching: m, random: stream.New(rng), order: make([]int, m.Rows), picks: make([]int, m.Batch),
+		pool: dense.New(m.Data.Dtype(), m.Size, dense.Width(m.Data)), objective: newMMD(m.Kernel, m.Data.Dtype(), m.Size, m.Batch),
 	}
-	if s.objective.Herding = m.Herding; m.Size < dense.Rows(m.Data) {
-		s.pool = dense.New(m.Data.Dtype(), m.Size, dense.Width(m.Data))
-	}
+	s.objective.Herding = m.Herding
 	return s, nil
 }
 
 func (s *matching) StepsPerEpoch() int { return (len(s.order) + len(s.picks) - 1) / len(s.picks) }
 
 func (s *matching) Batch(step int) ([]int, error) {
-	rng, pooled, f := s.random.At(step), s.pool != s.Data, s.objective
+	rng, pooled, f := s.random.At(step), s.Size < s.Rows, s.objective
 	stream.Permute(s.order, rng)
 	if s.Reading != Frozen {
 		lambda := s.Lambda(step)
@@ -100,7 +98,12 @@ func (s *matching) Batch(step int) ([]int, error) {
 		return nil, err
 	}
 	if pooled {
-		dense.Gather(s.pool, s.Data, s.order[:s.Size])
+		err = s.Fetch(s.pool, s.order[:s.Size])
+	} else if !s.loaded {
+		err = s.Fetch(s.pool, dense.Spaced(s.Rows, s.Rows))
+	}
+	if err != nil {
+		return nil, err
 	}
 	f.load(s.pool, samples, pooled || !s.loaded)
 	s.loaded = true

@@ -69,6 +69,9 @@ type Pools struct {
 	// Size is the number of rows in a pool, which takes the memory of a kernel.Similarity. 0 leaves it to
 	// the selector; any number from that of the rows up is the whole data.
 	Size int
+	// Fetch, if set, fills dst with the given rows of data that is held elsewhere, and has Rows in all. Data then shows only their type and width.
+	Fetch func(dst *tensor.Dense, rows []int) error
+	Rows  int
 }
 
 // checked returns p with plain data, and with the given pool size unless it has one.
@@ -76,13 +79,19 @@ func (p Pools) checked(size int) (_ Pools, err error) {
 	if p.Data, err = dense.Table(p.Data); err != nil {
 		return p, fmt.Errorf("selection: the data: %w", err)
 	}
-	if err := checkCount(p.Batch, dense.Rows(p.Data)); err != nil {
+	if data := p.Data; p.Fetch == nil {
+		p.Rows, p.Fetch = dense.Rows(data), func(dst *tensor.Dense, rows []int) error {
+			dense.Gather(dst, data, rows)
+			return nil
+		}
+	}
+	if err := checkCount(p.Batch, p.Rows); err != nil {
 		return p, err
 	}
 	if p.Size == 0 {
 		p.Size = size
 	}
-	if p.Size = min(p.Size, dense.Rows(p.Data)); p.Size < p.Batch {
+	if p.Size = min(p.Size, p.Rows); p.Size < p.Batch {
 		return p, fmt.Errorf("selection: a pool of %d rows cannot fill a batch of %d; make it larger", p.Size, p.Batch)
 	}
 	if err := p.Kernel.Check(); err != nil {

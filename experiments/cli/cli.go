@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/op"
 )
 
@@ -40,7 +41,11 @@ type app struct {
 func Main(registry experiments.Registry) {
 	keepHeapTight()
 	a := &app{registry: registry, out: os.Stdout, log: os.Stderr}
-	os.Exit(a.execute(os.Args[1:]))
+	status := a.execute(os.Args[1:])
+	if mpi.Follower() && mpi.World() == nil { // rank 0 gives the job's status; a launcher might end it early on seeing another's
+		status = 0
+	}
+	os.Exit(status)
 }
 
 // patience is how long an interrupted command may go without taking a step, as when it loads or downloads data.
@@ -103,9 +108,17 @@ func (a *app) execute(args []string) int {
 	return exitFailed
 }
 
-func (a *app) logf(format string, args ...any) { _, _ = fmt.Fprintf(a.log, format+"\n", args...) }
+// logf and print are silent on all MPI ranks but the first.
+func (a *app) logf(format string, args ...any) {
+	if !mpi.Follower() {
+		_, _ = fmt.Fprintf(a.log, format+"\n", args...)
+	}
+}
 
 func (a *app) print(text string) error {
+	if mpi.Follower() {
+		return nil
+	}
 	_, err := io.WriteString(a.out, text)
 	return err
 }

@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite docs/keys.md")
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"reef":     func() { cli.Main(builtin.Registry()) },
-		"extended": func() { cli.Main(extended()) },
+		"extended": func() { cli.Main(append(extended(), careless{})) },
 	})
 }
 

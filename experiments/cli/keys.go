@@ -36,6 +36,7 @@ func (a *app) sections() (all []section) {
 			}
 		}
 	}
+	all = append(all, section{title: "[slurm]", fields: settings.Fields("slurm", experiments.SlurmConfig{CPUs: 1})})
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.fields) == 0 && s.note == "" })
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/mpi"
 )
 
 // A meter shows the loss and the time left: on a terminal as a bar, and in a log as a line now and then.
@@ -31,7 +32,9 @@ func (a *app) newMeter() *meter {
 }
 
 func (m *meter) show(p experiments.Progress) {
-	m.stepping.Store(true)
+	if m.stepping.Store(true); mpi.Follower() {
+		return
+	}
 	now, pause := time.Now(), 10*time.Second
 	if m.terminal {
 		pause = 100 * time.Millisecond

@@ -74,3 +74,21 @@ func (w walker) Step(step int) (float64, error) {
 	w.position.Float32s()[0] += w.velocity.Float32s()[0]
 	return float64(w.position.Float32s()[0]), nil
 }
+
+// careless starts a parameter from Data.Train, which under MPI differs between the ranks.
+type careless struct{}
+
+func (careless) Name() string                   { return "careless" }
+func (careless) Defaults(c *experiments.Config) { c.Evaluate.Metrics = []string{"height"} }
+
+func (careless) Build(s experiments.Setup) (experiments.Model, error) {
+	m, err := staged{}.Build(s)
+	return carelessModel{m.(stagedModel)}, err
+}
+
+type carelessModel struct{ stagedModel }
+
+func (m carelessModel) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
+	copy(m.first.Bias.Value.Raw, e.Data.Train.Raw)
+	return m.stagedModel.Stages(e)
+}

@@ -7,9 +7,8 @@ import (
 )
 
 var (
-	control     = regexp.MustCompile(`[\x00-\x1f\x7f-\x{9f}]`)
-	trailing    = regexp.MustCompile(`(?m) +$`)
-	plainInWord = regexp.MustCompile(`^[\w./=,:+@-]+$`)
+	control  = regexp.MustCompile(`[\x00-\x1f\x7f-\x{9f}]`)
+	trailing = regexp.MustCompile(`(?m) +$`)
 )
 
 // columns aligns rows of cells. Control characters, which would break the table or drive the terminal, become spaces.
@@ -24,12 +23,4 @@ func columns(rows [][]string) string {
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
 	return trailing.ReplaceAllString(text.String(), "")
-}
-
-// shellWord quotes a path so that a suggested command can be pasted.
-func shellWord(path string) string {
-	if plainInWord.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

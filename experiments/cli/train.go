@@ -14,6 +14,9 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/shell"
 )
 
 const runsFolder = "runs"
@@ -35,11 +38,18 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if config.Train.MPI { // from here on only rank 0 speaks, and makes a folder
+			if _, err := mpi.Join(config.Train.MPILibrary); err != nil {
+				return file.Locate(settings.Errorf("train.mpi_library", "%w", err))
+			}
+		} else if mpi.Launched() > 1 {
+			a.logf("reef: warning: %d ranks were launched, and each trains alone; set train.mpi=true to share one run", mpi.Launched())
+		}
 		if a.warn(file); file.IsSweep() {
 			a.logf(`reef: warning: the [sweep] table is ignored; "reef sweep" runs it`)
 		}
 		dir := *out
-		if dir == "" {
+		if dir == "" && !mpi.Follower() {
 			if dir, err = newFolder(args[0]); err != nil {
 				return err
 			}
@@ -73,13 +83,15 @@ func newFolder(file string) (string, error) {
 // conclude tells how a run ended, and where to look.
 func (a *app) conclude(run *experiments.Run, err error) error {
 	switch {
+	case mpi.Follower():
+		return err
 	case run != nil && errors.Is(err, context.Canceled):
-		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, shellWord(run.Dir))
+		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, shell.Word(run.Dir))
 		return err
 	case run != nil && run.Summary.Status == experiments.Diverged:
 		return fmt.Errorf("%w. The checkpoint of step %d is kept in %s", err, *run.Summary.CheckpointStep, run.Dir)
 	case run != nil && errors.Is(err, disk.ErrWrite):
-		return fmt.Errorf("%w. Then continue with: reef resume %s", err, shellWord(run.Dir))
+		return fmt.Errorf("%w. Then continue with: reef resume %s", err, shell.Word(run.Dir))
 	case err != nil:
 		return err
 	}
@@ -106,19 +118,16 @@ func (a *app) resumeCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "resume RUN [key=value ...]", Short: "Continue a stopped run or sweep",
 		Long: "Continue a stopped run or sweep, to the result that it would have had unbroken.\n" +
-			"For a run, threads, train.checkpoint_seconds, debug.*, data.path and data.test_path may be overridden.",
+			"For a run, threads, train.checkpoint_seconds, train.mpi, train.mpi_library, debug.*, data.path and data.test_path may be overridden.",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
 	}
 	jobs := c.Flags().Int("jobs", 1, "trials of a sweep to run at a time")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		ctx := a.interruptible()
 		if experiments.IsSweep(args[0]) {
-			sweep, err := experiments.OpenSweep(args[0])
+			sweep, _, err := a.readSweep(args, "")
 			if err != nil {
 				return err
-			}
-			if len(args) > 1 {
-				return usageErrorf(`a stored sweep takes no overrides; launch it again with "reef sweep FILE %s --out DIR"`, args[1])
 			}
 			return a.runSweep(ctx, sweep, args[0], *jobs)
 		}

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ func (a array) read(r io.Reader, labels []string, into *collector) error {
 	if labels != nil && len(labels) != rows {
 		return fmt.Errorf("there are %d labels for %d rows", len(labels), rows)
 	}
-	if width > maxWidth || into.blockRows == 0 && rows*width > maxValues {
+	if width > maxWidth || into.blockRows == 0 && rows*width/into.deal.ranks.Size() > maxValues {
 		return fmt.Errorf("the header claims the shape %v, which is over the limit of %d values in a row, or of %d in all without data.stream = true", a.shape, maxWidth, maxValues)
 	}
 	count := width // to hold at a time
@@ -83,15 +84,24 @@ func (a array) read(r io.Reader, labels []string, into *collector) error {
 		return err
 	}
 
-	row, offsets := make([]float64, width), a.offsets()
-	for i := range rows {
+	// Runs of rows are long enough to be worth a seek, and many enough to spread any split evenly.
+	into.deal.run = max(1, min(4<<20/(width*a.size), rows/64/into.deal.ranks.Size()))
+	row, offsets, loaded := make([]float64, width), a.offsets(), 1
+	for i := 0; ; i++ {
+		if i += into.others(rows - i); a.strides == nil && i >= loaded {
+			if err = skip(r, int64(i-loaded)*int64(len(raw))); err == nil && i < rows {
+				_, err = io.ReadFull(r, raw)
+			}
+			if loaded = i + 1; err != nil {
+				return err
+			}
+		}
+		if i == rows {
+			break
+		}
 		start, label := 0, ""
 		if a.strides != nil {
 			start = i * a.strides[0]
-		} else if i > 0 {
-			if _, err := io.ReadFull(r, raw); err != nil {
-				return err
-			}
 		}
 		for j, offset := range offsets {
 			row[j] = a.number(raw[(start+offset)*a.size:][:a.size])
@@ -110,6 +120,29 @@ func (a array) read(r io.Reader, labels []string, into *collector) error {
 		return err
 	}
 	return nil
+}
+
+// A skippable is a buffered reader that knows its source.
+type skippable struct {
+	*bufio.Reader
+	source io.Reader
+}
+
+// skip passes over n bytes: in a plain file, without reading them.
+func skip(r io.Reader, n int64) error {
+	if s, ok := r.(skippable); ok && n > int64(s.Buffered()) {
+		if file, ok := s.source.(io.Seeker); ok {
+			if _, err := file.Seek(n-int64(s.Buffered()), io.SeekCurrent); err == nil {
+				s.Reset(s.source)
+				return nil
+			}
+		}
+	}
+	if n == 0 {
+		return nil
+	}
+	_, err := io.CopyN(io.Discard, r, n)
+	return err
 }
 
 // offsets returns the place of each number of a row, from the row's first.

@@ -43,7 +43,7 @@ func readCIFAR(r io.Reader, into *collector) error {
 			return err
 		}
 		if record[0] > 9 {
-			return fmt.Errorf("image %d has the class %d, so this is not CIFAR-10's binary format; set data.format", into.total, record[0])
+			return fmt.Errorf("image %d has the class %d, so this is not CIFAR-10's binary format; set data.format", into.read, record[0])
 		}
 		for j, b := range record[1:] {
 			row[j] = float64(b)

@@ -28,6 +28,8 @@ type collector struct {
 	blockRows int                // 0 keeps all rows
 	visit     func(*table) error // gets each block, which it must not keep
 
+	deal deal // of the rows among MPI ranks, if it has any
+
 	columns
 	table
 	storage tensor.Dtype // float64, or a smaller type that holds the file's values exactly
@@ -36,7 +38,8 @@ type collector struct {
 	bytes   []uint8
 	row     []float64 // the features of the row at hand
 	held    int       // rows in the table
-	total   int       // rows since begin
+	read    int       // rows since begin
+	passed  int       // rows of all files, held or not
 }
 
 // begin starts a file whose rows have the given shape. header may be nil.
@@ -49,7 +52,7 @@ func (c *collector) begin(header []string, shape []int, storage tensor.Dtype) (e
 	if c.columns, err = c.pick(header, width); err != nil {
 		return err
 	}
-	if c.total = 0; c.row != nil { // another shard
+	if c.read = 0; c.row != nil { // another shard
 		if weighted != (c.weight >= 0) {
 			return errors.New("only some shards have the weight column; save all alike")
 		}
@@ -80,7 +83,7 @@ func (c *collector) expect(rows int) error {
 func (c *collector) addNumbers(all []float64, label string) error {
 	for i, j := range c.features {
 		if c.row[i] = all[j]; !dense.Finite(all[j]) {
-			return fmt.Errorf("row %d, column %d (both from 0) is %v; mend or remove the row, or drop the column with data.ignore = [%d]", c.total, j, all[j], j)
+			return fmt.Errorf("row %d, column %d (both from 0) is %v; mend or remove the row, or drop the column with data.ignore = [%d]", c.read, j, all[j], j)
 		}
 	}
 	if c.label >= 0 {
@@ -91,7 +94,7 @@ func (c *collector) addNumbers(all []float64, label string) error {
 		weight = all[c.weight]
 	}
 	if err := c.add(label, weight); err != nil {
-		return fmt.Errorf("row %d (from 0): %w", c.total, err)
+		return fmt.Errorf("row %d (from 0): %w", c.read, err)
 	}
 	return nil
 }
@@ -103,6 +106,12 @@ func (c *collector) add(label string, weight float64) error {
 	}
 	if weight < 0 || !dense.Finite(weight) {
 		return fmt.Errorf("the weight is %v; want a number of 0 or more", weight)
+	}
+	if c.others(1) > 0 {
+		return nil
+	}
+	if c.passed++; c.deal.ranks != nil {
+		c.numbers = append(c.numbers, c.passed-1)
 	}
 	switch c.storage {
 	case tensor.Uint8:
@@ -118,10 +127,19 @@ func (c *collector) add(label string, weight float64) error {
 	if c.weight >= 0 {
 		c.weights = append(c.weights, weight)
 	}
-	if c.held, c.total = c.held+1, c.total+1; c.held == c.blockRows {
+	if c.held, c.read = c.held+1, c.read+1; c.held == c.blockRows {
 		return c.flush()
 	}
 	return nil
+}
+
+// others passes over the next rows that belong to other ranks, up to most, and counts them.
+func (c *collector) others(most int) (n int) {
+	for c.deal.ranks != nil && n < most && !c.deal.holds(c.passed+n) {
+		n++
+	}
+	c.passed, c.read = c.passed+n, c.read+n
+	return n
 }
 
 // roomy makes room for more items. append would grow a large slice by a quarter and clear it; this
@@ -150,6 +168,9 @@ func (c *collector) flush() error {
 		return nil
 	}
 	t := c.table
+	if c.deal.ranks != nil {
+		t.total = c.passed
+	}
 	switch c.storage {
 	case tensor.Uint8:
 		t.values = dense.Wrap(c.bytes, c.held, c.Width)
@@ -177,7 +198,9 @@ func (c *collector) gather(read func() error) (all *table, err error) {
 	if err := read(); err != nil {
 		return nil, err
 	}
-	if _ = c.flush(); all == nil { // this visitor cannot fail
+	if _ = c.flush(); all == nil && c.passed > 0 { // this visitor cannot fail
+		return nil, errNoShare(c.deal.ranks)
+	} else if all == nil {
 		return nil, errNoRows
 	}
 	return all, nil

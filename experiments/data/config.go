@@ -4,6 +4,7 @@ package data
 import (
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/layers/mixture"
 )
 
@@ -44,7 +45,8 @@ type Config struct {
 
 	Separated Separated `toml:"separated"`
 
-	members string // see namedPart
+	members string     // see namedPart
+	ranks   *mpi.Group // that share the training rows; see LoadShare
 }
 
 // DefaultConfig names no data yet.

@@ -46,7 +46,7 @@ func (c Config) read(path string, like *Schema) (*table, error) {
 func (c Config) readFiles(paths []string, into *collector) error {
 	for _, path := range paths {
 		err := c.readPath(path, into)
-		if err == nil && into.total == 0 {
+		if err == nil && into.read == 0 {
 			err = errNoRows
 		}
 		if err != nil {
@@ -140,9 +140,9 @@ func (c Config) decode(r io.Reader, name string, into *collector) (err error) {
 	buffered := bufio.NewReaderSize(r, 1<<16)
 	switch start, _ := buffered.Peek(4096); {
 	case format == "npy":
-		return c.readNPY(buffered, into)
+		return c.readNPY(skippable{buffered, r}, into)
 	case format == "idx":
-		return readIDX(buffered, into)
+		return readIDX(skippable{buffered, r}, into)
 	case format == "mat":
 		return c.readMAT(buffered, into)
 	case format == "cifar":

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reef/reef/internal/moments"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/vec"
 )
@@ -46,6 +47,28 @@ func (s *statistics) add(row []float64) {
 	if s.rows++; s.moments != nil {
 		s.moments.Add(row)
 	}
+}
+
+// merge adds the statistics of the other ranks.
+func (s *statistics) merge(ranks *mpi.Group) error {
+	if ranks == nil {
+		return nil
+	}
+	type extent struct {
+		Rows      int
+		Low, High []float64
+	}
+	all, err := mpi.Gather(ranks, extent{s.rows, s.low, s.high})
+	s.rows = 0
+	for _, e := range all {
+		vec.Map(vec.Minimum, s.low, s.low, e.Low)
+		vec.Map(vec.Maximum, s.high, s.high, e.High)
+		s.rows += e.Rows
+	}
+	if err != nil || s.moments == nil {
+		return err
+	}
+	return s.moments.Merge(ranks)
 }
 
 // fit finds the model's space.

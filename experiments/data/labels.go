@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
 )
 
 // Labels is the label column of each part of a Set, as a vector. A part without one is nil.
@@ -16,14 +17,30 @@ type Labels struct {
 	Classes []string
 }
 
-func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels) {
+func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels, err error) {
 	values, numeric := map[string]float64{}, true
+	note := func(label string) {
+		if _, seen := values[label]; !seen {
+			values[label], _ = parseNumber(label)
+			numeric = numeric && isNumber(label)
+		}
+	}
 	for _, p := range parts {
 		for i := 0; p.table != nil && i < len(p.labels); i++ {
-			if _, seen := values[p.labels[i]]; !seen {
-				values[p.labels[i]], _ = parseNumber(p.labels[i])
-				numeric = numeric && isNumber(p.labels[i])
-			}
+			note(p.labels[i])
+		}
+	}
+	if share := parts[0].share; share != nil { // another rank may hold a class that this one lacks
+		var own [][]byte // JSON would mend a string that is not UTF-8
+		for label := range values {
+			own = append(own, []byte(label))
+		}
+		all, err := mpi.Gather(share.ranks, own)
+		if err != nil {
+			return l, err
+		}
+		for _, label := range slices.Concat(all...) {
+			note(string(label))
 		}
 	}
 	if !numeric {
@@ -41,5 +58,5 @@ func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels) {
 			*into = dense.From(dtype, vector, len(vector))
 		}
 	}
-	return l
+	return l, nil
 }

@@ -3,7 +3,6 @@ package data
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers/mixture"
 )
@@ -23,10 +23,12 @@ type Set struct {
 	Weights                 Weights
 	// Stream is set if the training rows stay on disk. Each part above is then a random sample, of up to 50,000 rows.
 	Stream *Stream
+	// Share is set if several MPI ranks hold the training rows. Train, with its labels and weights, is then this rank's.
+	Share *Share
 	Space
 	// Truth is the mixture that the rows were drawn from, in their own units, if that is known.
 	Truth *mixture.Gaussians
-	// Hash is the SHA-256 of the features as they were read, before the split.
+	// Hash is a digest of the features as they were read, before the split.
 	Hash string
 }
 
@@ -75,12 +77,13 @@ func (s Schema) column(j int) string {
 // A part is some rows of a table.
 type part struct {
 	*table
-	rows []int
+	rows  []int
+	share *Share // if the table holds only one rank's rows
 }
 
 // whole is all the rows of t.
 func whole(t *table) part {
-	p := part{t, make([]int, dense.Rows(t.values))}
+	p := part{table: t, rows: make([]int, t.length())}
 	for i := range p.rows {
 		p.rows[i] = i
 	}
@@ -121,6 +124,12 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 	if err != nil {
 		return nil, err
 	}
+	for i := range parts {
+		parts[i].localise(c.ranks)
+	}
+	if len(parts[0].rows) == 0 {
+		return nil, errNoShare(c.ranks)
+	}
 	if space.Transform == nil {
 		space, err = c.fitPart(parts[0])
 	} else if source.rows.Width != space.Width {
@@ -130,9 +139,11 @@ func Reload(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error)
 		return nil, err
 	}
 	set, err := newSet(parts, space, dtype)
-	if err == nil {
-		set.Hash, set.Truth = source.hash(), source.truth
+	if err != nil {
+		return nil, err
 	}
+	set.Truth = source.truth
+	set.Hash, err = source.hash(c.ranks)
 	return set, err
 }
 
@@ -146,13 +157,23 @@ func (c Config) fitPart(train part) (Space, error) {
 		train.row(row, i)
 		s.add(row)
 	}
+	if err := s.merge(c.ranks); err != nil {
+		return Space{}, err
+	}
 	return c.fit(train.Schema, s)
 }
 
 func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) {
-	set := &Set{Labels: labelsOf(parts, dtype), Weights: Weights{parts[0].ownWeights(), parts[1].ownWeights(), parts[2].ownWeights()}, Space: space}
+	set := &Set{Space: space, Share: parts[0].share}
+	if set.Labels, err = labelsOf(parts, dtype); err != nil {
+		return nil, err
+	}
+	weights := []*[]float64{&set.Weights.Train, &set.Weights.Validation, &set.Weights.Test}
 	for i, into := range []**tensor.Dense{&set.Train, &set.Validation, &set.Test} {
-		if weights := parts[i].ownWeights(); weights != nil && slices.Max(weights) == 0 {
+		if *weights[i], err = parts[i].joinWeights(); err != nil {
+			return nil, err
+		}
+		if *weights[i] != nil && slices.Max(*weights[i]) == 0 {
 			return nil, settings.Errorf("data.weight", "every %s row has the weight 0; name another column", []string{"training", "validation", "test"}[i])
 		}
 		if len(parts[i].rows) > 0 {
@@ -161,7 +182,10 @@ func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) 
 			}
 		}
 	}
-	return set, nil
+	if set.Share != nil {
+		set.Share.Weights, set.Weights.Train = set.Weights.Train, parts[0].ownWeights()
+	}
+	return set, set.joinHeldOut(parts, dtype)
 }
 
 // A source is data before the split.
@@ -172,14 +196,18 @@ type source struct {
 	truth      *mixture.Gaussians
 }
 
-func (s source) hash() string {
-	sum := sha256.New()
-	for _, t := range []*table{s.rows, s.test} {
-		if t != nil {
-			t.hash(sum)
+func (s source) hash(ranks *mpi.Group) (string, error) {
+	digests, err := mpi.Gather(ranks, s.rows.digest())
+	var all [2][8]uint32
+	for _, digest := range digests {
+		for j, word := range digest {
+			all[0][j] += word
 		}
 	}
-	return hex.EncodeToString(sum.Sum(nil))
+	if s.test != nil {
+		all[1] = s.test.digest()
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, all))), err
 }
 
 func (c Config) open(seed int64, like *Schema) (s source, err error) {
@@ -197,10 +225,17 @@ func (c Config) open(seed int64, like *Schema) (s source, err error) {
 	case c.Name != "":
 		s, err = c.openNamed(seed)
 	case c.Path != "":
-		s.rows, err = c.read(c.Path, like)
+		into := c.newCollector(like)
+		into.deal = deal{c.ranks, 1}
+		s.rows, err = into.gather(func() error { return c.readFiles(shards(c.Path), into) })
 		err = blame("data.path", err)
 	default:
 		return s, settings.Errorf("data.path", "no data; set data.path to a file, or data.name to one of %s", names())
+	}
+	if err == nil && c.ranks != nil && s.rows.numbers == nil {
+		if s.rows = s.rows.cut(c.ranks); s.rows == nil {
+			return s, errNoShare(c.ranks)
+		}
 	}
 	if err == nil && c.TestPath != "" {
 		s.test, err = c.asNamed().read(c.TestPath, &s.rows.Schema)

@@ -44,7 +44,7 @@ func readParquet(r io.Reader, into *collector) (err error) {
 	if err := into.begin(p.header, []int{len(p.header)}, tensor.Float64); err != nil {
 		return err
 	}
-	if err := into.expect(int(min(file.NumRows(), maxArray))); err != nil {
+	if err := into.expect(int(min(file.NumRows(), maxArray)) / into.deal.ranks.Size()); err != nil {
 		return err
 	}
 	for _, group := range file.RowGroups() {
@@ -76,7 +76,7 @@ func (p *parquetTable) add(row parquet.Row, into *collector) (err error) {
 	for _, cell := range row {
 		p.cells[cell.Column()] = cell
 	}
-	return into.addCells(p.layout, "row", into.total+1,
+	return into.addCells(p.layout, "row", into.read+1,
 		func(j int) (float64, error) { return parquetNumber(p.cells[p.leaves[j].ColumnIndex], p.leaves[j]) },
 		func(j int) string { return p.cells[p.leaves[j].ColumnIndex].String() })
 }

@@ -6,14 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 )
 
 // split returns the training, validation and test rows.
 func (c Config) split(s source, seed int64) (parts [3]part, err error) {
-	n := dense.Rows(s.rows.values)
+	n := s.rows.length()
 	if c.Limit > 0 && c.Limit < n { // the standard split no longer applies
 		n, s.ends = c.Limit, nil
 	}
@@ -37,7 +36,7 @@ func (c Config) split(s source, seed int64) (parts [3]part, err error) {
 	uses := roles(len(ends), s.test != nil)
 	from := 0
 	for i, to := range ends {
-		parts[uses[i]], from = part{s.rows, all.rows[from:to]}, to
+		parts[uses[i]], from = part{table: s.rows, rows: all.rows[from:to]}, to
 	}
 	if s.test != nil {
 		parts[2] = whole(s.test)

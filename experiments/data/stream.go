@@ -164,7 +164,7 @@ func (s *Stream) Epoch(epoch, size int) iter.Seq2[*tensor.Dense, error] {
 			start := s.starts[order[shard]] + first
 			rest := slices.DeleteFunc(whole(block).rows, func(i int) bool { return s.role(start+i) != 0 })
 			for len(rest) > 0 {
-				some := part{block, rest[:min(len(rest), dense.Rows(buffer)-held)]}
+				some := part{table: block, rows: rest[:min(len(rest), dense.Rows(buffer)-held)]}
 				z, err := s.space.Transform.apply(some, s.dtype)
 				if total += len(some.rows); err != nil || total > s.Rows {
 					return cmp.Or(err, errChanged)

@@ -1,9 +1,12 @@
 package data
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -19,7 +22,14 @@ type table struct {
 	labels    []string      // the label column, if there is one
 	weights   []float64     // the weight column, if there is one
 	unitBytes bool          // bytes stand for 0 to 1
+
+	// A table that holds one MPI rank's rows knows their numbers, rising, among the total.
+	numbers []int
+	total   int
 }
+
+// length counts the rows of all ranks.
+func (t *table) length() int { return cmp.Or(t.total, dense.Rows(t.values)) }
 
 func (t *table) row(dst []float64, i int) {
 	dense.Read(dst, t.values, i*t.Width)
@@ -34,6 +44,26 @@ func (t *table) hash(sum io.Writer) {
 	_, _ = fmt.Fprint(sum, []int(t.values.Shape()))
 	_, _ = sum.Write(t.values.Raw)
 	_ = binary.Write(sum, binary.LittleEndian, t.weights)
+}
+
+// digest adds up the SHA-256 of each row with its number and weight, in words of 32 bits. So the digests of the ranks add up to that of the whole.
+func (t *table) digest() (sum [8]uint32) {
+	size, text := len(t.values.Raw)/dense.Rows(t.values), []byte(nil)
+	for i := range dense.Rows(t.values) {
+		number := i
+		if t.numbers != nil {
+			number = t.numbers[i]
+		}
+		text = append(binary.LittleEndian.AppendUint64(text[:0], uint64(number)), t.values.Raw[i*size:][:size]...)
+		if len(t.weights) > 0 {
+			text = binary.LittleEndian.AppendUint64(text, math.Float64bits(t.weights[i]))
+		}
+		own := sha256.Sum256(text)
+		for j := range sum {
+			sum[j] += binary.LittleEndian.Uint32(own[4*j:])
+		}
+	}
+	return sum
 }
 
 func (s *Schema) setImage(shape []int) error {

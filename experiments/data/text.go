@@ -57,7 +57,7 @@ func (c Config) readText(r io.Reader, into *collector) error {
 		if len(row.cells) > l.offset+l.width {
 			return fmt.Errorf("line %d has %d cells, but the table has %d columns; mend the line, or set data.delimiter or data.skip", row.line, len(row.cells), l.offset+l.width)
 		}
-		if row.gap > 0 && into.total > 0 && into.aligned {
+		if row.gap > 0 && into.read > 0 && into.aligned {
 			return fmt.Errorf("line %d: every value is missing; mend or remove the line", row.gap)
 		}
 		if err := into.addCells(l, "line", row.line, number, text); err != nil {

@@ -9,27 +9,51 @@ import (
 	"github.com/reef/reef/internal/dense"
 )
 
-// Rows counts the rows that train: all of a stream, and none of weight 0.
+// allWeights are those of the training rows of all ranks, or nil.
+func (s *Set) allWeights() []float64 {
+	if s.Share != nil {
+		return s.Share.Weights
+	}
+	return s.Weights.Train
+}
+
+// Rows counts the rows that train: all of a stream and of every rank, and none of weight 0.
 func (s *Set) Rows() int {
 	switch {
 	case s.Stream != nil:
 		return s.Stream.Rows
-	case s.Weights.Train != nil:
-		return floats.Count(func(w float64) bool { return w > 0 }, s.Weights.Train)
+	case s.allWeights() != nil:
+		return floats.Count(func(w float64) bool { return w > 0 }, s.allWeights())
+	case s.Share != nil:
+		return s.Share.Rows
 	}
 	return dense.Rows(s.Train)
 }
 
 // MeanWeight is that of the rows that train: 1 without weights.
 func (s *Set) MeanWeight() float64 {
-	if s.Weights.Train == nil {
+	if s.allWeights() == nil {
 		return 1
 	}
-	return floats.Sum(s.Weights.Train) / float64(s.Rows())
+	return floats.Sum(s.allWeights()) / float64(s.Rows())
+}
+
+// Spread returns up to n evenly spaced training rows, and their weights if they have any. Start a model from these:
+// unlike Train, they are the same on every MPI rank.
+func (s *Set) Spread(n int) (rows *tensor.Dense, weights []float64, err error) {
+	if all := s.allWeights(); all != nil {
+		weights = dense.Float64s(dense.Spread(dense.Wrap(all, len(all)), n))
+	}
+	if s.Share == nil {
+		return dense.Spread(s.Train, n), weights, nil
+	}
+	rows, err = s.Share.Spread(s.Train, n)
+	return rows, weights, err
 }
 
 // Pass visits all training rows, in memory or on a stream, in blocks of size rows that are the same
 // at every pass. The weights are scaled to add up to Rows, and are 1 for data without any.
+// Under MPI it visits this rank's rows; add up what it gathers with Share.Sum.
 func (s *Set) Pass(size int, visit func(rows *tensor.Dense, weights []float64) error) error {
 	ones := slices.Repeat([]float64{1}, min(size, s.Rows()))
 	if s.Stream != nil {

@@ -3,6 +3,7 @@
 package glow
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -105,8 +106,13 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	if e.Config.Train.From != "" {
 		return []experiments.Stage{fit}, nil
 	}
-	m.findQuanta(dense.Spread(e.Data.Train, 2000))
-	batch, err := m.setup.MapRows(dense.Spread(e.Data.Train, 256), func(x *graph.Node) *graph.Node { return m.shaped(m.dequantise(x)) })
+	many, _, err := e.Data.Spread(2000)
+	few, _, other := e.Data.Spread(256)
+	if err = cmp.Or(err, other); err != nil {
+		return nil, err
+	}
+	m.findQuanta(many)
+	batch, err := m.setup.MapRows(few, func(x *graph.Node) *graph.Node { return m.shaped(m.dequantise(x)) })
 	if err != nil {
 		return nil, err
 	}

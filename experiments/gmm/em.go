@@ -40,6 +40,14 @@ func (f fit) emStepper(method emMethod) (experiments.Stepper, error) {
 func (s emStepper) Steps() int         { return s.steps }
 func (s emStepper) StepsPerEpoch() int { return s.perEpoch }
 
+// gather adds up the statistics, and a loss, over the MPI ranks if there are several.
+func (s emStepper) gather(loss float64) (float64, error) {
+	if err := s.Data.Share.Sum(s.em.Statistics()); err != nil {
+		return 0, err
+	}
+	return total(s.Data, loss)
+}
+
 // maximize ends a step, and returns its loss given the mean negative log-density.
 func (s emStepper) maximize(step int, nll float64) (float64, error) {
 	penalty, err := s.em.Penalty()
@@ -77,13 +85,16 @@ func (s *batchStepper) State() map[string]*tensor.Dense {
 
 func (s *batchStepper) Step(step int) (loss float64, err error) {
 	const blockRows = 4096
-	dense.Copy(s.em.Statistics(), s.remembered)
+	dense.Clear(s.em.Statistics())
 	err = s.Data.Pass(blockRows, func(rows *tensor.Dense, weights []float64) error {
 		nll, err := s.em.Expect(rows, weights)
 		loss += nll / s.count
 		return err
 	})
 	if err == nil {
+		loss, err = s.gather(loss)
+	}
+	if dense.AddScaled(s.em.Statistics(), s.remembered, 1); err == nil {
 		loss, err = s.maximize(step, loss)
 	}
 	if s.change, s.previous[0] = math.Abs(loss-s.previous[0]), loss; step == 0 {
@@ -113,8 +124,16 @@ func (s *onlineStepper) Step(step int) (float64, error) {
 	}
 	n := float64(dense.Rows(batch))
 	share := math.Pow(float64(step+2), -s.forgetting) * n / float64(s.batches.Size)
-	dense.Scale(s.em.Statistics(), s.em.Statistics(), 1-share)
-	nll, err := s.em.Expect(batch, slices.Repeat([]float64{share * s.count / n}, dense.Rows(batch)))
+	// Each rank keeps a part of the old statistics, and adds its part of the batch.
+	from, to, ranks := s.Data.Share.Span(dense.Rows(batch))
+	dense.Scale(s.em.Statistics(), s.em.Statistics(), (1-share)/float64(ranks))
+	var nll float64
+	if from < to {
+		nll, err = s.em.Expect(dense.Strip(batch, from, to), slices.Repeat([]float64{share * s.count / n}, to-from))
+	}
+	if err == nil {
+		nll, err = s.gather(nll)
+	}
 	if err != nil {
 		return 0, err
 	}

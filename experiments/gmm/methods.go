@@ -102,6 +102,9 @@ func (c IncrementalEM) stepper(s emStepper) (experiments.Stepper, error) {
 	if _, random := s.Config.Selection.(experiments.Random); !random {
 		return nil, settings.Errorf("selection.method", "incremental_em keeps its batches fixed; choose random, or the method online_em")
 	}
+	if train.MPI {
+		return nil, settings.Errorf("train.method", "incremental_em keeps a posterior for every row, which rank 0 cannot store under train.mpi; use em or online_em")
+	}
 	if s.Data.Stream != nil || dense.Rows(s.Data.Train) > maxHeld/k {
 		return nil, settings.Errorf("train.method", "incremental_em keeps the rows in memory with a posterior for each component, up to 2²⁷ of those; use online_em")
 	}

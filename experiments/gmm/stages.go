@@ -72,9 +72,11 @@ func (f fit) start(attempt int) error {
 	if attempt > 0 {
 		purpose = fmt.Sprint("start ", attempt)
 	}
-	rows, weights := dense.Spread(f.Data.Train, most), f.Data.Weights.Train
+	rows, weights, err := f.Data.Spread(most)
+	if err != nil {
+		return err
+	}
 	if weights != nil {
-		weights = dense.Float64s(dense.Spread(dense.Wrap(weights, len(weights)), most))
 		floats.Scale(float64(len(weights))/floats.Sum(weights), weights)
 	}
 	return f.Start(rows, weights, label, f.Rand(purpose))
@@ -118,5 +120,15 @@ func (m *Model) meanOver(set *data.Set, formula func(rows *graph.Node) *graph.No
 		}
 		return err
 	})
-	return mean, err
+	if err != nil {
+		return 0, err
+	}
+	return total(set, mean)
+}
+
+// total adds a number up over the MPI ranks, if there are several.
+func total(set *data.Set, own float64) (float64, error) {
+	sum := dense.Wrap([]float64{own}, 1)
+	err := set.Share.Sum(sum)
+	return graph.Item(sum), err
 }

@@ -73,11 +73,11 @@ func (m *Model) Stages(e *experiments.Experiment) (stages []experiments.Stage, e
 	case e.Config.Train.From != "":
 		return []experiments.Stage{fit}, nil
 	case m.Autoencoder == nil:
-		return []experiments.Stage{fit}, m.start(e.Data.Train)
+		return []experiments.Stage{fit}, m.start(e.Data)
 	}
 	stages, err = m.config.Autoencoder.Stages(e, m.Autoencoder)
 	return append(stages, experiments.Stage{Name: fit.Name, Start: func() (experiments.Stepper, error) {
-		if err := m.start(dense.Spread(e.Data.Train, 5000)); err != nil {
+		if err := m.start(e.Data); err != nil {
 			return nil, err
 		}
 		return fit.Start()
@@ -85,8 +85,11 @@ func (m *Model) Stages(e *experiments.Experiment) (stages []experiments.Stage, e
 }
 
 // start puts the output at the mean code, which matters a great deal, and finds the ladder if it is wanted.
-func (m *Model) start(rows *tensor.Dense) error {
-	codes, err := m.Encode(rows)
+func (m *Model) start(set *data.Set) error {
+	codes, _, err := set.Spread(5000)
+	if err == nil {
+		codes, err = m.Encode(codes)
+	}
 	if err != nil {
 		return err
 	}

@@ -126,7 +126,11 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	if e.Config.Data.Scale {
 		return nil, errTransformed()
 	}
-	rows := dense.Mat(dense.Spread(e.Data.Train, 100_000))
+	some, _, err := e.Data.Spread(100_000)
+	if err != nil {
+		return nil, err
+	}
+	rows := dense.Mat(some)
 	for j := range m.setup.Width {
 		mean, deviation := stat.PopMeanStdDev(mat.Col(nil, j, rows), nil)
 		if deviation <= 1e-12*math.Abs(mean) {

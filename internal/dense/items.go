@@ -178,9 +178,14 @@ func Spread(x *tensor.Dense, n int) *tensor.Dense {
 	if Rows(x) <= n {
 		return x
 	}
-	rows := make([]int, n)
+	return Take(x, Spaced(Rows(x), n))
+}
+
+// Spaced numbers up to n evenly spaced rows of so many.
+func Spaced(total, n int) []int {
+	rows := make([]int, min(n, total))
 	for i := range rows {
-		rows[i] = i * Rows(x) / n
+		rows[i] = i * total / len(rows)
 	}
-	return Take(x, rows)
+	return rows
 }

@@ -96,6 +96,9 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// ErrInUse marks a folder that is locked.
+var ErrInUse = errors.New("in use by another reef process")
+
 // LockName is the file that Lock uses.
 const LockName = ".lock"
 
@@ -106,7 +109,7 @@ func Lock(dir string) (unlock func(), err error) {
 	case err != nil:
 		return nil, WriteError(dir, err)
 	case !locked:
-		return nil, fmt.Errorf("%s is in use by another reef process; wait for it to end, or stop it", dir)
+		return nil, fmt.Errorf("%s is %w; wait for it to end, or stop it", dir, ErrInUse)
 	}
 	return func() { _ = lock.Unlock() }, nil
 }

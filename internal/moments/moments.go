@@ -2,12 +2,14 @@
 package moments
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/vec"
 )
 
@@ -52,6 +54,26 @@ func (m *Moments) flush() {
 		vec.AddProduct(m.outer, 1, block.T(), block)
 		m.waiting = m.waiting[:0]
 	}
+}
+
+// Merge adds the moments of the other ranks, each of which must have a row. All then measure from the first row of rank 0.
+func (m *Moments) Merge(ranks *mpi.Group) error {
+	origins, err := mpi.Gather(ranks, m.origin)
+	if err != nil {
+		return err
+	}
+	m.flush()
+	// Moved by δ, the rows sum to s + nδ, and their products to P + sδᵀ + δ(s + nδ)ᵀ.
+	delta, before, count := slices.Clone(m.origin), slices.Clone(m.sum), []float64{float64(m.count)}
+	vec.AddScaled(delta, origins[0], -1)
+	vec.AddScaled(m.sum, delta, count[0])
+	for i := range delta {
+		vec.AddScaled(m.outer.Row(i), delta, before[i])
+		vec.AddScaled(m.outer.Row(i), m.sum, delta[i])
+	}
+	err = cmp.Or(mpi.Sum(ranks, m.sum), mpi.Sum(ranks, m.outer.Data), mpi.Sum(ranks, count))
+	m.origin, m.count = origins[0], int(count[0])
+	return err
 }
 
 // Mean returns the mean row.

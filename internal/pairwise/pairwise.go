@@ -25,6 +25,8 @@ type Pairs interface {
 	// Means returns the mean of the kernel over all pairs within x, within y, and across.
 	// Unless grad is nil, it gets the gradient in y of xx + yy − 2·xy.
 	Means(grad *tensor.Dense) (xx, yy, xy float64)
+	// PartOfMeans is Means from one of so many stretches of the rows. The parts add up to the whole, in value and gradient.
+	PartOfMeans(grad *tensor.Dense, part, parts int) (xx, yy, xy float64)
 }
 
 // New returns a workspace for the kernel of a family.
@@ -55,11 +57,12 @@ func (p points[T]) strip(from, to int) points[T] {
 
 type pairs[T vec.Float] struct {
 	profile[T]
-	x, y   points[T]
-	centre []T
-	pull   []T // for each y, the weighted sum of its slopes
-	space  []T
-	tile   tile[T]
+	x, y        points[T]
+	own, others points[T] // strips of those
+	centre      []T
+	pull        []T // for each y, the weighted sum of its slopes
+	space       []T
+	tile        tile[T]
 }
 
 // A tile is the kernel between the points a and b.
@@ -185,46 +188,4 @@ func (p *pairs[T]) CrossMeans(dst []float64) {
 	p.sweep(&p.x, &p.y, false, func(t *tile[T], i, _ int) {
 		vec.AddScaled(dst[i:i+t.Rows], t.sums[:t.Rows], 1/float64(p.y.Rows))
 	})
-}
-
-// Means uses ∂k(a, b)/∂a = 2s·(a − b), where s is the slope. Summed over b this is
-// (Σ s)·a − s·B: a multiple of a, gathered in pull, and a matrix product.
-func (p *pairs[T]) Means(grad *tensor.Dense) (xx, yy, xy float64) {
-	var g, none vec.Matrix[T]
-	if grad != nil {
-		g, p.pull = dense.Matrix[T](grad), resize(p.pull, p.y.Rows)
-		clear(g.Data)
-		clear(p.pull)
-	}
-	xx, yy, xy = p.mean(&p.x, &p.x, none, 0), p.mean(&p.y, &p.y, g, 4), p.mean(&p.y, &p.x, g, -4)
-	for i := range g.Rows {
-		vec.AddScaled(g.Row(i), p.y.Row(i), p.pull[i])
-	}
-	return xx, yy, xy
-}
-
-// mean averages the kernel between a and b. If g has rows it adds weight·mean(s·(a − b)) to g and pull.
-func (p *pairs[T]) mean(a, b *points[T], g vec.Matrix[T], weight float64) (total float64) {
-	count := float64(a.Rows) * float64(b.Rows)
-	w := T(weight / count)
-	p.sweep(a, b, g.Rows > 0, func(t *tile[T], i, j int) {
-		mirrored, sum := a == b && !t.diagonal, vec.Sum(t.sums[:t.Rows])
-		if total += sum; mirrored {
-			total += sum
-		}
-		if g.Rows == 0 {
-			return
-		}
-		vec.AddProduct(g.Strip(i, i+t.Rows), -w, t.whole(), t.b.Matrix)
-		for r := range t.Rows {
-			p.pull[i+r] += w * T(vec.Sum(t.Row(r)))
-		}
-		if mirrored {
-			vec.AddProduct(g.Strip(j, j+t.Cols), -w, t.T(), t.a.Matrix)
-			for r := range t.Rows {
-				vec.AddScaled(p.pull[j:j+t.Cols], t.Row(r), w)
-			}
-		}
-	})
-	return total / count
 }

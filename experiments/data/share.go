@@ -1,0 +1,145 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/settings"
+)
+
+// A Share ties the training rows that one MPI rank holds to those of all. Every rank must call its methods alike.
+type Share struct {
+	Rows    int       // on all ranks together
+	Weights []float64 // of all those, or nil
+
+	ranks  *mpi.Group
+	places []int // of this rank's rows among all, rising
+}
+
+// Sum replaces each tensor by its sum over the ranks. Without a share it does nothing.
+func (s *Share) Sum(tensors ...*tensor.Dense) error {
+	if s == nil {
+		return nil
+	}
+	return s.ranks.Sum(tensors...)
+}
+
+// Span is this rank's stretch of n items that all of so many ranks hold. It may be empty. Without a share it is all of them.
+func (s *Share) Span(n int) (from, to, ranks int) {
+	if s == nil {
+		return 0, n, 1
+	}
+	from, to = s.ranks.Span(n)
+	return from, to, s.ranks.Size()
+}
+
+// Take fills dst with the given rows, numbered among all. own is this rank's training rows, or anything with a row for each of them.
+func (s *Share) Take(dst, own *tensor.Dense, rows []int) error {
+	dense.Clear(dst)
+	size := len(dst.Raw) / len(rows)
+	for i, row := range rows {
+		if at, held := slices.BinarySearch(s.places, row); held {
+			copy(dst.Raw[i*size:][:size], own.Raw[at*size:])
+		}
+	}
+	return s.ranks.Sum(dst)
+}
+
+// Spread is Take of up to n evenly spaced rows.
+func (s *Share) Spread(own *tensor.Dense, n int) (*tensor.Dense, error) {
+	rows := dense.Spaced(s.Rows, n)
+	some := dense.New(own.Dtype(), append([]int{len(rows)}, own.Shape()[1:]...)...)
+	return some, s.Take(some, own, rows)
+}
+
+// LoadShare is Reload for one rank of the MPI job that the process has joined. The validation and test
+// rows are whole, and the training rows this rank's. Outside such a job it is Reload.
+func LoadShare(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error) {
+	c.ranks = mpi.World()
+	return Reload(c, seed, dtype, space)
+}
+
+// A deal says which rows a rank holds: runs of them go to the ranks in turn.
+type deal struct {
+	ranks *mpi.Group
+	run   int
+}
+
+func (d deal) holds(row int) bool { return row/d.run%d.ranks.Size() == d.ranks.Rank() }
+
+// cut leaves a table that was read whole with the rows of one rank.
+func (t *table) cut(ranks *mpi.Group) *table {
+	own := *t
+	own.numbers, own.total, own.labels, own.weights = nil, dense.Rows(t.values), nil, nil
+	for i := ranks.Rank(); i < own.total; i += ranks.Size() {
+		if own.numbers = append(own.numbers, i); t.labels != nil {
+			own.labels = append(own.labels, t.labels[i])
+		}
+		if len(t.weights) > 0 {
+			own.weights = append(own.weights, t.weights[i])
+		}
+	}
+	if len(own.numbers) == 0 {
+		return nil
+	}
+	own.values = dense.Take(t.values, own.numbers)
+	return &own
+}
+
+func errNoShare(ranks *mpi.Group) error {
+	return settings.Errorf("train.mpi", "the training rows are too few for each of %d ranks to hold some; use fewer ranks", ranks.Size())
+}
+
+// localise turns the rows of a part from numbers among all into those of this rank's table.
+func (p *part) localise(ranks *mpi.Group) {
+	if p.table == nil || p.numbers == nil {
+		return
+	}
+	all := p.rows
+	p.share, p.rows = &Share{Rows: len(all), ranks: ranks}, nil
+	for place, number := range all {
+		if at, held := slices.BinarySearch(p.numbers, number); held {
+			p.rows, p.share.places = append(p.rows, at), append(p.share.places, place)
+		}
+	}
+}
+
+// join returns all rows of a part, given this rank's, which are nil if it has none.
+func (s *Share) join(own *tensor.Dense, dtype tensor.Dtype, width ...int) (*tensor.Dense, error) {
+	all := dense.New(dtype, append([]int{s.Rows}, width...)...)
+	return all, s.Take(all, own, dense.Spaced(s.Rows, s.Rows))
+}
+
+// joinWeights returns those of all rows of a part.
+func (p part) joinWeights() ([]float64, error) {
+	own := p.ownWeights()
+	if p.share == nil || p.share.Rows == 0 || len(p.weights) == 0 {
+		return own, nil
+	}
+	all := make([]float64, p.share.Rows)
+	for i, place := range p.share.places {
+		all[place] = own[i]
+	}
+	return all, mpi.Sum(p.share.ranks, all)
+}
+
+// joinHeldOut gives every rank all validation and test rows.
+func (s *Set) joinHeldOut(parts [3]part, dtype tensor.Dtype) (err error) {
+	for i, into := range [][2]**tensor.Dense{{&s.Validation, &s.Labels.Validation}, {&s.Test, &s.Labels.Test}} {
+		p := parts[i+1]
+		if p.share == nil || p.share.Rows == 0 {
+			continue
+		}
+		if *into[0], err = p.share.join(*into[0], dtype, s.Transform.Width()); err == nil && p.labels != nil {
+			*into[1], err = p.share.join(*into[1], dtype)
+		}
+		if err != nil {
+			return fmt.Errorf("gathering the held-out rows: %w", err)
+		}
+	}
+	return nil
+}

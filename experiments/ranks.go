@@ -1,0 +1,100 @@
+package experiments
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/settings"
+)
+
+// Under MPI every rank takes every step, on its own copy of the parameters. The ranks add
+// up what they find on their rows, so the copies stay equal. Rank 0 alone has a folder.
+
+// checkMPI refuses settings that several ranks cannot follow exactly.
+func (c Config) checkMPI() error {
+	_, matches := c.Selection.(matcher)
+	switch c.Selection.(type) {
+	case Random, Balanced:
+		matches = true
+	}
+	switch {
+	case !c.Train.MPI:
+		return nil
+	case c.Data.Stream:
+		return settings.Errorf("data.stream", "under train.mpi each rank holds its share of the rows in memory; set it to false, and use enough ranks")
+	case c.Engine == graph.Tape:
+		return settings.Errorf("engine", "tape does not fix the order in which train.mpi must take its sums; use native")
+	case !matches:
+		return settings.Errorf("selection.method", "%s would see only one rank's rows under train.mpi; choose a built-in method", c.Selection.Name())
+	}
+	return nil
+}
+
+// onRanks runs work within the limit on threads and, if c asks for MPI, as one rank of the job. An error on any rank is that of all.
+func onRanks(c Config, work func() (*Run, error)) (run *Run, err error) {
+	if !c.Train.MPI {
+		defer limitThreads(c.Threads)()
+		return work()
+	}
+	ranks, err := mpi.Join(c.Train.MPILibrary)
+	if err != nil {
+		return nil, settings.Errorf("train.mpi_library", "%w", err)
+	}
+	defer func() { err = ranks.Leave(err) }()
+	threads, err := ranks.Threads()
+	if err == nil {
+		err = checkAlike(ranks, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer limitThreads(cmp.Or(c.Threads, threads))()
+	return work()
+}
+
+// checkAlike wants the same kernels too, since others round differently.
+func checkAlike(ranks *mpi.Group, c Config) error {
+	all, err := mpi.Gather(ranks, [2]string{Version(), fmt.Sprintf("%x", sha256.Sum256([]byte(neutralKeys.ReplaceAllString(c.TOML(), ""))))})
+	for rank, own := range all {
+		if own[0] != all[0][0] {
+			return fmt.Errorf("rank %d runs reef %s, and rank 0 %s; use one build on nodes of one kind, or set GODEBUG=cpu.avx512f=off", rank, own[0], all[0][0])
+		}
+		if own[1] != all[0][1] {
+			return fmt.Errorf("rank %d has other settings than rank 0; give all the same file and overrides", rank)
+		}
+	}
+	return err
+}
+
+// ranks is nil unless several share the training rows.
+func (e *Experiment) ranks() *mpi.Group {
+	if e.Data.Share == nil {
+		return nil
+	}
+	return mpi.World()
+}
+
+// checkCopies catches a kind that computes on Data.Train as if it were all the rows.
+func (e *Experiment) checkCopies(advice string) error {
+	if e.ranks() == nil {
+		return nil
+	}
+	sum := crc32.NewIEEE()
+	for _, p := range e.Model.Params() {
+		_, _ = sum.Write(p.Value.Raw) // a hash cannot fail
+	}
+	rank, err := mpi.Differs(e.ranks(), sum.Sum32())
+	if rank > 0 {
+		return settings.Errorf("train.mpi", "the kind %s gives rank %d other parameters than rank 0; %s", e.Config.Model.Name(), rank, advice)
+	}
+	return err
+}
+
+const (
+	adviceOnStarts = "start them from Data.Spread, since Data.Train is one rank's rows"
+	adviceOnSteps  = "its stepper must add up what it finds on Data.Train with Data.Share.Sum"
+)

@@ -1,0 +1,120 @@
+package experiments
+
+import (
+	"cmp"
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/settings"
+)
+
+// A split lets the MPI ranks share the work of a loss on a batch that all of them hold. The ranks' losses add up to the whole.
+type split struct {
+	ranks *mpi.Group // nil for one process
+	draws op.Draws
+}
+
+// rows returns this rank's rows of x, and the part of all that they are. Noise from here on is that of those rows.
+// A rank that a short batch leaves without any takes the first, for nothing.
+func (s *split) rows(x *graph.Node) (own *graph.Node, part float64) {
+	n := graph.Length(x, 0)
+	from, to := s.ranks.Span(n)
+	if part = float64(to-from) / float64(n); from == to {
+		from, to = 0, 1
+	}
+	*op.Attached[op.Share](x.Graph()) = op.Share{From: from, To: to, Of: n, Draws: &s.draws}
+	if to-from == n {
+		return x, part
+	}
+	return graph.Slice(x, 0, from, to), part
+}
+
+// mean is this rank's part of a loss that is a mean over the rows of the batch.
+func (s *split) mean(loss func(batch *graph.Node) *graph.Node, batch *graph.Node) *graph.Node {
+	own, part := s.rows(batch)
+	value := loss(own)
+	if shape := op.ShapeOf(value); len(shape) > 0 && dense.Size(shape) == graph.Length(own, 0) {
+		value = graph.Mean(value)
+	}
+	if s.ranks == nil {
+		return value
+	}
+	return graph.Scale(value, part)
+}
+
+// generated is this rank's part of a loss on all samples together. Each rank makes some, and gets all.
+func (s *split) generated(forward, loss func(*graph.Node) *graph.Node, noise *graph.Node) *graph.Node {
+	own, _ := s.rows(noise)
+	samples := forward(own)
+	if s.ranks == nil {
+		return loss(samples)
+	}
+	op.Attached[op.Share](noise.Graph()).Ranks = s.ranks
+	return graph.Scale(loss(op.GatherRows(s.ranks, samples, graph.Length(noise, 0))), 1/float64(s.ranks.Size()))
+}
+
+// A total holds the sums over the ranks of a function's outputs, in one stretch of memory.
+type total struct {
+	all   *tensor.Dense
+	parts []*tensor.Dense
+}
+
+func (t *total) of(ranks *mpi.Group, outputs []*tensor.Dense) ([]*tensor.Dense, error) {
+	if ranks == nil {
+		return outputs, nil
+	}
+	if t.all == nil {
+		ends := []int{0}
+		for i, out := range outputs {
+			ends = append(ends, ends[i]+dense.Size(out.Shape()))
+		}
+		t.all = dense.New(outputs[0].Dtype(), ends[len(outputs)])
+		for i, out := range outputs {
+			t.parts = append(t.parts, dense.View(dense.Strip(t.all, ends[i], ends[i+1]), out.Shape()...))
+		}
+	}
+	for i, out := range outputs {
+		dense.Copy(t.parts[i], out)
+	}
+	return t.parts, ranks.Sum(t.all)
+}
+
+// prove compares the ranks' sum with one process's loss and gradients, on a few rows. A loss that couples
+// its rows fails by far more than rounding. The first of the two traces also shows the formula's noise.
+func (s *split) prove(e *Experiment, d *Descent, inputs []*tensor.Dense) error {
+	before, ranks := cloneAll(e.tensors()), s.ranks
+	s.ranks, d.ranks = nil, nil
+	alone := e.differentiate(d.params, d.loss)
+	alone.Rand = d.random(0)
+	want, err := alone.Run(inputs...)
+	if s.ranks, d.ranks = ranks, ranks; err != nil {
+		return err
+	}
+	if err := restore(e.tensors(), before); err != nil { // undoes any Assign
+		return err
+	}
+	got, err := d.evaluate(0, inputs)
+	if err != nil {
+		return err
+	}
+	var gap, size [2]float64 // of the loss, and of the gradients
+	for i := range want {
+		difference := dense.Clone(got[i])
+		dense.AddScaled(difference, want[i], -1)
+		gap[min(i, 1)] += dense.SquaredNorm(difference)
+		size[min(i, 1)] += dense.SquaredNorm(want[i])
+	}
+	size[0]++ // a loss may be near 0 by chance
+	for i := range gap {
+		if math.Sqrt(gap[i]/size[i]) > dense.Pick(want[0], 1e-3, 1e-8) {
+			err = settings.Errorf("train.mpi", "the loss of stage %s is no mean over rows that are each treated alone, so ranks cannot share it exactly; "+
+				"batch normalisation, sliced_wasserstein and a sum over the batch are such. Change the loss, or train in one process", d.name)
+		}
+	}
+	return cmp.Or(err, restore(e.tensors(), before))
+}
