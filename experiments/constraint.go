@@ -18,12 +18,12 @@ func (c Config) constrain(params []*graph.Param) error {
 		c.Orthogonality.constrain(params),
 	}
 	for _, p := range params {
-		p.Manifold, p.Decay = retracting(p.Manifold, c.Train.Retraction), cmp.Or(p.Decay, c.Train.WeightDecay)
+		p.Manifold, p.WeightDecay = retracting(p.Manifold, c.Train.Retraction), cmp.Or(p.WeightDecay, c.Train.WeightDecay)
 	}
 	for _, g := range c.Train.Groups {
 		errs = append(errs, eachMatch(params, "train.groups", []string{g.Params}, func(p *graph.Param) {
 			if p.RateScale = cmp.Or(g.RateScale, p.RateScale); g.WeightDecay != nil {
-				p.Decay = *g.WeightDecay
+				p.WeightDecay = *g.WeightDecay
 			}
 		}))
 	}

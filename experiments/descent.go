@@ -106,8 +106,8 @@ func (d *Descent) evaluate(step int, inputs []*tensor.Dense) ([]*tensor.Dense, e
 	return d.total.of(d.ranks, out)
 }
 
-// State returns the optimisers' memory, as a Stepper's State does.
-func State(descents ...*Descent) map[string]*tensor.Dense {
+// StateOf returns the optimisers' memory, as a Stepper's State does.
+func StateOf(descents ...*Descent) map[string]*tensor.Dense {
 	state := map[string]*tensor.Dense{}
 	for _, d := range descents {
 		for name, t := range d.optimizer.State() {

@@ -81,11 +81,9 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 	if err := c.checkMPI(); err != nil {
 		return nil, err
 	}
-	load := data.Reload
-	if c.Train.MPI {
-		load = data.LoadShare
-	}
-	set, err := load(c.Data, c.Seed, c.dtype(), space)
+	own := c.Data
+	own.Shared = c.Train.MPI
+	set, err := space.Load(own, c.Seed, c.dtype())
 	if err == nil && preview == nil { // enough rows for pictures, and for a default kernel
 		preview, _, err = set.Spread(min(1000, max(64, 1<<20/dense.Width(set.Train))))
 	}

@@ -111,7 +111,7 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 			ignored("data.name is not separated", key)
 		}
 	}
-	if s, ok := c.Model.(Selective); ok && settings.Check("", c) == nil {
+	if s, ok := c.Model.(Ignorer); ok && settings.Check("", c) == nil {
 		reasons := s.Ignored(c)
 		for _, key := range sortedKeys(reasons) {
 			ignored(reasons[key], key)

@@ -88,9 +88,9 @@ func TestLayersAndPaths(t *testing.T) {
 	kind := gmmn.Default()
 	kind.Latent, kind.Hidden = 3, []int{4, 5}
 	want := experiments.NewConfig(kind)
-	want.Data.Ignore = []data.Column{data.Index(0), data.Named("a b")}
+	want.Data.Ignore = []data.Column{data.ColumnAt(0), data.ColumnNamed("a b")}
 	want.Seed, want.Evaluate.Metrics = 5, []string{"nll", "mmd2"}
-	want.Data.Path, want.Data.TestPath, want.Data.Label = filepath.Join(here, "common", "x.csv"), filepath.Join(here, "my data.csv"), data.Named("kind")
+	want.Data.Path, want.Data.TestPath, want.Data.Label = filepath.Join(here, "common", "x.csv"), filepath.Join(here, "my data.csv"), data.ColumnNamed("kind")
 	want.Train.Method, want.Train.Rate, want.Train.Batch, want.Train.Epochs, want.Train.Steps = riemann.SGD{Momentum: 0.9}, 2, 9, 2, 0
 	if c.TOML() != want.TOML() {
 		t.Errorf("got\n%s\nwant\n%s", c.TOML(), want.TOML())
@@ -113,7 +113,7 @@ func TestIgnoredKeysWarn(t *testing.T) {
 func TestAConfigSurvivesItsOwnTOML(t *testing.T) {
 	t.Chdir(t.TempDir())
 	c := experiments.NewConfig(gmm.Default())
-	c.Data.Label, c.Data.Ignore = data.Named("a \"b\"\n<c>"), []data.Column{data.Index(0), data.Named("7")}
+	c.Data.Label, c.Data.Ignore = data.ColumnNamed("a \"b\"\n<c>"), []data.Column{data.ColumnAt(0), data.ColumnNamed("7")}
 	c.Data.PCA.Share, c.Data.Header, c.Data.Delimiter = 1, data.WithoutHeader, "\t"
 	c.Train.Method, c.Train.Rate, c.Selection = riemann.DefaultACClip(), 0.1+0.2, experiments.SemiGradient{Matching: experiments.DefaultMatching(), Rounds: 3, Order: "gain"}
 	if file, again, err := parse(t, c.TOML()); err != nil || again.TOML() != c.TOML() || again.Data.PCA != c.Data.PCA || len(file.Warnings) > 0 {

@@ -33,6 +33,7 @@ const (
 	summaryFile     = "summary.json"
 	metricsFile     = "metrics.jsonl"
 	eventsFile      = "events.out.tfevents.reef"
+	profileFile     = "profile.txt"
 	samplesFile     = "samples.png"
 )
 

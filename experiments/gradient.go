@@ -47,7 +47,7 @@ type gradientStepper struct {
 
 func (s *gradientStepper) Steps() int                      { return s.batches.Steps }
 func (s *gradientStepper) StepsPerEpoch() int              { return s.batches.PerEpoch }
-func (s *gradientStepper) State() map[string]*tensor.Dense { return State(s.descent) }
+func (s *gradientStepper) State() map[string]*tensor.Dense { return StateOf(s.descent) }
 
 func (s *gradientStepper) Step(step int) (_ float64, err error) {
 	if s.generator != nil {

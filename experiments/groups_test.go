@@ -42,7 +42,7 @@ rate_scale = 3.5
 	for _, text := range []string{file, must(prepare(file)).Config.TOML()} {
 		var got []string
 		for _, p := range graph.Trainable(must(prepare(text)).Model.Params()) {
-			got = append(got, fmt.Sprint(p.Name, " ", p.RateScale, p.Decay, p.Manifold))
+			got = append(got, fmt.Sprint(p.Name, " ", p.RateScale, p.WeightDecay, p.Manifold))
 		}
 		if want := "u 0.3 0.5 {cayley false}|means 0 0.5 <nil>|eigenvalues 0 0.5 <nil>|log_scales 2 0 <nil>|logits 3.5 0 <nil>"; strings.Join(got, "|") != want {
 			t.Errorf("got %q, want %s", got, want)

@@ -12,9 +12,6 @@ import (
 	"github.com/reef/reef/internal/op"
 )
 
-// ProfileFile is the file of a run folder that debug.profile adds.
-const ProfileFile = "profile.txt"
-
 // WriteDOT draws the loss and gradients of every stage, or failing those the density, in Graphviz's language.
 // It takes a step of each to trace them, so do not train the experiment afterwards.
 func (e *Experiment) WriteDOT(w io.Writer) (err error) {

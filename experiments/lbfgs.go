@@ -60,16 +60,19 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 		batch, _ := whole.rows(in[0])
 		loss, weights := o.Loss(batch), in[1]
 		byRow := dense.Size(op.ShapeOf(loss)) == dense.Size(weights.Shape())
-		if op.Failure(loss) == nil && e.Config.Train.MPI && (!byRow || whole.draws.Any()) {
-			return op.FailWith(batch.Graph(), settings.Errorf("train.method", "under train.mpi, lbfgs needs a loss without noise that gives a number for each row, unlike that of %s; use adam", name))
-		}
-		if byRow {
-			return e.penalised(graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights)), graph.Sum(weights), params)
-		}
-		if set.Weights.Train != nil {
+		switch {
+		case byRow:
+			loss = graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights))
+		case set.Weights.Train != nil:
 			return op.Fail(loss, fmt.Errorf("lbfgs can weigh rows only if the loss gives a number for each, and that of %s is a mean; turn data.weight off", name))
+		default:
+			loss = graph.Mul(graph.Reshape(loss), graph.Sum(weights))
 		}
-		return e.penalised(graph.Mul(graph.Reshape(loss), graph.Sum(weights)), graph.Sum(weights), params)
+		if loss = e.penalised(loss, graph.Sum(weights), params); op.Failure(loss) == nil && e.Config.Train.MPI && (!byRow || whole.draws.Any()) {
+			return op.FailWith(batch.Graph(), settings.Errorf("train.method",
+				"under train.mpi, lbfgs needs a loss without noise that gives a number for each row, unlike that of %s, or one with the penalty srip; use adam", name))
+		}
+		return loss
 	})
 	random, rows := e.StepRand(name+"/noise"), float64(set.Rows())
 	search, err := method.NewSearch(func(grads []*tensor.Dense) (mean float64, _ error) {

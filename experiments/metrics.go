@@ -169,13 +169,13 @@ func (r *Run) Evaluate() (_ map[string]float64, err error) {
 	defer limitThreads(r.Config.Threads)()
 	c := r.Config
 	if r.otherTest {
-		set, err := data.LoadTest(c.Data, r.Space, c.dtype())
+		set, err := r.Space.LoadTest(c.Data, c.dtype())
 		if err != nil {
 			return nil, err
 		}
 		return r.measure(set)
 	}
-	set, err := data.Reload(c.Data, c.Seed, c.dtype(), r.Space)
+	set, err := r.Space.Load(c.Data, c.Seed, c.dtype())
 	if err != nil {
 		return nil, err
 	}

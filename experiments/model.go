@@ -27,8 +27,8 @@ type Resolver interface {
 	Resolve(rows *tensor.Dense) (Kind, error)
 }
 
-// A Selective Kind has keys that do nothing under some settings. A file that sets one gets a warning.
-type Selective interface {
+// An Ignorer is a Kind with keys that do nothing under some settings. A file that sets one gets a warning.
+type Ignorer interface {
 	// Ignored returns those keys, each with the reason.
 	Ignored(c Config) map[string]string
 }

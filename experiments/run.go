@@ -124,7 +124,7 @@ func (r *Run) ScoreFile(path string, visit func(Scores) error) error {
 		return err
 	}
 	done := 0
-	return data.Scan(r.Config.Data, r.Space.Schema, path, func(rows *tensor.Dense) error {
+	return r.Space.Scan(r.Config.Data, path, func(rows *tensor.Dense) error {
 		scores, err := r.score(rows, done)
 		if done += dense.Rows(rows); err != nil {
 			return err

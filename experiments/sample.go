@@ -96,7 +96,7 @@ func (r *Run) ReadInputs(path string) (*tensor.Dense, error) {
 	columns, own := m.Inputs(), data.Schema{Width: len(m.Inputs())}
 	read := func(c data.Config, schema data.Schema) error {
 		values = nil
-		return data.Scan(c, schema, path, func(rows *tensor.Dense) error {
+		return schema.Scan(c, path, func(rows *tensor.Dense) error {
 			for at, v := range rows.Float64s() {
 				if schema.Width == own.Width || slices.Contains(columns, at%schema.Width) {
 					values = append(values, v)

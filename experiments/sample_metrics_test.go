@@ -69,7 +69,7 @@ func TestSampleMetricsTellFaultsApart(t *testing.T) {
 		}},
 	} {
 		config := experiments.NewConfig(&parrot{draw: c.draw})
-		config.Dtype, config.Data.Path, config.Data.Label, config.Data.Split = "float64", path, data.Index(1), []float64{1. / 3, 1. / 3, 1. / 3}
+		config.Dtype, config.Data.Path, config.Data.Label, config.Data.Split = "float64", path, data.ColumnAt(1), []float64{1. / 3, 1. / 3, 1. / 3}
 		config.Evaluate.Metrics, config.Evaluate.ParzenSamples = []string{"coverage", "class_distance", "novelty"}, 1000
 		if name == "true" {
 			config.Evaluate.Metrics = append(config.Evaluate.Metrics, "parzen", "curvature")

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -14,9 +16,32 @@ import (
 	"github.com/reef/reef/internal/slurm"
 )
 
-// SlurmConfig is the [slurm] table: what each task of a sweep asks for. Its fields are
-// Partition, Time, CPUs, Memory, Concurrent and Options; an empty one is left to the cluster.
-type SlurmConfig = slurm.Config
+// SlurmConfig is the [slurm] table: what each task of a sweep asks for.
+type SlurmConfig struct {
+	Partition  string      `toml:"partition" json:"partition" help:"where the tasks run; empty is the cluster's default"`
+	Time       SlurmAmount `toml:"time" json:"time" help:"the limit of a task, as minutes or [days-]hours:minutes:seconds; one that reaches it stops at a checkpoint"`
+	CPUs       int         `toml:"cpus" json:"cpus" range:"[1,1024]" help:"for each task"`
+	Memory     SlurmAmount `toml:"memory" json:"memory" help:"for each task, in megabytes or such as 4G"`
+	Concurrent int         `toml:"concurrent" json:"concurrent" range:"[0,inf)" help:"the most tasks that run at a time; 0 is no limit"`
+	Options    []string    `toml:"options" json:"options" help:"more options for sbatch, such as --account=lab"`
+}
+
+// A SlurmAmount is a time or a size as Slurm writes it. A file may give it as a bare number.
+type SlurmAmount string
+
+// UnmarshalTOML refuses a bare time of day, since 10:00 is ten hours to TOML and ten minutes to Slurm.
+func (a *SlurmAmount) UnmarshalTOML(value any) error {
+	switch value.(type) {
+	case string, int64:
+		*a = SlurmAmount(fmt.Sprint(value))
+		return nil
+	}
+	return errors.New(`want a whole number, or text in quotes such as "02:00:00"`)
+}
+
+func (c SlurmConfig) job() slurm.Job {
+	return slurm.Job{Partition: c.Partition, Time: string(c.Time), Memory: string(c.Memory), CPUs: c.CPUs, Concurrent: c.Concurrent, Options: c.Options}
+}
 
 // slurmTable reads the file's [slurm] table.
 func (f *File) slurmTable() (SlurmConfig, error) {
@@ -28,7 +53,7 @@ func (f *File) slurmTable() (SlurmConfig, error) {
 		_, err = settings.Leftovers(f.slurm, c, nil)
 	}
 	if err == nil {
-		err = f.slurm.Locate(cmp.Or(settings.Check("", c), slurm.Job{Config: c.Slurm}.Check()))
+		err = f.slurm.Locate(cmp.Or(settings.Check("", c), c.Slurm.job().Check()))
 	}
 	return c.Slurm, err
 }
@@ -46,57 +71,71 @@ type Submission struct {
 // Script records the plan in dir, and returns the job array without submitting it. It does not ask Slurm what is queued.
 // Each task runs "program sweep DIR --trial I", where program is reef, or your own build of its commands.
 func (s *Sweep) Script(dir, program string) (Submission, error) {
-	job, err := s.job(dir, program)
-	if err != nil {
-		return Submission{}, err
-	}
-	unlock, err := s.claim(dir)
+	unlock, err := s.claimForSlurm(dir)
 	if err != nil {
 		return Submission{}, err
 	}
 	defer unlock()
-	return s.submission(dir, job, nil)
+	return s.submission(dir, program, nil)
 }
 
 // Submit hands the job array of Script to sbatch.
 func (s *Sweep) Submit(ctx context.Context, dir, program string) (Submission, error) {
-	job, err := s.job(dir, program)
-	if err != nil {
-		return Submission{}, err
-	}
-	queued, err := job.Queued(ctx)
-	if err != nil {
-		return Submission{}, err
-	}
-	if len(queued) > 0 && !s.recordedIn(dir) {
-		return Submission{}, &ConfigError{Err: fmt.Errorf("Slurm still holds %d tasks of another plan in %s; wait for them, or run: scancel --name %s", len(queued), dir, job.Name)}
-	}
-	unlock, err := s.claim(dir)
+	unlock, err := s.claimForSlurm(dir)
 	if err != nil {
 		return Submission{}, err
 	}
 	defer unlock()
-	submission, err := s.submission(dir, job, queued)
+	queued, err := s.job(dir).Queued(ctx)
+	if err != nil {
+		return Submission{}, err
+	}
+	submission, err := s.submission(dir, program, queued)
 	if err == nil && len(submission.Trials) > 0 {
 		submission.Job, err = slurm.Submit(ctx, submission.Script)
 	}
 	return submission, err
 }
 
-// job is named after the folder, by which a later submission finds its tasks.
-func (s *Sweep) job(dir, program string) (slurm.Job, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return slurm.Job{}, err
+func (s *Sweep) claimForSlurm(dir string) (unlock func(), err error) {
+	if err := s.job(dir).Check(); err != nil {
+		return nil, err
 	}
-	job := slurm.Job{
-		Config: s.Slurm, Name: fmt.Sprintf("reef-%.40s-%.4x", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), sha256.Sum256([]byte(dir))),
-		Logs: filepath.Join(dir, slurmFolder), Command: []string{program, "sweep", dir, "--trial"},
-	}
-	return job, job.Check()
+	return s.claim(dir)
 }
 
-func (s *Sweep) submission(dir string, job slurm.Job, queued []int) (Submission, error) {
+// checkQueue refuses to replace a plan that queued tasks count their trials in. Without Slurm at hand it cannot tell.
+func (s *Sweep) checkQueue(dir string) error {
+	if !disk.Exists(filepath.Join(dir, slurmFolder)) || s.recordedIn(dir) {
+		return nil
+	}
+	job := s.job(dir)
+	switch queued, err := job.Queued(context.Background()); {
+	case len(queued) > 0:
+		return &ConfigError{Err: fmt.Errorf("the queue still holds %d tasks of another plan in %s; wait for them, or run: scancel --name %s", len(queued), dir, job.Name)}
+	case errors.Is(err, exec.ErrNotFound):
+		return nil
+	default:
+		return err
+	}
+}
+
+// job is named after the folder's true path, by which a later submission finds its tasks.
+func (s *Sweep) job(dir string) slurm.Job {
+	for _, resolve := range []func(string) (string, error){filepath.Abs, filepath.EvalSymlinks} {
+		if resolved, err := resolve(dir); err == nil { // the folder may not exist yet
+			dir = resolved
+		}
+	}
+	job := s.Slurm.job()
+	job.Name = fmt.Sprintf("reef-%.40s-%.4x", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), sha256.Sum256([]byte(dir)))
+	job.Logs = filepath.Join(dir, slurmFolder)
+	return job
+}
+
+func (s *Sweep) submission(dir, program string, queued []int) (Submission, error) {
+	job := s.job(dir)
+	job.Command = []string{program, "sweep", filepath.Dir(job.Logs), "--trial"}
 	var u Submission
 	for i, t := range s.Trials {
 		switch {

@@ -89,7 +89,7 @@ func TestWeightsCountInTrainingAndInMetrics(t *testing.T) {
 		rows, xs, weights = append(rows, x, weight), append(xs, x), append(weights, weight)
 	}
 	c := experiments.NewConfig(kind)
-	c.Data.Tensor, c.Data.Weight, c.Data.Whiten = dense.Wrap(rows, 900, 2), data.Index(1), false
+	c.Data.Tensor, c.Data.Weight, c.Data.Whiten = dense.Wrap(rows, 900, 2), data.ColumnAt(1), false
 	for _, c.Train.Method = range []riemann.Method{riemann.DefaultACClip(), gmm.DefaultEM()} {
 		run := must(experiments.Train(t.Context(), c, experiments.Options{}))
 		nll := -floats.Dot(must(run.Score(dense.Wrap(xs, 900, 1))).LogDensity, weights) / floats.Sum(weights)

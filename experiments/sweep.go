@@ -113,6 +113,10 @@ func (s *Sweep) claim(dir string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkQueue(dir); err != nil {
+		unlock()
+		return nil, err
+	}
 	for _, t := range s.Trials {
 		if known, ok := m.Known[t.Name]; ok && isRun(filepath.Join(dir, t.Name)) && (known != t.fingerprint() || t.readsElsewhere(dir)) {
 			unlock()

@@ -57,7 +57,7 @@ func (r *Results) WriteReport() error {
 	return page.Write(r.dir)
 }
 
-func (g Group) label() string {
+func (g TrialGroup) label() string {
 	var parts []string
 	for _, s := range g.Settings {
 		parts = append(parts, strings.TrimPrefix(s.Key[strings.LastIndex(s.Key, ".")+1:]+" "+s.Value, "variant "))

@@ -12,16 +12,16 @@ import (
 
 // Results is the state of a sweep, finished or not.
 type Results struct {
-	Groups  []Group  // best first
-	Metrics []string // those that any finished trial has, and the times
-	Rank    string   // the metric that orders the groups
+	Groups  []TrialGroup // best first
+	Metrics []string     // those that any finished trial has, and the times
+	Rank    string       // the metric that orders the groups
 
 	sweep *Sweep
 	dir   string
 }
 
-// A Group is the trials that differ only in their seed.
-type Group struct {
+// A TrialGroup is the trials that differ only in their seed.
+type TrialGroup struct {
 	Settings []Setting
 	Outcomes []Outcome
 }
@@ -45,7 +45,7 @@ func (o Outcome) value(metric string) float64 {
 }
 
 // Finished counts the trials that are done.
-func (g Group) Finished() (n int) {
+func (g TrialGroup) Finished() (n int) {
 	for _, o := range g.Outcomes {
 		if o.Status == Done {
 			n++
@@ -55,7 +55,7 @@ func (g Group) Finished() (n int) {
 }
 
 // Stats returns the mean and the sample standard deviation of a metric over the finished trials: NaN if they are too few.
-func (g Group) Stats(metric string) (mean, sd float64) {
+func (g TrialGroup) Stats(metric string) (mean, sd float64) {
 	var values []float64
 	for _, o := range g.Outcomes {
 		if v := o.value(metric); !math.IsNaN(v) {
@@ -74,7 +74,7 @@ func (s *Sweep) Results(dir string) *Results {
 	for _, t := range s.Trials { // the seed varies fastest, so a group's trials are neighbours
 		shared := slices.DeleteFunc(slices.Clone(t.Settings), func(s Setting) bool { return s.Key == "seed" })
 		if len(r.Groups) == 0 || !slices.Equal(r.Groups[len(r.Groups)-1].Settings, shared) {
-			r.Groups = append(r.Groups, Group{Settings: shared})
+			r.Groups = append(r.Groups, TrialGroup{Settings: shared})
 		}
 		o, g := Outcome{t, t.summary(dir)}, &r.Groups[len(r.Groups)-1]
 		g.Outcomes = append(g.Outcomes, o)
@@ -96,7 +96,7 @@ func (r *Results) rank() {
 			return slices.Contains(strings.Fields(o.HigherIsBetter), r.Rank[strings.Index(r.Rank, "_")+1:])
 		})
 	}
-	score := func(g Group) float64 {
+	score := func(g TrialGroup) float64 {
 		mean, _ := g.Stats(r.Rank)
 		switch {
 		case math.IsNaN(mean):
@@ -106,7 +106,7 @@ func (r *Results) rank() {
 		}
 		return mean
 	}
-	slices.SortStableFunc(r.Groups, func(a, b Group) int { return cmp.Compare(score(a), score(b)) })
+	slices.SortStableFunc(r.Groups, func(a, b TrialGroup) int { return cmp.Compare(score(a), score(b)) })
 }
 
 func (r *Results) outcomes() (all []Outcome) {

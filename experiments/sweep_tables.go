@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/report"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/quote"
 )
 
 func keysAndValues(all []Setting) (keys, values []string) {
@@ -124,7 +124,7 @@ func (r *Results) writeCSVs() error {
 func writeCSV(path string, rows [][]string) error {
 	for _, row := range rows {
 		for j := range row {
-			row[j] = data.Text(row[j])
+			row[j] = quote.Cell(row[j])
 		}
 	}
 	return disk.Write(path, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) })

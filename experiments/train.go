@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -80,62 +79,6 @@ func (e *Experiment) Check() (err error) {
 	}
 	e.functions = slices.Delete(e.functions, traced, len(e.functions))
 	return restore(e.tensors(), before)
-}
-
-// Resume continues the run in o.Dir from its last checkpoint, to the result that
-// it would have had unbroken. A run that is done is only opened.
-func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err error) {
-	defer op.Recover(&err)
-	s, err := readStored(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	c, changed, err := s.config(registry, o.Overrides)
-	if err == nil {
-		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path")
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.Data.Tensor = o.Tensor
-	return onRanks(c, func() (*Run, error) { return s.resume(ctx, registry, c, o) })
-}
-
-func (s stored) resume(ctx context.Context, registry Registry, c Config, o Options) (_ *Run, err error) {
-	defer op.Recover(&err)
-	if !mpi.Follower() {
-		unlock, err := disk.Lock(o.Dir)
-		if err != nil {
-			return nil, err
-		}
-		defer unlock()
-	}
-	if summary, err := readSummary(o.Dir); err == nil && summary.Status == Done && disk.Exists(filepath.Join(o.Dir, modelFile)) {
-		return Open(o.Dir, registry)
-	}
-	from, err := readCheckpoint(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	var e *Experiment
-	if from == nil && c.Train.From != "" {
-		e, err = Prepare(c)
-	} else {
-		e, err = prepare(c, s.space, s.preview)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := e.settle(); err != nil {
-		return nil, err
-	}
-	if e.dataHash != s.DataHash {
-		return nil, errChangedData(c.Data)
-	}
-	if !mpi.Follower() {
-		e.Dir = o.Dir
-	}
-	return e.Run, e.train(ctx, from, o.Progress)
 }
 
 // limitThreads caps the kernels' threads, unless threads is 0, and returns the function that undoes it.
@@ -216,7 +159,7 @@ func (l *loop) finish() (err error) {
 		}
 	}
 	if l.Dir != "" && l.Config.Debug.Profile {
-		if err := disk.Write(l.path(ProfileFile), l.writeProfile); err != nil {
+		if err := disk.Write(l.path(profileFile), l.writeProfile); err != nil {
 			return err
 		}
 	}

@@ -15,12 +15,12 @@ import (
 // A Param is a tensor that training changes. It outlives graphs: every program
 // that uses it reads Value where it lies, so change Value's items, never the field.
 type Param struct {
-	Name      string
-	Value     *tensor.Dense
-	Manifold  riemann.Manifold // nil is flat space
-	RateScale float64          // multiplies the step size; 0 means 1
-	Decay     float64          // weight decay; see riemann.Variable
-	Frozen    bool             // it is saved with the model, but no optimiser moves it
+	Name        string
+	Value       *tensor.Dense
+	Manifold    riemann.Manifold // nil is flat space
+	RateScale   float64          // multiplies the step size; 0 means 1
+	WeightDecay float64          // weight decay; see riemann.Variable
+	Frozen      bool             // it is saved with the model, but no optimiser moves it
 	// Through, if set, maps Value to what formulas see, as layers.Orthonormalize does.
 	Through func(value *Node) *Node
 }
@@ -72,7 +72,7 @@ func Trainable(params []*Param) []*Param {
 func Variables(params []*Param) []riemann.Variable {
 	variables := make([]riemann.Variable, len(params))
 	for i, p := range params {
-		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale, Decay: p.Decay, Frozen: p.Frozen}
+		variables[i] = riemann.Variable{Name: p.Name, Value: p.Value, Manifold: p.Manifold, RateScale: p.RateScale, WeightDecay: p.WeightDecay, Frozen: p.Frozen}
 	}
 	return variables
 }

@@ -13,7 +13,7 @@ import (
 
 // LBFGS is the limited-memory quasi-Newton method on manifolds (Hosseini and Sra 2015), with a line
 // search for the strong Wolfe conditions. It needs an objective without noise, and no step size.
-// It ignores the RateScale and Decay of variables.
+// It ignores the RateScale and WeightDecay of variables.
 type LBFGS struct {
 	Memory    int     `toml:"memory" range:"[1,1000]" help:"steps whose change of gradient is remembered"`
 	Tolerance float64 `toml:"tolerance" range:"[0,inf)" help:"stop once the gradient's norm is below this"`

@@ -223,3 +223,24 @@ func TestFailedRetractionLeavesThePoint(t *testing.T) {
 		t.Errorf("a step to a singular matrix: error %v, point %v", err, u.Float64s())
 	}
 }
+
+// Each row leans on all before it, so that the errors of Gram–Schmidt can pile up.
+func TestProjectIsAccurateOnLeaningRowsAndRefusesDependentOnes(t *testing.T) {
+	const n = 200
+	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
+		q := dense.Mat(riemann.RandomRotation(rand.New(rand.NewPCG(1, 2)), tensor.Float64, n+1))
+		rows, earlier := mat.NewDense(n, n+1, nil), make([]float64, n+1)
+		for i := range n {
+			floats.AddScaledTo(rows.RawRowView(i), q.RawRowView(i), -0.5/math.Sqrt(float64(max(i, 1))), earlier)
+			floats.Add(earlier, q.RawRowView(i))
+		}
+		x := dense.As(dtype, dense.FromMat(rows))
+		if err := (riemann.Stiefel{}).Project(x); err != nil || riemann.OrthogonalityError(x) > dense.Pick(x, 1e-5, 1e-14) {
+			t.Errorf("%v: the error is %g (%v)", dtype, riemann.OrthogonalityError(x), err)
+		}
+		rows.SetRow(11, rows.RawRowView(2))
+		if (riemann.Stiefel{}).Project(dense.As(dtype, dense.FromMat(rows.Slice(0, 12, 0, n+1)))) == nil {
+			t.Errorf("%v: a repeated row is not refused", dtype)
+		}
+	}
+}

@@ -127,7 +127,7 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 			dense.Scale(o.grads[i], grad, shrink)
 			grad = o.grads[i]
 		}
-		m := move{o.rule, o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.Decay}
+		m := move{o.rule, o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.WeightDecay}
 		if flat, ok := v.Manifold.(Euclidean); ok {
 			m.flat(flat, v.Value, grad, o.moments[i])
 		}

@@ -121,7 +121,7 @@ func TestEveryMethodRunsOnEveryManifold(t *testing.T) {
 
 func TestWeightDecayIsApartFromTheRule(t *testing.T) {
 	x := vector(2)
-	if err := newOptimizer(t, riemann.DefaultAdam(), riemann.Variable{Value: x, Decay: 0.5}).Step([]*tensor.Dense{vector(30)}, 0.1); err != nil || math.Abs(dense.At(x, 0)-1.8) > 1e-9 {
+	if err := newOptimizer(t, riemann.DefaultAdam(), riemann.Variable{Value: x, WeightDecay: 0.5}).Step([]*tensor.Dense{vector(30)}, 0.1); err != nil || math.Abs(dense.At(x, 0)-1.8) > 1e-9 {
 		t.Errorf("got %v, %v; want 2·0.95 − 0.1", dense.At(x, 0), err)
 	}
 }

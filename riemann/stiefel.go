@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
@@ -117,8 +118,8 @@ func retractQR[T vec.Float](point, v *tensor.Dense) error {
 var errRank = fmt.Errorf("the step leaves a matrix that is singular or %w", ErrNonFinite)
 
 // orthonormalise runs Gram–Schmidt on the rows of q, which is QR with a positive diagonal. A block of rows
-// is cleared of the earlier blocks by two matrix products, and then row by row. A row that loses over
-// half its squared length has lost accuracy too, and a second pass restores it.
+// is cleared of the earlier blocks by two matrix products, and then row by row. A row that loses over a hundredth of
+// its squared length passes the errors of the earlier ones on, magnified, and a second pass takes them out.
 func orthonormalise[T vec.Float](q vec.Matrix[T]) error {
 	const height = 8
 	space := vec.Borrow[T](q.Rows * height)
@@ -145,16 +146,20 @@ func orthonormalise[T vec.Float](q vec.Matrix[T]) error {
 
 // finishRow clears row i of those from first on, and normalises it. before is the squared length that it started with.
 func finishRow[T vec.Float](q vec.Matrix[T], first, i int, before float64) error {
-	row := q.Row(i)
-	for range 3 {
+	row, epsilon := q.Row(i), 0x1p-52
+	if unsafe.Sizeof(T(0)) == 4 {
+		epsilon = 0x1p-23
+	}
+	rounding := 64 * epsilon * epsilon * before // what is left of a row that depends on the others
+	for _, kept := range [...]float64{0.99, 0.5, 0.5} {
 		for j := first; j < i; j++ {
 			vec.AddScaled(row, q.Row(j), T(-vec.Dot(row, q.Row(j))))
 		}
 		squared := vec.Dot(row, row)
-		if squared == 0 || !dense.Finite(squared) {
+		if squared <= rounding || !dense.Finite(squared) {
 			break
 		}
-		if squared >= before/2 {
+		if squared >= kept*before {
 			vec.Affine(row, row, T(1/math.Sqrt(squared)), 0)
 			return nil
 		}

@@ -11,12 +11,12 @@ import (
 
 // A Variable is a point to optimise.
 type Variable struct {
-	Name      string
-	Value     *tensor.Dense
-	Manifold  Manifold // nil is flat space
-	RateScale float64  // multiplies the step size; 0 means 1
-	Decay     float64  // weight decay, in flat space: each step first shrinks the value by Decay times its step size
-	Frozen    bool     // it stays as it is, and its gradient is ignored
+	Name        string
+	Value       *tensor.Dense
+	Manifold    Manifold // nil is flat space
+	RateScale   float64  // multiplies the step size; 0 means 1
+	WeightDecay float64  // weight decay, in flat space: each step first shrinks the value by WeightDecay times its step size
+	Frozen      bool     // it stays as it is, and its gradient is ignored
 }
 
 // An Objective returns its value at the variables as they stand, and sets grads, one for each variable, to its ordinary gradient.

@@ -84,8 +84,8 @@ func (p Part) Stages(e *experiments.Experiment, m *Model) ([]experiments.Stage, 
 		}}}, nil
 	}
 	for _, param := range m.Params() {
-		if param.Decay == e.Config.Train.WeightDecay {
-			param.Decay = 0
+		if param.WeightDecay == e.Config.Train.WeightDecay {
+			param.WeightDecay = 0
 		}
 	}
 	tuning := e.Under(p.sgd(e.Config.Train, risingMomentum{riemann.SGD{Momentum: p.SGDMomentum}}, p.FinetuneSteps), experiments.Random{})

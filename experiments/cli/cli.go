@@ -37,12 +37,13 @@ type app struct {
 }
 
 // Main runs the command line of the process, and exits. Ctrl-C and SIGTERM
-// stop training at a checkpoint; a second one ends the process at once.
+// stop training at a checkpoint; a second Ctrl-C ends the process at once.
 func Main(registry experiments.Registry) {
 	keepHeapTight()
 	a := &app{registry: registry, out: os.Stdout, log: os.Stderr}
 	status := a.execute(os.Args[1:])
-	if mpi.Follower() && mpi.World() == nil { // rank 0 gives the job's status; a launcher might end it early on seeing another's
+	// Rank 0 gives the status of a job that fails: on seeing another's, a launcher might end it before it has said why.
+	if mpi.Follower() && mpi.World() == nil && status != exitInterrupted {
 		status = 0
 	}
 	os.Exit(status)
@@ -54,9 +55,9 @@ const patience = 2 * time.Second
 // interruptible returns a context that the first Ctrl-C or SIGTERM ends. Unless stepping is
 // then set, there is nothing to checkpoint, and the process does not wait long for its work to notice.
 func (a *app) interruptible() context.Context {
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) // for the life of the process
 	context.AfterFunc(ctx, func() {
-		restore()
+		signal.Reset(os.Interrupt) // SIGTERM may come twice, from a scheduler and through a launcher
 		if time.Sleep(patience); !a.stepping.Load() {
 			os.Exit(exitInterrupted)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/reef/reef/experiments/cli"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/keys.md")
+var update = flag.Bool("update", false, "rewrite docs/keys.md, and add to testdata/released.list")
 
 // TestMain puts two commands on the PATH: reef, and reef with kinds from outside.
 func TestMain(m *testing.M) {

@@ -76,7 +76,7 @@ func withData(c experiments.Config, args []string) (_ experiments.Config, err er
 			return c, err
 		}
 		c.Data.Split = []float64{0.8, 0.2}
-		for _, c.Data.Label = range []data.Column{{}, data.Index(-1), data.Index(0)} {
+		for _, c.Data.Label = range []data.Column{{}, data.ColumnAt(-1), data.ColumnAt(0)} {
 			tries = append(tries, c.Data)
 		}
 	}

@@ -116,7 +116,7 @@ var sharedCases = []string{
 	"model.kind=gmm model.components=2 train.method=lbfgs train.steps=4 data.path=labelled.csv data.label=class data.weight=x0",
 	"model.kind=vae train.batch=157 train.steps=6 data.path=labelled.csv data.label=class data.weight=x0 orthogonality={params=['*.weight'],method='srip'}",
 	"model.kind=glow model.depth=1 model.width=4 data.path= data.name=digits train.batch=157 train.steps=6 train.method=sgd",
-	"model.kind=mdn model.hidden=[8] train.steps=4 data.shuffle=false",
+	"model.kind=mdn model.hidden=[8] train.steps=4 data.shuffle=false data.path=part-0.npy data.limit=10",
 }
 
 func TestMPIRanksGiveTheModelOfOneProcess(t *testing.T) {
@@ -165,15 +165,16 @@ func TestMPIRefusesByNameWhatCannotBeExact(t *testing.T) {
 	for overrides, want := range map[string]string{
 		"model.kind=staged dtype=float32":                                "train.mpi: the loss of stage pretrain is no mean over rows",
 		"model.kind=gmm train.method=adam model.loss=sliced_wasserstein": "train.mpi: the loss of stage fit is no mean over rows",
-		"model.kind=gan":                                             "train.mpi: the kind gan steps with a Descent of its own",
-		"model.kind=careless":                                        "train.mpi: the kind careless gives rank 1 other parameters .* Data.Spread",
-		"model.kind=gmm train.method=incremental_em":                 "train.method: incremental_em",
-		"model.kind=gmm data.stream=true":                            "data.stream: under train.mpi",
-		"model.kind=glow model.depth=1 train.method=lbfgs":           "train.method: under train.mpi, lbfgs needs a loss without noise",
-		"model.kind=gmmn evaluate.metrics=[novelty]":                 "novelty needs all training rows",
-		"model.kind=gmm data.limit=1 data.split=[] validate.every=0": "train.mpi: on rank 1, the training rows are too few",
-		"model.kind=gmm train.mpi_library=libnothing.so":             "train.mpi_library: cannot load libnothing.so",
-		"model.kind=gmm train.mpi_library=libc.so.6":                 "train.mpi_library: libc.so.6 is no MPI library",
+		"model.kind=gan":                                   "train.mpi: the kind gan steps with a Descent of its own",
+		"model.kind=careless":                              "train.mpi: the kind careless gives rank 1 other parameters .* Data.Spread",
+		"model.kind=gmm train.method=incremental_em":       "train.method: incremental_em",
+		"model.kind=gmm data.stream=true":                  "data.stream: under train.mpi",
+		"model.kind=glow model.depth=1 train.method=lbfgs": "train.method: under train.mpi, lbfgs needs a loss without noise",
+		"model.kind=mdn train.method=lbfgs orthogonality={params=['*.weight'],method='srip'}": "train.method: .* srip",
+		"model.kind=gmmn evaluate.metrics=[novelty]":                                          "novelty needs all training rows",
+		"model.kind=gmm data.limit=1 data.split=[] validate.every=0":                          "train.mpi: on rank 1, the training rows are too few",
+		"model.kind=gmm train.mpi_library=libnothing.so":                                      "train.mpi_library: cannot load libnothing.so",
+		"model.kind=gmm train.mpi_library=libc.so.6":                                          "train.mpi_library: libc.so.6 is no MPI library",
 	} {
 		out, err := w.ranks(launcher, 2, slices.Concat([]string{"run", "e.toml", "train.mpi=true", "--out", "run"}, strings.Fields(overrides))...).CombinedOutput()
 		if exitStatus(err) != 2 || !regexp.MustCompile(want).Match(out) || disk.Exists(filepath.Join(w.dir, "run")) {
@@ -192,6 +193,10 @@ func TestMPIFaultOfOneRankReachesRankZero(t *testing.T) {
 	out, err := w.ranks(launcher, 2, "run", "e.toml").CombinedOutput()
 	if exitStatus(err) != 1 || !regexp.MustCompile(`reef: rank 1: .*bad.npy: row 51, column 0`).Match(out) {
 		t.Errorf("got %v:\n%s", err, out)
+	}
+	out, err = w.ranks(launcher, 2, "run", "e.toml", "data.path=part-0.npy", "model.kind=mdn", "train.method=sgd", "train.rate=1e30", "train.clip=0").CombinedOutput()
+	if exitStatus(err) != 1 || !bytes.Contains(out, []byte("lower train.rate")) {
+		t.Errorf("a run that diverges gives %v:\n%s", err, out)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/internal/shell"
+	"github.com/reef/reef/internal/quote"
 )
 
 // submit gives a sweep to Slurm, or only prints its script.
@@ -24,12 +24,12 @@ func (a *app) submit(ctx context.Context, sweep *experiments.Sweep, dir string, 
 	case err != nil:
 		return err
 	case len(s.Trials) == 0:
-		a.logf("Nothing to submit: %d trials have ended, and %d are in the queue. See: reef report %s", ended, s.Queued, shell.Word(dir))
+		a.logf("Nothing to submit: %d trials have ended, and %d are in the queue. See: reef report %s", ended, s.Queued, quote.Word(dir))
 		return nil
 	case printing:
 		return a.print(s.Script)
 	default:
-		a.logf("Submitted %d trials; %d have ended, and %d were in the queue. See how far they are with: reef report %s", len(s.Trials), ended, s.Queued, shell.Word(dir))
+		a.logf("Submitted %d trials; %d have ended, and %d were in the queue. See how far they are with: reef report %s", len(s.Trials), ended, s.Queued, quote.Word(dir))
 		return a.print(s.Job + "\n")
 	}
 }

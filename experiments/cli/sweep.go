@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/internal/shell"
+	"github.com/reef/reef/internal/quote"
 )
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -110,7 +110,7 @@ func (a *app) runSweep(ctx context.Context, sweep *experiments.Sweep, dir string
 	}
 	results, err := sweep.Run(ctx, a.registry, options)
 	if errors.Is(err, context.Canceled) {
-		a.logf("Stopped. Continue with: reef resume %s", shell.Word(dir))
+		a.logf("Stopped. Continue with: reef resume %s", quote.Word(dir))
 	}
 	if err == nil {
 		err = a.printResults(results, dir)

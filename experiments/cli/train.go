@@ -15,8 +15,8 @@ import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/quote"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/internal/shell"
 )
 
 const runsFolder = "runs"
@@ -86,12 +86,14 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 	case mpi.Follower():
 		return err
 	case run != nil && errors.Is(err, context.Canceled):
-		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, shell.Word(run.Dir))
+		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, quote.Word(run.Dir))
 		return err
 	case run != nil && run.Summary.Status == experiments.Diverged:
 		return fmt.Errorf("%w. The checkpoint of step %d is kept in %s", err, *run.Summary.CheckpointStep, run.Dir)
 	case run != nil && errors.Is(err, disk.ErrWrite):
-		return fmt.Errorf("%w. Then continue with: reef resume %s", err, shell.Word(run.Dir))
+		return fmt.Errorf("%w. Then continue with: reef resume %s", err, quote.Word(run.Dir))
+	case errors.Is(err, disk.ErrInUse) && mpi.Launched() > 1:
+		return fmt.Errorf("%w. If that is another rank of this job, add train.mpi=true", err)
 	case err != nil:
 		return err
 	}
@@ -106,7 +108,7 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 		a.logf("Stopped early: validation made no progress %d times.", run.Config.Validate.Patience)
 	}
 	rows = append(rows, []string{"run", run.Dir}, []string{"report", filepath.Join(run.Dir, "report.html")})
-	for _, extra := range [][2]string{{"profile", experiments.ProfileFile}, {"pictures", "samples.png"}} {
+	for _, extra := range [][2]string{{"profile", "profile.txt"}, {"pictures", "samples.png"}} {
 		if path := filepath.Join(run.Dir, extra[1]); disk.Exists(path) {
 			rows = append(rows, []string{extra[0], path})
 		}

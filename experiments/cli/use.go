@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -12,12 +10,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/disk"
-	"github.com/reef/reef/internal/stream"
 )
 
 func (a *app) open(dir string, overrides ...string) (*experiments.Run, error) {
@@ -41,67 +37,6 @@ func outFlag(c *cobra.Command, formats ...string) func() (path, format string, e
 	}
 }
 
-func (a *app) sampleCommand() *cobra.Command {
-	c := &cobra.Command{Use: "sample RUN -n N --out FILE", Short: "Draw samples, in the data's own units", Args: cobra.ExactArgs(1)}
-	n := c.Flags().IntP("count", "n", 100, "the number of samples")
-	seed := c.Flags().Int64("seed", 1, "the seed of the draw")
-	temperature := c.Flags().Float64("temperature", 1, "of a flow's noise; below 1, samples are cleaner and less varied")
-	given := c.Flags().String("given", "", "a file of inputs, for a conditional model: draws -n rows (default 1) for each")
-	c.MarkFlagsMutuallyExclusive("temperature", "given")
-	draw := func(run *experiments.Run) (*tensor.Dense, error) {
-		switch rng := stream.Named(*seed, "sample"); {
-		case c.Flags().Changed("temperature"):
-			return run.SampleAt(*n, *temperature, rng)
-		case c.Flags().Changed("given"):
-			inputs, err := run.ReadInputs(*given)
-			if !c.Flags().Changed("count") {
-				*n = 1
-			}
-			if err != nil {
-				return nil, err
-			}
-			return run.SampleGiven(inputs, *n, rng)
-		default:
-			return run.Sample(*n, rng)
-		}
-	}
-	out := outFlag(c, "npy", "csv", "png")
-	c.RunE = func(_ *cobra.Command, args []string) error {
-		path, format, err := out()
-		if err != nil {
-			return err
-		}
-		if *n < 1 {
-			return usageErrorf("-n is %d; want 1 or more", *n)
-		}
-		run, err := a.open(args[0])
-		if err != nil {
-			return err
-		}
-		if err := spareData(path, run.Config.Data.Path, run.Config.Data.TestPath, *given); err != nil {
-			return err
-		}
-		samples, err := draw(run)
-		if err != nil {
-			return err
-		}
-		return disk.Write(path, func(w io.Writer) error {
-			switch format {
-			case "npy":
-				return data.WriteNPY(w, samples)
-			case "csv":
-				return data.WriteCSV(w, run.Space.Columns, samples)
-			}
-			drawing, err := run.Draw(samples)
-			if err != nil {
-				return err
-			}
-			return drawing.Encode(w, "png")
-		})
-	}
-	return c
-}
-
 // spareData refuses to write over a run's own data.
 func spareData(path string, sources ...string) error {
 	target, _ := os.Stat(path)
@@ -111,52 +46,6 @@ func spareData(path string, sources ...string) error {
 		}
 	}
 	return nil
-}
-
-func (a *app) scoreCommand() *cobra.Command {
-	c := &cobra.Command{Use: "score RUN DATA", Short: "Print the log-density of each row of a file, or of - for standard input, as CSV", Args: cobra.ExactArgs(2)}
-	all := c.Flags().Bool("posteriors", false, "add the probability of every component of a mixture: p0, p1, …")
-	c.RunE = func(_ *cobra.Command, args []string) error {
-		run, err := a.open(args[0])
-		if err != nil {
-			return err
-		}
-		if _, ok := run.Model.(experiments.Clustering); *all && !ok {
-			return usageErrorf("--posteriors needs a model with components, and %s is a %s", args[0], run.Config.Model.Name())
-		}
-		w, first := bufio.NewWriter(a.out), true
-		return run.ScoreFile(args[1], func(scores experiments.Scores) error {
-			if first {
-				a.noteUnits(run, "densities")
-			}
-			writeScores(w, scores, first, *all)
-			first = false
-			return w.Flush() // which reports the first error
-		})
-	}
-	return c
-}
-
-func writeScores(w *bufio.Writer, scores experiments.Scores, header, posteriors bool) {
-	components, names := 0, "log_density"
-	if scores.Component != nil {
-		names += ",component,probability"
-	}
-	for ; posteriors && components < scores.Posteriors.Shape()[1]; components++ {
-		names += fmt.Sprint(",p", components)
-	}
-	if header {
-		_, _ = fmt.Fprintln(w, names)
-	}
-	for i, logDensity := range scores.LogDensity {
-		if _, _ = fmt.Fprint(w, logDensity); scores.Component != nil {
-			_, _ = fmt.Fprint(w, ",", scores.Component[i], ",", scores.Probability[i])
-		}
-		for k := range components {
-			_, _ = fmt.Fprint(w, ",", scores.Posteriors.Float64s()[i*components+k])
-		}
-		_ = w.WriteByte('\n')
-	}
 }
 
 func (a *app) noteUnits(run *experiments.Run, what string) {

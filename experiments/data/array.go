@@ -2,6 +2,7 @@ package data
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -85,7 +86,7 @@ func (a array) read(r io.Reader, labels []string, into *collector) error {
 	}
 
 	// Runs of rows are long enough to be worth a seek, and many enough to spread any split evenly.
-	into.deal.run = max(1, min(4<<20/(width*a.size), rows/64/into.deal.ranks.Size()))
+	into.deal.run = max(1, min(4<<20/(width*a.size), min(rows, cmp.Or(into.deal.limit, rows))/64/into.deal.ranks.Size()))
 	row, offsets, loaded := make([]float64, width), a.offsets(), 1
 	for i := 0; ; i++ {
 		if i += into.others(rows - i); a.strides == nil && i >= loaded {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reef/reef/internal/quote"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -92,10 +93,10 @@ func (c Config) like(schema Schema) picker {
 
 // byName finds each name in header, in another case if need be; a repeated name finds the next column that has it.
 func byName(header, names []string) (kept []int, err error) {
-	if kept, err = byKey(header, names, Text); err == nil {
+	if kept, err = byKey(header, names, quote.Cell); err == nil {
 		return kept, nil
 	}
-	return byKey(header, names, func(name string) string { return strings.ToLower(Text(name)) })
+	return byKey(header, names, func(name string) string { return strings.ToLower(quote.Cell(name)) })
 }
 
 func byKey(header, names []string, key func(string) string) (kept []int, err error) {

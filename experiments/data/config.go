@@ -15,6 +15,7 @@ type Config struct {
 	TestPath string        `toml:"test_path" path:"" help:"a separate file of test rows"`
 	Tensor   *tensor.Dense `toml:"-"` // rows in memory
 	Weights  []float64     `toml:"-"` // one for each row of Tensor, or nil
+	Shared   bool          `toml:"-"` // keep only this MPI rank's training rows; a run sets it by train.mpi
 	Download bool          `toml:"download" help:"fetch a named set that is not on this machine"`
 	Stream   bool          `toml:"stream" help:"leave the training rows on disk, and read them each epoch"`
 	Buffer   int           `toml:"buffer" range:"[0,inf)" help:"rows of a stream that are shuffled together; 0 is 100,000, or fewer if they are wide"`
@@ -46,7 +47,7 @@ type Config struct {
 	Separated Separated `toml:"separated"`
 
 	members string     // see namedPart
-	ranks   *mpi.Group // that share the training rows; see LoadShare
+	ranks   *mpi.Group // that share the training rows
 }
 
 // DefaultConfig names no data yet.

@@ -98,7 +98,7 @@ func TestFormats(t *testing.T) {
 	for name, contents := range examples {
 		c := DefaultConfig()
 		if c.Path = saved(t, name, contents); !strings.Contains(name, "svm") && name != "from_zero" {
-			c.Label = Named("y")
+			c.Label = ColumnNamed("y")
 		}
 		set, err := Load(c, 1, tensor.Float64)
 		if want := []float64{1, 2, 3, 4, 0, 6}; err != nil || set.Width != 3 || !slices.Equal(items(set.Train), want) || !slices.Equal(items(set.Labels.Train), []float64{7, 8}) {

@@ -7,7 +7,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
 )
 
 // Labels is the label column of each part of a Set, as a vector. A part without one is nil.
@@ -30,17 +29,13 @@ func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels, err error) {
 			note(p.labels[i])
 		}
 	}
-	if share := parts[0].share; share != nil { // another rank may hold a class that this one lacks
-		var own [][]byte // JSON would mend a string that is not UTF-8
-		for label := range values {
-			own = append(own, []byte(label))
-		}
-		all, err := mpi.Gather(share.ranks, own)
+	if share := parts[0].share; share != nil {
+		classes, err := share.classes(slices.Collect(maps.Keys(values)), numeric)
 		if err != nil {
 			return l, err
 		}
-		for _, label := range slices.Concat(all...) {
-			note(string(label))
+		for _, label := range classes {
+			note(label)
 		}
 	}
 	if !numeric {

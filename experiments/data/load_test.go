@@ -124,13 +124,13 @@ func TestUnfitDataIsNamed(t *testing.T) {
 	for want, change := range map[string]func(c *Config){
 		"feature 0 (from 0) is constant":                   func(c *Config) { c.Whiten, c.Tensor = true, dense.Wrap([]float64{1, 1 - 1e-16, 1}, 3) },
 		`column "one" is constant`:                         func(c *Config) { c.Whiten = true },
-		`column "b" and column "sum" are collinear`:        func(c *Config) { c.Whiten, c.Label = true, Named("one") },
+		`column "b" and column "sum" are collinear`:        func(c *Config) { c.Whiten, c.Label = true, ColumnNamed("one") },
 		"data.pca: the training rows vary in 2 directions": func(c *Config) { c.PCA.Count = 3 },
 		"too few to whiten":                                func(c *Config) { c.Whiten, c.Split = true, []float64{0.6, 0.4} },
 		"adds up to 0.9":                                   func(c *Config) { c.Split = []float64{0.7, 0.2} },
 		"gets none of the 5 rows":                          func(c *Config) { c.Split = []float64{0.99, 0.01} },
-		`no column is named "c"`:                           func(c *Config) { c.Label = Named("c") },
-		"no column 4 among 4":                              func(c *Config) { c.Label = Index(4) },
+		`no column is named "c"`:                           func(c *Config) { c.Label = ColumnNamed("c") },
+		"no column 4 among 4":                              func(c *Config) { c.Label = ColumnAt(4) },
 		"data.shape":                                       func(c *Config) { c.Shape = []int{3, 3} },
 		"data.test_path":                                   func(c *Config) { c.TestPath = path + "x" },
 		"data.name is set too":                             func(c *Config) { c.Name = "digits" },
@@ -167,7 +167,7 @@ func TestNamedSets(t *testing.T) {
 
 func TestLabelsFollowTheirRows(t *testing.T) {
 	c := DefaultConfig()
-	c.Label, c.Split = Index(0), []float64{0.5, 0.5}
+	c.Label, c.Split = ColumnAt(0), []float64{0.5, 0.5}
 	for text, classes := range map[string][]string{"kind,x\nb,1\na,0\nb,1\nc,2\n": {"a", "b", "c"}, "7,7\n3,3\n-1,-1\n3,3\n": nil} {
 		c.Path = saved(t, "t.csv", text)
 		set := must(Load(c, 1, tensor.Float32))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,10 +49,10 @@ func at(site, file, checksum string) remote { return remote{file, site + file, c
 var cifar = at("https://www.cs.toronto.edu/~kriz/", "cifar-10-binary.tar.gz", "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd")
 
 var namedSets = map[string]namedSet{
-	"digits":    {label: Index(-1), shape: []int{8, 8}, ends: []int{1200}},
+	"digits":    {label: ColumnAt(-1), shape: []int{8, 8}, ends: []int{1200}},
 	"separated": {},
 	"bishop":    {ends: []int{2000}},
-	"waveform":  {label: Index(-1), ends: []int{4000}},
+	"waveform":  {label: ColumnAt(-1), ends: []int{4000}},
 	"mnist": {
 		train: namedPart{
 			rows:   at(mnistSite, "train-images-idx3-ubyte.gz", "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"),
@@ -69,15 +70,15 @@ var namedSets = map[string]namedSet{
 	},
 	"usps": {
 		train: namedPart{rows: at(uspsSite, "zip.train.gz", "")}, test: namedPart{rows: at(uspsSite, "zip.test.gz", "")},
-		label: Index(0), shape: []int{16, 16},
+		label: ColumnAt(0), shape: []int{16, 16},
 	},
 	"svhn": {
 		train:     namedPart{rows: at(svhnSite, "train_32x32.mat", "e26dedcc434d2e4c54c9b2d4a06d8373")},
 		test:      namedPart{rows: at(svhnSite, "test_32x32.mat", "eb5a983be6a315427106f1b164d9cef3")},
 		unitBytes: true,
 	},
-	"year":    {train: namedPart{rows: at(uciSite+"00203/", "YearPredictionMSD.txt.zip", "")}, label: Index(0), ends: []int{463_715}},
-	"magic":   {train: namedPart{rows: at(uciSite+"magic/", "magic04.data", "e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a")}, label: Index(-1)},
+	"year":    {train: namedPart{rows: at(uciSite+"00203/", "YearPredictionMSD.txt.zip", "")}, label: ColumnAt(0), ends: []int{463_715}},
+	"magic":   {train: namedPart{rows: at(uciSite+"magic/", "magic04.data", "e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a")}, label: ColumnAt(-1)},
 	"cifar10": {train: namedPart{rows: cifar, members: "data_batch_"}, test: namedPart{rows: cifar, members: "test_batch"}, unitBytes: true},
 }
 
@@ -114,8 +115,10 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 		s.rows, err = into.gather(func() error { return plain.decode(bytes.NewReader(digits), "digits.gz", into) })
 	case "bishop":
 		s.rows, err = bishop(3000, stream.Named(seed, "bishop"))
+		s.recipe = fmt.Sprintln(c.Name, seed)
 	case "waveform":
 		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
+		s.recipe = fmt.Sprintln(c.Name, seed)
 	default:
 		if set.prepared != "" && c.Crop == (Size{}) && c.Resize == (Size{}) && disk.Exists(filepath.Join(os.Getenv("REEF_DATA"), c.Name, set.prepared)) {
 			set.train, plain.Crop, plain.Resize, plain.Grey = namedPart{rows: remote{file: set.prepared}}, Size{}, Size{}, false

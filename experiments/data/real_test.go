@@ -33,7 +33,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 	cube := []float64{1, 7, 13, 19, 3, 9, 15, 21, 5, 11, 17, 23, 2, 8, 14, 20, 4, 10, 16, 22, 6, 12, 18, 24}
 	ids := func(c *Config) {
 		for _, j := range []int{1, 2, 3, 4, 5, 6, 8, 9, 10} {
-			c.Ignore = append(c.Ignore, Index(j))
+			c.Ignore = append(c.Ignore, ColumnAt(j))
 		}
 	}
 	for _, c := range []struct {
@@ -43,7 +43,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		labels string
 	}{
 		{"npy/stored.npz npy/deflated.npz mat/xy_plain.mat mat/xy_compressed.mat libsvm/xy.svm", nil, x, "0 1 2"},
-		{"parquet/xy_plain.parquet parquet/xy_snappy_dict.parquet parquet/xy_gzip_v2_rowgroups.parquet", label(Named("y")), x, "0 1 2"},
+		{"parquet/xy_plain.parquet parquet/xy_snappy_dict.parquet parquet/xy_gzip_v2_rowgroups.parquet", label(ColumnNamed("y")), x, "0 1 2"},
 		{"mat/xy_plain.mat", named("T"), floats.Span(make([]float64, 24), 0, 23), ""},
 		{"mat/testmatrix_6.1_SOL2.mat mat/testmatrix_6.5.1_GLNX86.mat mat/testmatrix_7.4_GLNX86.mat mat/testmulti_7.4_GLNX86.mat", nil, testmatrix, ""},
 		{"mat/testmulti_7.4_GLNX86.mat", named("theta"), floats.Span(make([]float64, 9), 0, 2*math.Pi), ""},
@@ -74,7 +74,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 }
 
 func TestRealDataSets(t *testing.T) {
-	first, last := label(Index(0)), label(Index(-1))
+	first, last := label(ColumnAt(0)), label(ColumnAt(-1))
 	for file, want := range map[string]struct {
 		change      func(*Config)
 		rows, width int

@@ -56,17 +56,10 @@ func (s *Share) Spread(own *tensor.Dense, n int) (*tensor.Dense, error) {
 	return some, s.Take(some, own, rows)
 }
 
-// LoadShare is Reload for one rank of the MPI job that the process has joined. The validation and test
-// rows are whole, and the training rows this rank's. Outside such a job it is Reload.
-func LoadShare(c Config, seed int64, dtype tensor.Dtype, space Space) (*Set, error) {
-	c.ranks = mpi.World()
-	return Reload(c, seed, dtype, space)
-}
-
 // A deal says which rows a rank holds: runs of them go to the ranks in turn.
 type deal struct {
-	ranks *mpi.Group
-	run   int
+	ranks      *mpi.Group
+	run, limit int // limit is data.limit
 }
 
 func (d deal) holds(row int) bool { return row/d.run%d.ranks.Size() == d.ranks.Rank() }
@@ -142,4 +135,20 @@ func (s *Set) joinHeldOut(parts [3]part, dtype tensor.Dtype) (err error) {
 		}
 	}
 	return nil
+}
+
+// classes returns the labels of all ranks, since another may hold a class that this one lacks. If they are all numbers it returns none.
+func (s *Share) classes(own []string, numeric bool) (all []string, _ error) {
+	if votes, err := mpi.Gather(s.ranks, numeric); err != nil || !slices.Contains(votes, false) {
+		return nil, err
+	}
+	var raw [][]byte // JSON would mend a string that is not UTF-8
+	for _, label := range own {
+		raw = append(raw, []byte(label))
+	}
+	gathered, err := mpi.Gather(s.ranks, raw)
+	for _, label := range slices.Concat(gathered...) {
+		all = append(all, string(label))
+	}
+	return all, err
 }

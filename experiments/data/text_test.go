@@ -45,7 +45,7 @@ func gzipped(text string) string {
 func TestTablesAsPeopleSaveThem(t *testing.T) {
 	const clean = "a,b,kind\n1.5,-2,x\n3,4.25,y\n"
 	c := DefaultConfig()
-	c.Label = Index(-1)
+	c.Label = ColumnAt(-1)
 	for name, text := range map[string]string{
 		"clean":               clean,
 		"byte-order mark":     "\ufeff" + clean,
@@ -127,13 +127,13 @@ func TestKeysSettleDoubtfulTables(t *testing.T) {
 		"0,1\n1.234,5\n":              {Header: WithHeader},
 		"1,234\n5,0\n":                {Decimal: "comma"},
 		"petal length\n1.234\n5\n":    {},
-		"sample,Na\nx,1.234\ny,5\n":   {Label: Index(0)},
-		"#1,1.234\n#2,5\n":            {Label: Index(0)},
+		"sample,Na\nx,1.234\ny,5\n":   {Label: ColumnAt(0)},
+		"#1,1.234\n#2,5\n":            {Label: ColumnAt(0)},
 		"# of rooms,price\n1.234,5\n": {Header: WithHeader},
 		"1,234;5\n":                   {Decimal: "comma"},
 		"x\n1,234\n5\n":               {Delimiter: ";", Decimal: "comma"},
 		"by, me\non, monday\n1.234,5": {Skip: 2},
-		"id,a,b,c\nk,1.234,?,5\n":     {Label: Named("ID"), Ignore: []Column{Index(-2)}},
+		"id,a,b,c\nk,1.234,?,5\n":     {Label: ColumnNamed("ID"), Ignore: []Column{ColumnAt(-2)}},
 	} {
 		if c.Format = "table"; c.Decimal == "" {
 			c.Decimal = "auto"
@@ -146,7 +146,7 @@ func TestKeysSettleDoubtfulTables(t *testing.T) {
 
 func TestReadMatchesTheTrainingColumns(t *testing.T) {
 	c, schema := DefaultConfig(), Schema{Width: 2, Columns: []string{"a", "=b"}}
-	c.Label = Index(0)
+	c.Label = ColumnAt(0)
 	for _, text := range []string{"kind,a,=b\nx,7,2\n", "=b,extra,a\n2,?,7\n", "a,'=b\n7,2\n", "A,=B\n7,2\n", "A,a,=b\n1,7,2\n", "7,2\n", "x,7,2\n"} {
 		if got, err := scanned(c, schema, saved(t, "t.csv", text)); err != nil || !slices.Equal(got, []float64{7, 2}) {
 			t.Errorf("%q: got %v, %v", text, got, err)
@@ -161,7 +161,7 @@ func TestReadMatchesTheTrainingColumns(t *testing.T) {
 
 // scanned returns all the rows that Scan visits.
 func scanned(c Config, schema Schema, path string) (all []float64, err error) {
-	err = Scan(c, schema, path, func(rows *tensor.Dense) error {
+	err = schema.Scan(c, path, func(rows *tensor.Dense) error {
 		all = append(all, rows.Float64s()...)
 		return nil
 	})
@@ -203,7 +203,7 @@ func BenchmarkLoadYear(b *testing.B) {
 		text = append(text, '\n')
 	}
 	c := DefaultConfig()
-	c.Path, c.Label = filepath.Join(b.TempDir(), "year.csv"), Index(0)
+	c.Path, c.Label = filepath.Join(b.TempDir(), "year.csv"), ColumnAt(0)
 	if err := os.WriteFile(c.Path, text, 0o600); err != nil {
 		b.Fatal(err)
 	}

@@ -16,19 +16,19 @@ type Column struct {
 	indexed bool
 }
 
-// Index is the column at i, counted from 0, or from the end if negative.
-func Index(i int) Column { return Column{index: i, indexed: true} }
+// ColumnAt is the column at i, counted from 0, or from the end if negative.
+func ColumnAt(i int) Column { return Column{index: i, indexed: true} }
 
-// Named is the column with the given header.
-func Named(name string) Column { return Column{name: name} }
+// ColumnNamed is the column with the given header.
+func ColumnNamed(name string) Column { return Column{name: name} }
 
 // UnmarshalTOML reads an index or a name.
 func (c *Column) UnmarshalTOML(value any) error {
 	switch v := value.(type) {
 	case int64:
-		*c = Index(int(v))
+		*c = ColumnAt(int(v))
 	case string:
-		*c = Named(v)
+		*c = ColumnNamed(v)
 	default:
 		return fmt.Errorf("want a column's index or name, not %s", settings.Literal(value))
 	}

@@ -36,7 +36,7 @@ func Waveform(n int, rng *rand.Rand) *tensor.Dense {
 // WaveformLogDensity is the true log-density of Waveform, which no model beats on average.
 // Each class is a Gaussian smeared along a segment of length s: at a distance r from
 // the segment's line, and t along it, its density is (2π)⁻¹⁰·exp(−r²/2)·(Φ(t) − Φ(t − s))/s.
-func WaveformLogDensity(x [waveLength]float64) float64 {
+func WaveformLogDensity(x [21]float64) float64 {
 	var terms [3]float64
 	for class, pair := range wavePairs {
 		var s, t, squared float64

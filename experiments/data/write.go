@@ -8,29 +8,21 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
 	"codeberg.org/sbinet/npyio/npz"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/quote"
 )
-
-// Text returns a CSV cell that a spreadsheet shows as text, and never runs as a formula.
-func Text(cell string) string {
-	if cell != "" && strings.ContainsAny(cell[:1], "=+-@\t\r") && !isNumber(cell) {
-		return "'" + cell
-	}
-	return cell
-}
 
 // WriteCSV writes the rows of x under a header. Without names, the columns are x0, x1, and so on.
 func WriteCSV(w io.Writer, names []string, x *tensor.Dense) error {
 	out, cells := csv.NewWriter(w), make([]string, dense.Width(x))
 	for j := range cells {
 		if cells[j] = fmt.Sprint("x", j); j < len(names) {
-			cells[j] = Text(names[j])
+			cells[j] = quote.Cell(names[j])
 		}
 	}
 	err := out.Write(cells)

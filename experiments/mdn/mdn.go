@@ -29,7 +29,7 @@ type Config struct {
 
 // Default predicts the last column.
 func Default() Config {
-	return Config{Targets: []data.Column{data.Index(-1)}, Components: 5, Hidden: []int{64, 64}, Activation: experiments.NewActivation("tanh", graph.Tanh)}
+	return Config{Targets: []data.Column{data.ColumnAt(-1)}, Components: 5, Hidden: []int{64, 64}, Activation: experiments.NewActivation("tanh", graph.Tanh)}
 }
 
 // Name returns "mdn".

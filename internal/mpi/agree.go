@@ -54,6 +54,9 @@ func (g *Group) Leave(fault error) error {
 	err := g.vote(leaving, fault)
 	g.left = true
 	g.finalize()
+	if errors.Is(fault, err) { // the caller has added to it
+		return fault
+	}
 	return err
 }
 

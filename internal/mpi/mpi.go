@@ -39,7 +39,7 @@ var world atomic.Pointer[Group]
 
 // Launched is the number of ranks that a launcher has started, by its variables, or 1.
 func Launched() int {
-	for _, name := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"} {
+	for _, name := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"} {
 		if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
 			return n
 		}
@@ -60,7 +60,7 @@ func Join(path string) (*Group, error) {
 	}
 	if n := Launched(); n > 1 && l.size != n {
 		l.finalize()
-		return nil, fmt.Errorf("%d ranks were launched, but the library sees %d, so it is not the launcher's; name the one that is", n, l.size)
+		return nil, fmt.Errorf("%d ranks were launched, but the library sees %d, so it does not suit the launcher; name another, or give srun the --mpi that it needs", n, l.size)
 	}
 	g := &Group{library: l}
 	world.Store(g)

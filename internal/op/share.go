@@ -9,7 +9,7 @@ import (
 	"github.com/reef/reef/internal/mpi"
 )
 
-// A Share, attached to a graph, says that its formula sees only one rank's rows of a batch.
+// A Share is attached to a graph, and says that its formula sees only one rank's rows of a batch.
 type Share struct {
 	From, To, Of int
 	Draws        *Draws // nil outside MPI

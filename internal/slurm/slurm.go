@@ -8,40 +8,21 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/reef/reef/internal/quote"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/internal/shell"
 )
-
-// Config is what each task asks for.
-type Config struct {
-	Partition  string   `toml:"partition" help:"where the tasks run; empty is the cluster's default"`
-	Time       Amount   `toml:"time" help:"the limit of a task, as minutes or [days-]hours:minutes:seconds; one that reaches it stops at a checkpoint"`
-	CPUs       int      `toml:"cpus" range:"[1,1024]" help:"for each task"`
-	Memory     Amount   `toml:"memory" help:"for each task, in megabytes or such as 4G"`
-	Concurrent int      `toml:"concurrent" range:"[0,inf)" help:"the most tasks that run at a time; 0 is no limit"`
-	Options    []string `toml:"options" help:"more options for sbatch, such as --account=lab"`
-}
-
-// An Amount is a time or a size as Slurm writes it. A file may give it as a bare number.
-type Amount string
-
-// UnmarshalTOML refuses a bare time of day, since 10:00 is ten hours to TOML and ten minutes to Slurm.
-func (a *Amount) UnmarshalTOML(value any) error {
-	switch value.(type) {
-	case string, int64:
-		*a = Amount(fmt.Sprint(value))
-		return nil
-	}
-	return errors.New(`want a whole number, or text in quotes such as "02:00:00"`)
-}
 
 // A Job is an array of tasks, each of which runs Command with its index after it.
 type Job struct {
-	Config
+	Partition, Time, Memory string // empty leaves it to the cluster
+	CPUs, Concurrent        int
+	Options                 []string
+
 	Name    string // without spaces or commas
 	Logs    string // a folder
 	Command []string
@@ -51,23 +32,23 @@ type Job struct {
 func (j Job) Check() error {
 	for _, key := range []struct{ name, value, pattern, example string }{
 		{"partition", j.Partition, `[\w.,-]*`, `"short"`},
-		{"time", string(j.Time), `((\d+-)?\d+(:\d+){0,2})?`, `"90" or "1-12:00:00"`},
-		{"memory", string(j.Memory), `(\d+([KMGTkmgt][Bb]?)?)?`, `"500M" or "4G"`},
+		{"time", j.Time, `((\d+-)?\d+(:\d+){0,2})?`, `"90" or "1-12:00:00"`},
+		{"memory", j.Memory, `(\d+([KMGTkmgt][Bb]?)?)?`, `"500M" or "4G"`},
 	} {
 		if !regexp.MustCompile(`^` + key.pattern + `$`).MatchString(key.value) {
 			return settings.Errorf("slurm."+key.name, "Slurm cannot read %q; write it like %s", key.value, key.example)
 		}
 	}
 	for _, option := range j.Options {
-		switch name, _, _ := strings.Cut(option, "="); {
-		case !regexp.MustCompile(`^--[\w-]+$`).MatchString(name) || strings.ContainsFunc(option, unicode.IsControl):
+		switch name, value, valued := strings.Cut(option, "="); {
+		case !regexp.MustCompile(`^--[\w-]+$`).MatchString(name) || valued && value == "" || strings.ContainsFunc(option, unicode.IsControl):
 			return settings.Errorf("slurm.options", "%q is no long option on one line; write it like \"--account=lab\"", option)
-		case name == "--array" || name == "--job-name" || name == "--wrap":
+		case slices.ContainsFunc([]string{"--array", "--job-name", "--wrap"}, func(own string) bool { return strings.HasPrefix(own, name) }): // sbatch takes abbreviations
 			return settings.Errorf("slurm.options", "reef needs %s to be as it sets it; leave it out", name)
 		}
 	}
 	if strings.ContainsFunc(j.Logs, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }) {
-		return &settings.Error{Err: fmt.Errorf("Slurm cannot write logs in %q; choose a folder without a backslash or a line break in its path", j.Logs)}
+		return &settings.Error{Err: fmt.Errorf("the logs cannot go to %q; choose a folder without a backslash or a line break in its path", j.Logs)}
 	}
 	return nil
 }
@@ -81,8 +62,8 @@ func (j Job) Script(tasks []int) string {
 	var script strings.Builder
 	script.WriteString("#!/bin/sh\n")
 	for _, option := range append([]string{
-		"--job-name=" + j.Name, "--array=" + array, "--partition=" + j.Partition, "--time=" + string(j.Time),
-		"--ntasks=1", fmt.Sprint("--cpus-per-task=", max(1, j.CPUs)), "--mem=" + string(j.Memory),
+		"--job-name=" + j.Name, "--array=" + array, "--partition=" + j.Partition, "--time=" + j.Time,
+		"--ntasks=1", fmt.Sprint("--cpus-per-task=", max(1, j.CPUs)), "--mem=" + j.Memory,
 		"--output=" + strings.ReplaceAll(j.Logs, "%", "%%") + "/%a.log", "--open-mode=append", "--requeue",
 	}, j.Options...) {
 		switch name, value, valued := strings.Cut(option, "="); {
@@ -94,7 +75,7 @@ func (j Job) Script(tasks []int) string {
 	}
 	script.WriteString("export GOMAXPROCS=\"$SLURM_CPUS_PER_TASK\"\nexec")
 	for _, word := range j.Command {
-		script.WriteString(" " + shell.Word(word))
+		script.WriteString(" " + quote.Word(word))
 	}
 	return script.String() + " \"$SLURM_ARRAY_TASK_ID\"\n"
 }
@@ -128,7 +109,7 @@ func ranges(numbers []int) string {
 // Queued lists the job's tasks that wait or run.
 func (j Job) Queued(ctx context.Context) (tasks []int, _ error) {
 	out, err := call(ctx, "", "squeue", "--noheader", "--all", "--array", "--name="+j.Name, "--format=%K")
-	for _, field := range strings.Fields(out) {
+	for field := range strings.FieldsSeq(out) {
 		if task, err := strconv.Atoi(field); err == nil {
 			tasks = append(tasks, task)
 		}
@@ -153,7 +134,7 @@ func call(ctx context.Context, input, program string, args ...string) (string, e
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return "", fmt.Errorf("%s failed: %s", program, bytes.Join(bytes.Fields(exit.Stderr), []byte(" ")))
 	} else if errors.Is(err, exec.ErrNotFound) {
-		return "", fmt.Errorf("%s is not on the PATH; submit from a login node of the cluster, or print the job with --script", program)
+		return "", fmt.Errorf("%w; submit from a login node of the cluster, or print the job with --script", err)
 	}
 	return string(out), err
 }

@@ -70,7 +70,7 @@ func plain[T Float]() *kernels[T] {
 		},
 		above: func(x, y []T) (count T) {
 			for i, v := range x {
-				if !(v <= y[i]) {
+				if v > y[i] || math.IsNaN(float64(v)) || math.IsNaN(float64(y[i])) {
 					count++
 				}
 			}

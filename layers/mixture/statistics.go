@@ -10,8 +10,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// blockRows is how many rows are taken at a time: fewer if they have very many components.
-func (s statistics) blockRows() int { return min(1024, max(64, 1<<20/len(s.counts))) }
+// blockRows is how many rows are taken at a time: fewer if they have very many components or columns.
+func (s statistics) blockRows() int { return min(1024, max(16, 1<<20/(s.sums.Rows+s.sums.Cols))) }
 
 // statistics are sums over rows z in standard units, each with a weight r for each component.
 type statistics struct {

@@ -84,7 +84,7 @@ type stepper struct {
 }
 
 func (s *stepper) Steps() int                      { return s.batches.Steps }
-func (s *stepper) State() map[string]*tensor.Dense { return experiments.State(s.critic, s.generator) }
+func (s *stepper) State() map[string]*tensor.Dense { return experiments.StateOf(s.critic, s.generator) }
 
 func (s *stepper) Step(step int) (float64, error) {
 	batch, err := s.batches.At(step)

@@ -7,7 +7,27 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers/mixture"
 )
+
+// A Set is data in a model's space, one example to a row. Validation and Test may be nil.
+type Set struct {
+	Train, Validation, Test *tensor.Dense
+	Labels                  Labels
+	Weights                 Weights
+	// Stream is set if the training rows stay on disk. Each part above is then a random sample, of up to 50,000 rows.
+	Stream *Stream
+	// Share is set if several MPI ranks hold the training rows. Train, with its labels and weights, is then this rank's.
+	Share *Share
+	Space
+	// Truth is the mixture that the rows were drawn from, in their own units, if that is known.
+	Truth *mixture.Gaussians
+	// Hash is a digest of the features as they were read, before the split.
+	Hash string
+}
+
+// Weights is the weight column of each part of a Set. A part without one is nil.
+type Weights struct{ Train, Validation, Test []float64 }
 
 // allWeights are those of the training rows of all ranks, or nil.
 func (s *Set) allWeights() []float64 {

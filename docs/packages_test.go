@@ -1,0 +1,94 @@
+package docs_test
+
+import (
+	"go/doc"
+	"go/parser"
+	"go/token"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/reef/reef/"
+
+// dependencies maps each package of the module to all that it imports, directly or not.
+func dependencies(t *testing.T) map[string][]string {
+	t.Helper()
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "")) {
+		paths := strings.Fields(line)
+		all[paths[0]] = paths[1:]
+	}
+	return all
+}
+
+// The rules are those of architecture.md. A pattern also stands for all below it.
+func TestImportsRunOneWay(t *testing.T) {
+	const engine = `gorgonia.org/gorgonia|internal/(op|exec|stock)|graph|layers|losses|experiments`
+	all := dependencies(t)
+	for _, rule := range []struct{ packages, never string }{
+		{`internal/(vec|parallel)`, `gorgonia.org|riemann|selection|` + engine},
+		{`riemann`, `selection|` + engine},
+		{`selection`, `riemann|` + engine},
+		{`internal`, `graph|layers|losses|riemann|selection|experiments`},
+		{`graph`, `layers|losses|experiments`},
+		{`layers|losses`, `experiments`},
+		{`experiments/(data|report)`, `experiments$`},
+		{`experiments$|experiments/(cli|data|report)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|builtin)`},
+		{`cmd|experiments|graph|internal|layers|losses|riemann|selection`, `docs`},
+	} {
+		within := func(pattern string) func(string) bool {
+			return regexp.MustCompile(`^(` + pattern + `)(/|$)`).MatchString
+		}
+		covered := 0
+		for path, imports := range all {
+			if !within(rule.packages)(path) {
+				continue
+			}
+			covered++
+			// The standard library has folders named internal too, but none of these.
+			if i := slices.IndexFunc(imports, within(rule.never)); i >= 0 {
+				t.Errorf("%s depends on %s", path, imports[i])
+			}
+		}
+		if covered == 0 {
+			t.Errorf("no package matches %s", rule.packages)
+		}
+	}
+	for path := range all {
+		if !regexp.MustCompile(`^(cmd/reef$|(docs|experiments|graph|internal|layers|losses|riemann|selection)(/|$))`).MatchString(path) {
+			t.Errorf("%s is outside the layout", path)
+		}
+	}
+}
+
+func TestEveryPublicPackageHasACommentAndAnExample(t *testing.T) {
+	for path := range dependencies(t) {
+		if regexp.MustCompile(`^(cmd|docs|internal|experiments/bench)`).MatchString(path) {
+			continue
+		}
+		commented, examples := false, 0
+		for name, source := range contents(t, filepath.Join("..", path, "*.go")) {
+			file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ParseComments)
+			if err != nil {
+				t.Fatal(err)
+			}
+			commented = commented || strings.HasPrefix(file.Doc.Text(), "Package "+filepath.Base(path)+" ")
+			for _, e := range doc.Examples(file) {
+				if e.Output != "" || path == "experiments/cli" { // whose Main exits
+					examples++
+				}
+			}
+		}
+		if !commented || examples == 0 {
+			t.Errorf("%s: package comment %v, examples that run %d", path, commented, examples)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package data
+
+import "fmt"
+
+// A Space ties a model's inputs to the columns of the data.
+type Space struct {
+	Schema
+	Transform *Transform
+}
+
+// like returns the schema to match, or nil for the zero Space.
+func (space Space) like() *Schema {
+	if space.Transform == nil {
+		return nil
+	}
+	return &space.Schema
+}
+
+// A Schema describes a row in the data's own units.
+type Schema struct {
+	Width     int        `json:"width"`
+	Columns   []string   `json:"columns,omitempty"`    // names, if the file had a header
+	Image     []int      `json:"image,omitempty"`      // channels, height and width, if rows are images
+	Range     [2]float64 `json:"range"`                // of the values, if rows are images: black and white
+	ZeroBased bool       `json:"zero_based,omitempty"` // the indices of a LIBSVM file
+}
+
+// Name is that of feature j or, without a header, x0, x1 and so on.
+func (s Schema) Name(j int) string {
+	if s.Columns != nil {
+		return s.Columns[j]
+	}
+	return fmt.Sprint("x", j)
+}
+
+// column describes feature j in a message.
+func (s Schema) column(j int) string {
+	if s.Columns != nil {
+		return fmt.Sprintf("column %q", s.Columns[j])
+	}
+	return fmt.Sprintf("feature %d (from 0)", j)
+}
