@@ -65,7 +65,7 @@ type ConstraintConfig struct {
 // DebugConfig is the [debug] table.
 type DebugConfig struct {
 	Finite  bool `toml:"finite" help:"stop at the first operation that makes NaN or an infinity, and name its line; slow"`
-	Profile bool `toml:"profile" help:"time each operation, and write profile.txt"`
+	Profile bool `toml:"profile" help:"time each operation of the losses, and write profile.txt; EM has none"`
 }
 
 // ValidateConfig is the [validate] table. It applies to the last stage, if there are validation rows.

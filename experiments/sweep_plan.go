@@ -107,7 +107,7 @@ func (f *File) axes(s *Sweep) (axes [][]choice, err error) {
 		axes = append(axes, axis)
 	}
 	if len(axes) == 0 {
-		return nil, &ConfigError{Place: f.source.Path, Key: "sweep", Err: errors.New(`nothing varies; add a [sweep] table with lists such as seed = [1, 2, 3], or use "reef run"`)}
+		return nil, &ConfigError{Place: f.source.Path, Key: "sweep", Err: errors.New(`nothing varies; add a [sweep] table with lists such as seed = [1, 2, 3], give one as 'sweep.seed=[1,2,3]', or use "reef run"`)}
 	}
 	return axes, nil
 }

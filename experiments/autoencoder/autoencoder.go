@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
@@ -70,7 +71,7 @@ func (c Config) build(table string, s experiments.Setup) (*Model, error) {
 	case len(c.Dropout) > 1 && len(c.Dropout) != len(c.Hidden):
 		return nil, settings.Errorf(table+".dropout", "there are %d shares for %d layers; give one, or one for each", len(c.Dropout), len(c.Hidden))
 	}
-	m := &Model{layers.NewAutoencoder(s.Init, "autoencoder", s.Width, c.Hidden), c, s}
+	m := &Model{Network: layers.NewAutoencoder(s.Init, "autoencoder", s.Width, c.Hidden), config: c, setup: s}
 	copy(m.Network.Dropout, slices.Repeat(c.Dropout, len(c.Hidden)))
 	return m, nil
 }
@@ -80,6 +81,7 @@ type Model struct {
 	Network *layers.Autoencoder
 	config  Config
 	setup   experiments.Setup
+	judged  *tensor.Dense // some training rows, while all levels train together
 }
 
 // Params lists the network's parameters.
@@ -93,6 +95,10 @@ func (m *Model) Encode(rows *tensor.Dense) (*tensor.Dense, error) {
 // Decode returns the rows that codes stand for.
 func (m *Model) Decode(codes *tensor.Dense) (*tensor.Dense, error) {
 	return m.setup.MapRows(codes, func(c *graph.Node) *graph.Node { return graph.Sigmoid(m.Network.Decode(c)) })
+}
+
+func (m *Model) rebuild(rows *tensor.Dense) (*tensor.Dense, error) {
+	return m.setup.MapRows(rows, func(x *graph.Node) *graph.Node { return graph.Sigmoid(m.Network.Forward(x)) })
 }
 
 // Stages pretrains, unless the run starts from another, and fine-tunes by the [train] table.
@@ -126,13 +132,37 @@ func (m *Model) pretraining(e *experiments.Experiment) (stages []experiments.Sta
 // rebuilding trains some levels to rebuild their own input: what the levels below make of a batch, without dropout.
 func (m *Model) rebuilding(e *experiments.Experiment, name string, from, to int) experiments.Stage {
 	below, levels := layers.Autoencoder{Encoder: m.Network.Encoder[:from]}, m.Network.Part(from, to)
-	return e.Gradient(name, experiments.Objective{
+	stage := e.Gradient(name, experiments.Objective{
 		Feed: experiments.Feed{Rows: e.Data.Train}, Params: levels.Params(),
 		Loss: func(batch *graph.Node) *graph.Node {
 			x := below.Encode(batch)
 			return graph.Scale(losses.BinaryCrossEntropy(levels.Forward(x), x), float64(x.Shape()[1]))
 		},
 	})
+	return experiments.Stage{Name: name, Start: func() (_ experiments.Stepper, err error) {
+		if m.judged = nil; to-from == len(m.config.Hidden) {
+			if m.judged, _, err = e.Data.Spread(500); err != nil {
+				return nil, err
+			}
+		}
+		return stage.Start()
+	}}
+}
+
+// Warning tells of a network whose units have saturated, or that has hardly trained, so that it makes every row alike.
+func (m *Model) Warning() string {
+	if m.judged == nil {
+		return ""
+	}
+	rebuilt, err := m.rebuild(m.judged)
+	spread := func(x *tensor.Dense) float64 {
+		mean := dense.ColumnMeans(x)
+		return (dense.SquaredNorm(dense.As(tensor.Float64, x))/float64(dense.Rows(x)) - floats.Dot(mean, mean)) / float64(len(mean))
+	}
+	if err != nil || spread(rebuilt) >= 0.01*spread(m.judged) { // an error shows where the network is used
+		return ""
+	}
+	return "the autoencoder rebuilds all rows nearly alike; if its loss rose, lower its sgd_rate (or train.rate) to a tenth, and if not, train it longer"
 }
 
 // Metrics are the cross entropy, in nats, and the squared error between a row and its reconstruction.
@@ -150,7 +180,7 @@ func (m *Model) Metrics(*data.Set) map[string]experiments.Metric {
 
 // Figures shows rows beside their reconstructions.
 func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure, error) {
-	rebuilt, err := m.setup.MapRows(rows, func(x *graph.Node) *graph.Node { return graph.Sigmoid(m.Network.Forward(x)) })
+	rebuilt, err := m.rebuild(rows)
 	if err != nil {
 		return nil, err
 	}

@@ -1,21 +1,14 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -24,90 +17,55 @@ func (a *app) kinds() []settings.Component {
 }
 
 func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
+	names := settings.Names(a.kinds())
+	c := &cobra.Command{
 		Use: "init KIND [DATA]", Short: "Print a commented experiment file to start from",
+		Long:    "Print a commented experiment file to start from. The kinds are " + strings.Join(names, ", ") + ".",
 		Example: "  reef init gmm measurements.csv > mixture.toml", Args: cobra.RangeArgs(1, 2),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return settings.Names(a.kinds()), cobra.ShellCompDirectiveNoFileComp
-		},
-		RunE: func(_ *cobra.Command, args []string) error {
-			names := settings.Names(a.kinds())
-			at := slices.Index(names, args[0])
-			if at < 0 {
-				return usageErrorf("the kind %q is unknown; choose one of %s", args[0], strings.Join(names, ", "))
-			}
-			defaults := experiments.NewConfig(a.kinds()[at].(experiments.Kind))
-			c, err := withData(defaults, args[1:])
-			switch {
-			case c.Data.Path == "" && c.Data.Name == "":
-				return err
-			case err != nil:
-				a.logf("reef: warning: the file needs an edit before it runs: %v", err)
-			case c.Data.Path != "" && c.Data.Label == (data.Column{}):
-				a.logf("reef: note: every column is a feature; if one holds classes, name it as data.label")
-			case c.Data.Path != "":
-				a.logf("reef: note: column %s holds text, so it is data.label and no feature", settings.Literal(c.Data.Label))
-			}
-			return a.print(starter(c, defaults))
+			return names, cobra.ShellCompDirectiveNoFileComp
 		},
 	}
-}
-
-// withData tries the likely ways to read the data, and returns the first that loads: for a
-// file, without a label column, or with one of text at either end. Failing all, it returns the first.
-func withData(c experiments.Config, args []string) (_ experiments.Config, err error) {
-	var tries []data.Config
-	switch {
-	case len(args) == 0:
-		for _, c.Data.Name = range []string{"digits", "waveform"} {
-			tries = append(tries, c.Data)
+	all := c.Flags().Bool("all", false, "print every key, and not only the main ones")
+	c.RunE = func(_ *cobra.Command, args []string) error {
+		at := slices.Index(names, args[0])
+		if at < 0 {
+			return usageErrorf("the kind %q is unknown; choose one of %s", args[0], strings.Join(names, ", "))
 		}
-	case slices.Contains(data.Names(), args[0]): // loading it might start a download
-		c.Data.Name = args[0]
-		return c, nil
-	default:
-		if _, err := os.Stat(args[0]); err != nil {
-			return c, usageErrorf("%s: %w; give a data file, or one of %s", args[0], errors.Unwrap(err), strings.Join(data.Names(), ", "))
+		defaults := experiments.NewConfig(a.kinds()[at].(experiments.Kind))
+		config, notes, err := withData(defaults, args[1:])
+		if config.Data.Path == "" && config.Data.Name == "" {
+			return err
+		} else if err != nil {
+			a.logf("reef: warning: the file needs an edit before it runs: %v", err)
 		}
-		if c.Data.Path, err = filepath.Abs(args[0]); err != nil {
-			return c, err
+		for _, note := range notes {
+			a.logf("reef: note: %s", note)
 		}
-		c.Data.Split = []float64{0.8, 0.2}
-		for _, c.Data.Label = range []data.Column{{}, data.ColumnAt(-1), data.ColumnAt(0)} {
-			tries = append(tries, c.Data)
-		}
+		return a.print(a.starter(config, defaults, *all))
 	}
-	for _, c.Data = range tries {
-		set, failure := data.Load(c.Data, c.Seed, tensor.Float32)
-		if failure == nil && (c.Data.Label == data.Column{} || allText(set.Labels.Classes)) {
-			return c, nil
-		}
-		err = cmp.Or(err, failure)
-	}
-	c.Data = tries[0]
-	return c, err
+	return c
 }
 
-// allText tells a column of classes from one of numbers with a missing value.
-func allText(cells []string) bool {
-	return len(cells) > 0 && !slices.ContainsFunc(cells, func(cell string) bool {
-		_, err := strconv.ParseFloat(cell, 64)
-		return err == nil
-	})
-}
+var mainKeys = strings.Fields(`data.label data.ignore data.split data.pca data.whiten data.resize
+	train.method train.rate train.batch train.epochs train.steps evaluate.metrics`)
 
-// starter writes every key with its help. Those that matter most, and those that are not at their default, are live.
-func starter(c, defaults experiments.Config) string {
+// starter writes keys with their help. Those of the model, and those that are not at their default, are live.
+func (a *app) starter(c, defaults experiments.Config, all bool) string {
 	usual := settings.Literals(defaults)
-	return "# A reef experiment. Train it with: reef run THIS_FILE\n# A key behind # shows its default.\n\n" +
-		settings.Encode(settings.Fields("", c), func(f settings.Field) string {
+	live := func(f settings.Field) bool {
+		return f.Table() == "model" || f.Key == "seed" || f.Literal() != usual[f.Key]
+	}
+	fields := slices.DeleteFunc(settings.Fields("", c), func(f settings.Field) bool { return !all && !live(f) && !slices.Contains(mainKeys, f.Key) })
+	return "# A reef experiment. Train it with: reef run THIS_FILE\n# A key behind # shows its default, and \"reef list\" shows all keys.\n\n" +
+		settings.Encode(fields, func(f settings.Field) string {
 			line := f.Assignment()
-			if f.Table() != "model" && f.Key != "seed" && f.Literal() == usual[f.Key] {
+			if !live(f) {
 				line = "# " + line
 			}
-			return fmt.Sprintf("%-28s # %s", line, describe(f))
-		})
+			return fmt.Sprintf("%-28s # %s", line, a.row(f)[2])
+		}) + "\n# For \"reef sweep THIS_FILE\": a run for each combination.\n# [sweep]\n# seed = [1, 2, 3]\n# train.method = [\"adam\", \"sgd\"]\n"
 }

@@ -30,6 +30,7 @@ func (a *app) mmdCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.warnOfUnits(set)
 		x, y := set.Train, set.Test
 		if rows := dense.Rows(x) + dense.Rows(y); rows > maxPairedRows {
 			return usageErrorf("the files hold %d rows, over the limit of %d, as time grows with their square; test a random part of them", rows, maxPairedRows)

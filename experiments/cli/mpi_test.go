@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -107,7 +108,7 @@ func (w workspace) wantAlike(a, b string) {
 
 var sharedCases = []string{
 	"model.kind=gmm model.components=3 model.covariance=orthogonal train.method=sgd data.whiten=true",
-	"model.kind=gmm model.components=3 train.tolerance=0.0 data.pca=5",
+	"model.kind=gmm model.components=3 train.tolerance=0.0 data.pca=5 data.path=long.npy",
 	"model.kind=gmmn model.hidden=[16] selection.method=random",
 	// The rest run under one launcher, on three ranks.
 	"model.kind=gmmn model.hidden=[16] model.kernel=laplacian selection.pool=303",
@@ -124,7 +125,7 @@ func TestMPIRanksGiveTheModelOfOneProcess(t *testing.T) {
 	for i, overrides := range sharedCases {
 		t.Run(overrides, func(t *testing.T) {
 			w, launch := newWorkspace(t, shared), append([]string{"run", "e.toml"}, strings.Fields(overrides)...)
-			w.writeLabelled()
+			w.writeMore()
 			w.finish(1, append(launch, "--out", "alone")...)
 			for l, launcher := range all {
 				for n := 2; n <= 3; n++ {
@@ -141,12 +142,12 @@ func TestMPIRanksGiveTheModelOfOneProcess(t *testing.T) {
 	}
 }
 
-// writeLabelled has a class that only one row has.
-func (w workspace) writeLabelled() {
+// writeMore adds long.npy, in which a rank must seek, and labelled.csv, with a class that only one row has.
+func (w workspace) writeMore() {
 	rows := data.Waveform(899, rand.New(rand.NewPCG(5, 0)))
 	floats.AddConst(10, rows.Float64s())
 	var table bytes.Buffer
-	err := data.WriteCSV(&table, nil, rows)
+	err := errors.Join(data.WriteCSV(&table, nil, rows), disk.Write(filepath.Join(w.dir, "long.npy"), func(to io.Writer) error { return data.WriteNPY(to, rows) }))
 	if err == nil {
 		err = disk.Write(filepath.Join(w.dir, "labelled.csv"), func(to io.Writer) (err error) {
 			for i, line := range strings.Fields(table.String()) {

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
@@ -62,7 +65,18 @@ func readRows(path, other string, overrides []string) (*data.Set, error) {
 		return nil, err
 	}
 	cut := dense.Rows(set.Train)
-	return &data.Set{Train: dense.Strip(both.Train, 0, cut), Test: dense.Strip(both.Train, cut, dense.Rows(both.Train))}, nil
+	return &data.Set{Space: data.Space{Schema: set.Schema, Transform: both.Transform}, Train: dense.Strip(both.Train, 0, cut), Test: dense.Strip(both.Train, cut, dense.Rows(both.Train))}, nil
+}
+
+// warnOfUnits tells of a column whose spread drowns all the others in every distance.
+func (a *app) warnOfUnits(set *data.Set) {
+	rows, variances := dense.Mat(dense.Spread(set.Train, 2000)), make([]float64, dense.Width(set.Train))
+	for j := range variances {
+		variances[j] = stat.Variance(mat.Col(nil, j, rows), nil)
+	}
+	if j := floats.MaxIdx(variances); len(variances) > 1 && variances[j] > 0.99*floats.Sum(variances) && !set.Transform.Rotated() {
+		a.logf("reef: warning: column %q has over 99%% of the variance, so distances see little else; add data.scale=true", set.Name(j))
+	}
 }
 
 // kernelFlags adds --kernel and --bandwidths, and returns a function that gives their kernel for some rows.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"gorgonia.org/tensor"
@@ -13,7 +15,11 @@ import (
 )
 
 func (a *app) sampleCommand() *cobra.Command {
-	c := &cobra.Command{Use: "sample RUN -n N --out FILE", Short: "Draw samples, in the data's own units", Args: cobra.ExactArgs(1)}
+	c := &cobra.Command{Use: "sample RUN -n N --out FILE",
+		Short: "Draw samples, in the data's own units",
+		Long:  "Draw samples, in the data's own units. A .png shows them together; for images, --out FOLDER/ writes a PNG of each.",
+		Args:  cobra.ExactArgs(1),
+	}
 	n := c.Flags().IntP("count", "n", 100, "the number of samples")
 	seed := c.Flags().Int64("seed", 1, "the seed of the draw")
 	temperature := c.Flags().Float64("temperature", 1, "of a flow's noise; below 1, samples are cleaner and less varied")
@@ -39,7 +45,11 @@ func (a *app) sampleCommand() *cobra.Command {
 	out := outFlag(c, "npy", "csv", "png")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		path, format, err := out()
-		if err != nil {
+		folder := c.Flag("out").Value.String()
+		if !strings.HasSuffix(filepath.ToSlash(folder), "/") {
+			folder = ""
+		}
+		if err != nil && folder == "" {
 			return err
 		}
 		if *n < 1 {
@@ -55,6 +65,9 @@ func (a *app) sampleCommand() *cobra.Command {
 		samples, err := draw(run)
 		if err != nil {
 			return err
+		}
+		if folder != "" {
+			return writePictures(folder, run.Space.Schema, samples)
 		}
 		return disk.Write(path, func(w io.Writer) error {
 			switch format {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,8 @@ import (
 func (a *app) scoreCommand() *cobra.Command {
 	c := &cobra.Command{Use: "score RUN DATA", Short: "Print the log-density of each row of a file, or of - for standard input, as CSV", Args: cobra.ExactArgs(2)}
 	all := c.Flags().Bool("posteriors", false, "add the probability of every component of a mixture: p0, p1, …")
+	lowest := c.Flags().Int("lowest", 0, "print only the N least likely rows, with their index from 0: the outliers")
+	c.MarkFlagsMutuallyExclusive("posteriors", "lowest")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		run, err := a.open(args[0])
 		if err != nil {
@@ -19,6 +23,9 @@ func (a *app) scoreCommand() *cobra.Command {
 		}
 		if _, ok := run.Model.(experiments.Clustering); *all && !ok {
 			return usageErrorf("--posteriors needs a model with components, and %s is a %s", args[0], run.Config.Model.Name())
+		}
+		if c.Flags().Changed("lowest") {
+			return a.printLowest(run, args[1], *lowest)
 		}
 		w, first := bufio.NewWriter(a.out), true
 		return run.ScoreFile(args[1], func(scores experiments.Scores) error {
@@ -31,6 +38,41 @@ func (a *app) scoreCommand() *cobra.Command {
 		})
 	}
 	return c
+}
+
+func (a *app) printLowest(run *experiments.Run, path string, n int) error {
+	if n < 1 {
+		return usageErrorf("--lowest is %d; want 1 or more", n)
+	}
+	type row struct {
+		logDensity float64
+		index      int
+	}
+	var kept []row
+	seen := 0
+	trim := func() {
+		slices.SortStableFunc(kept, func(a, b row) int { return cmp.Compare(a.logDensity, b.logDensity) })
+		kept = kept[:min(n, len(kept))]
+	}
+	err := run.ScoreFile(path, func(scores experiments.Scores) error {
+		for _, logDensity := range scores.LogDensity {
+			kept, seen = append(kept, row{logDensity, seen}), seen+1
+		}
+		if len(kept)/2 > n {
+			trim()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	trim()
+	a.noteUnits(run, "densities")
+	text := []byte("log_density,index\n")
+	for _, r := range kept {
+		text = fmt.Append(text, r.logDensity, ",", r.index, "\n")
+	}
+	return a.print(string(text))
 }
 
 func writeScores(w *bufio.Writer, scores experiments.Scores, header, posteriors bool) {

@@ -50,6 +50,7 @@ func (a *app) selectCommand() *cobra.Command {
 		if flags := c.Flags(); (flags.Changed("kernel") || flags.Changed("bandwidths")) && !regexp.MustCompile("graphcut|logdet|mmd").MatchString(*terms) {
 			return usageErrorf("--function %s uses no kernel; leave out --kernel and --bandwidths", *terms)
 		}
+		a.warnOfUnits(set)
 		p := subsetProblem{set.Train, *size, kernelFor, *diagnose || *method == "semigradient"}
 		f, err := p.sum(*terms)
 		if err != nil {

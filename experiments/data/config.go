@@ -27,7 +27,7 @@ type Config struct {
 	Skip      int    `toml:"skip" range:"[0,inf)" help:"lines to skip at the top of a table"`
 	Variable  string `toml:"variable" help:"the array of a .npz or .mat file; empty is X, or the only matrix"`
 	Crop      Size   `toml:"crop" help:"the centre to keep of image files: a side, or [height, width]; 0 is all"`
-	Resize    Size   `toml:"resize" help:"their size after that, likewise"`
+	Resize    Size   `toml:"resize" help:"the size to give image files, after any crop: a side, or [height, width]; 0 keeps theirs"`
 	Grey      bool   `toml:"grey" help:"turn image files grey"`
 
 	Label  Column   `toml:"label" help:"a column kept out of the features: an index from 0, negative from the end, or a name"`

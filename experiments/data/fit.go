@@ -74,7 +74,7 @@ func (s *statistics) merge(ranks *mpi.Group) error {
 // fit finds the model's space.
 func (c Config) fit(schema Schema, s *statistics) (space Space, err error) {
 	if schema.Image != nil { // pixels share one range
-		schema.Range = [2]float64{slices.Min(s.low), slices.Max(s.high)}
+		schema.Range = cmp.Or(schema.Range, [2]float64{slices.Min(s.low), slices.Max(s.high)})
 		vec.Fill(s.low, schema.Range[0])
 		vec.Fill(s.high, schema.Range[1])
 	}

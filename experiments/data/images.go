@@ -115,6 +115,7 @@ func (c Config) addPictures(pictures []picture, into *collector) error {
 	if err := into.begin(nil, []int{channels, size.Y, size.X}, tensor.Uint8); err != nil {
 		return err
 	}
+	into.Range = [2]float64{0, 255} // whatever part of it the images use
 	plane := size.X * size.Y
 	row := make([]float64, channels*plane)
 	for _, p := range pictures {

@@ -71,7 +71,8 @@ func (c *collector) addCells(l layout, unit string, n int, number func(j int) (f
 	for i, j := range c.features {
 		if c.row[i], err = number(j); err != nil {
 			column, key := l.describe(j)
-			return fmt.Errorf("%s %d, %s: %w; mend or remove the %[1]s, or leave the column out with data.label = %[5]s or data.ignore = [%[5]s]", unit, n, column, err, key)
+			err = fmt.Errorf("%s %d, %s: %w; mend or remove the %[1]s, or leave the column out with data.label = %[5]s or data.ignore = [%[5]s]", unit, n, column, err, settings.Literal(key))
+			return cellError{err, key}
 		}
 	}
 	label, weight := "", 1.0
@@ -89,12 +90,21 @@ func (c *collector) addCells(l layout, unit string, n int, number func(j int) (f
 	return nil
 }
 
+// A cellError says which column holds something that is no number, so that "reef init" can leave it out.
+type cellError struct {
+	error
+	column Column
+}
+
+func (e cellError) Unwrap() error  { return e.error }
+func (e cellError) Column() Column { return e.column }
+
 // describe names column j for a message, and for a key.
-func (l layout) describe(j int) (column, key string) {
+func (l layout) describe(j int) (column string, key Column) {
 	if l.header != nil && l.header[j] != "" {
-		return fmt.Sprintf("column %q", l.header[j]), settings.Literal(l.header[j])
+		return fmt.Sprintf("column %q", l.header[j]), ColumnNamed(l.header[j])
 	}
-	return fmt.Sprintf("column %d (from 0)", j), strconv.Itoa(j)
+	return fmt.Sprintf("column %d (from 0)", j), ColumnAt(j)
 }
 
 // readLayout takes the titles and the header, and leaves source at a first row of data.

@@ -1,6 +1,7 @@
 package gmm
 
 import (
+	"fmt"
 	"math"
 
 	"gorgonia.org/tensor"
@@ -29,10 +30,20 @@ func (m *Model) setRows(n, meanWeight float64) {
 }
 func (m *Model) seenWeight() float64 { return dense.At(m.rows.Value, 0) * dense.At(m.rows.Value, 1) }
 
-// Warning tells of a component that is held wider than it would be.
+// Warning tells of a component that is held wider than it would be, or that has learned a few rows by heart.
 func (m *Model) Warning() string {
 	if m.AtBound() {
 		return "a component is as narrow as gradient descent without a prior allows; whiten the data, or set model.prior = \"on\", or use EM"
+	}
+	const few = 5
+	rows, small := dense.At(m.rows.Value, 0), 0
+	for _, weight := range m.Weights() {
+		if count := weight * rows; count > 0.5 && count < few && rows > 20*few {
+			small++
+		}
+	}
+	if small > 0 {
+		return fmt.Sprintf("%d of %d components hold under %d rows, which then score as typical; to find outliers, use fewer components", small, m.config.Components, few)
 	}
 	return ""
 }

@@ -142,6 +142,14 @@ func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	return m.decode(m.SampleCodes(n, rng))
 }
 
+// Warning is that of the autoencoder.
+func (m *Model) Warning() string {
+	if m.Autoencoder == nil {
+		return ""
+	}
+	return m.Autoencoder.Warning()
+}
+
 // Metrics are those of the autoencoder.
 func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
 	if m.Autoencoder == nil {

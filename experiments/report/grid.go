@@ -3,11 +3,11 @@ package report
 import (
 	"image"
 	"image/color"
-	"image/draw"
 	"image/png"
 	"io"
 	"math"
 
+	"golang.org/x/image/draw"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
@@ -22,10 +22,23 @@ func (Picture) Formats() []string { return []string{"png"} }
 // Encode writes a PNG.
 func (p Picture) Encode(w io.Writer, _ string) error { return png.Encode(w, p.Image) }
 
-// Grid lays rows out as images of the given channels (1 or 3), height and
-// width, from black at low to white at high. Small images are enlarged.
+// Single is one row as an image of the given channels (1 or 3), height and width, from black at low to white at high.
+func Single(row *tensor.Dense, shape [3]int, low, high float64) Picture {
+	channels, height, width := shape[0], shape[1], shape[2]
+	picture := image.NewRGBA(image.Rect(0, 0, width, height))
+	for at := range height * width {
+		level := func(channel int) uint8 {
+			v := dense.At(row, channel%channels*height*width+at)
+			return uint8(math.Round(255 * min(max((v-low)/max(high-low, 1e-300), 0), 1)))
+		}
+		picture.SetRGBA(at%width, at/width, color.RGBA{level(0), level(1), level(2), 255})
+	}
+	return Picture{picture}
+}
+
+// Grid lays rows out as Single draws them. Small images are enlarged.
 func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
-	channels, height, width, n := shape[0], shape[1], shape[2], dense.Rows(rows)
+	height, width, n := shape[1], shape[2], dense.Rows(rows)
 	across := int(math.Ceil(math.Sqrt(float64(n))))
 	zoom := max(1, min(64/max(height, width), 2048/(across*max(height, width))))
 	gap := 2 * zoom
@@ -34,15 +47,8 @@ func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
 	grid := image.NewRGBA(image.Rect(0, 0, across*pitch.X+gap, (n+across-1)/across*pitch.Y+gap))
 	draw.Draw(grid, grid.Bounds(), image.NewUniform(color.Black), image.Point{}, draw.Src)
 	for i := range n {
-		level := func(channel, y, x int) uint8 {
-			v := dense.At(rows, ((i*channels+channel%channels)*height+y/zoom)*width+x/zoom)
-			return uint8(math.Round(255 * min(max((v-low)/max(high-low, 1e-300), 0), 1)))
-		}
-		for y := range zoom * height {
-			for x := range zoom * width {
-				grid.SetRGBA(gap+i%across*pitch.X+x, gap+i/across*pitch.Y+y, color.RGBA{level(0, y, x), level(1, y, x), level(2, y, x), 255})
-			}
-		}
+		one, corner := Single(dense.Strip(rows, i, i+1), shape, low, high), image.Pt(gap+i%across*pitch.X, gap+i/across*pitch.Y)
+		draw.NearestNeighbor.Scale(grid, image.Rect(0, 0, zoom*width, zoom*height).Add(corner), one.Image, one.Bounds(), draw.Src, nil)
 	}
 	return Picture{grid}
 }

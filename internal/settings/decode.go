@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -156,8 +157,12 @@ func Leftovers[C any](s *Source, config C, registry []Component) (warnings []str
 	return warnings, nil
 }
 
+// otherNames are those that other frameworks use.
+var otherNames = map[string]string{"lr": "train.rate", "learning_rate": "train.rate", "optimizer": "train.method", "optimiser": "train.method", "batch_size": "train.batch"}
+
 func unknownKey(key string, valid []string) error {
 	last := func(key string) string { return Field{Key: key}.Name() }
+	key = cmp.Or(otherNames[last(key)], key)
 	// A key in the wrong table is nearer than most slips of the hand.
 	distance := func(candidate string) int {
 		if strings.HasPrefix(candidate, key+".") {

@@ -33,6 +33,9 @@ func read(path string, depth int) (*Source, error) {
 		return nil, &Error{Place: path, Err: err}
 	}
 	s, err := Parse(text, path)
+	if mistake, ok := errors.AsType[*Error](err); ok && slices.Contains([]string{".csv", ".tsv", ".npy"}, filepath.Ext(path)) {
+		mistake.Err = fmt.Errorf("%w; for a data file, \"reef init KIND FILE\" writes an experiment", mistake.Err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/layers"
 	"github.com/reef/reef/losses"
 )
@@ -102,6 +104,14 @@ func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
 // Params lists the parameters. The matrices U and L take 0.3 of the step size of the others, which trains better than a full step.
 func (m *Mixture) Params() []*graph.Param {
 	return append(m.components.params(), m.logits, m.origin, m.unit, m.spread, m.noise)
+}
+
+// Weights returns the components' shares, which add up to 1.
+func (m *Mixture) Weights() []float64 {
+	weights := dense.Float64s(m.logits.Value)
+	floats.AddConst(-floats.LogSumExp(weights), weights)
+	vec.Map(vec.Exp, weights, weights, nil)
+	return weights
 }
 
 // FreeParameters counts the numbers that tell one mixture of this form and size from another, as BIC and AIC do.
