@@ -1,6 +1,7 @@
 package dense
 
 import (
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -90,6 +91,12 @@ func Clear(t *tensor.Dense) { clear(t.Raw) }
 // Gather copies the given rows of src to the first rows of dst.
 func Gather(dst, src *tensor.Dense, rows []int) {
 	size := len(src.Raw) / Rows(src)
+	// Short rows at random places each miss the cache. Touched first in a tight loop, they are fetched side by side.
+	var touched byte
+	for i := 0; size <= 256 && i < len(rows); i++ {
+		touched += src.Raw[rows[i]*size] + src.Raw[(rows[i]+1)*size-1]
+	}
+	runtime.KeepAlive(touched)
 	for i, row := range rows {
 		copy(dst.Raw[i*size:][:size], src.Raw[row*size:][:size])
 	}
