@@ -31,14 +31,16 @@ func dependencies(t *testing.T) map[string][]string {
 
 // The rules are those of architecture.md. A pattern also stands for all below it.
 func TestImportsRunOneWay(t *testing.T) {
-	const engine = `gorgonia.org/gorgonia|internal/(op|exec|stock)|graph|layers|losses|experiments`
+	const engine = `gorgonia.org/gorgonia|internal/(op|stock)|graph|layers|losses|experiments`
 	all := dependencies(t)
 	for _, rule := range []struct{ packages, never string }{
 		{`internal/(vec|parallel)`, `gorgonia.org|riemann|selection|` + engine},
 		{`riemann`, `selection|` + engine},
 		{`selection`, `riemann|` + engine},
 		{`internal`, `graph|layers|losses|riemann|selection|experiments`},
+		{`internal/(ir|passes)`, `gorgonia.org|internal/cpu`},
 		{`graph`, `layers|losses|experiments`},
+		{`graph|layers|losses`, `internal/mpi|github.com/ebitengine/purego|runtime/cgo|net$|os/user`}, // each would link the C library
 		{`layers|losses`, `experiments`},
 		{`experiments/(data|report)`, `experiments$`},
 		{`experiments$|experiments/(cli|data|report)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|builtin)`},

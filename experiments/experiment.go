@@ -11,8 +11,8 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/internal/stream"
 )
 
@@ -34,7 +34,7 @@ type ledger struct {
 
 // Prepare checks a config, loads its data and builds its model, without training.
 func Prepare(c Config) (_ *Experiment, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if err := settings.Check("", c); err != nil {
 		return nil, err
 	}

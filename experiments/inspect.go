@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // WriteDOT draws the loss and gradients of every stage, or failing those the density, in Graphviz's language.
 // It takes a step of each to trace them, so do not train the experiment afterwards.
 func (e *Experiment) WriteDOT(w io.Writer) (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	e.functions = nil
 	for _, stage := range e.Stages {
 		stepper, err := stage.Start()

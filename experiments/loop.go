@@ -13,7 +13,7 @@ import (
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/mpi"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 )
 
@@ -40,7 +40,7 @@ type loop struct {
 
 // run trains from a checkpoint, or from the start if that is nil, to the end of the last stage.
 func (l *loop) run(ctx context.Context, from *checkpoint) (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if l.validator, err = l.newValidator(); err != nil {
 		return err
 	}

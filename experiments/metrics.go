@@ -12,8 +12,8 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 	"github.com/reef/reef/selection/kernel"
 )
@@ -165,7 +165,7 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 // Evaluate computes the metrics of r.Config again, on its data, and stores nothing.
 // If the config names a test file that the run did not, only that file is read.
 func (r *Run) Evaluate() (_ map[string]float64, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	defer limitThreads(r.Config.Threads)()
 	c := r.Config
 	if r.otherTest {

@@ -14,8 +14,8 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
-	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/site"
 )
 
 // stored is a run folder, read without building its model.
@@ -124,7 +124,7 @@ func checkChanges(changed []string, free ...string) error {
 // Open reads a run folder, finished or not. It needs no training data. Overrides,
 // of the form key=value, may change how the run is evaluated, and on which data.
 func Open(dir string, registry Registry, overrides ...string) (_ *Run, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	s, err := readStored(dir)
 	if err != nil {
 		return nil, err

@@ -6,13 +6,13 @@ import (
 
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/mpi"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // Resume continues the run in o.Dir from its last checkpoint, to the result that
 // it would have had unbroken. A run that is done is only opened.
 func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	s, err := readStored(o.Dir)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 }
 
 func (s stored) resume(ctx context.Context, registry Registry, c Config, o Options) (_ *Run, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if !mpi.Follower() {
 		unlock, err := disk.Lock(o.Dir)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/layers"
 )
@@ -84,7 +84,7 @@ func (r *Run) Score(x *tensor.Dense) (Scores, error) { return r.score(x, 0) }
 
 // score counts its rows, in a message, after the given number.
 func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	density, err := r.density()
 	if err != nil {
 		return s, err
@@ -142,7 +142,7 @@ func (r *Run) density() (Density, error) {
 
 // Export returns the model as named arrays: its parameters, unless it is an Exporter.
 func (r *Run) Export() (_ map[string]*tensor.Dense, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if e, ok := r.Model.(Exporter); ok {
 		return e.Export(r.Space.Transform)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // WriteReport rebuilds report.html, samples.png and the plots of a stored run.
@@ -30,7 +30,7 @@ func (r *Run) WriteReport() error {
 
 // writeReport leaves out the pictures of the model unless its parameters are sound.
 func (r *Run) writeReport(sound bool) (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	log, err := ReadLog(r.Dir)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c Config) dataName() string {
 
 // modelFigures also writes samples.png.
 func (r *Run) modelFigures() (figures []report.Figure, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	const shownImages, shownPoints = 100, 1000
 	if _, ok := r.Model.(Sampler); ok {
 		n, caption := shownPoints, "Samples from the model, with training rows."

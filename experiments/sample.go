@@ -9,7 +9,7 @@ import (
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
@@ -68,7 +68,7 @@ func (r *Run) SampleGiven(inputs *tensor.Dense, n int, rng *rand.Rand) (*tensor.
 }
 
 func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if most := maxSampleValues / r.Space.Width / times; n < 1 || n > most {
 		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
 	}

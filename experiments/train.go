@@ -12,8 +12,8 @@ import (
 
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/mpi"
-	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 )
 
@@ -69,7 +69,7 @@ func begin(ctx context.Context, c Config, o Options) (*Run, error) {
 // Check starts each stage and drops it, which finds mistakes in its graph and its settings. A later
 // stage may need what the earlier ones learn, so there only a ConfigError counts.
 func (e *Experiment) Check() (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	before, traced := cloneAll(e.tensors()), len(e.functions)
 	for i, stage := range e.Stages {
 		_, err := stage.Start()
@@ -144,7 +144,7 @@ func (e *Experiment) adviseOnDivergence(err error) error {
 
 // finish stores the model before anything else can fail, and the summary last, as the mark of a finished run.
 func (l *loop) finish() (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	if len(l.best) > 0 {
 		if err := l.restoreFrom(l.tensors(), l.best); err != nil {
 			return err

@@ -26,10 +26,28 @@ func LeakyReLU(x *Node, slope float64) *Node { return Where(x, x, Scale(x, slope
 func ELU(x *Node) *Node { return Where(x, x, Expm1(Sub(x, ReLU(x)))) }
 
 // SiLU returns x·Sigmoid(x).
-func SiLU(x *Node) *Node { return Mul(x, Sigmoid(x)) }
+func SiLU(x *Node) *Node {
+	return withSlope("SiLU", x, func() *Node { return Mul(x, Sigmoid(x)) }, func(x, y *Node) *Node {
+		s := Sigmoid(x)
+		return Add(s, Mul(y, op.Affine(s, -1, 1)))
+	})
+}
 
 // GELU returns x·Φ(x), where Φ is the normal distribution function.
-func GELU(x *Node) *Node { return Mul(x, op.Affine(Erf(Scale(x, 1/math.Sqrt2)), 0.5, 0.5)) }
+func GELU(x *Node) *Node {
+	below := func(x *Node) *Node { return op.Affine(Erf(Scale(x, 1/math.Sqrt2)), 0.5, 0.5) }
+	return withSlope("GELU", x, func() *Node { return Mul(x, below(x)) }, func(x, _ *Node) *Node {
+		density := Exp(op.Affine(Square(x), -0.5, -math.Log(2*math.Pi)/2))
+		return Add(below(x), Mul(x, density))
+	})
+}
+
+// withSlope is an elementwise composite y whose gradient is a slope times that of y. The compiler
+// finds the slope beside the value, and so keeps one tensor for the gradient in place of the formula's parts.
+func withSlope(name string, x *Node, value func() *Node, slope func(x, y *Node) *Node) *Node {
+	rule := func(in []*Node, y, grad *Node) *Node { return Mul(grad, slope(in[0], y)) }
+	return op.Composite{Name: name, Derivative: op.First(rule)}.Apply(value, x)
+}
 
 // LogSigmoid returns log Sigmoid(x), without underflow.
 func LogSigmoid(x *Node) *Node { return Neg(Softplus(Neg(x))) }

@@ -29,7 +29,11 @@ func Sign(x *Node) *Node { return Sub(Greater(x, Scalar(x, 0)), Less(x, Scalar(x
 // Where returns yes where condition is positive, and no elsewhere. A NaN on the side
 // not taken stays out of the value; to keep it out of the gradient, make that side's operand safe too.
 func Where(condition, yes, no *Node) *Node {
-	return Add(binary(vec.Gate, yes, condition), binary(vec.Gate, no, Not(condition)))
+	in, failed := stretch("Where", condition, yes, no)
+	if failed != nil {
+		return failed
+	}
+	return op.Select(in[0], in[1], in[2])
 }
 
 // Clamp limits x to [low, high]. The gradient flows where x lies within them, the ends included.

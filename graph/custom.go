@@ -7,8 +7,10 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // An Operation is a function of your own, with its gradient. Prefer to compose
@@ -36,14 +38,24 @@ func (o *Operation) Apply(operands ...*Node) *Node {
 	if o == nil || o.Forward == nil {
 		return op.Fail(operands[0], errors.New("the operation has no Forward function"))
 	}
-	return op.Apply(custom{o}, operands...)
+	if failed := op.Mismatch(o.Name, operands...); failed != nil {
+		return failed
+	}
+	c := custom{o}
+	shape, err := c.shape(operands)
+	if err != nil {
+		return op.Fail(operands[0], fmt.Errorf("%s: %w", o.Name, err))
+	}
+	return op.Opaque{Name: o.Name, Kernel: c, Derivative: c.derivative}.Apply(shape, operands...)
 }
 
 type custom struct{ own *Operation }
 
-func (c custom) String() string { return c.own.Name }
-
-func (c custom) Shape(in []tensor.Shape) (tensor.Shape, error) {
+func (c custom) shape(operands []*Node) (tensor.Shape, error) {
+	in := make([]tensor.Shape, len(operands))
+	for i, n := range operands {
+		in[i] = n.Shape()
+	}
 	if c.own.Shape == nil {
 		return in[0], nil
 	}
@@ -55,7 +67,7 @@ func (c custom) Shape(in []tensor.Shape) (tensor.Shape, error) {
 }
 
 // Bind hands Forward copies, so that a mistake there cannot spoil a parameter.
-func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
+func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	result, copies := dense.New(tensor.Float64, out.Shape()...), make([]*tensor.Dense, len(in))
 	for i, t := range in {
 		copies[i] = dense.New(tensor.Float64, t.Shape()...)
@@ -66,7 +78,7 @@ func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
 				err = fmt.Errorf("%s: %w", c.own.Name, err)
 			}
 		}()
-		defer op.Recover(&err)
+		defer site.Recover(&err)
 		for i, t := range in {
 			dense.Read(copies[i].Float64s(), t, 0)
 		}
@@ -79,7 +91,7 @@ func (c custom) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
 	}
 }
 
-func (c custom) Derivative(i int) op.Rule {
+func (c custom) derivative(i int) op.Rule {
 	return func(in []*Node, out, grad *Node) *Node {
 		if c.own.Gradient == nil {
 			return op.Fail(out, fmt.Errorf("%s has no Gradient function; give it one, or put StopGradient after it", c.own.Name))

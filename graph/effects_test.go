@@ -108,11 +108,11 @@ func TestOutputsCanBeFedBack(t *testing.T) {
 func TestCheckFiniteNamesTheFirstCulprit(t *testing.T) {
 	bad := &graph.Param{Name: "bad", Value: dense.Wrap([]float64{math.NaN()})}
 	for want, f := range map[string]func(x node) node{
-		`graph.Log: Log of values in \[-1, 0\] gives NaN`:     func(x node) node { return graph.Sum(graph.Exp(graph.Log(graph.Neg(x)))) },
-		`graph.Exp: Exp of values in .* gives \+Inf`:          func(x node) node { return graph.Tanh(graph.Exp(graph.Scale(x, 1000))) },
-		`graph.Exp: Exp of values in \[-Inf, 1e\+03\]`:        func(x node) node { return graph.Exp(graph.Where(x, graph.Scalar(x, 1000), graph.Scalar(x, -inf))) },
-		`the gradient of graph.Sqrt: Div of .* gives \+Inf`:   func(x node) node { return gradientOf(graph.Sqrt(x), x) },
-		`graph.Add: operand 1 of Broadcast \(bad\) holds NaN`: func(x node) node { return graph.Add(x, bad.Node(x.Graph())) },
+		`graph.Log: Log of values in \[-1, 0\] gives NaN`:   func(x node) node { return graph.Sum(graph.Exp(graph.Log(graph.Neg(x)))) },
+		`graph.Exp: Exp of values in .* gives \+Inf`:        func(x node) node { return graph.Tanh(graph.Exp(graph.Scale(x, 1000))) },
+		`graph.Exp: Exp of values in \[-Inf, 1e\+03\]`:      func(x node) node { return graph.Exp(graph.Where(x, graph.Scalar(x, 1000), graph.Scalar(x, -inf))) },
+		`the gradient of graph.Sqrt: Div of .* gives \+Inf`: func(x node) node { return gradientOf(graph.Sqrt(x), x) },
+		`graph.Add: operand 2 of Add \(bad\) holds NaN`:     func(x node) node { return graph.Add(x, bad.Node(x.Graph())) },
 	} {
 		_, err := graph.MapRows(graph.Options{CheckFinite: true}, nil, dense.Wrap([]float64{0, 1}, 2), func(x node) node { return graph.Add(x, f(x)) })
 		if !errors.Is(err, riemann.ErrNonFinite) || !regexp.MustCompile(`^effects_test.go:\d+: `+want).MatchString(err.Error()) {
@@ -141,7 +141,7 @@ func TestProfileShowsWhatIsFusedAndDOTWhatIsBuilt(t *testing.T) {
 			t.Errorf("%s is placed at %q", timing.Operation, timing.Place)
 		}
 	}
-	if slices.Sort(steps); !slices.Equal(steps, []string{"MatMul", "Tanh+Add+ReLU"}) {
+	if slices.Sort(steps); !slices.Equal(steps, []string{"MatMul", "Tanh+Affine+ReLU"}) {
 		t.Errorf("the steps are %q", steps)
 	}
 	var dot strings.Builder

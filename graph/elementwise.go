@@ -81,31 +81,32 @@ func Ceil(x *Node) *Node { return op.Map(vec.Ceil, x) }
 // StopGradient returns x as a constant: no gradient flows back through it.
 func StopGradient(x *Node) *Node { return op.Detach(x) }
 
+// Cast converts x to float32 or float64. Its gradient is converted back.
+func Cast(x *Node, dtype tensor.Dtype) *Node { return op.Distinct(op.Cast(x, dtype), x) }
+
 func binary(f vec.Func, a, b *Node) *Node {
-	if failed := op.FirstFailed(a, b); failed != nil {
+	in, failed := stretch(f.String(), a, b)
+	if failed != nil {
 		return failed
 	}
-	shape, ok := jointShape(a.Shape(), b.Shape())
-	if !ok {
-		return op.Fail(a, fmt.Errorf("%v: the shapes %v and %v do not match; Reshape one so that the ranks agree and each axis is equal or 1", f, a.Shape(), b.Shape()))
-	}
-	return op.Map(f, op.Broadcast(a, shape), op.Broadcast(b, shape))
+	return op.Map(f, in...)
 }
 
-func jointShape(a, b tensor.Shape) (tensor.Shape, bool) {
-	switch {
-	case len(a) == 0:
-		return b, true
-	case len(b) == 0:
-		return a, true
-	case len(a) != len(b):
-		return nil, false
+// stretch broadcasts the operands of an elementwise operation to one shape.
+func stretch(name string, operands ...*Node) (stretched []*Node, failed *Node) {
+	if failed := op.FirstFailed(operands...); failed != nil {
+		return nil, failed
 	}
-	joint := make(tensor.Shape, len(a))
-	for axis := range joint {
-		if joint[axis] = max(a[axis], b[axis]); a[axis] != b[axis] && min(a[axis], b[axis]) != 1 {
-			return nil, false
+	var shape tensor.Shape
+	for _, n := range operands {
+		joint, ok := op.JointShape(shape, n.Shape())
+		if !ok {
+			return nil, op.Fail(n, fmt.Errorf("%s: the shapes %v and %v do not match; Reshape one so that the ranks agree and each axis is equal or 1", name, shape, n.Shape()))
 		}
+		shape = joint
 	}
-	return joint, true
+	for _, n := range operands {
+		stretched = append(stretched, op.Broadcast(n, shape))
+	}
+	return stretched, nil
 }

@@ -54,7 +54,13 @@ func sameOutputs(a, b []*tensor.Dense) bool {
 	return slices.EqualFunc(a, b, func(x, y *tensor.Dense) bool { return slices.Equal(dense.Float64s(x), dense.Float64s(y)) })
 }
 
-// Fusion, sharing and buffer reuse reorder no arithmetic, so the engines agree to the bit.
+func nearOutputs(a, b []*tensor.Dense) bool {
+	return slices.EqualFunc(a, b, func(x, y *tensor.Dense) bool {
+		return alike(dense.Float64s(x), dense.Float64s(y), dense.Pick(x, 1e-4, 1e-12))
+	})
+}
+
+// The passes reorder sums and fuse products into them, so the engines agree to rounding.
 func TestExecutorMatchesTheTapeMachine(t *testing.T) {
 	for seed := range uint64(80) {
 		n := []int{1, 3, 37, 5}[seed%4] // 37² spans several tiles, and splits rows between them
@@ -65,7 +71,7 @@ func TestExecutorMatchesTheTapeMachine(t *testing.T) {
 		}
 		f := graph.NewFunction(graph.Options{}, randomFormula(seed, n))
 		for run := range 2 {
-			if got, err := f.Run(inputs...); err != nil || !sameOutputs(got, want) {
+			if got, err := f.Run(inputs...); err != nil || !nearOutputs(got, want) {
 				t.Fatalf("graph %d, run %d: the engines differ (%v)", seed, run, err)
 			}
 		}
@@ -78,9 +84,9 @@ func TestBitsIgnoreThreadsAndWarmRunsAllocateNothing(t *testing.T) {
 	inputs := randomInputs(tensor.Float32, n)
 	for seed := range uint64(3) {
 		var results [][]*tensor.Dense
-		for _, engine := range []graph.Engine{graph.Tape, graph.Native, graph.Native} {
-			runtime.GOMAXPROCS(1 + 2*(len(results)/2))
-			f := graph.NewFunction(graph.Options{Engine: engine}, randomFormula(seed, n))
+		for _, threads := range []int{4, 1} {
+			runtime.GOMAXPROCS(threads)
+			f := graph.NewFunction(graph.Options{}, randomFormula(seed, n))
 			out, err := f.Run(inputs...)
 			if err != nil {
 				t.Fatal(err)

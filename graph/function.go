@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"gorgonia.org/gorgonia"
+	"github.com/petermattis/goid"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/exec"
 	"github.com/reef/reef/internal/op"
 )
 
@@ -19,16 +21,16 @@ import (
 type Engine string
 
 const (
-	// Native is reef's executor: it fuses, plans its memory once and then allocates nothing.
+	// Native is reef's compiler: it fuses, plans its memory once and then allocates nothing.
 	Native Engine = "native"
-	// Tape is gorgonia's TapeMachine, which is slower and serves as a cross-check.
+	// Tape is gorgonia's TapeMachine, which is slower. It runs reef's kernels one by one, so it checks the compiler's passes and not the kernels.
 	Tape Engine = "tape"
 )
 
 // A Formula builds the outputs of a computation from its inputs, in g.
 type Formula func(g *Graph, in []*Node) []*Node
 
-// Options say how a Function runs. The zero value evaluates on reef's executor.
+// Options say how a Function runs. The zero value evaluates with reef's compiler.
 type Options struct {
 	Engine Engine
 	// Training turns on dropout and the batch statistics of batch normalisation.
@@ -41,21 +43,24 @@ type Options struct {
 	Profile bool
 }
 
-// A Function is a formula that is traced and compiled once for each set of input
-// shapes and types. It serves one goroutine at a time; separate ones may run at once.
+// maxPrograms bounds the memory of a function that meets ever new shapes.
+const maxPrograms = 16
+
+// A Function is a formula that is traced and compiled for each set of input shapes and types. It keeps the 16 programs
+// that it has used last. Goroutines that share a Function take turns, and each gets outputs of its own;
+// to run at once, they need separate ones.
 type Function struct {
 	// Rand is the source of the formula's noise and dropout. It may change between runs.
 	Rand *rand.Rand
 
-	formula  Formula
-	options  Options
-	programs []*program
-}
+	formula Formula
+	options Options
 
-type program struct {
-	*exec.Program
-	*effects
-	outputs []*Node
+	turn     sync.Mutex
+	holder   atomic.Int64 // the goroutine whose turn it is
+	programs []*program   // the least recently used first
+	traces   int
+	dropped  map[Timing]time.Duration // the times of programs that are gone, by their Timing without its Total
 }
 
 // NewFunction prepares formula to run.
@@ -63,109 +68,63 @@ func NewFunction(o Options, formula Formula) *Function {
 	return &Function{formula: formula, options: o}
 }
 
-// Run evaluates the formula with the parameters' current values. The outputs
-// belong to the function: read them before the next Run, and do not change them.
+// Run evaluates the formula with the parameters' current values. A tensor of integers or booleans arrives there as float64.
+// The outputs belong to the function: read them before this goroutine's next Run, and do not change them.
 func (f *Function) Run(inputs ...*tensor.Dense) ([]*tensor.Dense, error) {
+	if err := f.lock(); err != nil {
+		return nil, err
+	}
+	defer f.unlock()
 	p, err := f.program(inputs)
 	if err != nil {
 		return nil, err
 	}
-	for i, t := range inputs {
-		plain, _ := dense.Plain(t) // one like it has compiled
-		dense.Copy(p.Inputs[i], plain)
-	}
-	if err := p.before(p.Inputs, f.Rand); err != nil {
-		return nil, err
-	}
-	if err := p.Run(); err != nil {
-		return nil, err
-	}
-	return p.after(p.Outputs), nil
+	return p.run(inputs, f.Rand, f.holder.Load())
 }
 
 // Compile does ahead of time what the first Run on inputs of these shapes would, and reports the formula's mistakes.
 func (f *Function) Compile(inputs ...*tensor.Dense) error {
+	if err := f.lock(); err != nil {
+		return err
+	}
+	defer f.unlock()
 	_, err := f.program(inputs)
 	return err
 }
 
-func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
-	alike := func(a, b *tensor.Dense) bool {
-		return b != nil && a.Dtype() == b.Dtype() && dense.SameShape(a.Shape(), b.Shape())
+func (f *Function) lock() error {
+	caller := goid.Get()
+	if f.holder.Load() == caller {
+		return errors.New("graph: a Function calls itself, from its formula or from an Operation; use a second Function there")
 	}
-	for _, p := range f.programs {
-		if slices.EqualFunc(p.Inputs[:len(p.Inputs)-len(p.noise)], inputs, alike) {
+	f.turn.Lock()
+	f.holder.Store(caller)
+	return nil
+}
+
+func (f *Function) unlock() {
+	f.holder.Store(0)
+	f.turn.Unlock()
+}
+
+func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
+	for i, p := range slices.Backward(f.programs) {
+		if p.takes(inputs) {
+			f.programs = append(slices.Delete(f.programs, i, i+1), p)
 			return p, nil
 		}
 	}
-	g, in := gorgonia.NewGraph(), make([]*Node, len(inputs))
-	p := &program{effects: op.Attached[effects](g)}
-	p.training, p.starting = f.options.Training, f.options.Starting
-	for i, t := range inputs {
-		if _, err := dense.Plain(t); err != nil {
-			return nil, fmt.Errorf("graph: input %d: %w", i, err)
-		}
-		in[i] = op.Input(g, fmt.Sprint("input", i), t.Dtype(), t.Shape(), nil)
-	}
-	var err error
-	if p.outputs, err = trace(f.formula, g, in); err != nil {
+	p, err := newProgram(f.options, f.formula, inputs)
+	if err != nil {
 		return nil, err
 	}
-	if p.Program, err = f.options.compile(append(in, p.noise...), p.outputs); err != nil {
-		return nil, err
+	if len(f.programs) == maxPrograms {
+		f.keepTimes(f.programs[0])
+		f.programs = slices.Delete(f.programs, 0, 1)
 	}
-	f.programs = append(f.programs, p)
+	f.traces++
+	p.number, f.programs = f.traces, append(f.programs, p)
 	return p, nil
-}
-
-// trace runs formula, and returns its outputs and assignments in reef's primitives,
-// or else its first mistake. That outranks a panic, which it may have caused.
-func trace(formula Formula, g *Graph, in []*Node) (out []*Node, err error) {
-	func() {
-		defer op.Recover(&err)
-		out = formula(g, slices.Clone(in))
-		switch out = slices.Concat(out, op.Attached[effects](g).assignments); {
-		case op.FirstFailed(out...) != nil:
-		case len(out) == 0:
-			err = errors.New("graph: the formula returns no node")
-		case slices.ContainsFunc(out, func(n *Node) bool { return n.Graph() != g }):
-			err = errors.New("graph: the formula returns a node of another graph; a node cannot outlive its trace")
-		default:
-			out = adopt(out)
-			for i, n := range out {
-				out[i] = ownMemory(n)
-			}
-		}
-	}()
-	if failed := op.FirstFailed(slices.Concat(g.AllNodes(), out)...); failed != nil {
-		return nil, op.Failure(failed)
-	}
-	return out, err
-}
-
-// ownMemory copies an output that is an input or a parameter, or a view of one, since the next Run or an assignment changes those.
-func ownMemory(n *Node) *Node {
-	source := n
-	for op.IsView(op.Of(source)) {
-		source = op.Operands(source)[0]
-	}
-	if source.Op() == nil {
-		return Scale(n, 1)
-	}
-	return n
-}
-
-func (o Options) compile(in, out []*Node) (_ *exec.Program, err error) {
-	defer op.Recover(&err)
-	switch {
-	case o.Engine == Native || o.Engine == "":
-		return exec.Compile(in, out, exec.Options{CheckFinite: o.CheckFinite, Profile: o.Profile})
-	case o.Engine != Tape:
-		return nil, fmt.Errorf("graph: unknown engine %q; use %q or %q", o.Engine, Native, Tape)
-	case o.CheckFinite || o.Profile:
-		return nil, fmt.Errorf("graph: checking for NaN and profiling need the engine %q", Native)
-	}
-	return exec.CompileTape(in, out)
 }
 
 // MapRows evaluates a formula that treats each row of x alone, a block of rows at a time,

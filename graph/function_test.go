@@ -52,7 +52,7 @@ func TestMistakesNameTheirCauseAndLine(t *testing.T) {
 }
 
 func TestBadInputsAreRefused(t *testing.T) {
-	for name, x := range map[string]*tensor.Dense{"nil": nil, "integers": tensor.New(tensor.WithBacking([]int{1, 2}))} {
+	for name, x := range map[string]*tensor.Dense{"nil": nil, "text": tensor.New(tensor.WithBacking([]string{"1"})), "a huge integer": tensor.New(tensor.WithBacking([]int64{1<<53 + 1}))} {
 		if _, err := evaluate(graph.Native, graph.Exp, x); err == nil {
 			t.Errorf("%s is accepted", name)
 		}

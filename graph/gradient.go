@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"gorgonia.org/gorgonia"
-
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // Gradients returns the gradient of loss, a single number, for each node in wrt.
@@ -22,6 +21,27 @@ func Gradients(loss *Node, wrt ...*Node) []*Node {
 		return slices.Repeat([]*Node{failed}, len(wrt))
 	}
 	return grads
+}
+
+// JVP returns the Jacobian-vector product: how fast y changes when each node in wrt moves along its tangent, which has its shape.
+//
+// The gradient of ⟨u, y⟩ is Jᵀu, so that of ⟨Jᵀu, v⟩ in u is Jv. It is linear in u, which drops out of the compiled program.
+func JVP(y *Node, wrt, tangents []*Node) *Node {
+	if failed := op.FirstFailed(slices.Concat([]*Node{y}, wrt, tangents)...); failed != nil {
+		return failed
+	}
+	if len(wrt) != len(tangents) {
+		return op.Fail(y, fmt.Errorf("there are %d nodes and %d tangents; want a tangent for each", len(wrt), len(tangents)))
+	}
+	u := op.Filled(y, 1, y.Shape())
+	u, along := op.Distinct(u, u), Scalar(y, 0)
+	for i, pulled := range Gradients(Sum(Mul(u, y)), wrt...) {
+		if !dense.SameShape(wrt[i].Shape(), tangents[i].Shape()) {
+			return op.Fail(y, fmt.Errorf("node %d is %v and its tangent %v; want one shape", i, wrt[i].Shape(), tangents[i].Shape()))
+		}
+		along = Add(along, op.Cast(Sum(Mul(pulled, tangents[i])), y.Dtype()))
+	}
+	return Gradients(along, u)[0]
 }
 
 func gradients(loss *Node, wrt []*Node) (grads []*Node, failed *Node) {
@@ -53,7 +73,7 @@ func gradients(loss *Node, wrt []*Node) (grads []*Node, failed *Node) {
 
 // backpropagate walks each operation's SymDiff rule back from the loss, and keeps the gradients in a map of its own.
 func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	g, order := loss.Graph(), op.Order(loss)
 	varies := dependents(order, wrt)
 	grads = map[*Node]*Node{loss: op.Filled(loss, 1, loss.Shape())}
@@ -63,12 +83,12 @@ func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
 			continue
 		}
 		built := len(g.AllNodes())
-		parts, err := n.Op().(gorgonia.SDOp).SymDiff(operands, n, grads[n])
+		parts, err := op.SymDiff(n, grads[n], func(o *Node) bool { return varies[o] })
 		if err != nil {
 			return nil, err
 		}
 		for i, operand := range operands {
-			if parts[i] == nil || !varies[operand] {
+			if parts[i] == nil {
 				continue
 			}
 			if sum := grads[operand]; sum != nil {

@@ -46,12 +46,7 @@ func (p *Param) leaf(g *Graph) *Node {
 	} else if plain != p.Value {
 		return op.FailIn(g, fmt.Errorf("parameter %s is a strided view; give it a tensor of its own", p.Name))
 	}
-	for _, n := range g.AllNodes() {
-		if n.Op() == nil && n.Value() == p.Value {
-			return n
-		}
-	}
-	return op.Input(g, p.Name, p.Value.Dtype(), p.Value.Shape(), p.Value)
+	return op.Parameter(g, p.Name, p.Value)
 }
 
 // Nodes returns the node of each parameter's own Value in g, which is what to differentiate by.
@@ -77,9 +72,9 @@ func Variables(params []*Param) []riemann.Variable {
 	return variables
 }
 
-// Constant returns a node that holds a copy of t.
+// Constant returns a node that holds a copy of t: as float64, if t holds integers or booleans.
 func Constant(g *Graph, t *tensor.Dense) *Node {
-	t, err := dense.Plain(t)
+	t, err := dense.Floats(t)
 	if err != nil {
 		return op.FailIn(g, err)
 	}

@@ -3,12 +3,14 @@ package graph
 import (
 	"fmt"
 
+	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/op"
 )
 
 // These functions see the last two axes as matrices, and any axes before them as a batch.
 
-// MatMul returns the products of m×k and k×n matrices. The batches must be equal, or one operand a single matrix.
+// MatMul returns the products of m×k and k×n matrices. One operand may be a single matrix.
+// Otherwise the ranks must agree, and a batch axis of length 1 is stretched.
 func MatMul(a, b *Node) *Node {
 	if s, t := op.ShapeOf(a), op.ShapeOf(b); len(s) > 2 && len(t) == 2 && s[len(s)-1] == t[0] { // one tall product is faster
 		return Reshape(op.MatMul(Reshape(a, -1, t[0]), b), append(s[:len(s)-1], t[1])...)
@@ -17,39 +19,65 @@ func MatMul(a, b *Node) *Node {
 }
 
 // LogDet returns log |det x| of square matrices, without their two axes: −Inf for a singular one.
-func LogDet(x *Node) *Node { return op.Apply(op.LogDet, x) }
+func LogDet(x *Node) *Node { return op.LogDet(x) }
 
 // Solve returns a⁻¹·b, for a of n×n and b of n×k. A singular a fails the run.
-func Solve(a, b *Node) *Node { return op.Apply(op.Solve, a, b) }
+func Solve(a, b *Node) *Node { return op.Solve(ir.Solve, a, b) }
 
 // SolveLower is Solve that reads only the lower triangle of a.
-func SolveLower(a, b *Node) *Node { return op.Apply(op.SolveLower, a, b) }
+func SolveLower(a, b *Node) *Node { return op.Solve(ir.SolveLower, a, b) }
 
 // SolveUpper is Solve that reads only the upper triangle of a.
-func SolveUpper(a, b *Node) *Node { return op.Apply(op.SolveUpper, a, b) }
+func SolveUpper(a, b *Node) *Node { return op.Solve(ir.SolveUpper, a, b) }
 
 // Inverse returns x⁻¹. A singular x fails the run.
 func Inverse(x *Node) *Node { return Solve(x, Identity(x)) }
 
 // Cholesky returns the lower triangular L with L·Lᵀ = (x + xᵀ)/2. If that is not positive definite, the run fails.
-func Cholesky(x *Node) *Node { return op.Apply(op.Cholesky, x) }
+func Cholesky(x *Node) *Node { return op.Cholesky(x) }
+
+// EigenSym decomposes the symmetric part of square matrices: (x + xᵀ)/2 = V·diag(λ)·Vᵀ. The eigenvalues λ ascend
+// along one axis. The eigenvectors are the columns of V, each with its largest item positive. Where two eigenvalues
+// are equal their vectors are not unique, and the gradient leaves out the turning of those two into each other.
+func EigenSym(x *Node) (values, vectors *Node) {
+	vectors, row := op.Eigen(x)
+	if op.Failure(row) != nil {
+		return row, row
+	}
+	return Reshape(row, x.Shape()[:x.Dims()-1]...), vectors
+}
+
+// QR factors m×n matrices into Q, with min(m, n) orthonormal columns, and an upper triangular R whose diagonal is not negative.
+// The gradient needs those first columns of x to be independent.
+func QR(x *Node) (q, r *Node) {
+	if shape := op.ShapeOf(x); len(shape) < 2 {
+		failed := op.Fail(x, fmt.Errorf("the shape is %v; want matrices in the last two axes", shape))
+		return failed, failed
+	}
+	m, n := Length(x, -2), Length(x, -1)
+	if m >= n {
+		return op.QR(x)
+	}
+	q, r = op.QR(Slice(x, -1, 0, m))
+	return q, Concat(-1, r, MatMul(Transpose(q), Slice(x, -1, m, n)))
+}
 
 // Identity returns identity matrices in the shape and type of like.
-func Identity(like *Node) *Node { return op.Triangles(like, 0, 1, 0) }
+func Identity(like *Node) *Node { return op.Identity(like) }
 
 // Lower returns x with zeros above the diagonal.
-func Lower(x *Node) *Node { return Where(op.Triangles(x, 1, 1, 0), x, Scalar(x, 0)) }
+func Lower(x *Node) *Node { return op.Tril(x, 0) }
 
 // Upper returns x with zeros below the diagonal.
-func Upper(x *Node) *Node { return Where(op.Triangles(x, 0, 1, 1), x, Scalar(x, 0)) }
+func Upper(x *Node) *Node { return op.Triu(x) }
 
 // Diagonal returns the diagonals of matrices, in one axis.
 func Diagonal(x *Node) *Node {
-	l := op.LayoutOf(op.ShapeOf(x))
+	l := ir.Contiguous(op.ShapeOf(x))
 	last := len(l.Shape) - 1
 	if last < 1 {
-		return op.Fail(x, fmt.Errorf("the shape is %v; want matrices in the last two axes", l.Shape))
+		return op.Fail(x, fmt.Errorf("the shape is %v; want matrices in the last two axes", op.ShapeOf(x)))
 	}
 	l.Shape[last-1], l.Strides[last-1] = min(l.Shape[last-1], l.Shape[last]), l.Strides[last-1]+1
-	return op.Pick(x, op.Layout{Shape: l.Shape[:last], Strides: l.Strides[:last]})
+	return op.Pick(x, l.Axes(0, last))
 }

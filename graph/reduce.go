@@ -2,9 +2,7 @@ package graph
 
 import (
 	"fmt"
-	"math"
-
-	"gorgonia.org/tensor"
+	"slices"
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
@@ -23,6 +21,18 @@ func Min(x *Node, axes ...int) *Node { return Neg(Max(Neg(x), axes...)) }
 // Variance returns the mean squared deviation along the axes, as Sum reads them. It divides by the count.
 func Variance(x *Node, axes ...int) *Node { return Mean(Square(Sub(x, Mean(x, axes...))), axes...) }
 
+// Std returns the root of Variance. Its gradient at 0 is 0.
+func Std(x *Node, axes ...int) *Node { return safeSqrt(Variance(x, axes...)) }
+
+// CumSum returns the running sum along an axis.
+func CumSum(x *Node, axis int) *Node {
+	at, failed := axisOf(x, axis)
+	if failed != nil {
+		return failed
+	}
+	return op.CumSum(x, at, false)
+}
+
 // Norm returns √Σx² along the axes, as Sum reads them. Its gradient at 0 is 0.
 func Norm(x *Node, axes ...int) *Node { return safeSqrt(Sum(Square(x), axes...)) }
 
@@ -37,7 +47,7 @@ func ArgMax(x *Node, axis int) *Node {
 	if failed != nil {
 		return failed
 	}
-	index := counting(x, x.Shape(), at)
+	index := op.Iota(x, x.Shape(), at)
 	return Min(Where(Add(Equal(x, Max(x, at)), Not(Equal(x, x))), index, Scalar(x, float64(x.Shape()[at]))), at)
 }
 
@@ -47,50 +57,23 @@ func Mean(x *Node, axes ...int) *Node {
 	return Scale(sum, float64(dense.Size(sum.Shape()))/float64(dense.Size(op.ShapeOf(x))))
 }
 
-// LogSumExp returns log Σ eˣ along the axes, as Sum reads them, without overflow.
-func LogSumExp(x *Node, axes ...int) *Node {
-	peak := finitePeak(x, axes)
-	return Add(Log(Sum(Exp(Sub(x, peak)), axes...)), peak)
-}
-
-// LogSoftmax returns x − log Σ eˣ along an axis.
-func LogSoftmax(x *Node, axis int) *Node {
-	shifted := Sub(x, finitePeak(x, []int{axis}))
-	return Sub(shifted, Log(Sum(Exp(shifted), axis)))
-}
-
-// Softmax returns eˣ / Σ eˣ along an axis.
-func Softmax(x *Node, axis int) *Node {
-	e := Exp(Sub(x, finitePeak(x, []int{axis})))
-	return Div(e, Sum(e, axis))
-}
-
-// finitePeak is the maximum to subtract before Exp. It is clamped, because ∞ − ∞ is NaN.
-func finitePeak(x *Node, axes []int) *Node {
-	peak, largest := StopGradient(Max(x, axes...)), math.MaxFloat64
-	if peak.Dtype() == tensor.Float32 {
-		largest = math.MaxFloat32
-	}
-	return Minimum(Maximum(peak, Scalar(peak, -largest)), Scalar(peak, largest))
-}
-
-func reduce(f func(*Node, []bool) *Node, x *Node, axes []int) *Node {
+func reduce(f func(*Node, []int) *Node, x *Node, axes []int) *Node {
 	if failed := op.FirstFailed(x); failed != nil {
 		return failed
 	}
 	if len(axes) == 0 {
-		return Reshape(f(Reshape(x, -1), []bool{true}))
+		return Reshape(f(x, op.AllAxes(x)))
 	}
-	along := make([]bool, x.Dims())
+	var along []int
 	for _, axis := range axes {
 		at, failed := axisOf(x, axis)
 		if failed != nil {
 			return failed
 		}
-		if along[at] {
+		if slices.Contains(along, at) {
 			return op.Fail(x, fmt.Errorf("the axes %v name one twice", axes))
 		}
-		along[at] = true
+		along = append(along, at)
 	}
 	return op.Distinct(f(x, along), x)
 }

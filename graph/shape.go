@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/op"
 )
 
@@ -39,16 +40,24 @@ func Transpose(x *Node, axes ...int) *Node {
 	return op.Permute(x, slices.Clone(axes))
 }
 
-// Slice returns x[from:to] along an axis, which stays even at length 1.
+// Slice returns x[from:to] along an axis, which stays even at length 1. A negative bound counts from the end, and so does
+// a to of 0 after a negative from: Slice(x, 0, 0, −1) drops the last row, and Slice(x, 0, −2, 0) keeps the last two.
 func Slice(x *Node, axis, from, to int) *Node {
 	at, failed := axisOf(x, axis)
 	if failed != nil {
 		return failed
 	}
-	if from < 0 || from >= to || to > x.Shape()[at] {
-		return op.Fail(x, fmt.Errorf("%d:%d is not within axis %d of %v; want 0 ≤ from < to ≤ %d", from, to, axis, x.Shape(), x.Shape()[at]))
+	n, first, end := x.Shape()[at], from, to
+	if from < 0 {
+		first += n
 	}
-	return op.Slice(x, at, from, to-from, 1)
+	if to < 0 || to == 0 && from < 0 {
+		end += n
+	}
+	if first < 0 || first >= end || end > n {
+		return op.Fail(x, fmt.Errorf("%d:%d is not within axis %d of %v; want 0 ≤ from < to ≤ %d, or negative bounds that count from the end", from, to, axis, x.Shape(), n))
+	}
+	return op.Slice(x, at, first, end-first, 1)
 }
 
 // Every returns items 0, step, 2·step, … along an axis.
@@ -74,9 +83,7 @@ func Pad(x *Node, axis, before, after int) *Node {
 	}
 	padded := x.Shape()
 	padded[at] += before + after
-	inside := op.LayoutOf(padded)
-	inside.Shape, inside.Offset = x.Shape(), before*inside.Strides[at]
-	return op.Place(x, inside, padded)
+	return op.Place(x, ir.Contiguous(padded).Slice(at, before, x.Shape()[at], 1), padded)
 }
 
 // Concat joins nodes along an axis. Their other axes must be equal.
@@ -91,37 +98,41 @@ func Concat(axis int, nodes ...*Node) *Node {
 	return op.Concat(at, nodes...)
 }
 
-// Gather takes the slices of x that indices name along an axis, and puts the axes of indices
-// in that one's place. Indices are whole numbers in the type of x; one out of range fails the run.
-func Gather(x, indices *Node, axis int) *Node {
-	at, failed := axisOf(x, axis)
-	if failed != nil {
+// Stack joins nodes of one shape along a new axis, which is that axis of the result.
+func Stack(axis int, nodes ...*Node) *Node {
+	if len(nodes) == 0 {
+		return Concat(axis)
+	}
+	if failed := op.FirstFailed(nodes...); failed != nil {
 		return failed
 	}
-	return op.Gather(x, indices, at)
+	shape := nodes[0].Shape()
+	rank := len(shape) + 1
+	if axis < -rank || axis >= rank {
+		return op.Fail(nodes[0], fmt.Errorf("a stack of %v has no axis %d", shape, axis))
+	}
+	layer, layers := slices.Insert(shape.Clone(), (axis+rank)%rank, 1), make([]*Node, len(nodes))
+	for i, n := range nodes {
+		if !dense.SameShape(n.Shape(), shape) {
+			return op.Fail(n, fmt.Errorf("node %d is %v, and node 0 is %v; want one shape", i, n.Shape(), shape))
+		}
+		layers[i] = Reshape(n, layer...)
+	}
+	return Concat(axis, layers...)
 }
 
-// OneHot adds a last axis of n items that is 1 at each index and 0 elsewhere. An index out of range fails the run.
-func OneHot(indices *Node, n int) *Node {
-	if failed := op.FirstFailed(indices); failed != nil {
-		return failed
+// Split cuts x into so many equal parts along an axis. It returns that many nodes even after a mistake, and at least one.
+func Split(x *Node, axis, parts int) []*Node {
+	length := Length(x, axis)
+	if parts < 1 || length%parts != 0 {
+		failed := op.Fail(x, fmt.Errorf("axis %d of %v does not divide into %d equal parts; use Slice for unequal ones", axis, op.ShapeOf(x), parts))
+		return slices.Repeat([]*Node{failed}, max(1, parts))
 	}
-	if n < 1 {
-		return op.Fail(indices, fmt.Errorf("the number of classes is %d; want 1 or more", n))
+	pieces := make([]*Node, parts)
+	for i := range pieces {
+		pieces[i] = Slice(x, axis, i*length/parts, (i+1)*length/parts)
 	}
-	checked := Gather(counting(indices, []int{n}, 0), indices, 0)
-	shape := append(indices.Shape(), n)
-	return Equal(Reshape(checked, append(indices.Shape(), 1)...), counting(indices, shape, len(shape)-1))
-}
-
-// counting is 0, 1, 2, … along one axis of shape, with length 1 in the others.
-func counting(like *Node, shape []int, axis int) *Node {
-	lengths, next := slices.Repeat([]int{1}, len(shape)), -1.0
-	lengths[axis] = shape[axis]
-	if !dense.IsFloat(like.Dtype()) {
-		return Scalar(like, 0) // reports the type
-	}
-	return op.Constant(like.Graph(), dense.Generate(like.Dtype(), func() float64 { next++; return next }, lengths...))
+	return pieces
 }
 
 // axisOf counts a negative axis from the last. It returns a failed node if x has no such axis.

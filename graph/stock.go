@@ -60,9 +60,9 @@ func (a *adoption) adopt(n *Node) *Node {
 		return op.Fail(n, fmt.Errorf("the node %s holds %v; reef computes in floats, so use graph's comparisons and graph.Gather", n.Name(), n.Dtype()))
 	case n.Op() == nil && strings.HasPrefix(n.Name(), "%!"):
 		return op.Fail(n, errors.New("an input has no name, and gorgonia merges such inputs; use a graph.Param or graph.Constant"))
-	case n.Op() == nil, op.Of(n) != nil && slices.Equal(in, operands):
+	case n.Op() == nil, op.IsPrimitive(n) && slices.Equal(in, operands):
 		return n
-	case op.Of(n) != nil:
+	case op.IsPrimitive(n):
 		return op.Again(n, in)
 	}
 	result := a.translate(n, in)

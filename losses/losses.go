@@ -67,7 +67,7 @@ func CrossEntropy(logits, labels *graph.Node) *graph.Node {
 	if len(shape) == 0 || !dense.SameShape(shape[:len(shape)-1], op.ShapeOf(labels)) {
 		return op.Fail(logits, fmt.Errorf("the logits are %v and the labels %v; want (N, classes) and (N)", shape, op.ShapeOf(labels)))
 	}
-	return SoftCrossEntropy(logits, graph.OneHot(labels, shape[len(shape)-1]))
+	return NLL(graph.TakeAlong(graph.LogSoftmax(logits, -1), graph.Reshape(labels, append(op.ShapeOf(labels), 1)...), -1))
 }
 
 // SoftCrossEntropy is CrossEntropy against a distribution over the classes. A class of probability 0 may have the logit −Inf.

@@ -21,18 +21,16 @@ func MMD(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 // (C×D) and samples (M×D): the mean of k within each, less twice the mean across.
 //
 // It is one fused operation that finds the gradient for samples in the same pass,
-// and stores no C×M matrix. It has no second derivative; ComposedMMD2 has.
+// and stores no C×M matrix. A second derivative is that of ComposedMMD2, and does store them.
 func MMD2(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	if failed := checkMMD(k, data, samples); failed != nil {
 		return failed
 	}
 	ranks := op.Attached[op.Share](data.Graph()).Ranks
-	pass := mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...), ranks.Rank(), ranks.Size()}
-	value := op.Apply(mmdValue{pass}, data, samples, op.Apply(pass, data, samples))
 	if ranks == nil {
-		return value
+		return mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...), 0, 1}.value(data, samples)
 	}
-	return op.SumOver(ranks, value)
+	return op.SumOver(ranks, mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...), ranks.Rank(), ranks.Size()}.value(data, samples))
 }
 
 // ComposedMMD2 is MMD2 written from primitives.

@@ -111,10 +111,6 @@ func TestMMDMistakesAreNamed(t *testing.T) {
 	for want, f := range map[string]func(x *graph.Node) *graph.Node{
 		"losses.MMD: the shapes are (3, 2) and (2, 3)": func(x *graph.Node) *graph.Node { return losses.MMD(unit, x, graph.Transpose(x)) },
 		"losses.MMD2: the bandwidths":                  func(x *graph.Node) *graph.Node { return losses.MMD2(kernel.Gaussian.With(), x, x) },
-		"use losses.ComposedMMD2": func(x *graph.Node) *graph.Node {
-			first := graph.Gradients(losses.MMD2(unit, graph.Exp(x), x), x)[0]
-			return graph.Gradients(graph.Sum(first), x)[0]
-		},
 	} {
 		_, err := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 			return []*graph.Node{f(in[0])}

@@ -19,7 +19,7 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/internal/mpi"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // The exit statuses, besides 0.
@@ -81,7 +81,7 @@ func (a *app) execute(args []string) int {
 		for _, c := range commands {
 			run := c.RunE
 			c.GroupID, c.RunE = group, func(c *cobra.Command, args []string) (err error) {
-				defer op.Recover(&err)
+				defer site.Recover(&err)
 				understood = true
 				return run(c, args)
 			}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // Normal returns a float64 parameter of standard normal items.
@@ -28,7 +28,7 @@ type Layer interface {
 // CheckLayer is CheckGradients for a float64 layer: in its trainable parameters, and in a random input of the given shape.
 // For a layer that takes indices, use CheckGradients.
 func CheckLayer(l Layer, shape ...int) (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	for _, p := range l.Params() { // training runs move running statistics
 		defer dense.Copy(p.Value, dense.Clone(p.Value))
 	}
@@ -38,7 +38,7 @@ func CheckLayer(l Layer, shape ...int) (err error) {
 
 // CheckOperation is CheckGradients for a function of nodes, at random operands of the given shapes.
 func CheckOperation(f func(in ...*graph.Node) *graph.Node, shapes ...[]int) (err error) {
-	defer op.Recover(&err)
+	defer site.Recover(&err)
 	var params []*graph.Param
 	rng := seeded()
 	for i, shape := range shapes {

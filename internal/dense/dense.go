@@ -91,13 +91,17 @@ func Plain(t *tensor.Dense) (*tensor.Dense, error) {
 	case !IsFloat(t.Dtype()):
 		return nil, fmt.Errorf("the tensor holds %v; convert it to float32 or float64", t.Dtype())
 	case Size(t.Shape()) == 0:
-		return nil, fmt.Errorf("the tensor is empty: its shape is %v", t.Shape())
+		return nil, errEmpty(t)
 	case contiguous(t):
 		return t, nil
 	}
 	flat := Like(t)
 	Pick(t, unstride[float32], unstride[float64])(flat, t)
 	return flat, nil
+}
+
+func errEmpty(t *tensor.Dense) error {
+	return fmt.Errorf("the tensor is empty: its shape is %v", t.Shape())
 }
 
 func contiguous(t *tensor.Dense) bool {
@@ -112,14 +116,9 @@ func contiguous(t *tensor.Dense) bool {
 }
 
 func unstride[T vec.Float](dst, src *tensor.Dense) {
-	to, from, shape, strides := Data[T](dst), Data[T](src), src.Shape(), src.Strides()
+	to, from := Data[T](dst), Data[T](src)
 	for i := range to {
-		at, rest := 0, i
-		for axis, s := range slices.Backward(shape) {
-			at += rest % s * strides[min(axis, len(strides)-1)]
-			rest /= s
-		}
-		to[i] = from[at]
+		to[i] = from[offset(src, i)]
 	}
 }
 

@@ -10,30 +10,39 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/site"
 )
 
-// An adapter is a Primitive as gorgonia wants it, for one node.
+// An adapter is a primitive as gorgonia wants it, for one node.
 type adapter struct {
-	Primitive
-	dtype  tensor.Dtype
-	shape  tensor.Shape
-	types  []hm.Type // of the operands
-	serial uint32    // keeps the node's hash apart from all others
-	site   Site
+	primitive
+	operands []*Node
+	dtype    tensor.Dtype
+	shape    tensor.Shape
+	serial   uint32 // keeps the node's hash apart from all others
+	site     site.Site
+	inner    bool  // see ir.Instruction
+	failure  error // of a node that could not be built
 }
 
 var _ gorgonia.SDOp = (*adapter)(nil)
 
-func insert(g *gorgonia.ExprGraph, p Primitive, dtype tensor.Dtype, shape tensor.Shape, operands []*Node) *Node {
-	a := &adapter{Primitive: p, dtype: dtype, shape: shape, site: Here()}
-	for _, n := range operands {
-		a.types = append(a.types, n.Type())
-	}
+func insert(g *gorgonia.ExprGraph, p primitive, dtype tensor.Dtype, shape tensor.Shape, operands []*Node) *Node {
+	a := &adapter{primitive: p, operands: slices.Clone(operands), dtype: dtype, shape: shape.Clone(), site: site.Here()}
 	return unique(g, dtype, shape, func(attempt int) []gorgonia.NodeConsOpt {
 		a.serial = uint32(len(g.AllNodes()) + attempt)
-		return []gorgonia.NodeConsOpt{gorgonia.WithOp(a), gorgonia.WithChildren(slices.Clone(operands))}
+		return []gorgonia.NodeConsOpt{gorgonia.WithOp(a), gorgonia.WithChildren(a.operands)}
 	})
 }
+
+// adapterOf is nil for an input or a stock operation.
+func adapterOf(n *Node) *adapter {
+	a, _ := n.Op().(*adapter)
+	return a
+}
+
+// IsPrimitive reports whether n is an operation of this package.
+func IsPrimitive(n *Node) bool { return adapterOf(n) != nil }
 
 // Input returns a new input node, bound to value unless that is nil. It gets a
 // suffix if gorgonia would otherwise take it for a node that the graph has.
@@ -59,8 +68,8 @@ func unique(g *gorgonia.ExprGraph, dtype tensor.Dtype, shape tensor.Shape, descr
 		for _, option := range options {
 			option(trial)
 		}
-		if !slices.ContainsFunc(g.AllNodes(), func(n *Node) bool { return n.Hashcode() == trial.Hashcode() }) {
-			return gorgonia.NewUniqueNode(append(options, gorgonia.In(g))...)
+		if !hasHash(g, trial.Hashcode()) {
+			return addNode(g, options)
 		}
 	}
 }
@@ -72,13 +81,18 @@ func typeOf(dtype tensor.Dtype, shape tensor.Shape) hm.Type {
 	return gorgonia.TensorType{Dims: len(shape), Of: dtype}
 }
 
-func (a *adapter) Arity() int { return len(a.types) }
+func (a *adapter) String() string { return a.Label() }
+func (a *adapter) Arity() int     { return len(a.operands) }
 
 func (a *adapter) Type() hm.Type {
-	if len(a.types) == 0 {
+	if len(a.operands) == 0 {
 		return typeOf(a.dtype, a.shape)
 	}
-	return hm.NewFnType(append(slices.Clone(a.types), typeOf(a.dtype, a.shape))...)
+	var types []hm.Type
+	for _, n := range a.operands {
+		types = append(types, n.Type())
+	}
+	return hm.NewFnType(append(types, typeOf(a.dtype, a.shape))...)
 }
 
 func (a *adapter) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) { return a.shape.Clone(), nil }
@@ -89,18 +103,34 @@ func (a *adapter) OverwritesInput() int  { return -1 }
 func (a *adapter) WriteHash(h hash.Hash) { _, _ = fmt.Fprint(h, "reef", a.serial) }
 func (a *adapter) Hashcode() uint32      { return a.serial }
 
+func (a *adapter) rule(i int) Rule {
+	if a.derivative == nil {
+		return nil
+	}
+	return a.derivative(i)
+}
+
 func (a *adapter) DiffWRT(operands int) []bool {
 	flows := make([]bool, operands)
 	for i := range flows {
-		flows[i] = a.Derivative(i) != nil
+		flows[i] = a.rule(i) != nil
 	}
 	return flows
 }
 
 func (a *adapter) SymDiff(in gorgonia.Nodes, out, grad *Node) (gorgonia.Nodes, error) {
-	grads := make(gorgonia.Nodes, len(in))
+	return a.gradients(in, out, grad, func(*Node) bool { return true })
+}
+
+// SymDiff is that of a primitive's node, for the operands that are wanted. The others get nil.
+func SymDiff(n, grad *Node, wanted func(operand *Node) bool) ([]*Node, error) {
+	return adapterOf(n).gradients(Operands(n), n, grad, wanted)
+}
+
+func (a *adapter) gradients(in []*Node, out, grad *Node, wanted func(*Node) bool) ([]*Node, error) {
+	grads := make([]*Node, len(in))
 	for i := range in {
-		if rule := a.Derivative(i); rule != nil {
+		if rule := a.rule(i); rule != nil && wanted(in[i]) {
 			grads[i] = rule(in, out, grad)
 			if err := Failure(grads[i]); err != nil {
 				return nil, err
@@ -108,22 +138,6 @@ func (a *adapter) SymDiff(in gorgonia.Nodes, out, grad *Node) (gorgonia.Nodes, e
 		}
 	}
 	return grads, nil
-}
-
-// Do serves gorgonia's machines. They run in a goroutine of their own, so a panic must end here.
-func (a *adapter) Do(values ...gorgonia.Value) (_ gorgonia.Value, err error) {
-	defer Recover(&err)
-	in := make([]*tensor.Dense, len(values))
-	for i, v := range values {
-		if in[i], err = Tensor(v); err != nil {
-			return nil, err
-		}
-	}
-	out := dense.New(a.dtype, a.shape...)
-	if err := a.Bind(out, in)(); err != nil {
-		return nil, a.site.Wrap(err)
-	}
-	return Value(out), nil
 }
 
 // Tensor returns a gorgonia value of floats as a plain tensor.
@@ -150,11 +164,29 @@ func Value(t *tensor.Dense) gorgonia.Value {
 	return gorgonia.NewF64(t.Float64s()[0])
 }
 
-// Again applies the primitive of n to other operands of the same shapes, and keeps its site.
-func Again(n *Node, operands []*Node) *Node {
-	again := Apply(Of(n), operands...)
-	if Failure(again) == nil {
-		again.Op().(*adapter).site = SiteOf(n)
-	}
+// Again applies the primitive of n to other operands of the same shapes and types, and keeps its site.
+func Again(n *Node, operands []*Node) *Node { return adapterOf(n).in(operands[0].Graph(), operands) }
+
+func (a *adapter) in(g *gorgonia.ExprGraph, operands []*Node) *Node {
+	again := insert(g, a.primitive, a.dtype, a.shape, operands)
+	adapterOf(again).site, adapterOf(again).inner = a.site, a.inner
 	return again
+}
+
+// SiteOf returns where n was built. It is empty for nodes that reef did not build.
+func SiteOf(n *Node) site.Site {
+	if a := adapterOf(n); a != nil {
+		return a.site
+	}
+	return site.Site{}
+}
+
+// Blame marks nodes as the gradient of forward.
+func Blame(nodes []*Node, forward *Node) {
+	for _, n := range nodes {
+		if a := adapterOf(n); a != nil {
+			a.site = SiteOf(forward)
+			a.site.Gradient = true
+		}
+	}
 }

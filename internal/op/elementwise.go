@@ -8,79 +8,72 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/vec"
 )
 
 // Map applies an elementwise function to operands of one shape.
-func Map(f vec.Func, operands ...*Node) *Node { return Apply(mapping{f}, operands...) }
+func Map(f vec.Func, operands ...*Node) *Node {
+	derivative := func(i int) Rule {
+		if slices.Contains([]vec.Func{vec.Greater, vec.Equal, vec.Floor, vec.Ceil}, f) || f == vec.Gate && i == 1 {
+			return nil
+		}
+		return func(in []*Node, y, g *Node) *Node { return mapGradient(f, i, in[i], in[len(in)-1-i], y, g) }
+	}
+	return elementwise(ir.Operation{Code: ir.Map, Func: f}, derivative, operands...)
+}
 
 // Affine is a·x + b.
-func Affine(x *Node, a, b float64) *Node { return Apply(affine{a, b}, x) }
-
-// Tile returns an elementwise primitive as a function of slices, which the
-// executor chains. For any other primitive it returns nil.
-func Tile[T vec.Float](p Primitive) func(dst, x, y []T) {
-	switch p := p.(type) {
-	case mapping:
-		return vec.Kernel[T](p.f)
-	case affine:
-		return func(dst, x, _ []T) { vec.Affine(dst, x, T(p.a), T(p.b)) }
-	}
-	return nil
-}
-
-func bindTile[T vec.Float](p Primitive, out *tensor.Dense, in []*tensor.Dense) Kernel {
-	f, dst, x, y := Tile[T](p), dense.Data[T](out), dense.Data[T](in[0]), dense.Data[T](in[len(in)-1])
-	return func() error {
-		f(dst, x, y)
-		return nil
-	}
-}
-
-type affine struct{ a, b float64 }
-
-func (p affine) String() string                              { return "Affine" }
-func (affine) Shape(in []tensor.Shape) (tensor.Shape, error) { return in[0], nil }
-
-func (p affine) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
-	return bindAs[Primitive](p, out, in, bindTile[float32], bindTile[float64])
-}
-
-func (p affine) Derivative(int) Rule {
-	return func(_ []*Node, _, grad *Node) *Node {
-		if p.a == 1 {
+func Affine(x *Node, a, b float64) *Node {
+	return elementwise(ir.Operation{Code: ir.Affine, Numbers: []float64{a, b}}, First(func(_ []*Node, _, grad *Node) *Node {
+		if a == 1 {
 			return grad
 		}
-		return Affine(grad, p.a, 0)
+		return Affine(grad, a, 0)
+	}), x)
+}
+
+// Select is yes where condition is positive, and no elsewhere. All have one shape.
+func Select(condition, yes, no *Node) *Node {
+	rules := [...]Rule{
+		1: func(in []*Node, _, grad *Node) *Node { return Map(vec.Gate, grad, in[0]) },
+		2: func(in []*Node, _, grad *Node) *Node { return Select(in[0], Filled(grad, 0, grad.Shape()), grad) },
 	}
+	return elementwise(ir.Operation{Code: ir.Select}, func(i int) Rule { return rules[i] }, condition, yes, no)
 }
 
-type mapping struct{ f vec.Func }
-
-func (p mapping) String() string { return p.f.String() }
-
-func (mapping) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	if last := in[len(in)-1]; !dense.SameShape(in[0], last) {
-		return nil, fmt.Errorf("the shapes %v and %v differ", in[0], last)
+// Cast converts x to a float type.
+func Cast(x *Node, dtype tensor.Dtype) *Node {
+	switch failed := Mismatch("Cast", x); {
+	case failed != nil:
+		return failed
+	case !dense.IsFloat(dtype):
+		return Fail(x, fmt.Errorf("the type is %v; want float32 or float64, and use Floor for whole numbers", dtype))
+	case x.Dtype() == dtype:
+		return x
 	}
-	return in[0], nil
+	back := First(func(in []*Node, _, grad *Node) *Node { return Cast(grad, in[0].Dtype()) })
+	return insert(x.Graph(), primitive{Operation: ir.Operation{Code: ir.Cast}, derivative: back}, dtype, x.Shape(), []*Node{x})
 }
 
-func (p mapping) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
-	return bindAs[Primitive](p, out, in, bindTile[float32], bindTile[float64])
-}
-
-func (p mapping) Derivative(i int) Rule {
-	if slices.Contains([]vec.Func{vec.Greater, vec.Equal, vec.Floor, vec.Ceil}, p.f) || p.f == vec.Gate && i == 1 {
-		return nil
+func elementwise(o ir.Operation, derivative Derivative, operands ...*Node) *Node {
+	if failed := FirstFailed(operands...); failed != nil {
+		return failed
 	}
-	return func(in []*Node, y, g *Node) *Node { return p.derivative(i, in[i], in[len(in)-1-i], y, g) }
+	shape := operands[0].Shape()
+	for _, n := range operands[1:] {
+		if !dense.SameShape(shape, n.Shape()) {
+			return Fail(n, fmt.Errorf("%s: the shapes %v and %v differ", o.Label(), shape, n.Shape()))
+		}
+	}
+	return apply(primitive{Operation: o, derivative: derivative}, shape, operands...)
 }
 
-// derivative is g·∂y/∂x, where x is operand i and other is the remaining one.
-func (p mapping) derivative(i int, x, other, y, g *Node) *Node {
-	mul := func(a, b *Node) *Node { return Map(vec.Mul, a, b) }
-	switch p.f {
+func mul(a, b *Node) *Node { return Map(vec.Mul, a, b) }
+
+// mapGradient is g·∂y/∂x, where x is operand i and other is the remaining one.
+func mapGradient(f vec.Func, i int, x, other, y, g *Node) *Node {
+	switch f {
 	case vec.Exp:
 		return mul(g, y)
 	case vec.Log:

@@ -1,146 +1,123 @@
 package op
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/lapack/gonum"
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/vec"
 )
 
-// A Factoring is a function of the square matrices in the last two axes of its
-// first operand. It works in float64 whatever their type, and with LAPACK's
-// unblocked routines, because the blocked ones start goroutines and allocate.
-type Factoring int
+// These work on the matrices in the last two axes. In the formulas of their gradients, y is the result and g its gradient.
 
-// The solvers take a second operand b, with the same axes but the last.
-const (
-	LogDet     Factoring = iota // log |det a|: −Inf if a is singular
-	Cholesky                    // the lower triangular L with L·Lᵀ = (a + aᵀ)/2
-	Solve                       // a⁻¹·b
-	SolveLower                  // the same, reading only the lower triangle of a
-	SolveUpper
-)
-
-func (f Factoring) String() string {
-	return [...]string{"LogDet", "Cholesky", "Solve", "SolveLower", "SolveUpper"}[f]
-}
-
-// Shape checks that a is square, and that b suits it.
-func (f Factoring) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	a, b := in[0], in[len(in)-1]
-	switch last := len(a) - 1; {
-	case last < 1 || a[last] != a[last-1]:
-		return nil, fmt.Errorf("the shape is %v; want square matrices in the last two axes", a)
-	case len(b) != len(a) || !dense.SameShape(a[:last], b[:last]):
-		return nil, fmt.Errorf("the shapes are %v and %v; want (n, n) and (n, k), after the same leading axes: Broadcast one if it is shared", a, b)
-	case f == LogDet:
-		return a[:last-1], nil
+// checkSquare returns a failed node unless a holds square matrices.
+func checkSquare(code ir.Code, a *Node) *Node {
+	if s := ShapeOf(a); len(s) < 2 || s[len(s)-1] != s[len(s)-2] {
+		return Fail(a, fmt.Errorf("%v: the shape is %v; want square matrices in the last two axes", code, s))
 	}
-	return b, nil
+	return nil
 }
 
-// Bind works through the matrices one by one.
-func (f Factoring) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
-	n := in[0].Shape()[in[0].Dims()-1]
-	count := dense.Size(in[0].Shape()) / (n * n)
-	a, result, pivots := make([]float64, n*n), make([]float64, dense.Size(out.Shape())/count), make([]int, n)
-	return func() error {
-		for i := range count {
-			if dense.Read(a, in[0], i*len(a)); len(in) > 1 {
-				dense.Read(result, in[1], i*len(result))
-			}
-			if !f.compute(result, a, pivots) {
-				fault := map[bool]string{false: "singular", true: "not positive definite"}[f == Cholesky]
-				return fmt.Errorf("matrix %d of %d is %s, so the result is %w", i+1, count, fault, dense.ErrNonFinite)
-			}
-			dense.Write(out, i*len(result), result)
-		}
-		return nil
-	}
-}
-
-// compute overwrites a. For a solver, result holds b at first.
-func (f Factoring) compute(result, a []float64, pivots []int) (ok bool) {
-	var lapack gonum.Implementation
-	n := len(pivots)
-	k := len(result) / n
-	switch f {
-	case LogDet:
-		lapack.Dgetf2(n, n, a, n, pivots)
-		result[0] = 0
-		for i := range n {
-			result[0] += math.Log(math.Abs(a[i*n+i]))
-		}
-		return true
-	case Cholesky:
-		clear(result)
-		for i := range n {
-			for j := range i + 1 {
-				result[i*n+j] = (a[i*n+j] + a[j*n+i]) / 2
-			}
-		}
-		return lapack.Dpotf2(blas.Lower, n, result, n)
-	case Solve:
-		if ok = lapack.Dgetf2(n, n, a, n, pivots); ok {
-			lapack.Dgetrs(blas.NoTrans, n, k, a, n, pivots, result, k)
-		}
-		return ok
-	case SolveLower:
-		return lapack.Dtrtrs(blas.Lower, blas.NoTrans, blas.NonUnit, n, k, a, n, result, k)
-	}
-	return lapack.Dtrtrs(blas.Upper, blas.NoTrans, blas.NonUnit, n, k, a, n, result, k)
-}
-
-// Derivative gives, with y the result and g its gradient:
-//
-//	LogDet    g·a⁻ᵀ
-//	Cholesky  the symmetric part of L⁻ᵀ·Φ(Lᵀ·g)·L⁻¹, where Φ keeps the lower triangle and halves the diagonal
-//	solvers   h = a⁻ᵀ·g for b, and −h·yᵀ, within the triangle that is read, for a
-func (f Factoring) Derivative(i int) Rule {
-	return func(in []*Node, y, g *Node) *Node {
-		a := in[0]
-		switch f {
-		case LogDet:
-			return Map(vec.Mul, Broadcast(Reshape(g, append(g.Shape(), 1, 1)), a.Shape()), Transpose(Apply(Solve, a, Triangles(a, 0, 1, 0))))
-		case Cholesky:
-			left := func(x *Node) *Node { return Apply(SolveUpper, Transpose(y), x) }
-			s := left(Transpose(left(Map(vec.Mul, MatMul(Transpose(y), g), Triangles(a, 1, 0.5, 0)))))
-			return Affine(Map(vec.Add, s, Transpose(s)), 0.5, 0)
-		}
-		h := Apply(map[Factoring]Factoring{Solve: Solve, SolveLower: SolveUpper, SolveUpper: SolveLower}[f], Transpose(a), g)
-		if i == 1 {
-			return h
-		}
-		grad := Affine(MatMul(h, Transpose(y)), -1, 0)
-		if f == Solve {
-			return grad
-		}
-		below := map[bool]float64{true: 1}[f == SolveLower]
-		return Map(vec.Gate, grad, Triangles(a, below, 1, 1-below))
-	}
-}
-
-// Triangles is a constant shaped as like, whose matrices hold one value below the diagonal, one on it and one above.
-func Triangles(like *Node, below, on, above float64) *Node {
-	if failed := FirstFailed(like); failed != nil {
+// LogDet is log |det a|, without the two axes. Its gradient is g·a⁻ᵀ.
+func LogDet(a *Node) *Node {
+	if failed := checkSquare(ir.LogDet, a); failed != nil {
 		return failed
 	}
-	shape := like.Shape()
-	if len(shape) < 2 || !dense.IsFloat(like.Dtype()) {
-		return Fail(like, fmt.Errorf("the operand is %v %v; want matrices of floats in the last two axes", like.Dtype(), shape))
+	return unary(ir.Operation{Code: ir.LogDet}, a.Shape()[:a.Dims()-2], a, func(in []*Node, _, g *Node) *Node {
+		return mul(Broadcast(Reshape(g, append(g.Shape(), 1, 1)), in[0].Shape()), Transpose(Solve(ir.Solve, in[0], Identity(in[0]))))
+	})
+}
+
+// Cholesky is the lower triangular L with L·Lᵀ = (a + aᵀ)/2. Its gradient is the symmetric
+// part of L⁻ᵀ·Φ(Lᵀ·g)·L⁻¹, where Φ keeps the lower triangle and halves the diagonal.
+func Cholesky(a *Node) *Node {
+	if failed := checkSquare(ir.Cholesky, a); failed != nil {
+		return failed
 	}
-	one := slices.Repeat([]int{1}, len(shape))
-	copy(one[len(one)-2:], shape[len(one)-2:])
-	items, cols := make([]float64, dense.Size(one)), shape[len(shape)-1]
-	for at := range items {
-		items[at] = [...]float64{above, on, below}[1+cmp.Compare(at/cols, at%cols)]
+	return unary(ir.Operation{Code: ir.Cholesky}, a.Shape(), a, func(_ []*Node, y, g *Node) *Node {
+		left := func(x *Node) *Node { return Solve(ir.SolveUpper, Transpose(y), x) }
+		phi := Affine(Map(vec.Add, Triangle(y, 0), Triangle(y, -1)), 0.5, 0)
+		return symmetricPart(left(Transpose(left(mul(MatMul(Transpose(y), g), phi)))))
+	})
+}
+
+func symmetricPart(a *Node) *Node { return Affine(Map(vec.Add, a, Transpose(a)), 0.5, 0) }
+
+// Solve is a⁻¹·b, by one of the three solvers. The gradient of b is h = a⁻ᵀ·g, and that of a is −h·yᵀ within the triangle that is read.
+func Solve(solver ir.Code, a, b *Node) *Node {
+	if failed := checkSquare(solver, a); failed != nil {
+		return failed
 	}
-	return Broadcast(Constant(like.Graph(), dense.From(like.Dtype(), items, one...)), shape)
+	if s, t := a.Shape(), ShapeOf(b); len(s) != len(t) || !dense.SameShape(s[:len(s)-1], t[:len(s)-1]) {
+		return Fail(b, fmt.Errorf("%v: the shapes are %v and %v; want (n, n) and (n, k), after the same leading axes: Broadcast one if it is shared", solver, s, t))
+	}
+	transposed := map[ir.Code]ir.Code{ir.Solve: ir.Solve, ir.SolveLower: ir.SolveUpper, ir.SolveUpper: ir.SolveLower}[solver]
+	derivative := func(i int) Rule {
+		return func(in []*Node, y, g *Node) *Node {
+			h := Solve(transposed, Transpose(in[0]), g)
+			if i == 1 {
+				return h
+			}
+			grad := Affine(MatMul(h, Transpose(y)), -1, 0)
+			switch solver {
+			case ir.SolveLower:
+				return Tril(grad, 0)
+			case ir.SolveUpper:
+				return Triu(grad)
+			}
+			return grad
+		}
+	}
+	return apply(primitive{Operation: ir.Operation{Code: solver}, derivative: derivative}, b.Shape(), a, b)
+}
+
+// Tril keeps the items (i, j) with j ≤ i + k, and zeroes the rest.
+func Tril(x *Node, k int) *Node { return Map(vec.Gate, x, Triangle(x, k)) }
+
+// Triu zeroes the items below the diagonal.
+func Triu(x *Node) *Node { return Select(Triangle(x, -1), Filled(x, 0, ShapeOf(x)), x) }
+
+// halves cuts the matrices of a factorisation that has two results below each other.
+func halves(both *Node, upperRows int) (upper, lower *Node) {
+	if failed := FirstFailed(both); failed != nil {
+		return failed, failed
+	}
+	axis := both.Dims() - 2
+	return Slice(both, axis, 0, upperRows, 1), Slice(both, axis, upperRows, both.Shape()[axis]-upperRows, 1)
+}
+
+// Eigen decomposes (a + aᵀ)/2 = V·diag(λ)·Vᵀ. It returns λ as a row. The gradient is the symmetric part
+// of V·(diag(g_λ) + F∘(Vᵀ·g_V))·Vᵀ, where Fᵢⱼ = 1/(λⱼ − λᵢ), or 0 if the two are equal.
+func Eigen(a *Node) (vectors, values *Node) {
+	if failed := checkSquare(ir.Eigen, a); failed != nil {
+		return failed, failed
+	}
+	square, packed := a.Shape(), a.Shape()
+	n := square[len(square)-1]
+	packed[len(packed)-2]++
+	return halves(unary(ir.Operation{Code: ir.Eigen}, packed, a, func(_ []*Node, y, g *Node) *Node {
+		v, lambda := halves(y, n)
+		gradV, gradLambda := halves(g, n)
+		lambda = Broadcast(lambda, square)
+		gaps := Map(vec.Sub, lambda, Transpose(lambda))
+		tied := Map(vec.Equal, gaps, Filled(y, 0, square))
+		turning := Select(tied, Filled(y, 0, square), Map(vec.Div, MatMul(Transpose(v), gradV), Map(vec.Add, gaps, tied)))
+		inner := Map(vec.Add, Map(vec.Gate, Broadcast(gradLambda, square), Identity(v)), turning)
+		return symmetricPart(MatMul(MatMul(v, inner), Transpose(v)))
+	}), n)
+}
+
+// QR factors matrices that are not wide. The gradient is (g_Q + Q·S)·R⁻ᵀ,
+// where S is the symmetric matrix that has the lower triangle of R·g_Rᵀ − g_Qᵀ·Q.
+func QR(a *Node) (q, r *Node) {
+	packed := a.Shape()
+	rows := packed[len(packed)-2]
+	packed[len(packed)-2] += packed[len(packed)-1]
+	return halves(unary(ir.Operation{Code: ir.QR}, packed, a, func(_ []*Node, y, g *Node) *Node {
+		q, r := halves(y, rows)
+		gradQ, gradR := halves(g, rows)
+		m := Map(vec.Sub, MatMul(r, Transpose(gradR)), MatMul(Transpose(gradQ), q))
+		s := Map(vec.Add, Tril(m, 0), Transpose(Tril(m, -1)))
+		return Transpose(Solve(ir.SolveUpper, r, Transpose(Map(vec.Add, gradQ, MatMul(q, s)))))
+	}), rows)
 }

@@ -2,47 +2,61 @@ package op
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/ir"
 )
 
-// MatMul multiplies the matrices in the last two axes. The axes before them must
-// be equal, unless one operand is a single matrix.
-func MatMul(a, b *Node) *Node { return Apply(matMul{}, a, b) }
-
-type matMul struct{ accesses [3]access } // of the two operands, and the result
-
-func (matMul) String() string { return "MatMul" }
-
-func (matMul) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	a, b := in[0], in[1]
-	if len(a) < 2 || len(b) < 2 || a[len(a)-1] != b[len(b)-2] {
-		return nil, fmt.Errorf("the shapes are %v and %v; want (m, k) and (k, n)", a, b)
+// MatMul multiplies the matrices in the last two axes. The axes before them stretch as those of an
+// elementwise operation do, with a single matrix in the place of a scalar.
+func MatMul(a, b *Node) *Node {
+	if failed := FirstFailed(a, b); failed != nil {
+		return failed
 	}
-	batch := a[:len(a)-2]
-	if len(a) == 2 {
-		batch = b[:len(b)-2]
-	} else if len(b) > 2 && !dense.SameShape(batch, b[:len(b)-2]) {
-		return nil, fmt.Errorf("the shapes %v and %v differ before their last two axes; Broadcast one", a, b)
+	s, t := a.Shape(), b.Shape()
+	if len(s) < 2 || len(t) < 2 || s[len(s)-1] != t[len(t)-2] {
+		return Fail(a, fmt.Errorf("MatMul: the shapes are %v and %v; want (m, k) and (k, n)", s, t))
 	}
-	return append(batch.Clone(), a[len(a)-2], b[len(b)-1]), nil
+	batch, ok := JointShape(s[:len(s)-2], t[:len(t)-2])
+	if !ok {
+		return Fail(a, fmt.Errorf("MatMul: the shapes %v and %v differ before their last two axes; Reshape one so that the ranks agree and each of those is equal or 1", s, t))
+	}
+	rules := [...]Rule{ // for C = A·B the gradients are G·Bᵀ and Aᵀ·G
+		func(in []*Node, _, g *Node) *Node { return MatMul(g, Transpose(in[1])) },
+		func(in []*Node, _, g *Node) *Node { return MatMul(Transpose(in[0]), g) },
+	}
+	p := primitive{Operation: ir.Operation{Code: ir.MatMul}, derivative: func(i int) Rule { return rules[i] }}
+	return apply(p, slices.Concat(batch, []int{s[len(s)-2], t[len(t)-1]}), BroadcastBatch(a, batch), BroadcastBatch(b, batch))
 }
 
-// Derivative: for C = A·B the gradients are G·Bᵀ and Aᵀ·G, summed over the batch for a single matrix.
-func (matMul) Derivative(i int) Rule {
-	return func(in []*Node, _, g *Node) *Node {
-		var grad *Node
-		if i == 0 {
-			grad = MatMul(g, Transpose(in[1]))
-		} else {
-			grad = MatMul(Transpose(in[0]), g)
-		}
-		along := make([]bool, grad.Dims())
-		for axis := range grad.Dims() - in[i].Dims() {
-			along[axis] = true
-		}
-		return Reshape(Sum(grad, along), in[i].Shape())
+// BroadcastBatch stretches the axes of x before its last two.
+func BroadcastBatch(x *Node, batch []int) *Node {
+	shape := x.Shape()
+	matrix := shape[len(shape)-2:]
+	if len(shape) == 2 {
+		x = Reshape(x, slices.Concat(slices.Repeat([]int{1}, len(batch)), matrix))
 	}
+	return Broadcast(x, slices.Concat(batch, matrix))
+}
+
+// JointShape is the shape to which both stretch, if there is one.
+func JointShape(a, b tensor.Shape) (tensor.Shape, bool) {
+	switch {
+	case len(a) == 0:
+		return b, true
+	case len(b) == 0:
+		return a, true
+	case len(a) != len(b):
+		return nil, false
+	}
+	joint := make(tensor.Shape, len(a))
+	for axis := range joint {
+		if a[axis] != b[axis] && min(a[axis], b[axis]) != 1 {
+			return nil, false
+		}
+		joint[axis] = max(a[axis], b[axis])
+	}
+	return joint, true
 }

@@ -1,5 +1,5 @@
-// Package op holds reef's primitive operations, each with its shape rule, its
-// kernel and its derivative, and turns them into gorgonia nodes.
+// Package op holds reef's primitive operations as gorgonia nodes, each with its shape rule and its derivative,
+// and lowers graphs of them to the IR.
 //
 // Building a node never fails. A mistake gives a failed node instead, which
 // passes through later operations and is reported when the graph is compiled.
@@ -11,78 +11,66 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/ir"
 )
 
 // Node is a gorgonia node.
 type Node = gorgonia.Node
 
-// A Primitive is an operation on float tensors of one type. Two primitives that
-// print alike with %#v compute the same, so the executor may share their results.
-type Primitive interface {
-	fmt.Stringer
-
-	// Shape returns the shape of the result, or says why the operands do not fit.
-	Shape(in []tensor.Shape) (tensor.Shape, error)
-
-	// Bind returns the kernel that computes out from in. The tensors keep their
-	// addresses, and out overlaps no operand. The kernel does not allocate.
-	Bind(out *tensor.Dense, in []*tensor.Dense) Kernel
-
-	// Derivative returns the rule for operand i, or nil if no gradient flows to it.
-	Derivative(i int) Rule
-}
-
-// A Kernel runs one bound operation.
-type Kernel func() error
-
 // A Rule builds the gradient of an operand from grad, the gradient of the result out.
 type Rule func(in []*Node, out, grad *Node) *Node
 
-// Apply returns the node p(operands…).
-func Apply(p Primitive, operands ...*Node) *Node {
+// A Derivative returns the rule for operand i, or nil if no gradient flows to it.
+type Derivative func(i int) Rule
+
+// First is the derivative of an operation whose gradient flows to its first operand alone.
+func First(rule Rule) Derivative {
+	return func(i int) Rule {
+		if i > 0 {
+			return nil
+		}
+		return rule
+	}
+}
+
+// A primitive is an operation of the IR, and what goes with it in a graph.
+type primitive struct {
+	ir.Operation
+	derivative Derivative // nil if no gradient flows
+	binder     cpu.Binder
+}
+
+// apply returns the node of p on operands of one type.
+func apply(p primitive, shape []int, operands ...*Node) *Node {
+	if failed := Mismatch(p.Label(), operands...); failed != nil {
+		return failed
+	}
+	return insert(operands[0].Graph(), p, operands[0].Dtype(), shape, operands)
+}
+
+// Mismatch returns a failed node unless the operands of an operation are floats of one type in one graph.
+func Mismatch(name string, operands ...*Node) *Node {
 	if failed := FirstFailed(operands...); failed != nil {
 		return failed
 	}
 	first := operands[0]
-	shapes := make([]tensor.Shape, len(operands))
-	for i, n := range operands {
-		switch shapes[i] = n.Shape(); {
+	for _, n := range operands {
+		switch {
 		case n.Graph() != first.Graph():
-			return Fail(first, fmt.Errorf("%v: the operands belong to different graphs; a node cannot outlive its trace", p))
+			return Fail(first, fmt.Errorf("%s: the operands belong to different graphs; a node cannot outlive its trace", name))
 		case n.Dtype() != first.Dtype():
-			return Fail(first, fmt.Errorf("%v: the operands are %v and %v; give data and parameters one type", p, first.Dtype(), n.Dtype()))
+			return Fail(first, fmt.Errorf("%s: the operands are %v and %v; give data and parameters one type, or convert one with Cast", name, first.Dtype(), n.Dtype()))
 		}
 	}
-	return build(first.Graph(), first.Dtype(), p, operands, shapes)
-}
-
-// Source returns the node of a primitive without operands.
-func Source(g *gorgonia.ExprGraph, dtype tensor.Dtype, p Primitive) *Node {
-	return build(g, dtype, p, nil, nil)
-}
-
-func build(g *gorgonia.ExprGraph, dtype tensor.Dtype, p Primitive, operands []*Node, shapes []tensor.Shape) *Node {
-	if !dense.IsFloat(dtype) {
-		return FailIn(g, fmt.Errorf("%v: the type is %v; want float32 or float64", p, dtype))
-	}
-	shape, err := p.Shape(shapes)
-	if err != nil {
-		return FailIn(g, fmt.Errorf("%v: %w", p, err))
-	}
-	return insert(g, p, dtype, shape, operands)
-}
-
-// Of returns the primitive of n, or nil for an input or a stock gorgonia operation.
-func Of(n *Node) Primitive {
-	if a, ok := n.Op().(*adapter); ok {
-		return a.Primitive
+	if !dense.IsFloat(first.Dtype()) {
+		return Fail(first, fmt.Errorf("%s: the type is %v; want float32 or float64", name, first.Dtype()))
 	}
 	return nil
 }
 
-// ShapeOf is n.Shape that forgives nil, so that Apply can report it.
+// ShapeOf is n.Shape that forgives nil, so that an operation can report it.
 func ShapeOf(n *Node) tensor.Shape {
 	if n == nil {
 		return nil
@@ -90,15 +78,63 @@ func ShapeOf(n *Node) tensor.Shape {
 	return n.Shape()
 }
 
-// bindAs calls the instance of a generic binder that suits the type of out.
-func bindAs[P Primitive](p P, out *tensor.Dense, in []*tensor.Dense, single, double func(P, *tensor.Dense, []*tensor.Dense) Kernel) Kernel {
-	return dense.Pick(out, single, double)(p, out, in)
+// An Opaque operation is known to the compiler only by its kernel.
+type Opaque struct {
+	Name       string
+	Kernel     cpu.Binder
+	Derivative Derivative
 }
 
-// spreading returns the kernel that runs the parts of task on the pool.
-func spreading(parts int, task parallel.Task) Kernel {
-	return func() error {
-		parallel.For(parts, task)
+func (o Opaque) primitive() primitive {
+	return primitive{ir.Operation{Code: ir.Opaque, Name: o.Name}, o.Derivative, o.Kernel}
+}
+
+// Apply returns the node of the operation, which has the type of its operands.
+func (o Opaque) Apply(shape []int, operands ...*Node) *Node {
+	return apply(o.primitive(), shape, operands...)
+}
+
+// Source returns the node of an operation without operands, in the graph, type and shape of like.
+func (o Opaque) Source(like *Node) *Node {
+	return insert(like.Graph(), o.primitive(), like.Dtype(), like.Shape(), nil)
+}
+
+// A Composite is a named function that is made of primitives.
+type Composite struct {
+	Name string
+	// Axes and Numbers are its attributes, for a back end that knows it by name.
+	Axes    []int
+	Numbers []float64
+	// Kernel, if set, computes it on the CPU in place of the primitives.
+	Kernel cpu.Binder
+	// Derivative, if set, is faster or more accurate than that of the primitives. Its rules get the decomposition as a last operand.
+	Derivative Derivative
+}
+
+// Apply returns the node of the composite. decompose builds its value from the operands, and from no other node.
+func (c Composite) Apply(decompose func() *Node, operands ...*Node) *Node {
+	if failed := Mismatch(c.Name, operands...); failed != nil {
+		return failed
+	}
+	g, count := operands[0].Graph(), len(operands)
+	built := len(g.AllNodes())
+	body := decompose()
+	for _, n := range g.AllNodes()[built:] {
+		if a, ok := n.Op().(*adapter); ok {
+			a.inner = true
+		}
+	}
+	derivative := func(i int) Rule {
+		switch {
+		case c.Derivative != nil && i < count:
+			return c.Derivative(i)
+		case c.Derivative == nil && i == count:
+			return passOn
+		}
 		return nil
 	}
+	o := ir.Operation{Code: ir.Composite, Name: c.Name, Axes: c.Axes, Numbers: c.Numbers, Index: ir.NoKernel}
+	return apply(primitive{o, derivative, c.Kernel}, ShapeOf(body), append(operands[:count:count], body)...)
 }
+
+func passOn(_ []*Node, _, grad *Node) *Node { return grad }

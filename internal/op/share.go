@@ -5,16 +5,27 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ir"
 )
+
+// Ranks are the processes that share a run. It is an interface so that a program without them does not link their library.
+type Ranks interface {
+	Rank() int
+	Size() int
+	// Span is this rank's stretch of n items.
+	Span(n int) (from, to int)
+	// Sum replaces each tensor by its sum over the ranks.
+	Sum(tensors ...*tensor.Dense) error
+}
 
 // A Share is attached to a graph, and says that its formula sees only one rank's rows of a batch.
 type Share struct {
 	From, To, Of int
 	Draws        *Draws // nil outside MPI
 	// Ranks is set from where the formula sees all rows again, and a costly operation may split its work among them.
-	Ranks *mpi.Group
+	Ranks Ranks
 
 	drawn int
 }
@@ -50,10 +61,13 @@ func (s *Share) Noise(shape tensor.Shape, draw func(tensor.Shape) *Node) *Node {
 }
 
 // SumOver adds x up over the ranks. If each rank's loss is a part of the whole, its gradient is summed likewise.
-func SumOver(ranks *mpi.Group, x *Node) *Node { return Apply(summing{ranks}, x) }
+func SumOver(ranks Ranks, x *Node) *Node {
+	rule := func(_ []*Node, _, grad *Node) *Node { return SumOver(ranks, grad) }
+	return Opaque{"SumOverRanks", summing{ranks}, First(rule)}.Apply(ShapeOf(x), x)
+}
 
 // GatherRows joins the rows that the ranks have made, each for its Span of so many.
-func GatherRows(ranks *mpi.Group, x *Node, rows int) *Node {
+func GatherRows(ranks Ranks, x *Node, rows int) *Node {
 	if failed := FirstFailed(x); failed != nil {
 		return failed
 	}
@@ -63,21 +77,12 @@ func GatherRows(ranks *mpi.Group, x *Node, rows int) *Node {
 		return Fail(x, fmt.Errorf("a rank turns %d rows into the shape %v; under MPI each row of noise must give one sample", to-from, whole))
 	}
 	whole[0] = rows
-	own := LayoutOf(whole)
-	own.Shape[0], own.Offset = to-from, from*own.Strides[0]
-	return SumOver(ranks, Place(x, own, whole))
+	return SumOver(ranks, Place(x, ir.Contiguous(whole).Slice(0, from, to-from, 1), whole))
 }
 
-type summing struct{ ranks *mpi.Group }
+type summing struct{ ranks Ranks }
 
-func (summing) String() string                                { return "SumOverRanks" }
-func (summing) Shape(in []tensor.Shape) (tensor.Shape, error) { return in[0], nil }
-
-func (p summing) Derivative(int) Rule {
-	return func(_ []*Node, _, grad *Node) *Node { return Apply(p, grad) }
-}
-
-func (p summing) Bind(out *tensor.Dense, in []*tensor.Dense) Kernel {
+func (p summing) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return func() error {
 		dense.Copy(out, in[0])
 		return p.ranks.Sum(out)

@@ -3,12 +3,17 @@ package op
 import (
 	"cmp"
 	"slices"
+
+	"github.com/reef/reef/internal/ir"
 )
 
-// Operands returns the operands of n, in order.
+// Operands returns the operands of n, in order. The caller must not change them.
 func Operands(n *Node) (operands []*Node) {
 	if n.Op() == nil {
 		return nil
+	}
+	if a := adapterOf(n); a != nil {
+		return a.operands
 	}
 	for each := n.Graph().From(n.ID()); each != nil && each.Next(); {
 		operands = append(operands, each.Node().(*Node))
@@ -17,16 +22,27 @@ func Operands(n *Node) (operands []*Node) {
 }
 
 // Order returns roots and all that they depend on, in the order of building: operands first.
-func Order(roots ...*Node) (order []*Node) {
+func Order(roots ...*Node) []*Node { return OrderBy(Operands, roots...) }
+
+// OrderBy is Order along some of the operands.
+func OrderBy(operands func(*Node) []*Node, roots ...*Node) (order []*Node) {
 	seen := map[*Node]bool{}
 	for pending := slices.Clone(roots); len(pending) > 0; {
 		n := pending[len(pending)-1]
 		if pending = pending[:len(pending)-1]; !seen[n] {
 			seen[n] = true
 			order = append(order, n)
-			pending = append(pending, Operands(n)...)
+			pending = append(pending, operands(n)...)
 		}
 	}
 	slices.SortFunc(order, func(a, b *Node) int { return cmp.Compare(a.ID(), b.ID()) })
 	return order
+}
+
+// Arguments is Operands without the decomposition of a composite.
+func Arguments(n *Node) []*Node {
+	if a := adapterOf(n); a != nil && a.Code == ir.Composite {
+		return a.operands[:len(a.operands)-1]
+	}
+	return Operands(n)
 }

@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 )
@@ -19,19 +20,20 @@ func Foreign(n *op.Node, operands []*op.Node, training bool) *op.Node {
 			return op.Fail(n, err)
 		}
 	}
+	f := foreign{n}
+	opaque := op.Opaque{Name: f.String(), Kernel: f, Derivative: f.derivative}
 	if len(operands) == 0 {
-		return op.Source(n.Graph(), n.Dtype(), foreign{n})
+		return opaque.Source(n)
 	}
-	return op.Apply(foreign{n}, operands...)
+	return opaque.Apply(n.Shape(), operands...)
 }
 
 type foreign struct{ original *op.Node }
 
-func (f foreign) String() string                             { return f.original.Op().String() }
-func (f foreign) Shape([]tensor.Shape) (tensor.Shape, error) { return f.original.Shape(), nil }
+func (f foreign) String() string { return f.original.Op().String() }
 
 // Bind calls the operation's own Do, on copies, because some overwrite their operands. It allocates.
-func (f foreign) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
+func (f foreign) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return func() error {
 		copies := make([]gorgonia.Value, len(in))
 		for i, t := range in {
@@ -53,8 +55,8 @@ func (f foreign) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
 	}
 }
 
-// Derivative is the operation's own SymDiff.
-func (f foreign) Derivative(i int) op.Rule {
+// derivative is the operation's own SymDiff.
+func (f foreign) derivative(i int) op.Rule {
 	rule, ok := f.original.Op().(gorgonia.SDOp)
 	if ok && !append(rule.DiffWRT(len(op.Operands(f.original))), make([]bool, i+1)...)[i] {
 		return nil

@@ -38,19 +38,118 @@ func avx2ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int, 
 func avx2FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx2MapBlockAdd0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockAdd1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockAdd2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGate0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGate1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMaximum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMinimum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGreater1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGreater2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockEqual1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockEqual2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
 func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Walks6F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx2Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
+func avx2Walks4F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
 func avx2Strips3F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Walks3F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx2Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
+func avx2Walks2F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
 func avx2Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx2Walks1F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx2PackF32(dst *float32, b *float32, gap int, bStride int, depth int, panels int)
@@ -116,6 +215,12 @@ func avx2AffineF32(dst []float32, x []float32, a float32, b float32)
 func avx2AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
+func avx2MulAddF32(dst []float32, x []float32, y []float32, z []float32)
+
+//go:noescape
+func avx2ChooseF32(dst []float32, x []float32, y []float32, z []float32)
+
+//go:noescape
 func avx2AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
 
 //go:noescape
@@ -173,19 +278,118 @@ func avx2ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int, 
 func avx2FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx2MapBlockAdd0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockAdd1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockAdd2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockSub2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMul2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockDiv2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGate0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGate1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMaximum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockMinimum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGreater1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockGreater2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockEqual1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MapBlockEqual2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
 func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Walks6F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx2Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
+func avx2Walks4F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
 func avx2Strips3F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Walks3F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx2Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
+func avx2Walks2F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
 func avx2Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx2Walks1F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx2PackF64(dst *float64, b *float64, gap int, bStride int, depth int, panels int)
@@ -254,6 +458,12 @@ func avx2AffineF64(dst []float64, x []float64, a float64, b float64)
 func avx2AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
+func avx2MulAddF64(dst []float64, x []float64, y []float64, z []float64)
+
+//go:noescape
+func avx2ChooseF64(dst []float64, x []float64, y []float64, z []float64)
+
+//go:noescape
 func avx2AddSquareF64(sum []float64, x []float64, centre float64, weight float64)
 
 //go:noescape
@@ -289,13 +499,46 @@ func avx2F32(k *kernels[float32]) {
 	k.rowMaxima = avx2RowMaximaF32
 	k.scaleRows = avx2ScaleRowsF32
 	k.fillRows = avx2FillRowsF32
+	k.mapBlocks[Add][0] = avx2MapBlockAdd0F32
+	k.mapBlocks[Add][1] = avx2MapBlockAdd1F32
+	k.mapBlocks[Add][2] = avx2MapBlockAdd2F32
+	k.mapBlocks[Sub][0] = avx2MapBlockSub0F32
+	k.mapBlocks[Sub][1] = avx2MapBlockSub1F32
+	k.mapBlocks[Sub][2] = avx2MapBlockSub2F32
+	k.mapBlocks[Mul][0] = avx2MapBlockMul0F32
+	k.mapBlocks[Mul][1] = avx2MapBlockMul1F32
+	k.mapBlocks[Mul][2] = avx2MapBlockMul2F32
+	k.mapBlocks[Div][0] = avx2MapBlockDiv0F32
+	k.mapBlocks[Div][1] = avx2MapBlockDiv1F32
+	k.mapBlocks[Div][2] = avx2MapBlockDiv2F32
+	k.mapBlocks[Gate][0] = avx2MapBlockGate0F32
+	k.mapBlocks[Gate][1] = avx2MapBlockGate1F32
+	k.mapBlocks[Maximum][2] = avx2MapBlockMaximum2F32
+	k.mapBlocks[Minimum][2] = avx2MapBlockMinimum2F32
+	k.mapBlocks[Greater][1] = avx2MapBlockGreater1F32
+	k.mapBlocks[Greater][2] = avx2MapBlockGreater2F32
+	k.mapBlocks[Equal][1] = avx2MapBlockEqual1F32
+	k.mapBlocks[Equal][2] = avx2MapBlockEqual2F32
+	k.mulAddBlocks[0] = avx2MulAddBlock0F32
+	k.selectBlocks[0] = avx2SelectBlock0F32
+	k.mulAddBlocks[2] = avx2MulAddBlock2F32
+	k.selectBlocks[2] = avx2SelectBlock2F32
+	k.mulAddBlocks[4] = avx2MulAddBlock4F32
+	k.selectBlocks[4] = avx2SelectBlock4F32
+	k.mulAddBlocks[6] = avx2MulAddBlock6F32
+	k.selectBlocks[6] = avx2SelectBlock6F32
 	k.tileRows = 6
 	k.tileCols = 16
 	k.strips[6] = avx2Strips6F32
+	k.walks[6] = avx2Walks6F32
 	k.strips[4] = avx2Strips4F32
+	k.walks[4] = avx2Walks4F32
 	k.strips[3] = avx2Strips3F32
+	k.walks[3] = avx2Walks3F32
 	k.strips[2] = avx2Strips2F32
+	k.walks[2] = avx2Walks2F32
 	k.strips[1] = avx2Strips1F32
+	k.walks[1] = avx2Walks1F32
 	k.pack = avx2PackF32
 	k.square = 8
 	k.transpose = avx2TransposeF32
@@ -318,6 +561,8 @@ func avx2F32(k *kernels[float32]) {
 	k.fill = avx2FillF32
 	k.affine = avx2AffineF32
 	k.addScaled = avx2AddScaledF32
+	k.mulAdd = avx2MulAddF32
+	k.choose = avx2ChooseF32
 	k.addSquare = avx2AddSquareF32
 	k.distances = avx2DistancesF32
 	k.addExps[0] = avx2AddExps0F32
@@ -340,13 +585,46 @@ func avx2F64(k *kernels[float64]) {
 	k.rowMaxima = avx2RowMaximaF64
 	k.scaleRows = avx2ScaleRowsF64
 	k.fillRows = avx2FillRowsF64
+	k.mapBlocks[Add][0] = avx2MapBlockAdd0F64
+	k.mapBlocks[Add][1] = avx2MapBlockAdd1F64
+	k.mapBlocks[Add][2] = avx2MapBlockAdd2F64
+	k.mapBlocks[Sub][0] = avx2MapBlockSub0F64
+	k.mapBlocks[Sub][1] = avx2MapBlockSub1F64
+	k.mapBlocks[Sub][2] = avx2MapBlockSub2F64
+	k.mapBlocks[Mul][0] = avx2MapBlockMul0F64
+	k.mapBlocks[Mul][1] = avx2MapBlockMul1F64
+	k.mapBlocks[Mul][2] = avx2MapBlockMul2F64
+	k.mapBlocks[Div][0] = avx2MapBlockDiv0F64
+	k.mapBlocks[Div][1] = avx2MapBlockDiv1F64
+	k.mapBlocks[Div][2] = avx2MapBlockDiv2F64
+	k.mapBlocks[Gate][0] = avx2MapBlockGate0F64
+	k.mapBlocks[Gate][1] = avx2MapBlockGate1F64
+	k.mapBlocks[Maximum][2] = avx2MapBlockMaximum2F64
+	k.mapBlocks[Minimum][2] = avx2MapBlockMinimum2F64
+	k.mapBlocks[Greater][1] = avx2MapBlockGreater1F64
+	k.mapBlocks[Greater][2] = avx2MapBlockGreater2F64
+	k.mapBlocks[Equal][1] = avx2MapBlockEqual1F64
+	k.mapBlocks[Equal][2] = avx2MapBlockEqual2F64
+	k.mulAddBlocks[0] = avx2MulAddBlock0F64
+	k.selectBlocks[0] = avx2SelectBlock0F64
+	k.mulAddBlocks[2] = avx2MulAddBlock2F64
+	k.selectBlocks[2] = avx2SelectBlock2F64
+	k.mulAddBlocks[4] = avx2MulAddBlock4F64
+	k.selectBlocks[4] = avx2SelectBlock4F64
+	k.mulAddBlocks[6] = avx2MulAddBlock6F64
+	k.selectBlocks[6] = avx2SelectBlock6F64
 	k.tileRows = 6
 	k.tileCols = 8
 	k.strips[6] = avx2Strips6F64
+	k.walks[6] = avx2Walks6F64
 	k.strips[4] = avx2Strips4F64
+	k.walks[4] = avx2Walks4F64
 	k.strips[3] = avx2Strips3F64
+	k.walks[3] = avx2Walks3F64
 	k.strips[2] = avx2Strips2F64
+	k.walks[2] = avx2Walks2F64
 	k.strips[1] = avx2Strips1F64
+	k.walks[1] = avx2Walks1F64
 	k.pack = avx2PackF64
 	k.square = 4
 	k.transpose = avx2TransposeF64
@@ -370,6 +648,8 @@ func avx2F64(k *kernels[float64]) {
 	k.fill = avx2FillF64
 	k.affine = avx2AffineF64
 	k.addScaled = avx2AddScaledF64
+	k.mulAdd = avx2MulAddF64
+	k.choose = avx2ChooseF64
 	k.addSquare = avx2AddSquareF64
 	k.distances = avx2DistancesF64
 	k.addExps[0] = avx2AddExps0F64

@@ -981,21 +981,3006 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2MapBlockAdd0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y0
+	VMOVUPS 64(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y0
+	VMOVUPS 96(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockAdd1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockAdd2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y0
+	VMOVUPS 64(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y0
+	VMOVUPS 96(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y0
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y0
+	VMOVUPS 64(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y0
+	VMOVUPS 96(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y0
+	VMOVUPS 64(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y0
+	VMOVUPS 96(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGate0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGate0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y0
+	VMOVUPS 64(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y0
+	VMOVUPS 96(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y0
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y0
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGate1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGate1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMaximum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMaximum2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*4)
+	VMOVUPS   32(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(SI)(R10*4)
+	VMOVUPS   96(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(SI)(R10*4)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*4)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMAXPS       Y0, Y1, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMinimum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMinimum2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*4)
+	VMOVUPS   32(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(SI)(R10*4)
+	VMOVUPS   96(AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(SI)(R10*4)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*4)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMINPS       Y0, Y1, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGreater1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGreater1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VCMPPS       $0x1e, Y1, Y0, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGreater2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGreater2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VCMPPS  $0x1e, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VCMPPS  $0x1e, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VCMPPS  $0x1e, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VCMPPS  $0x1e, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VCMPPS  $0x1e, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VCMPPS       $0x1e, Y0, Y1, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockEqual1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockEqual1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(DX)(R10*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(DX)(R10*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Y1
+	VCMPPS  $0x00, Y1, Y0, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockEqual2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockEqual2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Y1
+	VCMPPS  $0x00, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS 32(AX)(R10*4), Y1
+	VCMPPS  $0x00, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Y1
+	VCMPPS  $0x00, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*4)
+	VMOVUPS 96(AX)(R10*4), Y1
+	VCMPPS  $0x00, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*4)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Y1
+	VCMPPS  $0x00, Y0, Y1, Y1
+	VANDPS  avx2F32_3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*4)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y1, Y1
+	VCMPPS       $0x00, Y0, Y1, Y0
+	VANDPS       avx2F32_3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*4), R10
+	TESTQ        $0x00000008, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000004, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000002, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R10
+
+past10:
+	TESTQ  $0x00000001, R9
+	JZ     past11
+	VMOVSS X0, (R10)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000020, R11
+	JL   past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Y0
+	VMOVUPS     (DX)(R12*4), Y1
+	VMOVUPS     (SI)(R12*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, (R8)(R12*4)
+	VMOVUPS     32(AX)(R12*4), Y0
+	VMOVUPS     32(DX)(R12*4), Y1
+	VMOVUPS     32(SI)(R12*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, 32(R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Y0
+	VMOVUPS     64(DX)(R12*4), Y1
+	VMOVUPS     64(SI)(R12*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, 64(R8)(R12*4)
+	VMOVUPS     96(AX)(R12*4), Y0
+	VMOVUPS     96(DX)(R12*4), Y1
+	VMOVUPS     96(SI)(R12*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, 96(R8)(R12*4)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Y0
+	VMOVUPS     (DX)(R12*4), Y1
+	VMOVUPS     (SI)(R12*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, (R8)(R12*4)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R12*4), Y0, Y1
+	VMASKMOVPS   (DX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y0, Y2, Y1
+	VMOVUPS      Y1, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000020, R11
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Y0
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (R8)(R12*4)
+	VMOVUPS   32(AX)(R12*4), Y0
+	VMOVUPS   32(DX)(R12*4), Y1
+	VMOVUPS   32(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 32(R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Y0
+	VMOVUPS   64(DX)(R12*4), Y1
+	VMOVUPS   64(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 64(R8)(R12*4)
+	VMOVUPS   96(AX)(R12*4), Y0
+	VMOVUPS   96(DX)(R12*4), Y1
+	VMOVUPS   96(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 96(R8)(R12*4)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Y0
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (R8)(R12*4)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(R12*4), Y0, Y1
+	VMASKMOVPS   (DX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y0
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Y1
+	VMOVUPS     (SI)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (R8)(R12*4)
+	VMOVUPS     32(AX)(R12*4), Y1
+	VMOVUPS     32(SI)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, 32(R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Y1
+	VMOVUPS     64(SI)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, 64(R8)(R12*4)
+	VMOVUPS     96(AX)(R12*4), Y1
+	VMOVUPS     96(SI)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, 96(R8)(R12*4)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Y1
+	VMOVUPS     (SI)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (R8)(R12*4)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, (R8)(R12*4)
+	VMOVUPS   32(AX)(R12*4), Y1
+	VMOVUPS   32(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 32(R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Y1
+	VMOVUPS   64(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 64(R8)(R12*4)
+	VMOVUPS   96(AX)(R12*4), Y1
+	VMOVUPS   96(SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 96(R8)(R12*4)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, (R8)(R12*4)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y1
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock4F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (SI), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Y1
+	VMOVUPS     (DX)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (R8)(R12*4)
+	VMOVUPS     32(AX)(R12*4), Y1
+	VMOVUPS     32(DX)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, 32(R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Y1
+	VMOVUPS     64(DX)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, 64(R8)(R12*4)
+	VMOVUPS     96(AX)(R12*4), Y1
+	VMOVUPS     96(DX)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, 96(R8)(R12*4)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Y1
+	VMOVUPS     (DX)(R12*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (R8)(R12*4)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R12*4), Y1, Y2
+	VMASKMOVPS   (DX)(R12*4), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock4F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (SI), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Y1
+	VMOVUPS   (DX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (R8)(R12*4)
+	VMOVUPS   32(AX)(R12*4), Y1
+	VMOVUPS   32(DX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 32(R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Y1
+	VMOVUPS   64(DX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 64(R8)(R12*4)
+	VMOVUPS   96(AX)(R12*4), Y1
+	VMOVUPS   96(DX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 96(R8)(R12*4)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Y1
+	VMOVUPS   (DX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (R8)(R12*4)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     avx2RampF32<>+0(SB), Y1, Y1
+	VMASKMOVPS   (AX)(R12*4), Y1, Y2
+	VMASKMOVPS   (DX)(R12*4), Y1, Y1
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock6F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, (R8)(R12*4)
+	VMOVUPS     32(AX)(R12*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, 32(R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, 64(R8)(R12*4)
+	VMOVUPS     96(AX)(R12*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, 96(R8)(R12*4)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y2, (R8)(R12*4)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (AX)(R12*4), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock6F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (R8)(R12*4)
+	VMOVUPS   32(AX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 32(R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 64(R8)(R12*4)
+	VMOVUPS   96(AX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 96(R8)(R12*4)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (R8)(R12*4)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (AX)(R12*4), Y2, Y2
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*4), R12
+	TESTQ        $0x00000008, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000004, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000002, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R12
+
+past10:
+	TESTQ  $0x00000001, R11
+	JZ     past11
+	VMOVSS X0, (R12)
+
+past11:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
 // func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips6F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000010, R9
 	JL   past1
@@ -1003,7 +3988,7 @@ strip:
 again2:
 	CMPQ       depth+80(FP), $0x60
 	JLE        past3
-	MOVQ       AX, R11
+	MOVQ       DX, R11
 	IMUL3Q     $0x06, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
@@ -1027,7 +4012,7 @@ again2:
 	ADDQ       SI, R10
 
 past3:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
 	VXORPS     Y0, Y0, Y0
@@ -1053,7 +4038,7 @@ past3:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	PREFETCHT0 63(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000004, R12
@@ -1080,8 +4065,8 @@ again5:
 	VBROADCASTSS (R11)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (R11), Y14
@@ -1102,8 +4087,8 @@ again5:
 	VBROADCASTSS (R11)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (R11), Y14
@@ -1124,8 +4109,8 @@ again5:
 	VBROADCASTSS (R11)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSS (R11), Y14
@@ -1146,8 +4131,8 @@ again5:
 	VBROADCASTSS (R11)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000004, R12
 	JGE          again5
 
@@ -1177,8 +4162,8 @@ again7:
 	VBROADCASTSS (R11)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R12
 	JGE          again7
 
@@ -1199,7 +4184,7 @@ past6:
 	VMULPS       Y12, Y11, Y11
 	CMPB         add+92(FP), $0x00
 	JE           past8
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VMOVUPS      (R10), Y12
@@ -1233,7 +4218,7 @@ past6:
 	VADDPS       Y12, Y11, Y11
 
 past8:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Y0, (R10)
@@ -1253,10 +4238,10 @@ past8:
 	ADDQ    R11, R10
 	VMOVUPS Y10, (R10)
 	VMOVUPS Y11, 32(R10)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000010, R9
 	JGE     again2
 
@@ -1268,7 +4253,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VXORPS       Y1, Y1, Y1
@@ -1294,7 +4279,7 @@ past1:
 	JL           past10
 
 again11:
-	VMASKMOVPS   (CX), Y0, Y7
+	VMASKMOVPS   (BX), Y0, Y7
 	VBROADCASTSS (R10), Y8
 	VFMADD231PS  Y7, Y8, Y1
 	VBROADCASTSS (R10)(SI*1), Y8
@@ -1307,8 +4292,8 @@ again11:
 	VFMADD231PS  Y7, Y8, Y5
 	VBROADCASTSS (R10)(R8*1), Y8
 	VFMADD231PS  Y7, Y8, Y6
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -1323,32 +4308,32 @@ past10:
 	VMULPS       Y7, Y6, Y6
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
-	VMASKMOVPS   (CX), Y0, Y7
+	VMASKMOVPS   (BX), Y0, Y7
 	VADDPS       Y7, Y1, Y1
-	ADDQ         R10, CX
-	VMASKMOVPS   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPS   (BX), Y0, Y7
 	VADDPS       Y7, Y2, Y2
-	ADDQ         R10, CX
-	VMASKMOVPS   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPS   (BX), Y0, Y7
 	VADDPS       Y7, Y3, Y3
-	ADDQ         R10, CX
-	VMASKMOVPS   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPS   (BX), Y0, Y7
 	VADDPS       Y7, Y4, Y4
-	ADDQ         R10, CX
-	VMASKMOVPS   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPS   (BX), Y0, Y7
 	VADDPS       Y7, Y5, Y5
-	ADDQ         R10, CX
-	VMASKMOVPS   (CX), Y0, Y0
+	ADDQ         R10, BX
+	VMASKMOVPS   (BX), Y0, Y0
 	VADDPS       Y0, Y6, Y6
 
 past12:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past13
 	VMOVUPS Y0, (R10)
@@ -1373,9 +4358,9 @@ past15:
 	VMOVSS X0, (R10)
 
 past16:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past17
 	VMOVUPS Y0, (R10)
@@ -1400,9 +4385,9 @@ past19:
 	VMOVSS X0, (R10)
 
 past20:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past21
 	VMOVUPS Y0, (R10)
@@ -1427,9 +4412,9 @@ past23:
 	VMOVSS X0, (R10)
 
 past24:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past25
 	VMOVUPS Y0, (R10)
@@ -1454,9 +4439,9 @@ past27:
 	VMOVSS X0, (R10)
 
 past28:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y5, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past29
 	VMOVUPS Y0, (R10)
@@ -1481,31 +4466,31 @@ past31:
 	VMOVSS X0, (R10)
 
 past32:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y6, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000008, R9
 	JZ      past33
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past33:
 	TESTQ        $0x00000004, R9
 	JZ           past34
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past34:
 	TESTQ    $0x00000002, R9
 	JZ       past35
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past35:
 	TESTQ  $0x00000001, R9
 	JZ     past36
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past36:
 	JMP next
@@ -1515,7 +4500,7 @@ past9:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VXORPS       Y1, Y1, Y1
@@ -1547,8 +4532,8 @@ past9:
 	JL           past37
 
 again38:
-	VMOVUPS      (CX), Y13
-	VMASKMOVPS   32(CX), Y0, Y14
+	VMOVUPS      (BX), Y13
+	VMASKMOVPS   32(BX), Y0, Y14
 	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
@@ -1567,8 +4552,8 @@ again38:
 	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y11
 	VFMADD231PS  Y14, Y15, Y12
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again38
 
@@ -1589,45 +4574,45 @@ past37:
 	VMULPS       Y13, Y12, Y12
 	CMPB         add+92(FP), $0x00
 	JE           past39
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
-	VMOVUPS      (CX), Y13
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y13
+	VMASKMOVPS   32(BX), Y0, Y13
 	VADDPS       Y13, Y2, Y2
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y13
+	VMASKMOVPS   32(BX), Y0, Y13
 	VADDPS       Y13, Y4, Y4
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y13
+	VMASKMOVPS   32(BX), Y0, Y13
 	VADDPS       Y13, Y6, Y6
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y7, Y7
-	VMASKMOVPS   32(CX), Y0, Y13
+	VMASKMOVPS   32(BX), Y0, Y13
 	VADDPS       Y13, Y8, Y8
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y9, Y9
-	VMASKMOVPS   32(CX), Y0, Y13
+	VMASKMOVPS   32(BX), Y0, Y13
 	VADDPS       Y13, Y10, Y10
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPS       Y13, Y11, Y11
-	VMASKMOVPS   32(CX), Y0, Y0
+	VMASKMOVPS   32(BX), Y0, Y0
 	VADDPS       Y0, Y12, Y12
 
 past39:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past40
 	VMOVUPS Y0, (R10)
@@ -1652,10 +4637,10 @@ past42:
 	VMOVSS X0, (R10)
 
 past43:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past44
 	VMOVUPS Y0, (R10)
@@ -1680,10 +4665,10 @@ past46:
 	VMOVSS X0, (R10)
 
 past47:
-	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past48
 	VMOVUPS Y0, (R10)
@@ -1708,10 +4693,10 @@ past50:
 	VMOVSS X0, (R10)
 
 past51:
-	ADDQ    CX, AX
-	VMOVUPS Y7, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y7, (DX)
 	VMOVUPS Y8, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past52
 	VMOVUPS Y0, (R10)
@@ -1736,10 +4721,10 @@ past54:
 	VMOVSS X0, (R10)
 
 past55:
-	ADDQ    CX, AX
-	VMOVUPS Y9, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y9, (DX)
 	VMOVUPS Y10, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
 	JZ      past56
 	VMOVUPS Y0, (R10)
@@ -1764,44 +4749,849 @@ past58:
 	VMOVSS X0, (R10)
 
 past59:
-	ADDQ    CX, AX
-	VMOVUPS Y11, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y11, (DX)
 	VMOVUPS Y12, Y0
-	LEAQ    32(AX), AX
+	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, R9
 	JZ      past60
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past60:
 	TESTQ        $0x00000004, R9
 	JZ           past61
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past61:
 	TESTQ    $0x00000002, R9
 	JZ       past62
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past62:
 	TESTQ  $0x00000001, R9
 	JZ     past63
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past63:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks6F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks6F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000004, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R9)(DX*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R9)(DX*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R9)(DX*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R9)(DX*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000004, R11
+	JGE          again4
+
+past3:
+	ADDQ $0x00000004, R11
+	SUBQ $0x00000001, R11
+	JL   past5
+
+again6:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R9)(DX*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again6
+
+past5:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+80(FP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	CMPB         add+84(FP), $0x00
+	JE           past7
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(R8), Y12
+	VADDPS       Y12, Y11, Y11
+
+past7:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y10, (R8)
+	VMOVUPS Y11, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past8
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past9
+
+again10:
+	VMASKMOVPS   (CX), Y0, Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R8)(DX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS (R8)(DX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R8)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS (R8)(DX*4), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (R8)(SI*1), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Y7
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	CMPB         add+84(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	ADDQ         R8, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+past11:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past12
+	VMOVUPS Y0, (R8)
+
+past12:
+	TESTQ        $0x00000004, DI
+	JZ           past13
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past13:
+	TESTQ    $0x00000002, DI
+	JZ       past14
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past14:
+	TESTQ  $0x00000001, DI
+	JZ     past15
+	VMOVSS X0, (R8)
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past16
+	VMOVUPS Y0, (R8)
+
+past16:
+	TESTQ        $0x00000004, DI
+	JZ           past17
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past17:
+	TESTQ    $0x00000002, DI
+	JZ       past18
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past18:
+	TESTQ  $0x00000001, DI
+	JZ     past19
+	VMOVSS X0, (R8)
+
+past19:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past20
+	VMOVUPS Y0, (R8)
+
+past20:
+	TESTQ        $0x00000004, DI
+	JZ           past21
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past21:
+	TESTQ    $0x00000002, DI
+	JZ       past22
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past22:
+	TESTQ  $0x00000001, DI
+	JZ     past23
+	VMOVSS X0, (R8)
+
+past23:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past24
+	VMOVUPS Y0, (R8)
+
+past24:
+	TESTQ        $0x00000004, DI
+	JZ           past25
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past25:
+	TESTQ    $0x00000002, DI
+	JZ       past26
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past26:
+	TESTQ  $0x00000001, DI
+	JZ     past27
+	VMOVSS X0, (R8)
+
+past27:
+	ADDQ    CX, AX
+	VMOVUPS Y5, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past28
+	VMOVUPS Y0, (R8)
+
+past28:
+	TESTQ        $0x00000004, DI
+	JZ           past29
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past29:
+	TESTQ    $0x00000002, DI
+	JZ       past30
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past30:
+	TESTQ  $0x00000001, DI
+	JZ     past31
+	VMOVSS X0, (R8)
+
+past31:
+	ADDQ    CX, AX
+	VMOVUPS Y6, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past32
+	VMOVUPS Y0, (AX)
+
+past32:
+	TESTQ        $0x00000004, DI
+	JZ           past33
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past33:
+	TESTQ    $0x00000002, DI
+	JZ       past34
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past34:
+	TESTQ  $0x00000001, DI
+	JZ     past35
+	VMOVSS X0, (AX)
+
+past35:
+	JMP next
+
+past8:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past36
+
+again37:
+	VMOVUPS      (CX), Y13
+	VMASKMOVPS   32(CX), Y0, Y14
+	VBROADCASTSS (R8), Y15
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R8)(DX*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VBROADCASTSS (R8)(DX*2), Y15
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y6
+	VBROADCASTSS (R8)(BX*1), Y15
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R8)(DX*4), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VBROADCASTSS (R8)(SI*1), Y15
+	VFMADD231PS  Y13, Y15, Y11
+	VFMADD231PS  Y14, Y15, Y12
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again37
+
+past36:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Y13
+	VMULPS       Y13, Y1, Y1
+	VMULPS       Y13, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VMULPS       Y13, Y4, Y4
+	VMULPS       Y13, Y5, Y5
+	VMULPS       Y13, Y6, Y6
+	VMULPS       Y13, Y7, Y7
+	VMULPS       Y13, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y13, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VMULPS       Y13, Y12, Y12
+	CMPB         add+84(FP), $0x00
+	JE           past38
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y4, Y4
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y6, Y6
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y7, Y7
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y8, Y8
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y9, Y9
+	VMASKMOVPS   32(CX), Y0, Y13
+	VADDPS       Y13, Y10, Y10
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPS       Y13, Y11, Y11
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y12, Y12
+
+past38:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past39
+	VMOVUPS Y0, (R8)
+
+past39:
+	TESTQ        $0x00000004, DI
+	JZ           past40
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past40:
+	TESTQ    $0x00000002, DI
+	JZ       past41
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past41:
+	TESTQ  $0x00000001, DI
+	JZ     past42
+	VMOVSS X0, (R8)
+
+past42:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past43
+	VMOVUPS Y0, (R8)
+
+past43:
+	TESTQ        $0x00000004, DI
+	JZ           past44
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past44:
+	TESTQ    $0x00000002, DI
+	JZ       past45
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past45:
+	TESTQ  $0x00000001, DI
+	JZ     past46
+	VMOVSS X0, (R8)
+
+past46:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past47
+	VMOVUPS Y0, (R8)
+
+past47:
+	TESTQ        $0x00000004, DI
+	JZ           past48
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past48:
+	TESTQ    $0x00000002, DI
+	JZ       past49
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past49:
+	TESTQ  $0x00000001, DI
+	JZ     past50
+	VMOVSS X0, (R8)
+
+past50:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past51
+	VMOVUPS Y0, (R8)
+
+past51:
+	TESTQ        $0x00000004, DI
+	JZ           past52
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past52:
+	TESTQ    $0x00000002, DI
+	JZ       past53
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past53:
+	TESTQ  $0x00000001, DI
+	JZ     past54
+	VMOVSS X0, (R8)
+
+past54:
+	ADDQ    CX, AX
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000008, DI
+	JZ      past55
+	VMOVUPS Y0, (R8)
+
+past55:
+	TESTQ        $0x00000004, DI
+	JZ           past56
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past56:
+	TESTQ    $0x00000002, DI
+	JZ       past57
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+
+past57:
+	TESTQ  $0x00000001, DI
+	JZ     past58
+	VMOVSS X0, (R8)
+
+past58:
+	ADDQ    CX, AX
+	VMOVUPS Y11, (AX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, DI
+	JZ      past59
+	VMOVUPS Y0, (AX)
+
+past59:
+	TESTQ        $0x00000004, DI
+	JZ           past60
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past60:
+	TESTQ    $0x00000002, DI
+	JZ       past61
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past61:
+	TESTQ  $0x00000001, DI
+	JZ     past62
+	VMOVSS X0, (AX)
+
+past62:
+next:
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -1809,23 +5599,23 @@ next:
 // func avx2Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips4F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R8
 	SUBQ $0x00000010, R8
 	JL   past1
 
 again2:
-	MOVQ       AX, R9
+	MOVQ       DX, R9
 	MOVQ       cStride+24(FP), R10
 	SHLQ       $0x02, R10
 	VXORPS     Y0, Y0, Y0
@@ -1843,7 +5633,7 @@ again2:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	PREFETCHT0 63(R9)
-	MOVQ       CX, R9
+	MOVQ       BX, R9
 	MOVQ       a+8(FP), R10
 	MOVQ       depth+80(FP), R11
 	SUBQ       $0x00000001, R11
@@ -1864,8 +5654,8 @@ again4:
 	VBROADCASTSS (R10)(DI*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         DX, R10
-	ADDQ         BX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, R9
 	SUBQ         $0x00000001, R11
 	JGE          again4
 
@@ -1882,7 +5672,7 @@ past3:
 	VMULPS       Y8, Y7, Y7
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VMOVUPS      (R9), Y8
@@ -1906,7 +5696,7 @@ past3:
 	VADDPS       Y8, Y7, Y7
 
 past5:
-	MOVQ    AX, R9
+	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x02, R10
 	VMOVUPS Y0, (R9)
@@ -1920,10 +5710,10 @@ past5:
 	ADDQ    R10, R9
 	VMOVUPS Y6, (R9)
 	VMOVUPS Y7, 32(R9)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, CX
+	ADDQ    R9, BX
 	SUBQ    $0x00000010, R8
 	JGE     again2
 
@@ -1935,7 +5725,7 @@ past1:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Y1, Y1, Y1
@@ -1955,7 +5745,7 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPS   (CX), Y0, Y5
+	VMASKMOVPS   (BX), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (R9)(SI*1), Y6
@@ -1964,8 +5754,8 @@ again8:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R9)(DI*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again8
 
@@ -1978,26 +5768,26 @@ past7:
 	VMULPS       Y5, Y4, Y4
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
-	VMASKMOVPS   (CX), Y0, Y5
+	VMASKMOVPS   (BX), Y0, Y5
 	VADDPS       Y5, Y1, Y1
-	ADDQ         R9, CX
-	VMASKMOVPS   (CX), Y0, Y5
+	ADDQ         R9, BX
+	VMASKMOVPS   (BX), Y0, Y5
 	VADDPS       Y5, Y2, Y2
-	ADDQ         R9, CX
-	VMASKMOVPS   (CX), Y0, Y5
+	ADDQ         R9, BX
+	VMASKMOVPS   (BX), Y0, Y5
 	VADDPS       Y5, Y3, Y3
-	ADDQ         R9, CX
-	VMASKMOVPS   (CX), Y0, Y0
+	ADDQ         R9, BX
+	VMASKMOVPS   (BX), Y0, Y0
 	VADDPS       Y0, Y4, Y4
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past10
 	VMOVUPS Y0, (R9)
@@ -2022,9 +5812,9 @@ past12:
 	VMOVSS X0, (R9)
 
 past13:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past14
 	VMOVUPS Y0, (R9)
@@ -2049,9 +5839,9 @@ past16:
 	VMOVSS X0, (R9)
 
 past17:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past18
 	VMOVUPS Y0, (R9)
@@ -2076,31 +5866,31 @@ past20:
 	VMOVSS X0, (R9)
 
 past21:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000008, R8
 	JZ      past22
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past22:
 	TESTQ        $0x00000004, R8
 	JZ           past23
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past23:
 	TESTQ    $0x00000002, R8
 	JZ       past24
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past24:
 	TESTQ  $0x00000001, R8
 	JZ     past25
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past25:
 	JMP next
@@ -2110,7 +5900,7 @@ past6:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Y1, Y1, Y1
@@ -2134,8 +5924,8 @@ past6:
 	JL           past26
 
 again27:
-	VMOVUPS      (CX), Y9
-	VMASKMOVPS   32(CX), Y0, Y10
+	VMOVUPS      (BX), Y9
+	VMASKMOVPS   32(BX), Y0, Y10
 	VBROADCASTSS (R9), Y11
 	VFMADD231PS  Y9, Y11, Y1
 	VFMADD231PS  Y10, Y11, Y2
@@ -2148,8 +5938,8 @@ again27:
 	VBROADCASTSS (R9)(DI*1), Y11
 	VFMADD231PS  Y9, Y11, Y7
 	VFMADD231PS  Y10, Y11, Y8
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again27
 
@@ -2166,35 +5956,35 @@ past26:
 	VMULPS       Y9, Y8, Y8
 	CMPB         add+92(FP), $0x00
 	JE           past28
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
-	VMOVUPS      (CX), Y9
+	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y9
+	VMASKMOVPS   32(BX), Y0, Y9
 	VADDPS       Y9, Y2, Y2
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y9
+	VMASKMOVPS   32(BX), Y0, Y9
 	VADDPS       Y9, Y4, Y4
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y9
+	VMASKMOVPS   32(BX), Y0, Y9
 	VADDPS       Y9, Y6, Y6
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y7, Y7
-	VMASKMOVPS   32(CX), Y0, Y0
+	VMASKMOVPS   32(BX), Y0, Y0
 	VADDPS       Y0, Y8, Y8
 
 past28:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past29
 	VMOVUPS Y0, (R9)
@@ -2219,10 +6009,10 @@ past31:
 	VMOVSS X0, (R9)
 
 past32:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past33
 	VMOVUPS Y0, (R9)
@@ -2247,10 +6037,10 @@ past35:
 	VMOVSS X0, (R9)
 
 past36:
-	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
 	JZ      past37
 	VMOVUPS Y0, (R9)
@@ -2275,44 +6065,557 @@ past39:
 	VMOVSS X0, (R9)
 
 past40:
+	ADDQ    BX, DX
+	VMOVUPS Y7, (DX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000008, R8
+	JZ      past41
+	VMOVUPS Y0, (DX)
+
+past41:
+	TESTQ        $0x00000004, R8
+	JZ           past42
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past42:
+	TESTQ    $0x00000002, R8
+	JZ       past43
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DX
+
+past43:
+	TESTQ  $0x00000001, R8
+	JZ     past44
+	VMOVSS X0, (DX)
+
+past44:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks4F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks4F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), SI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VBROADCASTSS (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R8)(DX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(DX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(DI), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(DI), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(DI), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(DI), Y8
+	VADDPS       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000010, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, SI
+	JZ           next
+	CMPQ         SI, $0x08
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y5
+	VBROADCASTSS (DI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DI)(DX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (DI)(DX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         DI, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         DI, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	ADDQ         DI, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past10
+	VMOVUPS Y0, (DI)
+
+past10:
+	TESTQ        $0x00000004, SI
+	JZ           past11
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past11:
+	TESTQ    $0x00000002, SI
+	JZ       past12
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past12:
+	TESTQ  $0x00000001, SI
+	JZ     past13
+	VMOVSS X0, (DI)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past14
+	VMOVUPS Y0, (DI)
+
+past14:
+	TESTQ        $0x00000004, SI
+	JZ           past15
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past15:
+	TESTQ    $0x00000002, SI
+	JZ       past16
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past16:
+	TESTQ  $0x00000001, SI
+	JZ     past17
+	VMOVSS X0, (DI)
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past18
+	VMOVUPS Y0, (DI)
+
+past18:
+	TESTQ        $0x00000004, SI
+	JZ           past19
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past19:
+	TESTQ    $0x00000002, SI
+	JZ       past20
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past20:
+	TESTQ  $0x00000001, SI
+	JZ     past21
+	VMOVSS X0, (DI)
+
+past21:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, SI
+	JZ      past22
+	VMOVUPS Y0, (AX)
+
+past22:
+	TESTQ        $0x00000004, SI
+	JZ           past23
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past23:
+	TESTQ    $0x00000002, SI
+	JZ       past24
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past24:
+	TESTQ  $0x00000001, SI
+	JZ     past25
+	VMOVSS X0, (AX)
+
+past25:
+	JMP next
+
+past6:
+	SUBQ         $0x08, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past26
+
+again27:
+	VMOVUPS      (CX), Y9
+	VMASKMOVPS   32(CX), Y0, Y10
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y2
+	VBROADCASTSS (DI)(DX*1), Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y4
+	VBROADCASTSS (DI)(DX*2), Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VFMADD231PS  Y10, Y11, Y6
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y9, Y11, Y7
+	VFMADD231PS  Y10, Y11, Y8
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again27
+
+past26:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y9
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	CMPB         add+84(FP), $0x00
+	JE           past28
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y2, Y2
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y4, Y4
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y9
+	VADDPS       Y9, Y6, Y6
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPS       Y9, Y7, Y7
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y8, Y8
+
+past28:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past29
+	VMOVUPS Y0, (DI)
+
+past29:
+	TESTQ        $0x00000004, SI
+	JZ           past30
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past30:
+	TESTQ    $0x00000002, SI
+	JZ       past31
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past31:
+	TESTQ  $0x00000001, SI
+	JZ     past32
+	VMOVSS X0, (DI)
+
+past32:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past33
+	VMOVUPS Y0, (DI)
+
+past33:
+	TESTQ        $0x00000004, SI
+	JZ           past34
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past34:
+	TESTQ    $0x00000002, SI
+	JZ       past35
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past35:
+	TESTQ  $0x00000001, SI
+	JZ     past36
+	VMOVSS X0, (DI)
+
+past36:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000008, SI
+	JZ      past37
+	VMOVUPS Y0, (DI)
+
+past37:
+	TESTQ        $0x00000004, SI
+	JZ           past38
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past38:
+	TESTQ    $0x00000002, SI
+	JZ       past39
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+
+past39:
+	TESTQ  $0x00000001, SI
+	JZ     past40
+	VMOVSS X0, (DI)
+
+past40:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000008, R8
+	TESTQ   $0x00000008, SI
 	JZ      past41
 	VMOVUPS Y0, (AX)
 
 past41:
-	TESTQ        $0x00000004, R8
+	TESTQ        $0x00000004, SI
 	JZ           past42
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past42:
-	TESTQ    $0x00000002, R8
+	TESTQ    $0x00000002, SI
 	JZ       past43
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
 past43:
-	TESTQ  $0x00000001, R8
+	TESTQ  $0x00000001, SI
 	JZ     past44
 	VMOVSS X0, (AX)
 
 past44:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -2320,22 +6623,22 @@ next:
 // func avx2Strips3F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips3F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000010, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x02, R9
 	VXORPS     Y0, Y0, Y0
@@ -2349,7 +6652,7 @@ again2:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	PREFETCHT0 63(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -2367,8 +6670,8 @@ again4:
 	VBROADCASTSS (R9)(SI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -2383,7 +6686,7 @@ past3:
 	VMULPS       Y6, Y5, Y5
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VMOVUPS      (R8), Y6
@@ -2402,7 +6705,7 @@ past3:
 	VADDPS       Y6, Y5, Y5
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
 	VMOVUPS Y0, (R8)
@@ -2413,10 +6716,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
 	VMOVUPS Y5, 32(R8)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x02, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000010, DI
 	JGE     again2
 
@@ -2428,7 +6731,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Y1, Y1, Y1
@@ -2445,15 +6748,15 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPS   (CX), Y0, Y4
+	VMASKMOVPS   (BX), Y0, Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y1
 	VBROADCASTSS (R8)(SI*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (R8)(SI*2), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -2465,23 +6768,23 @@ past7:
 	VMULPS       Y4, Y3, Y3
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
-	VMASKMOVPS   (CX), Y0, Y4
+	VMASKMOVPS   (BX), Y0, Y4
 	VADDPS       Y4, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y4
+	ADDQ         R8, BX
+	VMASKMOVPS   (BX), Y0, Y4
 	VADDPS       Y4, Y2, Y2
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y0
+	ADDQ         R8, BX
+	VMASKMOVPS   (BX), Y0, Y0
 	VADDPS       Y0, Y3, Y3
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past10
 	VMOVUPS Y0, (R8)
@@ -2506,9 +6809,9 @@ past12:
 	VMOVSS X0, (R8)
 
 past13:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past14
 	VMOVUPS Y0, (R8)
@@ -2533,31 +6836,31 @@ past16:
 	VMOVSS X0, (R8)
 
 past17:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000008, DI
 	JZ      past18
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past18:
 	TESTQ        $0x00000004, DI
 	JZ           past19
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past19:
 	TESTQ    $0x00000002, DI
 	JZ       past20
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past20:
 	TESTQ  $0x00000001, DI
 	JZ     past21
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past21:
 	JMP next
@@ -2567,7 +6870,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Y1, Y1, Y1
@@ -2587,8 +6890,8 @@ past6:
 	JL           past22
 
 again23:
-	VMOVUPS      (CX), Y7
-	VMASKMOVPS   32(CX), Y0, Y8
+	VMOVUPS      (BX), Y7
+	VMASKMOVPS   32(BX), Y0, Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y7, Y9, Y1
 	VFMADD231PS  Y8, Y9, Y2
@@ -2598,8 +6901,8 @@ again23:
 	VBROADCASTSS (R8)(SI*2), Y9
 	VFMADD231PS  Y7, Y9, Y5
 	VFMADD231PS  Y8, Y9, Y6
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again23
 
@@ -2614,30 +6917,30 @@ past22:
 	VMULPS       Y7, Y6, Y6
 	CMPB         add+92(FP), $0x00
 	JE           past24
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
-	VMOVUPS      (CX), Y7
+	VMOVUPS      (BX), Y7
 	VADDPS       Y7, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y7
+	VMASKMOVPS   32(BX), Y0, Y7
 	VADDPS       Y7, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y7
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y7
 	VADDPS       Y7, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y7
+	VMASKMOVPS   32(BX), Y0, Y7
 	VADDPS       Y7, Y4, Y4
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y7
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y7
 	VADDPS       Y7, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y0
+	VMASKMOVPS   32(BX), Y0, Y0
 	VADDPS       Y0, Y6, Y6
 
 past24:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past25
 	VMOVUPS Y0, (R8)
@@ -2662,10 +6965,10 @@ past27:
 	VMOVSS X0, (R8)
 
 past28:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past29
 	VMOVUPS Y0, (R8)
@@ -2690,44 +6993,461 @@ past31:
 	VMOVSS X0, (R8)
 
 past32:
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000008, DI
+	JZ      past33
+	VMOVUPS Y0, (DX)
+
+past33:
+	TESTQ        $0x00000004, DI
+	JZ           past34
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past34:
+	TESTQ    $0x00000002, DI
+	JZ       past35
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DX
+
+past35:
+	TESTQ  $0x00000001, DI
+	JZ     past36
+	VMOVSS X0, (DX)
+
+past36:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x03, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x03, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks3F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks3F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000010, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	VBROADCASTSS (DI), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(DX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (DI)(DX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(SI), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(SI), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(SI), Y6
+	VADDPS       Y6, Y5, Y5
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, BX
+	JZ           next
+	CMPQ         BX, $0x08
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(DX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI)(DX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMASKMOVPS   (CX), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         SI, CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         SI, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y3, Y3
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past10
+	VMOVUPS Y0, (SI)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (SI)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past14
+	VMOVUPS Y0, (SI)
+
+past14:
+	TESTQ        $0x00000004, BX
+	JZ           past15
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past15:
+	TESTQ    $0x00000002, BX
+	JZ       past16
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past16:
+	TESTQ  $0x00000001, BX
+	JZ     past17
+	VMOVSS X0, (SI)
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, BX
+	JZ      past18
+	VMOVUPS Y0, (AX)
+
+past18:
+	TESTQ        $0x00000004, BX
+	JZ           past19
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past19:
+	TESTQ    $0x00000002, BX
+	JZ       past20
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past20:
+	TESTQ  $0x00000001, BX
+	JZ     past21
+	VMOVSS X0, (AX)
+
+past21:
+	JMP next
+
+past6:
+	SUBQ         $0x08, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past22
+
+again23:
+	VMOVUPS      (CX), Y7
+	VMASKMOVPS   32(CX), Y0, Y8
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (SI)(DX*1), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(DX*2), Y9
+	VFMADD231PS  Y7, Y9, Y5
+	VFMADD231PS  Y8, Y9, Y6
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again23
+
+past22:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y7
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	CMPB         add+84(FP), $0x00
+	JE           past24
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+past24:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past25
+	VMOVUPS Y0, (SI)
+
+past25:
+	TESTQ        $0x00000004, BX
+	JZ           past26
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past26:
+	TESTQ    $0x00000002, BX
+	JZ       past27
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past27:
+	TESTQ  $0x00000001, BX
+	JZ     past28
+	VMOVSS X0, (SI)
+
+past28:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past29
+	VMOVUPS Y0, (SI)
+
+past29:
+	TESTQ        $0x00000004, BX
+	JZ           past30
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past30:
+	TESTQ    $0x00000002, BX
+	JZ       past31
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past31:
+	TESTQ  $0x00000001, BX
+	JZ     past32
+	VMOVSS X0, (SI)
+
+past32:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000008, DI
+	TESTQ   $0x00000008, BX
 	JZ      past33
 	VMOVUPS Y0, (AX)
 
 past33:
-	TESTQ        $0x00000004, DI
+	TESTQ        $0x00000004, BX
 	JZ           past34
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past34:
-	TESTQ    $0x00000002, DI
+	TESTQ    $0x00000002, BX
 	JZ       past35
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
 past35:
-	TESTQ  $0x00000001, DI
+	TESTQ  $0x00000001, BX
 	JZ     past36
 	VMOVSS X0, (AX)
 
 past36:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -2735,22 +7455,22 @@ next:
 // func avx2Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips2F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000010, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x02, R9
 	VXORPS     Y0, Y0, Y0
@@ -2760,7 +7480,7 @@ again2:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	PREFETCHT0 63(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -2775,8 +7495,8 @@ again4:
 	VBROADCASTSS (R9)(SI*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -2789,7 +7509,7 @@ past3:
 	VMULPS       Y4, Y3, Y3
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VMOVUPS      (R8), Y4
@@ -2803,7 +7523,7 @@ past3:
 	VADDPS       Y4, Y3, Y3
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
 	VMOVUPS Y0, (R8)
@@ -2811,10 +7531,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x02, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000010, DI
 	JGE     again2
 
@@ -2826,7 +7546,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Y1, Y1, Y1
@@ -2840,13 +7560,13 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPS   (CX), Y0, Y3
+	VMASKMOVPS   (BX), Y0, Y3
 	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (R8)(SI*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -2857,20 +7577,20 @@ past7:
 	VMULPS       Y3, Y2, Y2
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
-	VMASKMOVPS   (CX), Y0, Y3
+	VMASKMOVPS   (BX), Y0, Y3
 	VADDPS       Y3, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y0
+	ADDQ         R8, BX
+	VMASKMOVPS   (BX), Y0, Y0
 	VADDPS       Y0, Y2, Y2
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past10
 	VMOVUPS Y0, (R8)
@@ -2895,31 +7615,31 @@ past12:
 	VMOVSS X0, (R8)
 
 past13:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000008, DI
 	JZ      past14
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past14:
 	TESTQ        $0x00000004, DI
 	JZ           past15
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past15:
 	TESTQ    $0x00000002, DI
 	JZ       past16
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past16:
 	TESTQ  $0x00000001, DI
 	JZ     past17
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past17:
 	JMP next
@@ -2929,7 +7649,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Y1, Y1, Y1
@@ -2945,16 +7665,16 @@ past6:
 	JL           past18
 
 again19:
-	VMOVUPS      (CX), Y5
-	VMASKMOVPS   32(CX), Y0, Y6
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   32(BX), Y0, Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y5, Y7, Y1
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS (R8)(SI*1), Y7
 	VFMADD231PS  Y5, Y7, Y3
 	VFMADD231PS  Y6, Y7, Y4
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again19
 
@@ -2967,25 +7687,25 @@ past18:
 	VMULPS       Y5, Y4, Y4
 	CMPB         add+92(FP), $0x00
 	JE           past20
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
-	VMOVUPS      (CX), Y5
+	VMOVUPS      (BX), Y5
 	VADDPS       Y5, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y5
+	VMASKMOVPS   32(BX), Y0, Y5
 	VADDPS       Y5, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y5
 	VADDPS       Y5, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y0
+	VMASKMOVPS   32(BX), Y0, Y0
 	VADDPS       Y0, Y4, Y4
 
 past20:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
 	JZ      past21
 	VMOVUPS Y0, (R8)
@@ -3010,44 +7730,366 @@ past23:
 	VMOVSS X0, (R8)
 
 past24:
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000008, DI
+	JZ      past25
+	VMOVUPS Y0, (DX)
+
+past25:
+	TESTQ        $0x00000004, DI
+	JZ           past26
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past26:
+	TESTQ    $0x00000002, DI
+	JZ       past27
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DX
+
+past27:
+	TESTQ  $0x00000001, DI
+	JZ     past28
+	VMOVSS X0, (DX)
+
+past28:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks2F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks2F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000010, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSS (DI), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DI)(DX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(SI), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(SI), Y4
+	VADDPS       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, BX
+	JZ           next
+	CMPQ         BX, $0x08
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI)(DX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMASKMOVPS   (CX), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	ADDQ         SI, CX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past10
+	VMOVUPS Y0, (SI)
+
+past10:
+	TESTQ        $0x00000004, BX
+	JZ           past11
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past11:
+	TESTQ    $0x00000002, BX
+	JZ       past12
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past12:
+	TESTQ  $0x00000001, BX
+	JZ     past13
+	VMOVSS X0, (SI)
+
+past13:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, BX
+	JZ      past14
+	VMOVUPS Y0, (AX)
+
+past14:
+	TESTQ        $0x00000004, BX
+	JZ           past15
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past15:
+	TESTQ    $0x00000002, BX
+	JZ       past16
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past16:
+	TESTQ  $0x00000001, BX
+	JZ     past17
+	VMOVSS X0, (AX)
+
+past17:
+	JMP next
+
+past6:
+	SUBQ         $0x08, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past18
+
+again19:
+	VMOVUPS      (CX), Y5
+	VMASKMOVPS   32(CX), Y0, Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI)(DX*1), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y6, Y7, Y4
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again19
+
+past18:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPB         add+84(FP), $0x00
+	JE           past20
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (CX), Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   32(CX), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   32(CX), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+past20:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000008, BX
+	JZ      past21
+	VMOVUPS Y0, (SI)
+
+past21:
+	TESTQ        $0x00000004, BX
+	JZ           past22
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past22:
+	TESTQ    $0x00000002, BX
+	JZ       past23
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+
+past23:
+	TESTQ  $0x00000001, BX
+	JZ     past24
+	VMOVSS X0, (SI)
+
+past24:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000008, DI
+	TESTQ   $0x00000008, BX
 	JZ      past25
 	VMOVUPS Y0, (AX)
 
 past25:
-	TESTQ        $0x00000004, DI
+	TESTQ        $0x00000004, BX
 	JZ           past26
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past26:
-	TESTQ    $0x00000002, DI
+	TESTQ    $0x00000002, BX
 	JZ       past27
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
 past27:
-	TESTQ  $0x00000001, DI
+	TESTQ  $0x00000001, BX
 	JZ     past28
 	VMOVSS X0, (AX)
 
 past28:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -3055,28 +8097,28 @@ next:
 // func avx2Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips1F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
-	MOVQ aRow+32(FP), AX
+	MOVQ aStep+40(FP), AX
 	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
+	MOVQ aRow+32(FP), DX
+	SHLQ $0x02, DX
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), SI
 	SUBQ $0x00000010, SI
 	JL   past1
 
 again2:
-	MOVQ       AX, DI
+	MOVQ       DX, DI
 	MOVQ       cStride+24(FP), R8
 	SHLQ       $0x02, R8
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	PREFETCHT0 63(DI)
-	MOVQ       CX, DI
+	MOVQ       BX, DI
 	MOVQ       a+8(FP), R8
 	MOVQ       depth+80(FP), R9
 	SUBQ       $0x00000001, R9
@@ -3088,8 +8130,8 @@ again4:
 	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DX, R8
-	ADDQ         BX, DI
+	ADDQ         AX, R8
+	ADDQ         CX, DI
 	SUBQ         $0x00000001, R9
 	JGE          again4
 
@@ -3100,7 +8142,7 @@ past3:
 	VMULPS       Y2, Y1, Y1
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VMOVUPS      (DI), Y2
@@ -3109,15 +8151,15 @@ past3:
 	VADDPS       Y2, Y1, Y1
 
 past5:
-	MOVQ    AX, DI
+	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x02, R8
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, CX
+	ADDQ    DI, BX
 	SUBQ    $0x00000010, SI
 	JGE     again2
 
@@ -3129,7 +8171,7 @@ past1:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VXORPS       Y1, Y1, Y1
@@ -3140,11 +8182,11 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (BX), Y0, Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again8
 
@@ -3154,39 +8196,39 @@ past7:
 	VMULPS       Y2, Y1, Y1
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
-	VMASKMOVPS   (CX), Y0, Y0
+	VMASKMOVPS   (BX), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000008, SI
 	JZ      past10
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past10:
 	TESTQ        $0x00000004, SI
 	JZ           past11
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past11:
 	TESTQ    $0x00000002, SI
 	JZ       past12
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DX
 
 past12:
 	TESTQ  $0x00000001, SI
 	JZ     past13
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DX)
 
 past13:
 	JMP next
@@ -3196,7 +8238,7 @@ past6:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VXORPS       Y1, Y1, Y1
@@ -3208,13 +8250,13 @@ past6:
 	JL           past14
 
 again15:
-	VMOVUPS      (CX), Y3
-	VMASKMOVPS   32(CX), Y0, Y4
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   32(BX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y3, Y5, Y1
 	VFMADD231PS  Y4, Y5, Y2
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again15
 
@@ -3225,54 +8267,281 @@ past14:
 	VMULPS       Y3, Y2, Y2
 	CMPB         add+92(FP), $0x00
 	JE           past16
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
+	VMOVUPS      (BX), Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   32(BX), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+past16:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000008, SI
+	JZ      past17
+	VMOVUPS Y0, (DX)
+
+past17:
+	TESTQ        $0x00000004, SI
+	JZ           past18
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past18:
+	TESTQ    $0x00000002, SI
+	JZ       past19
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DX
+
+past19:
+	TESTQ  $0x00000001, SI
+	JZ     past20
+	VMOVSS X0, (DX)
+
+past20:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks1F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks1F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), AX
+	SHLQ $0x02, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DX
+	SUBQ $0x00000010, DX
+	JL   past1
+
+again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (BX), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(BX), Y2
+	VADDPS       Y2, Y1, Y1
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, CX
+	SUBQ    $0x00000010, DX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DX
+	JZ           next
+	CMPQ         DX, $0x08
+	JG           past6
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past7
+
+again8:
+	VMASKMOVPS   (CX), Y0, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSS alpha+80(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000008, DX
+	JZ      past10
+	VMOVUPS Y0, (AX)
+
+past10:
+	TESTQ        $0x00000004, DX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000002, DX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past12:
+	TESTQ  $0x00000001, DX
+	JZ     past13
+	VMOVSS X0, (AX)
+
+past13:
+	JMP next
+
+past6:
+	SUBQ         $0x08, DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past14
+
+again15:
+	VMOVUPS      (CX), Y3
+	VMASKMOVPS   32(CX), Y0, Y4
+	VBROADCASTSS (BX), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again15
+
+past14:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSS alpha+80(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPB         add+84(FP), $0x00
+	JE           past16
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
 	VMOVUPS      (CX), Y3
 	VADDPS       Y3, Y1, Y1
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y2, Y2
 
 past16:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000008, SI
+	TESTQ   $0x00000008, DX
 	JZ      past17
 	VMOVUPS Y0, (AX)
 
 past17:
-	TESTQ        $0x00000004, SI
+	TESTQ        $0x00000004, DX
 	JZ           past18
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past18:
-	TESTQ    $0x00000002, SI
+	TESTQ    $0x00000002, DX
 	JZ       past19
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
 past19:
-	TESTQ  $0x00000001, SI
+	TESTQ  $0x00000001, DX
 	JZ     past20
 	VMOVSS X0, (AX)
 
 past20:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -6052,6 +11321,178 @@ past7:
 
 past8:
 	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2MulAddF32(dst []float32, x []float32, y []float32, z []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddF32(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     32(CX)(DI*4), Y1
+	VMOVUPS     (DX)(DI*4), Y2
+	VMOVUPS     32(DX)(DI*4), Y3
+	VMOVUPS     (BX)(DI*4), Y4
+	VMOVUPS     32(BX)(DI*4), Y5
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y4, Y2, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y5, Y3, Y1
+	VMOVUPS     Y0, (AX)(DI*4)
+	VMOVUPS     Y1, 32(AX)(DI*4)
+	ADDQ        $0x00000010, DI
+	SUBQ        $0x00000010, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     (DX)(DI*4), Y1
+	VMOVUPS     (BX)(DI*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*4)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMASKMOVPS   (BX)(DI*4), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD213PS  Y0, Y2, Y1
+	VMOVUPS      Y1, Y0
+	LEAQ         (AX)(DI*4), AX
+	TESTQ        $0x00000008, SI
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000004, SI
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, SI
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, SI
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2ChooseF32(dst []float32, x []float32, y []float32, z []float32)
+// Requires: AVX, AVX2
+TEXT ·avx2ChooseF32(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	VMOVUPS   (CX)(DI*4), Y0
+	VMOVUPS   32(CX)(DI*4), Y1
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   32(DX)(DI*4), Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VMOVUPS   32(BX)(DI*4), Y5
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS Y0, Y2, Y4, Y0
+	VBLENDVPS Y1, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	ADDQ      $0x00000010, DI
+	SUBQ      $0x00000010, SI
+	JGE       again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(DI*4), Y0
+	VMOVUPS   (DX)(DI*4), Y1
+	VMOVUPS   (BX)(DI*4), Y2
+	VCMPPS    $0x1e, avx2F32_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x00000008, DI
+	SUBQ      $0x00000008, SI
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMASKMOVPS   (BX)(DI*4), Y0, Y0
+	VCMPPS       $0x1e, avx2F32_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(DI*4), AX
+	TESTQ        $0x00000008, SI
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000004, SI
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, SI
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, SI
 	JZ     past9
 	VMOVSS X0, (AX)
 
@@ -8952,21 +14393,2838 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2MapBlockAdd0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000010, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y0
+	VMOVUPS 32(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y0
+	VMOVUPS 64(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y0
+	VMOVUPS 96(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R10*8), Y0, Y1
+	VMASKMOVPD   (DX)(R10*8), Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockAdd1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockAdd2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockAdd2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000010, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y0
+	VMOVUPS 32(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y0
+	VMOVUPS 64(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y0
+	VMOVUPS 96(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R10*8), Y0, Y1
+	VMASKMOVPD   (DX)(R10*8), Y0, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockSub2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockSub2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000010, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y0
+	VMOVUPS 32(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y0
+	VMOVUPS 64(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y0
+	VMOVUPS 96(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R10*8), Y0, Y1
+	VMASKMOVPD   (DX)(R10*8), Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMul2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMul2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000010, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y0
+	VMOVUPS 32(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y0
+	VMOVUPS 64(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y0
+	VMOVUPS 96(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R10*8), Y0, Y1
+	VMASKMOVPD   (DX)(R10*8), Y0, Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockDiv2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockDiv2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGate0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGate0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000010, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y0
+	VMOVUPS 32(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y0
+	VMOVUPS 64(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y0
+	VMOVUPS 96(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y0
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R10*8), Y0, Y1
+	VMASKMOVPD   (DX)(R10*8), Y0, Y0
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGate1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGate1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMaximum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMaximum2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*8)
+	VMOVUPS   32(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(SI)(R10*8)
+	VMOVUPS   96(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(SI)(R10*8)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*8)
+	ADDQ      $0x00000004, R10
+	SUBQ      $0x00000004, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMAXPD       Y0, Y1, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockMinimum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockMinimum2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*8)
+	VMOVUPS   32(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(SI)(R10*8)
+	VMOVUPS   96(AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(SI)(R10*8)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(R10*8)
+	ADDQ      $0x00000004, R10
+	SUBQ      $0x00000004, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMINPD       Y0, Y1, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGreater1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGreater1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x1e, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VCMPPD       $0x1e, Y1, Y0, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockGreater2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockGreater2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VCMPPD  $0x1e, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VCMPPD  $0x1e, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VCMPPD  $0x1e, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VCMPPD  $0x1e, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VCMPPD  $0x1e, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VCMPPD       $0x1e, Y0, Y1, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockEqual1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockEqual1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(DX)(R10*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(DX)(R10*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Y1
+	VCMPPD  $0x00, Y1, Y0, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (DX)(R10*8), Y1, Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MapBlockEqual2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2MapBlockEqual2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000010, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Y1
+	VCMPPD  $0x00, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS 32(AX)(R10*8), Y1
+	VCMPPD  $0x00, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 32(SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Y1
+	VCMPPD  $0x00, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 64(SI)(R10*8)
+	VMOVUPS 96(AX)(R10*8), Y1
+	VCMPPD  $0x00, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, 96(SI)(R10*8)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000004, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Y1
+	VCMPPD  $0x00, Y0, Y1, Y1
+	VANDPD  avx2F64_3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (SI)(R10*8)
+	ADDQ    $0x00000004, R10
+	SUBQ    $0x00000004, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000004, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R10*8), Y1, Y1
+	VCMPPD       $0x00, Y0, Y1, Y0
+	VANDPD       avx2F64_3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI)(R10*8), R10
+	TESTQ        $0x00000004, R9
+	JZ           past8
+	VMOVUPS      Y0, (R10)
+
+past8:
+	TESTQ        $0x00000002, R9
+	JZ           past9
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R10
+
+past9:
+	TESTQ    $0x00000001, R9
+	JZ       past10
+	VMOVSD   X0, (R10)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000010, R11
+	JL   past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Y0
+	VMOVUPS     (DX)(R12*8), Y1
+	VMOVUPS     (SI)(R12*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, (R8)(R12*8)
+	VMOVUPS     32(AX)(R12*8), Y0
+	VMOVUPS     32(DX)(R12*8), Y1
+	VMOVUPS     32(SI)(R12*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, 32(R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Y0
+	VMOVUPS     64(DX)(R12*8), Y1
+	VMOVUPS     64(SI)(R12*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, 64(R8)(R12*8)
+	VMOVUPS     96(AX)(R12*8), Y0
+	VMOVUPS     96(DX)(R12*8), Y1
+	VMOVUPS     96(SI)(R12*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, 96(R8)(R12*8)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Y0
+	VMOVUPS     (DX)(R12*8), Y1
+	VMOVUPS     (SI)(R12*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, (R8)(R12*8)
+	ADDQ        $0x00000004, R12
+	SUBQ        $0x00000004, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R12*8), Y0, Y1
+	VMASKMOVPD   (DX)(R12*8), Y0, Y2
+	VMASKMOVPD   (SI)(R12*8), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD213PD  Y0, Y2, Y1
+	VMOVUPS      Y1, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000010, R11
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Y0
+	VMOVUPS   (DX)(R12*8), Y1
+	VMOVUPS   (SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (R8)(R12*8)
+	VMOVUPS   32(AX)(R12*8), Y0
+	VMOVUPS   32(DX)(R12*8), Y1
+	VMOVUPS   32(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 32(R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Y0
+	VMOVUPS   64(DX)(R12*8), Y1
+	VMOVUPS   64(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 64(R8)(R12*8)
+	VMOVUPS   96(AX)(R12*8), Y0
+	VMOVUPS   96(DX)(R12*8), Y1
+	VMOVUPS   96(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 96(R8)(R12*8)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Y0
+	VMOVUPS   (DX)(R12*8), Y1
+	VMOVUPS   (SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (R8)(R12*8)
+	ADDQ      $0x00000004, R12
+	SUBQ      $0x00000004, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (AX)(R12*8), Y0, Y1
+	VMASKMOVPD   (DX)(R12*8), Y0, Y2
+	VMASKMOVPD   (SI)(R12*8), Y0, Y0
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Y1
+	VMOVUPS     (SI)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, (R8)(R12*8)
+	VMOVUPS     32(AX)(R12*8), Y1
+	VMOVUPS     32(SI)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, 32(R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Y1
+	VMOVUPS     64(SI)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, 64(R8)(R12*8)
+	VMOVUPS     96(AX)(R12*8), Y1
+	VMOVUPS     96(SI)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, 96(R8)(R12*8)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Y1
+	VMOVUPS     (SI)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPS     Y1, (R8)(R12*8)
+	ADDQ        $0x00000004, R12
+	SUBQ        $0x00000004, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R12*8), Y1, Y2
+	VMASKMOVPD   (SI)(R12*8), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Y1
+	VMOVUPS   (SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, (R8)(R12*8)
+	VMOVUPS   32(AX)(R12*8), Y1
+	VMOVUPS   32(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 32(R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Y1
+	VMOVUPS   64(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 64(R8)(R12*8)
+	VMOVUPS   96(AX)(R12*8), Y1
+	VMOVUPS   96(SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, 96(R8)(R12*8)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Y1
+	VMOVUPS   (SI)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, (R8)(R12*8)
+	ADDQ      $0x00000004, R12
+	SUBQ      $0x00000004, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R12*8), Y1, Y2
+	VMASKMOVPD   (SI)(R12*8), Y1, Y1
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock4F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (SI), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Y1
+	VMOVUPS     (DX)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y0, Y2, Y1
+	VMOVUPS     Y1, (R8)(R12*8)
+	VMOVUPS     32(AX)(R12*8), Y1
+	VMOVUPS     32(DX)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y0, Y2, Y1
+	VMOVUPS     Y1, 32(R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Y1
+	VMOVUPS     64(DX)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y0, Y2, Y1
+	VMOVUPS     Y1, 64(R8)(R12*8)
+	VMOVUPS     96(AX)(R12*8), Y1
+	VMOVUPS     96(DX)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y0, Y2, Y1
+	VMOVUPS     Y1, 96(R8)(R12*8)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Y1
+	VMOVUPS     (DX)(R12*8), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y0, Y2, Y1
+	VMOVUPS     Y1, (R8)(R12*8)
+	ADDQ        $0x00000004, R12
+	SUBQ        $0x00000004, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R12*8), Y1, Y2
+	VMASKMOVPD   (DX)(R12*8), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  Y0, Y1, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock4F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (SI), Y0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Y1
+	VMOVUPS   (DX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (R8)(R12*8)
+	VMOVUPS   32(AX)(R12*8), Y1
+	VMOVUPS   32(DX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 32(R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Y1
+	VMOVUPS   64(DX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 64(R8)(R12*8)
+	VMOVUPS   96(AX)(R12*8), Y1
+	VMOVUPS   96(DX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, 96(R8)(R12*8)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Y1
+	VMOVUPS   (DX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (R8)(R12*8)
+	ADDQ      $0x00000004, R12
+	SUBQ      $0x00000004, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y1, Y1
+	VMASKMOVPD   (AX)(R12*8), Y1, Y2
+	VMASKMOVPD   (DX)(R12*8), Y1, Y1
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddBlock6F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD (SI), Y1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, (R8)(R12*8)
+	VMOVUPS     32(AX)(R12*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, 32(R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, 64(R8)(R12*8)
+	VMOVUPS     96(AX)(R12*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, 96(R8)(R12*8)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y2, (R8)(R12*8)
+	ADDQ        $0x00000004, R12
+	SUBQ        $0x00000004, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (AX)(R12*8), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VMOVUPS      Y2, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx2SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX2
+TEXT ·avx2SelectBlock6F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD (SI), Y1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000010, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (R8)(R12*8)
+	VMOVUPS   32(AX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 32(R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 64(R8)(R12*8)
+	VMOVUPS   96(AX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, 96(R8)(R12*8)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000010, R11
+	SUBQ $0x00000004, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (R8)(R12*8)
+	ADDQ      $0x00000004, R12
+	SUBQ      $0x00000004, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000004, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (AX)(R12*8), Y2, Y2
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R8)(R12*8), R12
+	TESTQ        $0x00000004, R11
+	JZ           past8
+	VMOVUPS      Y0, (R12)
+
+past8:
+	TESTQ        $0x00000002, R11
+	JZ           past9
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R12
+
+past9:
+	TESTQ    $0x00000001, R11
+	JZ       past10
+	VMOVSD   X0, (R12)
+	VMOVHLPS X0, X0, X0
+
+past10:
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
 // func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips6F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000008, R9
 	JL   past1
@@ -8974,7 +17232,7 @@ strip:
 again2:
 	CMPQ       depth+80(FP), $0x60
 	JLE        past3
-	MOVQ       AX, R11
+	MOVQ       DX, R11
 	IMUL3Q     $0x06, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
@@ -9010,7 +17268,7 @@ again2:
 	ADDQ       SI, R10
 
 past3:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
 	VXORPS     Y0, Y0, Y0
@@ -9036,7 +17294,7 @@ past3:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	PREFETCHT0 63(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000004, R12
@@ -9063,8 +17321,8 @@ again5:
 	VBROADCASTSD (R11)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (R11), Y14
@@ -9085,8 +17343,8 @@ again5:
 	VBROADCASTSD (R11)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (R11), Y14
@@ -9107,8 +17365,8 @@ again5:
 	VBROADCASTSD (R11)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Y12
 	VMOVUPS      32(R10), Y13
 	VBROADCASTSD (R11), Y14
@@ -9129,8 +17387,8 @@ again5:
 	VBROADCASTSD (R11)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000004, R12
 	JGE          again5
 
@@ -9160,8 +17418,8 @@ again7:
 	VBROADCASTSD (R11)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R12
 	JGE          again7
 
@@ -9182,7 +17440,7 @@ past6:
 	VMULPD       Y12, Y11, Y11
 	CMPB         add+96(FP), $0x00
 	JE           past8
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R10), Y12
@@ -9216,7 +17474,7 @@ past6:
 	VADDPD       Y12, Y11, Y11
 
 past8:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
 	VMOVUPS Y0, (R10)
@@ -9236,10 +17494,10 @@ past8:
 	ADDQ    R11, R10
 	VMOVUPS Y10, (R10)
 	VMOVUPS Y11, 32(R10)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000008, R9
 	JGE     again2
 
@@ -9251,7 +17509,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VXORPS       Y1, Y1, Y1
@@ -9277,7 +17535,7 @@ past1:
 	JL           past10
 
 again11:
-	VMASKMOVPD   (CX), Y0, Y7
+	VMASKMOVPD   (BX), Y0, Y7
 	VBROADCASTSD (R10), Y8
 	VFMADD231PD  Y7, Y8, Y1
 	VBROADCASTSD (R10)(SI*1), Y8
@@ -9290,8 +17548,8 @@ again11:
 	VFMADD231PD  Y7, Y8, Y5
 	VBROADCASTSD (R10)(R8*1), Y8
 	VFMADD231PD  Y7, Y8, Y6
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -9306,32 +17564,32 @@ past10:
 	VMULPD       Y7, Y6, Y6
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
-	VMASKMOVPD   (CX), Y0, Y7
+	VMASKMOVPD   (BX), Y0, Y7
 	VADDPD       Y7, Y1, Y1
-	ADDQ         R10, CX
-	VMASKMOVPD   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPD   (BX), Y0, Y7
 	VADDPD       Y7, Y2, Y2
-	ADDQ         R10, CX
-	VMASKMOVPD   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPD   (BX), Y0, Y7
 	VADDPD       Y7, Y3, Y3
-	ADDQ         R10, CX
-	VMASKMOVPD   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPD   (BX), Y0, Y7
 	VADDPD       Y7, Y4, Y4
-	ADDQ         R10, CX
-	VMASKMOVPD   (CX), Y0, Y7
+	ADDQ         R10, BX
+	VMASKMOVPD   (BX), Y0, Y7
 	VADDPD       Y7, Y5, Y5
-	ADDQ         R10, CX
-	VMASKMOVPD   (CX), Y0, Y0
+	ADDQ         R10, BX
+	VMASKMOVPD   (BX), Y0, Y0
 	VADDPD       Y0, Y6, Y6
 
 past12:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past13
 	VMOVUPS Y0, (R10)
@@ -9350,9 +17608,9 @@ past14:
 	VMOVHLPS X0, X0, X0
 
 past15:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past16
 	VMOVUPS Y0, (R10)
@@ -9371,9 +17629,9 @@ past17:
 	VMOVHLPS X0, X0, X0
 
 past18:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past19
 	VMOVUPS Y0, (R10)
@@ -9392,9 +17650,9 @@ past20:
 	VMOVHLPS X0, X0, X0
 
 past21:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past22
 	VMOVUPS Y0, (R10)
@@ -9413,9 +17671,9 @@ past23:
 	VMOVHLPS X0, X0, X0
 
 past24:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y5, Y0
-	LEAQ    (AX), R10
+	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past25
 	VMOVUPS Y0, (R10)
@@ -9434,24 +17692,24 @@ past26:
 	VMOVHLPS X0, X0, X0
 
 past27:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y6, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000004, R9
 	JZ      past28
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past28:
 	TESTQ        $0x00000002, R9
 	JZ           past29
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past29:
 	TESTQ    $0x00000001, R9
 	JZ       past30
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past30:
@@ -9462,7 +17720,7 @@ past9:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VXORPS       Y1, Y1, Y1
@@ -9494,8 +17752,8 @@ past9:
 	JL           past31
 
 again32:
-	VMOVUPS      (CX), Y13
-	VMASKMOVPD   32(CX), Y0, Y14
+	VMOVUPS      (BX), Y13
+	VMASKMOVPD   32(BX), Y0, Y14
 	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
@@ -9514,8 +17772,8 @@ again32:
 	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y11
 	VFMADD231PD  Y14, Y15, Y12
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again32
 
@@ -9536,45 +17794,45 @@ past31:
 	VMULPD       Y13, Y12, Y12
 	CMPB         add+96(FP), $0x00
 	JE           past33
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
-	VMOVUPS      (CX), Y13
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y13
+	VMASKMOVPD   32(BX), Y0, Y13
 	VADDPD       Y13, Y2, Y2
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y13
+	VMASKMOVPD   32(BX), Y0, Y13
 	VADDPD       Y13, Y4, Y4
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y13
+	VMASKMOVPD   32(BX), Y0, Y13
 	VADDPD       Y13, Y6, Y6
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y7, Y7
-	VMASKMOVPD   32(CX), Y0, Y13
+	VMASKMOVPD   32(BX), Y0, Y13
 	VADDPD       Y13, Y8, Y8
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y9, Y9
-	VMASKMOVPD   32(CX), Y0, Y13
+	VMASKMOVPD   32(BX), Y0, Y13
 	VADDPD       Y13, Y10, Y10
-	ADDQ         R10, CX
-	VMOVUPS      (CX), Y13
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y13
 	VADDPD       Y13, Y11, Y11
-	VMASKMOVPD   32(CX), Y0, Y0
+	VMASKMOVPD   32(BX), Y0, Y0
 	VADDPD       Y0, Y12, Y12
 
 past33:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past34
 	VMOVUPS Y0, (R10)
@@ -9593,10 +17851,10 @@ past35:
 	VMOVHLPS X0, X0, X0
 
 past36:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past37
 	VMOVUPS Y0, (R10)
@@ -9615,10 +17873,10 @@ past38:
 	VMOVHLPS X0, X0, X0
 
 past39:
-	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past40
 	VMOVUPS Y0, (R10)
@@ -9637,10 +17895,10 @@ past41:
 	VMOVHLPS X0, X0, X0
 
 past42:
-	ADDQ    CX, AX
-	VMOVUPS Y7, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y7, (DX)
 	VMOVUPS Y8, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past43
 	VMOVUPS Y0, (R10)
@@ -9659,10 +17917,10 @@ past44:
 	VMOVHLPS X0, X0, X0
 
 past45:
-	ADDQ    CX, AX
-	VMOVUPS Y9, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y9, (DX)
 	VMOVUPS Y10, Y0
-	LEAQ    32(AX), R10
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past46
 	VMOVUPS Y0, (R10)
@@ -9681,38 +17939,771 @@ past47:
 	VMOVHLPS X0, X0, X0
 
 past48:
-	ADDQ    CX, AX
-	VMOVUPS Y11, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y11, (DX)
 	VMOVUPS Y12, Y0
-	LEAQ    32(AX), AX
+	LEAQ    32(DX), DX
 	TESTQ   $0x00000004, R9
 	JZ      past49
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past49:
 	TESTQ        $0x00000002, R9
 	JZ           past50
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past50:
 	TESTQ    $0x00000001, R9
 	JZ       past51
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past51:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks6F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks6F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000008, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(R8)
+	ADDQ       R9, R8
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000004, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R9)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R9)(DX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R9)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R9)(DX*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R9)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R9)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R9)(DX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R9)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R9)(DX*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R9)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R9)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R9)(DX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R9)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R9)(DX*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R9)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R9)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R9)(DX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R9)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R9)(DX*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R9)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000004, R11
+	JGE          again4
+
+past3:
+	ADDQ $0x00000004, R11
+	SUBQ $0x00000001, R11
+	JL   past5
+
+again6:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R9)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R9)(DX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R9)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R9)(DX*4), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R9)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again6
+
+past5:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+80(FP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	CMPB         add+88(FP), $0x00
+	JE           past7
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(R8), Y12
+	VADDPD       Y12, Y11, Y11
+
+past7:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y10, (R8)
+	VMOVUPS Y11, 32(R8)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000008, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, DI
+	JZ           next
+	CMPQ         DI, $0x04
+	JG           past8
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	PREFETCHT0   31(R8)
+	ADDQ         R9, R8
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   31(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past9
+
+again10:
+	VMASKMOVPD   (CX), Y0, Y7
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (R8)(DX*1), Y8
+	VFMADD231PD  Y7, Y8, Y2
+	VBROADCASTSD (R8)(DX*2), Y8
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R8)(BX*1), Y8
+	VFMADD231PD  Y7, Y8, Y4
+	VBROADCASTSD (R8)(DX*4), Y8
+	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (R8)(SI*1), Y8
+	VFMADD231PD  Y7, Y8, Y6
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Y7
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	CMPB         add+88(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y1, Y1
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y3, Y3
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y7
+	VADDPD       Y7, Y5, Y5
+	ADDQ         R8, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y6, Y6
+
+past11:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past12
+	VMOVUPS Y0, (R8)
+
+past12:
+	TESTQ        $0x00000002, DI
+	JZ           past13
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past13:
+	TESTQ    $0x00000001, DI
+	JZ       past14
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past14:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past15
+	VMOVUPS Y0, (R8)
+
+past15:
+	TESTQ        $0x00000002, DI
+	JZ           past16
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past16:
+	TESTQ    $0x00000001, DI
+	JZ       past17
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past17:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past18
+	VMOVUPS Y0, (R8)
+
+past18:
+	TESTQ        $0x00000002, DI
+	JZ           past19
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past19:
+	TESTQ    $0x00000001, DI
+	JZ       past20
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past20:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past21
+	VMOVUPS Y0, (R8)
+
+past21:
+	TESTQ        $0x00000002, DI
+	JZ           past22
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past22:
+	TESTQ    $0x00000001, DI
+	JZ       past23
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past23:
+	ADDQ    CX, AX
+	VMOVUPS Y5, Y0
+	LEAQ    (AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past24
+	VMOVUPS Y0, (R8)
+
+past24:
+	TESTQ        $0x00000002, DI
+	JZ           past25
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past25:
+	TESTQ    $0x00000001, DI
+	JZ       past26
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past26:
+	ADDQ    CX, AX
+	VMOVUPS Y6, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past27
+	VMOVUPS Y0, (AX)
+
+past27:
+	TESTQ        $0x00000002, DI
+	JZ           past28
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past28:
+	TESTQ    $0x00000001, DI
+	JZ       past29
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past29:
+	JMP next
+
+past8:
+	SUBQ         $0x04, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	PREFETCHT0   63(R8)
+	ADDQ         R9, R8
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	PREFETCHT0   63(R8)
+	MOVQ         a+8(FP), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past30
+
+again31:
+	VMOVUPS      (CX), Y13
+	VMASKMOVPD   32(CX), Y0, Y14
+	VBROADCASTSD (R8), Y15
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R8)(DX*1), Y15
+	VFMADD231PD  Y13, Y15, Y3
+	VFMADD231PD  Y14, Y15, Y4
+	VBROADCASTSD (R8)(DX*2), Y15
+	VFMADD231PD  Y13, Y15, Y5
+	VFMADD231PD  Y14, Y15, Y6
+	VBROADCASTSD (R8)(BX*1), Y15
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R8)(DX*4), Y15
+	VFMADD231PD  Y13, Y15, Y9
+	VFMADD231PD  Y14, Y15, Y10
+	VBROADCASTSD (R8)(SI*1), Y15
+	VFMADD231PD  Y13, Y15, Y11
+	VFMADD231PD  Y14, Y15, Y12
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again31
+
+past30:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Y13
+	VMULPD       Y13, Y1, Y1
+	VMULPD       Y13, Y2, Y2
+	VMULPD       Y13, Y3, Y3
+	VMULPD       Y13, Y4, Y4
+	VMULPD       Y13, Y5, Y5
+	VMULPD       Y13, Y6, Y6
+	VMULPD       Y13, Y7, Y7
+	VMULPD       Y13, Y8, Y8
+	VMULPD       Y13, Y9, Y9
+	VMULPD       Y13, Y10, Y10
+	VMULPD       Y13, Y11, Y11
+	VMULPD       Y13, Y12, Y12
+	CMPB         add+88(FP), $0x00
+	JE           past32
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y2, Y2
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y4, Y4
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y6, Y6
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y7, Y7
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y8, Y8
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y9, Y9
+	VMASKMOVPD   32(CX), Y0, Y13
+	VADDPD       Y13, Y10, Y10
+	ADDQ         R8, CX
+	VMOVUPS      (CX), Y13
+	VADDPD       Y13, Y11, Y11
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y12, Y12
+
+past32:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past33
+	VMOVUPS Y0, (R8)
+
+past33:
+	TESTQ        $0x00000002, DI
+	JZ           past34
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past34:
+	TESTQ    $0x00000001, DI
+	JZ       past35
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past35:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past36
+	VMOVUPS Y0, (R8)
+
+past36:
+	TESTQ        $0x00000002, DI
+	JZ           past37
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past37:
+	TESTQ    $0x00000001, DI
+	JZ       past38
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past38:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past39
+	VMOVUPS Y0, (R8)
+
+past39:
+	TESTQ        $0x00000002, DI
+	JZ           past40
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past40:
+	TESTQ    $0x00000001, DI
+	JZ       past41
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past41:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past42
+	VMOVUPS Y0, (R8)
+
+past42:
+	TESTQ        $0x00000002, DI
+	JZ           past43
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past43:
+	TESTQ    $0x00000001, DI
+	JZ       past44
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past44:
+	ADDQ    CX, AX
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(AX), R8
+	TESTQ   $0x00000004, DI
+	JZ      past45
+	VMOVUPS Y0, (R8)
+
+past45:
+	TESTQ        $0x00000002, DI
+	JZ           past46
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, R8
+
+past46:
+	TESTQ    $0x00000001, DI
+	JZ       past47
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+
+past47:
+	ADDQ    CX, AX
+	VMOVUPS Y11, (AX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past48
+	VMOVUPS Y0, (AX)
+
+past48:
+	TESTQ        $0x00000002, DI
+	JZ           past49
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past49:
+	TESTQ    $0x00000001, DI
+	JZ       past50
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past50:
+next:
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -9720,23 +18711,23 @@ next:
 // func avx2Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips4F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R8
 	SUBQ $0x00000008, R8
 	JL   past1
 
 again2:
-	MOVQ       AX, R9
+	MOVQ       DX, R9
 	MOVQ       cStride+24(FP), R10
 	SHLQ       $0x03, R10
 	VXORPS     Y0, Y0, Y0
@@ -9754,7 +18745,7 @@ again2:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	PREFETCHT0 63(R9)
-	MOVQ       CX, R9
+	MOVQ       BX, R9
 	MOVQ       a+8(FP), R10
 	MOVQ       depth+80(FP), R11
 	SUBQ       $0x00000001, R11
@@ -9775,8 +18766,8 @@ again4:
 	VBROADCASTSD (R10)(DI*1), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DX, R10
-	ADDQ         BX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, R9
 	SUBQ         $0x00000001, R11
 	JGE          again4
 
@@ -9793,7 +18784,7 @@ past3:
 	VMULPD       Y8, Y7, Y7
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VMOVUPS      (R9), Y8
@@ -9817,7 +18808,7 @@ past3:
 	VADDPD       Y8, Y7, Y7
 
 past5:
-	MOVQ    AX, R9
+	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x03, R10
 	VMOVUPS Y0, (R9)
@@ -9831,10 +18822,10 @@ past5:
 	ADDQ    R10, R9
 	VMOVUPS Y6, (R9)
 	VMOVUPS Y7, 32(R9)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, CX
+	ADDQ    R9, BX
 	SUBQ    $0x00000008, R8
 	JGE     again2
 
@@ -9846,7 +18837,7 @@ past1:
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Y1, Y1, Y1
@@ -9866,7 +18857,7 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPD   (CX), Y0, Y5
+	VMASKMOVPD   (BX), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (R9)(SI*1), Y6
@@ -9875,8 +18866,8 @@ again8:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (R9)(DI*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again8
 
@@ -9889,26 +18880,26 @@ past7:
 	VMULPD       Y5, Y4, Y4
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
-	VMASKMOVPD   (CX), Y0, Y5
+	VMASKMOVPD   (BX), Y0, Y5
 	VADDPD       Y5, Y1, Y1
-	ADDQ         R9, CX
-	VMASKMOVPD   (CX), Y0, Y5
+	ADDQ         R9, BX
+	VMASKMOVPD   (BX), Y0, Y5
 	VADDPD       Y5, Y2, Y2
-	ADDQ         R9, CX
-	VMASKMOVPD   (CX), Y0, Y5
+	ADDQ         R9, BX
+	VMASKMOVPD   (BX), Y0, Y5
 	VADDPD       Y5, Y3, Y3
-	ADDQ         R9, CX
-	VMASKMOVPD   (CX), Y0, Y0
+	ADDQ         R9, BX
+	VMASKMOVPD   (BX), Y0, Y0
 	VADDPD       Y0, Y4, Y4
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past10
 	VMOVUPS Y0, (R9)
@@ -9927,9 +18918,9 @@ past11:
 	VMOVHLPS X0, X0, X0
 
 past12:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past13
 	VMOVUPS Y0, (R9)
@@ -9948,9 +18939,9 @@ past14:
 	VMOVHLPS X0, X0, X0
 
 past15:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), R9
+	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past16
 	VMOVUPS Y0, (R9)
@@ -9969,24 +18960,24 @@ past17:
 	VMOVHLPS X0, X0, X0
 
 past18:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000004, R8
 	JZ      past19
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past19:
 	TESTQ        $0x00000002, R8
 	JZ           past20
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past20:
 	TESTQ    $0x00000001, R8
 	JZ       past21
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past21:
@@ -9997,7 +18988,7 @@ past6:
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Y1, Y1, Y1
@@ -10021,8 +19012,8 @@ past6:
 	JL           past22
 
 again23:
-	VMOVUPS      (CX), Y9
-	VMASKMOVPD   32(CX), Y0, Y10
+	VMOVUPS      (BX), Y9
+	VMASKMOVPD   32(BX), Y0, Y10
 	VBROADCASTSD (R9), Y11
 	VFMADD231PD  Y9, Y11, Y1
 	VFMADD231PD  Y10, Y11, Y2
@@ -10035,8 +19026,8 @@ again23:
 	VBROADCASTSD (R9)(DI*1), Y11
 	VFMADD231PD  Y9, Y11, Y7
 	VFMADD231PD  Y10, Y11, Y8
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again23
 
@@ -10053,35 +19044,35 @@ past22:
 	VMULPD       Y9, Y8, Y8
 	CMPB         add+96(FP), $0x00
 	JE           past24
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
-	VMOVUPS      (CX), Y9
+	VMOVUPS      (BX), Y9
 	VADDPD       Y9, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y9
+	VMASKMOVPD   32(BX), Y0, Y9
 	VADDPD       Y9, Y2, Y2
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPD       Y9, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y9
+	VMASKMOVPD   32(BX), Y0, Y9
 	VADDPD       Y9, Y4, Y4
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPD       Y9, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y9
+	VMASKMOVPD   32(BX), Y0, Y9
 	VADDPD       Y9, Y6, Y6
-	ADDQ         R9, CX
-	VMOVUPS      (CX), Y9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y9
 	VADDPD       Y9, Y7, Y7
-	VMASKMOVPD   32(CX), Y0, Y0
+	VMASKMOVPD   32(BX), Y0, Y0
 	VADDPD       Y0, Y8, Y8
 
 past24:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past25
 	VMOVUPS Y0, (R9)
@@ -10100,10 +19091,10 @@ past26:
 	VMOVHLPS X0, X0, X0
 
 past27:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past28
 	VMOVUPS Y0, (R9)
@@ -10122,10 +19113,10 @@ past29:
 	VMOVHLPS X0, X0, X0
 
 past30:
-	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
-	LEAQ    32(AX), R9
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past31
 	VMOVUPS Y0, (R9)
@@ -10144,38 +19135,503 @@ past32:
 	VMOVHLPS X0, X0, X0
 
 past33:
+	ADDQ    BX, DX
+	VMOVUPS Y7, (DX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, R8
+	JZ      past34
+	VMOVUPS Y0, (DX)
+
+past34:
+	TESTQ        $0x00000002, R8
+	JZ           past35
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past35:
+	TESTQ    $0x00000001, R8
+	JZ       past36
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past36:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks4F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks4F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), SI
+	SUBQ $0x00000008, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(DX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(DX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R8)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (DI), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(DI), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(DI), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(DI), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(DI), Y8
+	VADDPD       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000008, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, SI
+	JZ           next
+	CMPQ         SI, $0x04
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(DI)
+	ADDQ         R8, DI
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   31(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y5
+	VBROADCASTSD (DI), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (DI)(DX*1), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (DI)(DX*2), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y5
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y1, Y1
+	ADDQ         DI, CX
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         DI, CX
+	VMASKMOVPD   (CX), Y0, Y5
+	VADDPD       Y5, Y3, Y3
+	ADDQ         DI, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y4, Y4
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past10
+	VMOVUPS Y0, (DI)
+
+past10:
+	TESTQ        $0x00000002, SI
+	JZ           past11
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past11:
+	TESTQ    $0x00000001, SI
+	JZ       past12
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past13
+	VMOVUPS Y0, (DI)
+
+past13:
+	TESTQ        $0x00000002, SI
+	JZ           past14
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past14:
+	TESTQ    $0x00000001, SI
+	JZ       past15
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past16
+	VMOVUPS Y0, (DI)
+
+past16:
+	TESTQ        $0x00000002, SI
+	JZ           past17
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past17:
+	TESTQ    $0x00000001, SI
+	JZ       past18
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past18:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, SI
+	JZ      past19
+	VMOVUPS Y0, (AX)
+
+past19:
+	TESTQ        $0x00000002, SI
+	JZ           past20
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past20:
+	TESTQ    $0x00000001, SI
+	JZ       past21
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past21:
+	JMP next
+
+past6:
+	SUBQ         $0x04, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past22
+
+again23:
+	VMOVUPS      (CX), Y9
+	VMASKMOVPD   32(CX), Y0, Y10
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y9, Y11, Y1
+	VFMADD231PD  Y10, Y11, Y2
+	VBROADCASTSD (DI)(DX*1), Y11
+	VFMADD231PD  Y9, Y11, Y3
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD (DI)(DX*2), Y11
+	VFMADD231PD  Y9, Y11, Y5
+	VFMADD231PD  Y10, Y11, Y6
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y9, Y11, Y7
+	VFMADD231PD  Y10, Y11, Y8
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again23
+
+past22:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y9
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	CMPB         add+88(FP), $0x00
+	JE           past24
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y2, Y2
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y4, Y4
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y9
+	VADDPD       Y9, Y6, Y6
+	ADDQ         DI, CX
+	VMOVUPS      (CX), Y9
+	VADDPD       Y9, Y7, Y7
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y8, Y8
+
+past24:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past25
+	VMOVUPS Y0, (DI)
+
+past25:
+	TESTQ        $0x00000002, SI
+	JZ           past26
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past26:
+	TESTQ    $0x00000001, SI
+	JZ       past27
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past27:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past28
+	VMOVUPS Y0, (DI)
+
+past28:
+	TESTQ        $0x00000002, SI
+	JZ           past29
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past29:
+	TESTQ    $0x00000001, SI
+	JZ       past30
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past30:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), DI
+	TESTQ   $0x00000004, SI
+	JZ      past31
+	VMOVUPS Y0, (DI)
+
+past31:
+	TESTQ        $0x00000002, SI
+	JZ           past32
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DI
+
+past32:
+	TESTQ    $0x00000001, SI
+	JZ       past33
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+
+past33:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000004, R8
+	TESTQ   $0x00000004, SI
 	JZ      past34
 	VMOVUPS Y0, (AX)
 
 past34:
-	TESTQ        $0x00000002, R8
+	TESTQ        $0x00000002, SI
 	JZ           past35
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past35:
-	TESTQ    $0x00000001, R8
+	TESTQ    $0x00000001, SI
 	JZ       past36
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
 past36:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10183,22 +19639,22 @@ next:
 // func avx2Strips3F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips3F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000008, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x03, R9
 	VXORPS     Y0, Y0, Y0
@@ -10212,7 +19668,7 @@ again2:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	PREFETCHT0 63(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -10230,8 +19686,8 @@ again4:
 	VBROADCASTSD (R9)(SI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -10246,7 +19702,7 @@ past3:
 	VMULPD       Y6, Y5, Y5
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VMOVUPS      (R8), Y6
@@ -10265,7 +19721,7 @@ past3:
 	VADDPD       Y6, Y5, Y5
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
 	VMOVUPS Y0, (R8)
@@ -10276,10 +19732,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
 	VMOVUPS Y5, 32(R8)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000008, DI
 	JGE     again2
 
@@ -10291,7 +19747,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Y1, Y1, Y1
@@ -10308,15 +19764,15 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPD   (CX), Y0, Y4
+	VMASKMOVPD   (BX), Y0, Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y1
 	VBROADCASTSD (R8)(SI*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (R8)(SI*2), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -10328,23 +19784,23 @@ past7:
 	VMULPD       Y4, Y3, Y3
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
-	VMASKMOVPD   (CX), Y0, Y4
+	VMASKMOVPD   (BX), Y0, Y4
 	VADDPD       Y4, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y4
+	ADDQ         R8, BX
+	VMASKMOVPD   (BX), Y0, Y4
 	VADDPD       Y4, Y2, Y2
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y0
+	ADDQ         R8, BX
+	VMASKMOVPD   (BX), Y0, Y0
 	VADDPD       Y0, Y3, Y3
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past10
 	VMOVUPS Y0, (R8)
@@ -10363,9 +19819,9 @@ past11:
 	VMOVHLPS X0, X0, X0
 
 past12:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past13
 	VMOVUPS Y0, (R8)
@@ -10384,24 +19840,24 @@ past14:
 	VMOVHLPS X0, X0, X0
 
 past15:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000004, DI
 	JZ      past16
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past16:
 	TESTQ        $0x00000002, DI
 	JZ           past17
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past17:
 	TESTQ    $0x00000001, DI
 	JZ       past18
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past18:
@@ -10412,7 +19868,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Y1, Y1, Y1
@@ -10432,8 +19888,8 @@ past6:
 	JL           past19
 
 again20:
-	VMOVUPS      (CX), Y7
-	VMASKMOVPD   32(CX), Y0, Y8
+	VMOVUPS      (BX), Y7
+	VMASKMOVPD   32(BX), Y0, Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y7, Y9, Y1
 	VFMADD231PD  Y8, Y9, Y2
@@ -10443,8 +19899,8 @@ again20:
 	VBROADCASTSD (R8)(SI*2), Y9
 	VFMADD231PD  Y7, Y9, Y5
 	VFMADD231PD  Y8, Y9, Y6
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again20
 
@@ -10459,30 +19915,30 @@ past19:
 	VMULPD       Y7, Y6, Y6
 	CMPB         add+96(FP), $0x00
 	JE           past21
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
-	VMOVUPS      (CX), Y7
+	VMOVUPS      (BX), Y7
 	VADDPD       Y7, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y7
+	VMASKMOVPD   32(BX), Y0, Y7
 	VADDPD       Y7, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y7
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y7
 	VADDPD       Y7, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y7
+	VMASKMOVPD   32(BX), Y0, Y7
 	VADDPD       Y7, Y4, Y4
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y7
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y7
 	VADDPD       Y7, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y0
+	VMASKMOVPD   32(BX), Y0, Y0
 	VADDPD       Y0, Y6, Y6
 
 past21:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past22
 	VMOVUPS Y0, (R8)
@@ -10501,10 +19957,10 @@ past23:
 	VMOVHLPS X0, X0, X0
 
 past24:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past25
 	VMOVUPS Y0, (R8)
@@ -10523,38 +19979,419 @@ past26:
 	VMOVHLPS X0, X0, X0
 
 past27:
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, DI
+	JZ      past28
+	VMOVUPS Y0, (DX)
+
+past28:
+	TESTQ        $0x00000002, DI
+	JZ           past29
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past29:
+	TESTQ    $0x00000001, DI
+	JZ       past30
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past30:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x03, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x03, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks3F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks3F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000008, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	VBROADCASTSD (DI), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (DI)(DX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (DI)(DX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(SI), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(SI), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(SI), Y6
+	VADDPD       Y6, Y5, Y5
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000008, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, BX
+	JZ           next
+	CMPQ         BX, $0x04
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	PREFETCHT0   31(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(DX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI)(DX*2), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y4
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMASKMOVPD   (CX), Y0, Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, CX
+	VMASKMOVPD   (CX), Y0, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         SI, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y3, Y3
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past10
+	VMOVUPS Y0, (SI)
+
+past10:
+	TESTQ        $0x00000002, BX
+	JZ           past11
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past11:
+	TESTQ    $0x00000001, BX
+	JZ       past12
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past13
+	VMOVUPS Y0, (SI)
+
+past13:
+	TESTQ        $0x00000002, BX
+	JZ           past14
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past14:
+	TESTQ    $0x00000001, BX
+	JZ       past15
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, BX
+	JZ      past16
+	VMOVUPS Y0, (AX)
+
+past16:
+	TESTQ        $0x00000002, BX
+	JZ           past17
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past17:
+	TESTQ    $0x00000001, BX
+	JZ       past18
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past18:
+	JMP next
+
+past6:
+	SUBQ         $0x04, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past19
+
+again20:
+	VMOVUPS      (CX), Y7
+	VMASKMOVPD   32(CX), Y0, Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (SI)(DX*1), Y9
+	VFMADD231PD  Y7, Y9, Y3
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD (SI)(DX*2), Y9
+	VFMADD231PD  Y7, Y9, Y5
+	VFMADD231PD  Y8, Y9, Y6
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again20
+
+past19:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y7
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	CMPB         add+88(FP), $0x00
+	JE           past21
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y7
+	VADDPD       Y7, Y5, Y5
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y6, Y6
+
+past21:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past22
+	VMOVUPS Y0, (SI)
+
+past22:
+	TESTQ        $0x00000002, BX
+	JZ           past23
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past23:
+	TESTQ    $0x00000001, BX
+	JZ       past24
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past24:
+	ADDQ    CX, AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past25
+	VMOVUPS Y0, (SI)
+
+past25:
+	TESTQ        $0x00000002, BX
+	JZ           past26
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past26:
+	TESTQ    $0x00000001, BX
+	JZ       past27
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past27:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000004, DI
+	TESTQ   $0x00000004, BX
 	JZ      past28
 	VMOVUPS Y0, (AX)
 
 past28:
-	TESTQ        $0x00000002, DI
+	TESTQ        $0x00000002, BX
 	JZ           past29
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past29:
-	TESTQ    $0x00000001, DI
+	TESTQ    $0x00000001, BX
 	JZ       past30
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
 past30:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x03, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10562,22 +20399,22 @@ next:
 // func avx2Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips2F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000008, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x03, R9
 	VXORPS     Y0, Y0, Y0
@@ -10587,7 +20424,7 @@ again2:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	PREFETCHT0 63(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -10602,8 +20439,8 @@ again4:
 	VBROADCASTSD (R9)(SI*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -10616,7 +20453,7 @@ past3:
 	VMULPD       Y4, Y3, Y3
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VMOVUPS      (R8), Y4
@@ -10630,7 +20467,7 @@ past3:
 	VADDPD       Y4, Y3, Y3
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
 	VMOVUPS Y0, (R8)
@@ -10638,10 +20475,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000008, DI
 	JGE     again2
 
@@ -10653,7 +20490,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Y1, Y1, Y1
@@ -10667,13 +20504,13 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPD   (CX), Y0, Y3
+	VMASKMOVPD   (BX), Y0, Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (R8)(SI*1), Y4
 	VFMADD231PD  Y3, Y4, Y2
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -10684,20 +20521,20 @@ past7:
 	VMULPD       Y3, Y2, Y2
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
-	VMASKMOVPD   (CX), Y0, Y3
+	VMASKMOVPD   (BX), Y0, Y3
 	VADDPD       Y3, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y0
+	ADDQ         R8, BX
+	VMASKMOVPD   (BX), Y0, Y0
 	VADDPD       Y0, Y2, Y2
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), R8
+	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past10
 	VMOVUPS Y0, (R8)
@@ -10716,24 +20553,24 @@ past11:
 	VMOVHLPS X0, X0, X0
 
 past12:
-	ADDQ    CX, AX
+	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000004, DI
 	JZ      past13
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past13:
 	TESTQ        $0x00000002, DI
 	JZ           past14
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past14:
 	TESTQ    $0x00000001, DI
 	JZ       past15
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past15:
@@ -10744,7 +20581,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Y1, Y1, Y1
@@ -10760,16 +20597,16 @@ past6:
 	JL           past16
 
 again17:
-	VMOVUPS      (CX), Y5
-	VMASKMOVPD   32(CX), Y0, Y6
+	VMOVUPS      (BX), Y5
+	VMASKMOVPD   32(BX), Y0, Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y5, Y7, Y1
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD (R8)(SI*1), Y7
 	VFMADD231PD  Y5, Y7, Y3
 	VFMADD231PD  Y6, Y7, Y4
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again17
 
@@ -10782,25 +20619,25 @@ past16:
 	VMULPD       Y5, Y4, Y4
 	CMPB         add+96(FP), $0x00
 	JE           past18
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
-	VMOVUPS      (CX), Y5
+	VMOVUPS      (BX), Y5
 	VADDPD       Y5, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y5
+	VMASKMOVPD   32(BX), Y0, Y5
 	VADDPD       Y5, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Y5
 	VADDPD       Y5, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y0
+	VMASKMOVPD   32(BX), Y0, Y0
 	VADDPD       Y0, Y4, Y4
 
 past18:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPS Y1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R8
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past19
 	VMOVUPS Y0, (R8)
@@ -10819,38 +20656,336 @@ past20:
 	VMOVHLPS X0, X0, X0
 
 past21:
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, DI
+	JZ      past22
+	VMOVUPS Y0, (DX)
+
+past22:
+	TESTQ        $0x00000002, DI
+	JZ           past23
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past23:
+	TESTQ    $0x00000001, DI
+	JZ       past24
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past24:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks2F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks2F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000008, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(SI)
+	ADDQ       DI, SI
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSD (DI), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (DI)(DX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(SI), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(SI), Y4
+	VADDPD       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000008, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, BX
+	JZ           next
+	CMPQ         BX, $0x04
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(SI)
+	ADDQ         DI, SI
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   31(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI)(DX*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMASKMOVPD   (CX), Y0, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         SI, CX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y2, Y2
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past10
+	VMOVUPS Y0, (SI)
+
+past10:
+	TESTQ        $0x00000002, BX
+	JZ           past11
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past11:
+	TESTQ    $0x00000001, BX
+	JZ       past12
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, BX
+	JZ      past13
+	VMOVUPS Y0, (AX)
+
+past13:
+	TESTQ        $0x00000002, BX
+	JZ           past14
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past14:
+	TESTQ    $0x00000001, BX
+	JZ       past15
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past15:
+	JMP next
+
+past6:
+	SUBQ         $0x04, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past16
+
+again17:
+	VMOVUPS      (CX), Y5
+	VMASKMOVPD   32(CX), Y0, Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI)(DX*1), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFMADD231PD  Y6, Y7, Y4
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again17
+
+past16:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y5
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPB         add+88(FP), $0x00
+	JE           past18
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (CX), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPD   32(CX), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         SI, CX
+	VMOVUPS      (CX), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPD   32(CX), Y0, Y0
+	VADDPD       Y0, Y4, Y4
+
+past18:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(AX), SI
+	TESTQ   $0x00000004, BX
+	JZ      past19
+	VMOVUPS Y0, (SI)
+
+past19:
+	TESTQ        $0x00000002, BX
+	JZ           past20
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, SI
+
+past20:
+	TESTQ    $0x00000001, BX
+	JZ       past21
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000004, DI
+	TESTQ   $0x00000004, BX
 	JZ      past22
 	VMOVUPS Y0, (AX)
 
 past22:
-	TESTQ        $0x00000002, DI
+	TESTQ        $0x00000002, BX
 	JZ           past23
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past23:
-	TESTQ    $0x00000001, DI
+	TESTQ    $0x00000001, BX
 	JZ       past24
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
 past24:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10858,28 +20993,28 @@ next:
 // func avx2Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips1F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
-	MOVQ aRow+32(FP), AX
+	MOVQ aStep+40(FP), AX
 	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
+	MOVQ aRow+32(FP), DX
+	SHLQ $0x03, DX
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), SI
 	SUBQ $0x00000008, SI
 	JL   past1
 
 again2:
-	MOVQ       AX, DI
+	MOVQ       DX, DI
 	MOVQ       cStride+24(FP), R8
 	SHLQ       $0x03, R8
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	PREFETCHT0 63(DI)
-	MOVQ       CX, DI
+	MOVQ       BX, DI
 	MOVQ       a+8(FP), R8
 	MOVQ       depth+80(FP), R9
 	SUBQ       $0x00000001, R9
@@ -10891,8 +21026,8 @@ again4:
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
-	ADDQ         DX, R8
-	ADDQ         BX, DI
+	ADDQ         AX, R8
+	ADDQ         CX, DI
 	SUBQ         $0x00000001, R9
 	JGE          again4
 
@@ -10903,7 +21038,7 @@ past3:
 	VMULPD       Y2, Y1, Y1
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VMOVUPS      (DI), Y2
@@ -10912,15 +21047,15 @@ past3:
 	VADDPD       Y2, Y1, Y1
 
 past5:
-	MOVQ    AX, DI
+	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x03, R8
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
-	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
 	MOVQ    bPanel+56(FP), DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, CX
+	ADDQ    DI, BX
 	SUBQ    $0x00000008, SI
 	JGE     again2
 
@@ -10932,7 +21067,7 @@ past1:
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VXORPS       Y1, Y1, Y1
@@ -10943,11 +21078,11 @@ past1:
 	JL           past7
 
 again8:
-	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (BX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again8
 
@@ -10957,32 +21092,32 @@ past7:
 	VMULPD       Y2, Y1, Y1
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
-	VMASKMOVPD   (CX), Y0, Y0
+	VMASKMOVPD   (BX), Y0, Y0
 	VADDPD       Y0, Y1, Y1
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), AX
+	LEAQ    (DX), DX
 	TESTQ   $0x00000004, SI
 	JZ      past10
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DX)
 
 past10:
 	TESTQ        $0x00000002, SI
 	JZ           past11
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DX
 
 past11:
 	TESTQ    $0x00000001, SI
 	JZ       past12
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
 past12:
@@ -10993,7 +21128,7 @@ past6:
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VXORPS       Y1, Y1, Y1
@@ -11005,13 +21140,13 @@ past6:
 	JL           past13
 
 again14:
-	VMOVUPS      (CX), Y3
-	VMASKMOVPD   32(CX), Y0, Y4
+	VMOVUPS      (BX), Y3
+	VMASKMOVPD   32(BX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y3, Y5, Y1
 	VFMADD231PD  Y4, Y5, Y2
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again14
 
@@ -11022,48 +21157,263 @@ past13:
 	VMULPD       Y3, Y2, Y2
 	CMPB         add+96(FP), $0x00
 	JE           past15
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
+	VMOVUPS      (BX), Y3
+	VADDPD       Y3, Y1, Y1
+	VMASKMOVPD   32(BX), Y0, Y0
+	VADDPD       Y0, Y2, Y2
+
+past15:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y2, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, SI
+	JZ      past16
+	VMOVUPS Y0, (DX)
+
+past16:
+	TESTQ        $0x00000002, SI
+	JZ           past17
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past17:
+	TESTQ    $0x00000001, SI
+	JZ       past18
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past18:
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx2Walks1F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Walks1F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), AX
+	SHLQ $0x03, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DX
+	SUBQ $0x00000008, DX
+	JL   past1
+
+again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (BX), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(BX), Y2
+	VADDPD       Y2, Y1, Y1
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $0x00000040, AX
+	MOVQ    bPanel+48(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, CX
+	SUBQ    $0x00000008, DX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000008, DX
+	JZ           next
+	CMPQ         DX, $0x04
+	JG           past6
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VXORPS       Y1, Y1, Y1
+	PREFETCHT0   31(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past7
+
+again8:
+	VMASKMOVPD   (CX), Y0, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSD alpha+80(FP), Y2
+	VMULPD       Y2, Y1, Y1
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y1, Y1
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPS Y1, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, DX
+	JZ      past10
+	VMOVUPS Y0, (AX)
+
+past10:
+	TESTQ        $0x00000002, DX
+	JZ           past11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past11:
+	TESTQ    $0x00000001, DX
+	JZ       past12
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past12:
+	JMP next
+
+past6:
+	SUBQ         $0x04, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	PREFETCHT0   63(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past13
+
+again14:
+	VMOVUPS      (CX), Y3
+	VMASKMOVPD   32(CX), Y0, Y4
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y3, Y5, Y1
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again14
+
+past13:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSD alpha+80(FP), Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPB         add+88(FP), $0x00
+	JE           past15
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
 	VMOVUPS      (CX), Y3
 	VADDPD       Y3, Y1, Y1
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y2, Y2
 
 past15:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
-	TESTQ   $0x00000004, SI
+	TESTQ   $0x00000004, DX
 	JZ      past16
 	VMOVUPS Y0, (AX)
 
 past16:
-	TESTQ        $0x00000002, SI
+	TESTQ        $0x00000002, DX
 	JZ           past17
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
 past17:
-	TESTQ    $0x00000001, SI
+	TESTQ    $0x00000001, DX
 	JZ       past18
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
 past18:
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -14159,6 +24509,166 @@ past6:
 
 past7:
 	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2MulAddF64(dst []float64, x []float64, y []float64, z []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2MulAddF64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000008, SI
+	JL   past1
+
+again2:
+	VMOVUPS     (CX)(DI*8), Y0
+	VMOVUPS     32(CX)(DI*8), Y1
+	VMOVUPS     (DX)(DI*8), Y2
+	VMOVUPS     32(DX)(DI*8), Y3
+	VMOVUPS     (BX)(DI*8), Y4
+	VMOVUPS     32(BX)(DI*8), Y5
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y4, Y2, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y5, Y3, Y1
+	VMOVUPS     Y0, (AX)(DI*8)
+	VMOVUPS     Y1, 32(AX)(DI*8)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*8), Y0
+	VMOVUPS     (DX)(DI*8), Y1
+	VMOVUPS     (BX)(DI*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*8)
+	ADDQ        $0x00000004, DI
+	SUBQ        $0x00000004, SI
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (CX)(DI*8), Y0, Y1
+	VMASKMOVPD   (DX)(DI*8), Y0, Y2
+	VMASKMOVPD   (BX)(DI*8), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD213PD  Y0, Y2, Y1
+	VMOVUPS      Y1, Y0
+	LEAQ         (AX)(DI*8), AX
+	TESTQ        $0x00000004, SI
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000002, SI
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, SI
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2ChooseF64(dst []float64, x []float64, y []float64, z []float64)
+// Requires: AVX, AVX2
+TEXT ·avx2ChooseF64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000008, SI
+	JL   past1
+
+again2:
+	VMOVUPS   (CX)(DI*8), Y0
+	VMOVUPS   32(CX)(DI*8), Y1
+	VMOVUPS   (DX)(DI*8), Y2
+	VMOVUPS   32(DX)(DI*8), Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VMOVUPS   32(BX)(DI*8), Y5
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD Y0, Y2, Y4, Y0
+	VBLENDVPD Y1, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	ADDQ      $0x00000008, DI
+	SUBQ      $0x00000008, SI
+	JGE       again2
+
+past1:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(DI*8), Y0
+	VMOVUPS   (DX)(DI*8), Y1
+	VMOVUPS   (BX)(DI*8), Y2
+	VCMPPD    $0x1e, avx2F64_0000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x00000004, DI
+	SUBQ      $0x00000004, SI
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000004, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
+	VMASKMOVPD   (CX)(DI*8), Y0, Y1
+	VMASKMOVPD   (DX)(DI*8), Y0, Y2
+	VMASKMOVPD   (BX)(DI*8), Y0, Y0
+	VCMPPD       $0x1e, avx2F64_0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX)(DI*8), AX
+	TESTQ        $0x00000004, SI
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000002, SI
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, SI
 	JZ       past8
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0

@@ -38,22 +38,124 @@ func avx512ScaleRowsF32(dst *float32, x *float32, scales *float32, dstStride int
 func avx512FillRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx512MapBlockAdd0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockAdd1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockAdd2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGate0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGate1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMaximum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMinimum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGreater1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGreater2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockEqual1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockEqual2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
 func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Walks12F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx512Strips8F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
+func avx512Walks8F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
 func avx512Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Walks6F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx512Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
+func avx512Walks4F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
 func avx512Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
+func avx512Walks2F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
 func avx512Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+
+//go:noescape
+func avx512Walks1F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
 func avx512PackF32(dst *float32, b *float32, gap int, bStride int, depth int, panels int)
@@ -119,6 +221,12 @@ func avx512AffineF32(dst []float32, x []float32, a float32, b float32)
 func avx512AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
+func avx512MulAddF32(dst []float32, x []float32, y []float32, z []float32)
+
+//go:noescape
+func avx512ChooseF32(dst []float32, x []float32, y []float32, z []float32)
+
+//go:noescape
 func avx512AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
 
 //go:noescape
@@ -176,22 +284,124 @@ func avx512ScaleRowsF64(dst *float64, x *float64, scales *float64, dstStride int
 func avx512FillRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
+func avx512MapBlockAdd0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockAdd1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockAdd2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockSub2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMul2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockDiv2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGate0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGate1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMaximum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockMinimum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGreater1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockGreater2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockEqual1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MapBlockEqual2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
 func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Walks12F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx512Strips8F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
+func avx512Walks8F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
 func avx512Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Walks6F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx512Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
+func avx512Walks4F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
 func avx512Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
+func avx512Walks2F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
 func avx512Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+
+//go:noescape
+func avx512Walks1F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
 func avx512PackF64(dst *float64, b *float64, gap int, bStride int, depth int, panels int)
@@ -260,6 +470,12 @@ func avx512AffineF64(dst []float64, x []float64, a float64, b float64)
 func avx512AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
+func avx512MulAddF64(dst []float64, x []float64, y []float64, z []float64)
+
+//go:noescape
+func avx512ChooseF64(dst []float64, x []float64, y []float64, z []float64)
+
+//go:noescape
 func avx512AddSquareF64(sum []float64, x []float64, centre float64, weight float64)
 
 //go:noescape
@@ -295,14 +511,48 @@ func avx512F32(k *kernels[float32]) {
 	k.rowMaxima = avx512RowMaximaF32
 	k.scaleRows = avx512ScaleRowsF32
 	k.fillRows = avx512FillRowsF32
+	k.mapBlocks[Add][0] = avx512MapBlockAdd0F32
+	k.mapBlocks[Add][1] = avx512MapBlockAdd1F32
+	k.mapBlocks[Add][2] = avx512MapBlockAdd2F32
+	k.mapBlocks[Sub][0] = avx512MapBlockSub0F32
+	k.mapBlocks[Sub][1] = avx512MapBlockSub1F32
+	k.mapBlocks[Sub][2] = avx512MapBlockSub2F32
+	k.mapBlocks[Mul][0] = avx512MapBlockMul0F32
+	k.mapBlocks[Mul][1] = avx512MapBlockMul1F32
+	k.mapBlocks[Mul][2] = avx512MapBlockMul2F32
+	k.mapBlocks[Div][0] = avx512MapBlockDiv0F32
+	k.mapBlocks[Div][1] = avx512MapBlockDiv1F32
+	k.mapBlocks[Div][2] = avx512MapBlockDiv2F32
+	k.mapBlocks[Gate][0] = avx512MapBlockGate0F32
+	k.mapBlocks[Gate][1] = avx512MapBlockGate1F32
+	k.mapBlocks[Maximum][2] = avx512MapBlockMaximum2F32
+	k.mapBlocks[Minimum][2] = avx512MapBlockMinimum2F32
+	k.mapBlocks[Greater][1] = avx512MapBlockGreater1F32
+	k.mapBlocks[Greater][2] = avx512MapBlockGreater2F32
+	k.mapBlocks[Equal][1] = avx512MapBlockEqual1F32
+	k.mapBlocks[Equal][2] = avx512MapBlockEqual2F32
+	k.mulAddBlocks[0] = avx512MulAddBlock0F32
+	k.selectBlocks[0] = avx512SelectBlock0F32
+	k.mulAddBlocks[2] = avx512MulAddBlock2F32
+	k.selectBlocks[2] = avx512SelectBlock2F32
+	k.mulAddBlocks[4] = avx512MulAddBlock4F32
+	k.selectBlocks[4] = avx512SelectBlock4F32
+	k.mulAddBlocks[6] = avx512MulAddBlock6F32
+	k.selectBlocks[6] = avx512SelectBlock6F32
 	k.tileRows = 12
 	k.tileCols = 32
 	k.strips[12] = avx512Strips12F32
+	k.walks[12] = avx512Walks12F32
 	k.strips[8] = avx512Strips8F32
+	k.walks[8] = avx512Walks8F32
 	k.strips[6] = avx512Strips6F32
+	k.walks[6] = avx512Walks6F32
 	k.strips[4] = avx512Strips4F32
+	k.walks[4] = avx512Walks4F32
 	k.strips[2] = avx512Strips2F32
+	k.walks[2] = avx512Walks2F32
 	k.strips[1] = avx512Strips1F32
+	k.walks[1] = avx512Walks1F32
 	k.pack = avx512PackF32
 	k.square = 8
 	k.transpose = avx512TransposeF32
@@ -325,6 +575,8 @@ func avx512F32(k *kernels[float32]) {
 	k.fill = avx512FillF32
 	k.affine = avx512AffineF32
 	k.addScaled = avx512AddScaledF32
+	k.mulAdd = avx512MulAddF32
+	k.choose = avx512ChooseF32
 	k.addSquare = avx512AddSquareF32
 	k.distances = avx512DistancesF32
 	k.addExps[0] = avx512AddExps0F32
@@ -347,14 +599,48 @@ func avx512F64(k *kernels[float64]) {
 	k.rowMaxima = avx512RowMaximaF64
 	k.scaleRows = avx512ScaleRowsF64
 	k.fillRows = avx512FillRowsF64
+	k.mapBlocks[Add][0] = avx512MapBlockAdd0F64
+	k.mapBlocks[Add][1] = avx512MapBlockAdd1F64
+	k.mapBlocks[Add][2] = avx512MapBlockAdd2F64
+	k.mapBlocks[Sub][0] = avx512MapBlockSub0F64
+	k.mapBlocks[Sub][1] = avx512MapBlockSub1F64
+	k.mapBlocks[Sub][2] = avx512MapBlockSub2F64
+	k.mapBlocks[Mul][0] = avx512MapBlockMul0F64
+	k.mapBlocks[Mul][1] = avx512MapBlockMul1F64
+	k.mapBlocks[Mul][2] = avx512MapBlockMul2F64
+	k.mapBlocks[Div][0] = avx512MapBlockDiv0F64
+	k.mapBlocks[Div][1] = avx512MapBlockDiv1F64
+	k.mapBlocks[Div][2] = avx512MapBlockDiv2F64
+	k.mapBlocks[Gate][0] = avx512MapBlockGate0F64
+	k.mapBlocks[Gate][1] = avx512MapBlockGate1F64
+	k.mapBlocks[Maximum][2] = avx512MapBlockMaximum2F64
+	k.mapBlocks[Minimum][2] = avx512MapBlockMinimum2F64
+	k.mapBlocks[Greater][1] = avx512MapBlockGreater1F64
+	k.mapBlocks[Greater][2] = avx512MapBlockGreater2F64
+	k.mapBlocks[Equal][1] = avx512MapBlockEqual1F64
+	k.mapBlocks[Equal][2] = avx512MapBlockEqual2F64
+	k.mulAddBlocks[0] = avx512MulAddBlock0F64
+	k.selectBlocks[0] = avx512SelectBlock0F64
+	k.mulAddBlocks[2] = avx512MulAddBlock2F64
+	k.selectBlocks[2] = avx512SelectBlock2F64
+	k.mulAddBlocks[4] = avx512MulAddBlock4F64
+	k.selectBlocks[4] = avx512SelectBlock4F64
+	k.mulAddBlocks[6] = avx512MulAddBlock6F64
+	k.selectBlocks[6] = avx512SelectBlock6F64
 	k.tileRows = 12
 	k.tileCols = 16
 	k.strips[12] = avx512Strips12F64
+	k.walks[12] = avx512Walks12F64
 	k.strips[8] = avx512Strips8F64
+	k.walks[8] = avx512Walks8F64
 	k.strips[6] = avx512Strips6F64
+	k.walks[6] = avx512Walks6F64
 	k.strips[4] = avx512Strips4F64
+	k.walks[4] = avx512Walks4F64
 	k.strips[2] = avx512Strips2F64
+	k.walks[2] = avx512Walks2F64
 	k.strips[1] = avx512Strips1F64
+	k.walks[1] = avx512Walks1F64
 	k.pack = avx512PackF64
 	k.square = 4
 	k.transpose = avx512TransposeF64
@@ -378,6 +664,8 @@ func avx512F64(k *kernels[float64]) {
 	k.fill = avx512FillF64
 	k.affine = avx512AffineF64
 	k.addScaled = avx512AddScaledF64
+	k.mulAdd = avx512MulAddF64
+	k.choose = avx512ChooseF64
 	k.addSquare = avx512AddSquareF64
 	k.distances = avx512DistancesF64
 	k.addExps[0] = avx512AddExps0F64

@@ -923,21 +923,2334 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512MapBlockAdd0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000040, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z0
+	VMOVUPS 128(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z0
+	VMOVUPS 192(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z0
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockAdd1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockAdd2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000040, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z0
+	VMOVUPS 128(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z0
+	VMOVUPS 192(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z0
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000040, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z0
+	VMOVUPS 128(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z0
+	VMOVUPS 192(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z0
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000040, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z0
+	VMOVUPS 128(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z0
+	VMOVUPS 192(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z0
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z0
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	VMOVUPS 64(AX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*4)
+	VMOVUPS 128(AX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*4)
+	VMOVUPS 192(AX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*4)
+	ADDQ    $0x00000040, R10
+	SUBQ    $0x00000040, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*4)
+	ADDQ    $0x00000010, R10
+	SUBQ    $0x00000010, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGate0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGate0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000040, R9
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Z0
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Z0
+	VMOVUPS   64(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 64(SI)(R10*4)
+	VMOVUPS   128(AX)(R10*4), Z0
+	VMOVUPS   128(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 128(SI)(R10*4)
+	VMOVUPS   192(AX)(R10*4), Z0
+	VMOVUPS   192(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Z0
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z0
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGate1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGate1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	VMOVUPS   64(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*4)
+	VMOVUPS   128(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*4)
+	VMOVUPS   192(DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMaximum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMaximum2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(SI)(R10*4)
+	VMOVUPS   128(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(SI)(R10*4)
+	VMOVUPS   192(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VMAXPS       Z0, Z1, Z0
+	VBLENDMPS    Z1, Z0, K2, Z8
+	VMOVUPS      Z8, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMinimum2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMinimum2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(SI)(R10*4)
+	VMOVUPS   128(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(SI)(R10*4)
+	VMOVUPS   192(AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VMINPS       Z0, Z1, Z0
+	VBLENDMPS    Z1, Z0, K2, Z8
+	VMOVUPS      Z8, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGreater1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGreater1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	VMOVUPS   64(DX)(R10*4), Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*4)
+	VMOVUPS   128(DX)(R10*4), Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*4)
+	VMOVUPS   192(DX)(R10*4), Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VCMPPS       $0x1e, Z1, Z0, K2
+	VMOVUPS.Z    avx512F32_3f8000003f800000<>+0(SB), K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGreater2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGreater2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x1e, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Z1
+	VCMPPS    $0x1e, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*4)
+	VMOVUPS   128(AX)(R10*4), Z1
+	VCMPPS    $0x1e, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*4)
+	VMOVUPS   192(AX)(R10*4), Z1
+	VCMPPS    $0x1e, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x1e, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VCMPPS       $0x1e, Z0, Z1, K2
+	VMOVUPS.Z    avx512F32_3f8000003f800000<>+0(SB), K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockEqual1F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockEqual1F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	VMOVUPS   64(DX)(R10*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*4)
+	VMOVUPS   128(DX)(R10*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*4)
+	VMOVUPS   192(DX)(R10*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z1
+	VCMPPS       $0x00, Z1, Z0, K2
+	VMOVUPS.Z    avx512F32_3f8000003f800000<>+0(SB), K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockEqual2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockEqual2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x02, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000040, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	VMOVUPS   64(AX)(R10*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*4)
+	VMOVUPS   128(AX)(R10*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*4)
+	VMOVUPS   192(AX)(R10*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*4)
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000040, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000010, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VMOVUPS.Z avx512F32_3f8000003f800000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*4)
+	ADDQ      $0x00000010, R10
+	SUBQ      $0x00000010, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VCMPPS       $0x00, Z0, Z1, K2
+	VMOVUPS.Z    avx512F32_3f8000003f800000<>+0(SB), K2, Z0
+	VMOVUPS      Z0, K1, (SI)(R10*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000040, R11
+	JL   past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Z0
+	VMOVUPS     (DX)(R12*4), Z1
+	VMOVUPS     (SI)(R12*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, (R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Z0
+	VMOVUPS     64(DX)(R12*4), Z1
+	VMOVUPS     64(SI)(R12*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, 64(R8)(R12*4)
+	VMOVUPS     128(AX)(R12*4), Z0
+	VMOVUPS     128(DX)(R12*4), Z1
+	VMOVUPS     128(SI)(R12*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, 128(R8)(R12*4)
+	VMOVUPS     192(AX)(R12*4), Z0
+	VMOVUPS     192(DX)(R12*4), Z1
+	VMOVUPS     192(SI)(R12*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, 192(R8)(R12*4)
+	ADDQ        $0x00000040, R12
+	SUBQ        $0x00000040, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Z0
+	VMOVUPS     (DX)(R12*4), Z1
+	VMOVUPS     (SI)(R12*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, (R8)(R12*4)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z0
+	VMOVUPS.Z    (DX)(R12*4), K1, Z1
+	VMOVUPS.Z    (SI)(R12*4), K1, Z2
+	VMOVUPS      Z0, Z0
+	VFMADD213PS  Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock0F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock0F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000040, R11
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Z0
+	VMOVUPS   (DX)(R12*4), Z1
+	VMOVUPS   (SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Z0
+	VMOVUPS   64(DX)(R12*4), Z1
+	VMOVUPS   64(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*4)
+	VMOVUPS   128(AX)(R12*4), Z0
+	VMOVUPS   128(DX)(R12*4), Z1
+	VMOVUPS   128(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*4)
+	VMOVUPS   192(AX)(R12*4), Z0
+	VMOVUPS   192(DX)(R12*4), Z1
+	VMOVUPS   192(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*4)
+	ADDQ      $0x00000040, R12
+	SUBQ      $0x00000040, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Z0
+	VMOVUPS   (DX)(R12*4), Z1
+	VMOVUPS   (SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*4)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z0
+	VMOVUPS.Z    (DX)(R12*4), K1, Z1
+	VMOVUPS.Z    (SI)(R12*4), K1, Z2
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPS    Z1, Z2, K2, Z8
+	VMOVUPS      Z8, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Z1
+	VMOVUPS     (SI)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z1, (R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Z1
+	VMOVUPS     64(SI)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z1, 64(R8)(R12*4)
+	VMOVUPS     128(AX)(R12*4), Z1
+	VMOVUPS     128(SI)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z1, 128(R8)(R12*4)
+	VMOVUPS     192(AX)(R12*4), Z1
+	VMOVUPS     192(SI)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z1, 192(R8)(R12*4)
+	ADDQ        $0x00000040, R12
+	SUBQ        $0x00000040, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Z1
+	VMOVUPS     (SI)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z2, Z0, Z1
+	VMOVUPS     Z1, (R8)(R12*4)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z1
+	VMOVUPS.Z    (SI)(R12*4), K1, Z2
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z2, Z0, Z1
+	VMOVUPS      Z1, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock2F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock2F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Z1
+	VMOVUPS   (SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z0, Z2, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Z1
+	VMOVUPS   64(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z0, Z2, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*4)
+	VMOVUPS   128(AX)(R12*4), Z1
+	VMOVUPS   128(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z0, Z2, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*4)
+	VMOVUPS   192(AX)(R12*4), Z1
+	VMOVUPS   192(SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z0, Z2, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*4)
+	ADDQ      $0x00000040, R12
+	SUBQ      $0x00000040, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Z1
+	VMOVUPS   (SI)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z0, Z2, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*4)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z1
+	VMOVUPS.Z    (SI)(R12*4), K1, Z2
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPS    Z0, Z2, K2, Z8
+	VMOVUPS      Z8, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock4F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (SI), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Z1
+	VMOVUPS     (DX)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, (R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Z1
+	VMOVUPS     64(DX)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, 64(R8)(R12*4)
+	VMOVUPS     128(AX)(R12*4), Z1
+	VMOVUPS     128(DX)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, 128(R8)(R12*4)
+	VMOVUPS     192(AX)(R12*4), Z1
+	VMOVUPS     192(DX)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, 192(R8)(R12*4)
+	ADDQ        $0x00000040, R12
+	SUBQ        $0x00000040, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Z1
+	VMOVUPS     (DX)(R12*4), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, (R8)(R12*4)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z1
+	VMOVUPS.Z    (DX)(R12*4), K1, Z2
+	VMOVUPS      Z1, Z1
+	VFMADD213PS  Z0, Z2, Z1
+	VMOVUPS      Z1, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock4F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock4F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (SI), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Z1
+	VMOVUPS   (DX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Z1
+	VMOVUPS   64(DX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*4)
+	VMOVUPS   128(AX)(R12*4), Z1
+	VMOVUPS   128(DX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*4)
+	VMOVUPS   192(AX)(R12*4), Z1
+	VMOVUPS   192(DX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*4)
+	ADDQ      $0x00000040, R12
+	SUBQ      $0x00000040, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Z1
+	VMOVUPS   (DX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*4)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     avx512RampF32<>+0(SB), Z1, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z1
+	VMOVUPS.Z    (DX)(R12*4), K1, Z2
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPS    Z2, Z0, K2, Z8
+	VMOVUPS      Z8, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock6F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, (R8)(R12*4)
+	VMOVUPS     64(AX)(R12*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, 64(R8)(R12*4)
+	VMOVUPS     128(AX)(R12*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, 128(R8)(R12*4)
+	VMOVUPS     192(AX)(R12*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, 192(R8)(R12*4)
+	ADDQ        $0x00000040, R12
+	SUBQ        $0x00000040, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, (R8)(R12*4)
+	ADDQ        $0x00000010, R12
+	SUBQ        $0x00000010, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPCMPGTD     avx512RampF32<>+0(SB), Z2, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VMOVUPS      Z2, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock6F32(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x02, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x02, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000040, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPS Z0, Z1, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*4)
+	VMOVUPS   64(AX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPS Z0, Z1, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*4)
+	VMOVUPS   128(AX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPS Z0, Z1, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*4)
+	VMOVUPS   192(AX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPS Z0, Z1, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*4)
+	ADDQ      $0x00000040, R12
+	SUBQ      $0x00000040, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000040, R11
+	SUBQ $0x00000010, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPS Z0, Z1, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*4)
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x00000010, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000010, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPCMPGTD     avx512RampF32<>+0(SB), Z2, K1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z2
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPS    Z0, Z1, K2, Z8
+	VMOVUPS      Z8, K1, (R8)(R12*4)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000020, R9
 	JL   past1
@@ -945,7 +3258,7 @@ strip:
 again2:
 	CMPQ       depth+80(FP), $0x60
 	JLE        past3
-	MOVQ       AX, R11
+	MOVQ       DX, R11
 	IMUL3Q     $0x0c, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
@@ -1011,7 +3324,7 @@ again2:
 	ADDQ       SI, R10
 
 past3:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
 	VXORPS     Z0, Z0, Z0
@@ -1061,7 +3374,7 @@ past3:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
@@ -1107,9 +3420,9 @@ again5:
 	VBROADCASTSS (R12)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSS (R11), Z26
@@ -1148,9 +3461,9 @@ again5:
 	VBROADCASTSS (R12)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSS (R11), Z26
@@ -1189,9 +3502,9 @@ again5:
 	VBROADCASTSS (R12)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSS (R11), Z26
@@ -1230,9 +3543,9 @@ again5:
 	VBROADCASTSS (R12)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000004, R13
 	JGE          again5
 
@@ -1280,9 +3593,9 @@ again7:
 	VBROADCASTSS (R12)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R13
 	JGE          again7
 
@@ -1315,7 +3628,7 @@ past6:
 	VMULPS       Z24, Z23, Z23
 	CMPB         add+92(FP), $0x00
 	JE           past8
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VMOVUPS      (R10), Z24
@@ -1379,7 +3692,7 @@ past6:
 	VADDPS       Z24, Z23, Z23
 
 past8:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Z0, (R10)
@@ -1417,10 +3730,10 @@ past8:
 	ADDQ    R11, R10
 	VMOVUPS Z22, (R10)
 	VMOVUPS Z23, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000020, R9
 	JGE     again2
 
@@ -1432,7 +3745,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -1477,7 +3790,7 @@ past1:
 	JL           past10
 
 again11:
-	VMOVUPS.Z    (CX), K1, Z12
+	VMOVUPS.Z    (BX), K1, Z12
 	VBROADCASTSS (R9), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (R9)(SI*1), Z13
@@ -1502,9 +3815,9 @@ again11:
 	VFMADD231PS  Z12, Z13, Z10
 	VBROADCASTSS (R10)(R8*1), Z13
 	VFMADD231PS  Z12, Z13, Z11
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -1525,71 +3838,71 @@ past10:
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
-	VMOVUPS.Z    (CX), K1, Z12
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z6, Z6
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z8, Z8
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z10, Z10
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z12
 	VADDPS       Z12, Z11, Z11
 
 past12:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z5, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z6, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z7, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z8, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z9, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z10, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z11, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z9, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z11, K1, (DX)
 	JMP     next
 
 past9:
@@ -1597,7 +3910,7 @@ past9:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -1654,8 +3967,8 @@ past9:
 	JL           past13
 
 again14:
-	VMOVUPS      (CX), Z24
-	VMOVUPS.Z    64(CX), K1, Z25
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R9), Z26
 	VFMADD231PS  Z24, Z26, Z0
 	VFMADD231PS  Z25, Z26, Z1
@@ -1692,9 +4005,9 @@ again14:
 	VBROADCASTSS (R10)(R8*1), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again14
 
@@ -1727,71 +4040,929 @@ past13:
 	VMULPS       Z24, Z23, Z23
 	CMPB         add+92(FP), $0x00
 	JE           past15
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z2, Z2
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z8, Z8
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z13, Z13
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z14, Z14
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z15, Z15
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z17, Z17
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z19, Z19
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z21, Z21
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS.Z    64(BX), K1, Z24
+	VADDPS       Z24, Z23, Z23
+
+past15:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z22, (DX)
+	VMOVUPS Z23, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x0c, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x0c, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks12F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks12F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000020, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000004, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (R9), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (R9)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (R9)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (R9)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (R9)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (R9)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R10)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R10)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R10)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R10)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (R9), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (R9)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (R9)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (R9)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (R9)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (R9)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R10)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R10)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R10)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R10)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (R9), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (R9)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (R9)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (R9)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (R9)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (R9)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R10)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R10)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R10)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R10)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (R9), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (R9)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (R9)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (R9)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (R9)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (R9)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R10)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R10)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R10)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R10)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000004, R12
+	JGE          again4
+
+past3:
+	ADDQ $0x00000004, R12
+	SUBQ $0x00000001, R12
+	JL   past5
+
+again6:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (R9), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (R9)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (R9)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (R9)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (R9)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (R9)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R10)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R10)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R10)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R10)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again6
+
+past5:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	CMPB         add+84(FP), $0x00
+	JE           past7
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z2, Z2
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z8, Z8
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z13, Z13
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z14, Z14
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z15, Z15
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z17, Z17
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z19, Z19
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z21, Z21
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z23, Z23
+
+past7:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z22, (R8)
+	VMOVUPS Z23, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000020, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, DI
+	JZ           next
+	CMPQ         DI, $0x10
+	JG           past8
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past9
+
+again10:
+	VMOVUPS.Z    (CX), K1, Z12
+	VBROADCASTSS (DI), Z13
+	VFMADD231PS  Z12, Z13, Z0
+	VBROADCASTSS (DI)(DX*1), Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS (DI)(DX*2), Z13
+	VFMADD231PS  Z12, Z13, Z2
+	VBROADCASTSS (DI)(BX*1), Z13
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS (DI)(DX*4), Z13
+	VFMADD231PS  Z12, Z13, Z4
+	VBROADCASTSS (DI)(SI*1), Z13
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS (R8), Z13
+	VFMADD231PS  Z12, Z13, Z6
+	VBROADCASTSS (R8)(DX*1), Z13
+	VFMADD231PS  Z12, Z13, Z7
+	VBROADCASTSS (R8)(DX*2), Z13
+	VFMADD231PS  Z12, Z13, Z8
+	VBROADCASTSS (R8)(BX*1), Z13
+	VFMADD231PS  Z12, Z13, Z9
+	VBROADCASTSS (R8)(DX*4), Z13
+	VFMADD231PS  Z12, Z13, Z10
+	VBROADCASTSS (R8)(SI*1), Z13
+	VFMADD231PS  Z12, Z13, Z11
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	CMPB         add+84(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z6, Z6
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z8, Z8
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z10, Z10
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+past11:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z5, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z6, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z7, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z9, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z10, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z11, K1, (AX)
+	JMP     next
+
+past8:
+	SUBQ         $0x10, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z16, Z16, Z16
+	VXORPS       Z17, Z17, Z17
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z18, Z18, Z18
+	VXORPS       Z19, Z19, Z19
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z20, Z20, Z20
+	VXORPS       Z21, Z21, Z21
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z22, Z22, Z22
+	VXORPS       Z23, Z23, Z23
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past12
+
+again13:
+	VMOVUPS      (CX), Z24
+	VMOVUPS.Z    64(CX), K1, Z25
+	VBROADCASTSS (DI), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (DI)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (DI)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (DI)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (DI)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (DI)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (R8), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (R8)(DX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (R8)(DX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R8)(BX*1), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R8)(DX*4), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R8)(SI*1), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again13
+
+past12:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	CMPB         add+84(FP), $0x00
+	JE           past14
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z2, Z2
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z4, Z4
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z6, Z6
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z8, Z8
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z10, Z10
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z12, Z12
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z13, Z13
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z14, Z14
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z16, Z16
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z18, Z18
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z20, Z20
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z21, Z21
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPS       Z24, Z22, Z22
 	VMOVUPS.Z    64(CX), K1, Z24
 	VADDPS       Z24, Z23, Z23
 
-past15:
-	MOVQ    cStride+24(FP), CX
+past14:
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -1830,15 +5001,15 @@ past15:
 	VMOVUPS Z23, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x0c, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x0c, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -1846,24 +5017,24 @@ next:
 // func avx512Strips8F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips8F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000020, R9
 	JL   past1
 
 again2:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
 	VXORPS     Z0, Z0, Z0
@@ -1897,7 +5068,7 @@ again2:
 	VXORPS     Z14, Z14, Z14
 	VXORPS     Z15, Z15, Z15
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
@@ -1931,9 +5102,9 @@ again4:
 	VBROADCASTSS (R12)(SI*1), Z18
 	VFMADD231PS  Z16, Z18, Z14
 	VFMADD231PS  Z17, Z18, Z15
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R13
 	JGE          again4
 
@@ -1958,7 +5129,7 @@ past3:
 	VMULPS       Z16, Z15, Z15
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VMOVUPS      (R10), Z16
@@ -2002,7 +5173,7 @@ past3:
 	VADDPS       Z16, Z15, Z15
 
 past5:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Z0, (R10)
@@ -2028,10 +5199,10 @@ past5:
 	ADDQ    R11, R10
 	VMOVUPS Z14, (R10)
 	VMOVUPS Z15, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000020, R9
 	JGE     again2
 
@@ -2043,7 +5214,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -2076,7 +5247,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPS.Z    (CX), K1, Z8
+	VMOVUPS.Z    (BX), K1, Z8
 	VBROADCASTSS (R9), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VBROADCASTSS (R9)(SI*1), Z9
@@ -2093,9 +5264,9 @@ again8:
 	VFMADD231PS  Z8, Z9, Z6
 	VBROADCASTSS (R10)(SI*1), Z9
 	VFMADD231PS  Z8, Z9, Z7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again8
 
@@ -2112,51 +5283,51 @@ past7:
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
-	VMOVUPS.Z    (CX), K1, Z8
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z5, Z5
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z6, Z6
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z8
 	VADDPS       Z8, Z7, Z7
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z5, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z6, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z7, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z7, K1, (DX)
 	JMP     next
 
 past6:
@@ -2164,7 +5335,7 @@ past6:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -2205,8 +5376,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z16
-	VMOVUPS.Z    64(CX), K1, Z17
+	VMOVUPS      (BX), Z16
+	VMOVUPS.Z    64(BX), K1, Z17
 	VBROADCASTSS (R9), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
@@ -2231,9 +5402,9 @@ again11:
 	VBROADCASTSS (R10)(SI*1), Z18
 	VFMADD231PS  Z16, Z18, Z14
 	VFMADD231PS  Z17, Z18, Z15
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -2258,51 +5429,552 @@ past10:
 	VMULPS       Z16, Z15, Z15
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z2, Z2
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z6, Z6
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z13, Z13
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS.Z    64(BX), K1, Z16
+	VADDPS       Z16, Z15, Z15
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x08, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x08, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks8F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks8F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000020, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z18
+	VFMADD231PS  Z16, Z18, Z0
+	VFMADD231PS  Z17, Z18, Z1
+	VBROADCASTSS (R9)(DX*1), Z18
+	VFMADD231PS  Z16, Z18, Z2
+	VFMADD231PS  Z17, Z18, Z3
+	VBROADCASTSS (R9)(DX*2), Z18
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (R9)(BX*1), Z18
+	VFMADD231PS  Z16, Z18, Z6
+	VFMADD231PS  Z17, Z18, Z7
+	VBROADCASTSS (R9)(DX*4), Z18
+	VFMADD231PS  Z16, Z18, Z8
+	VFMADD231PS  Z17, Z18, Z9
+	VBROADCASTSS (R9)(SI*1), Z18
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (R10), Z18
+	VFMADD231PS  Z16, Z18, Z12
+	VFMADD231PS  Z17, Z18, Z13
+	VBROADCASTSS (R10)(DX*1), Z18
+	VFMADD231PS  Z16, Z18, Z14
+	VFMADD231PS  Z17, Z18, Z15
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSS alpha+80(FP), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z0, Z0
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z2, Z2
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z6, Z6
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z13, Z13
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      64(R8), Z16
+	VADDPS       Z16, Z15, Z15
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000020, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, DI
+	JZ           next
+	CMPQ         DI, $0x10
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z8
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DI)(DX*1), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (DI)(DX*2), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (DI)(BX*1), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (DI)(DX*4), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (DI)(SI*1), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (R8), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (R8)(DX*1), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z6, Z6
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z5, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z6, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z7, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z16
+	VMOVUPS.Z    64(CX), K1, Z17
+	VBROADCASTSS (DI), Z18
+	VFMADD231PS  Z16, Z18, Z0
+	VFMADD231PS  Z17, Z18, Z1
+	VBROADCASTSS (DI)(DX*1), Z18
+	VFMADD231PS  Z16, Z18, Z2
+	VFMADD231PS  Z17, Z18, Z3
+	VBROADCASTSS (DI)(DX*2), Z18
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (DI)(BX*1), Z18
+	VFMADD231PS  Z16, Z18, Z6
+	VFMADD231PS  Z17, Z18, Z7
+	VBROADCASTSS (DI)(DX*4), Z18
+	VFMADD231PS  Z16, Z18, Z8
+	VFMADD231PS  Z17, Z18, Z9
+	VBROADCASTSS (DI)(SI*1), Z18
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (R8), Z18
+	VFMADD231PS  Z16, Z18, Z12
+	VFMADD231PS  Z17, Z18, Z13
+	VBROADCASTSS (R8)(DX*1), Z18
+	VFMADD231PS  Z16, Z18, Z14
+	VFMADD231PS  Z17, Z18, Z15
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	CMPB         add+84(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z2, Z2
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z4, Z4
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z6, Z6
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z8, Z8
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z10, Z10
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z11, Z11
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z12, Z12
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z13, Z13
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPS       Z16, Z14, Z14
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z15, Z15
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -2329,15 +6001,15 @@ past12:
 	VMOVUPS Z15, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x08, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x08, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -2345,24 +6017,24 @@ next:
 // func avx512Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips6F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000020, R9
 	JL   past1
 
 again2:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x02, R11
 	VXORPS     Z0, Z0, Z0
@@ -2388,7 +6060,7 @@ again2:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000001, R12
@@ -2415,8 +6087,8 @@ again4:
 	VBROADCASTSS (R11)(R8*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R12
 	JGE          again4
 
@@ -2437,7 +6109,7 @@ past3:
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x02, R11
 	VMOVUPS      (R10), Z12
@@ -2471,7 +6143,7 @@ past3:
 	VADDPS       Z12, Z11, Z11
 
 past5:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Z0, (R10)
@@ -2491,10 +6163,10 @@ past5:
 	ADDQ    R11, R10
 	VMOVUPS Z10, (R10)
 	VMOVUPS Z11, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x02, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000020, R9
 	JGE     again2
 
@@ -2506,7 +6178,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -2532,7 +6204,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPS.Z    (CX), K1, Z6
+	VMOVUPS.Z    (BX), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (R9)(SI*1), Z7
@@ -2545,8 +6217,8 @@ again8:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (R9)(R8*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again8
 
@@ -2561,41 +6233,41 @@ past7:
 	VMULPS       Z6, Z5, Z5
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
-	VMOVUPS.Z    (CX), K1, Z6
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPS.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z5, Z5
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z5, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z5, K1, (DX)
 	JMP     next
 
 past6:
@@ -2603,7 +6275,7 @@ past6:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VXORPS       Z0, Z0, Z0
@@ -2635,8 +6307,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z12
-	VMOVUPS.Z    64(CX), K1, Z13
+	VMOVUPS      (BX), Z12
+	VMOVUPS.Z    64(BX), K1, Z13
 	VBROADCASTSS (R9), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
@@ -2655,8 +6327,8 @@ again11:
 	VBROADCASTSS (R9)(R8*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again11
 
@@ -2677,41 +6349,446 @@ past10:
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS.Z    64(BX), K1, Z12
+	VADDPS       Z12, Z11, Z11
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks6F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks6F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000020, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R9)(DX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R9)(DX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R9)(DX*4), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R9)(SI*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+80(FP), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS      64(R8), Z12
+	VADDPS       Z12, Z11, Z11
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000020, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, DI
+	JZ           next
+	CMPQ         DI, $0x10
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (DI), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (DI)(DX*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (DI)(DX*2), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (DI)(BX*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (DI)(DX*4), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (DI)(SI*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VADDPS       Z6, Z5, Z5
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z5, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z12
+	VMOVUPS.Z    64(CX), K1, Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (DI)(DX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (DI)(DX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (DI)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (DI)(DX*4), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (DI)(SI*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	CMPB         add+84(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z2, Z2
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z4, Z4
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z6, Z6
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z8, Z8
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPS       Z12, Z10, Z10
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z11, Z11
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -2732,15 +6809,15 @@ past12:
 	VMOVUPS Z11, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -2748,23 +6825,23 @@ next:
 // func avx512Strips4F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips4F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 	LEAQ (SI)(SI*2), DI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R8
 	SUBQ $0x00000020, R8
 	JL   past1
 
 again2:
-	MOVQ       AX, R9
+	MOVQ       DX, R9
 	MOVQ       cStride+24(FP), R10
 	SHLQ       $0x02, R10
 	VXORPS     Z0, Z0, Z0
@@ -2782,7 +6859,7 @@ again2:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	PREFETCHT0 127(R9)
-	MOVQ       CX, R9
+	MOVQ       BX, R9
 	MOVQ       a+8(FP), R10
 	MOVQ       depth+80(FP), R11
 	SUBQ       $0x00000001, R11
@@ -2803,8 +6880,8 @@ again4:
 	VBROADCASTSS (R10)(DI*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         DX, R10
-	ADDQ         BX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, R9
 	SUBQ         $0x00000001, R11
 	JGE          again4
 
@@ -2821,7 +6898,7 @@ past3:
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x02, R10
 	VMOVUPS      (R9), Z8
@@ -2845,7 +6922,7 @@ past3:
 	VADDPS       Z8, Z7, Z7
 
 past5:
-	MOVQ    AX, R9
+	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x02, R10
 	VMOVUPS Z0, (R9)
@@ -2859,10 +6936,10 @@ past5:
 	ADDQ    R10, R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R9
 	SHLQ    $0x02, R9
-	ADDQ    R9, CX
+	ADDQ    R9, BX
 	SUBQ    $0x00000020, R8
 	JGE     again2
 
@@ -2874,7 +6951,7 @@ past1:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Z0, Z0, Z0
@@ -2894,7 +6971,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPS.Z    (CX), K1, Z4
+	VMOVUPS.Z    (BX), K1, Z4
 	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (R8)(SI*1), Z5
@@ -2903,8 +6980,8 @@ again8:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (R8)(DI*1), Z5
 	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -2917,31 +6994,31 @@ past7:
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
-	VMOVUPS.Z    (CX), K1, Z4
+	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z0, Z0
-	ADDQ         R8, CX
-	VMOVUPS.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z1, Z1
-	ADDQ         R8, CX
-	VMOVUPS.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z2, Z2
-	ADDQ         R8, CX
-	VMOVUPS.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z3, Z3
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z3, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z3, K1, (DX)
 	JMP     next
 
 past6:
@@ -2949,7 +7026,7 @@ past6:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VXORPS       Z0, Z0, Z0
@@ -2973,8 +7050,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z8
-	VMOVUPS.Z    64(CX), K1, Z9
+	VMOVUPS      (BX), Z8
+	VMOVUPS.Z    64(BX), K1, Z9
 	VBROADCASTSS (R8), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
@@ -2987,8 +7064,8 @@ again11:
 	VBROADCASTSS (R8)(DI*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again11
 
@@ -3005,31 +7082,345 @@ past10:
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
+	VMOVUPS      (BX), Z8
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS.Z    64(BX), K1, Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS.Z    64(BX), K1, Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS.Z    64(BX), K1, Z8
+	VADDPS       Z8, Z7, Z7
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks4F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks4F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+	LEAQ (DX)(DX*2), BX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), SI
+	SUBQ $0x00000020, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R8)(DX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R8)(DX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R8)(BX*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (DI), Z8
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(DI), Z8
+	VADDPS       Z8, Z1, Z1
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      64(DI), Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(DI), Z8
+	VADDPS       Z8, Z5, Z5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      64(DI), Z8
+	VADDPS       Z8, Z7, Z7
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000020, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, SI
+	JZ           next
+	CMPQ         SI, $0x10
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS (SI), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (SI)(DX*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (SI)(DX*2), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (SI)(BX*1), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS.Z    (CX), K1, Z4
+	VADDPS       Z4, Z0, Z0
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z3, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z8
+	VMOVUPS.Z    64(CX), K1, Z9
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (SI)(DX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (SI)(DX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (SI)(BX*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	CMPB         add+84(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z8
 	VADDPS       Z8, Z1, Z1
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z2, Z2
 	VMOVUPS.Z    64(CX), K1, Z8
 	VADDPS       Z8, Z3, Z3
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z4, Z4
 	VMOVUPS.Z    64(CX), K1, Z8
 	VADDPS       Z8, Z5, Z5
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z6, Z6
 	VMOVUPS.Z    64(CX), K1, Z8
 	VADDPS       Z8, Z7, Z7
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -3044,15 +7435,15 @@ past12:
 	VMOVUPS Z7, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -3060,22 +7451,22 @@ next:
 // func avx512Strips2F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips2F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x02, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000020, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x02, R9
 	VXORPS     Z0, Z0, Z0
@@ -3085,7 +7476,7 @@ again2:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	PREFETCHT0 127(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -3100,8 +7491,8 @@ again4:
 	VBROADCASTSS (R9)(SI*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -3114,7 +7505,7 @@ past3:
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x02, R9
 	VMOVUPS      (R8), Z4
@@ -3128,7 +7519,7 @@ past3:
 	VADDPS       Z4, Z3, Z3
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
 	VMOVUPS Z0, (R8)
@@ -3136,10 +7527,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x02, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000020, DI
 	JGE     again2
 
@@ -3151,7 +7542,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VXORPS       Z0, Z0, Z0
@@ -3165,13 +7556,13 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPS.Z    (CX), K1, Z2
+	VMOVUPS.Z    (BX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (DI)(SI*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again8
 
@@ -3182,21 +7573,21 @@ past7:
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z2
+	VMOVUPS.Z    (BX), K1, Z2
 	VADDPS       Z2, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z2
+	ADDQ         DI, BX
+	VMOVUPS.Z    (BX), K1, Z2
 	VADDPS       Z2, Z1, Z1
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPS Z1, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Z1, K1, (DX)
 	JMP     next
 
 past6:
@@ -3204,7 +7595,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VXORPS       Z0, Z0, Z0
@@ -3220,16 +7611,16 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z4
-	VMOVUPS.Z    64(CX), K1, Z5
+	VMOVUPS      (BX), Z4
+	VMOVUPS.Z    64(BX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
 	VBROADCASTSS (DI)(SI*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again11
 
@@ -3242,21 +7633,244 @@ past10:
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
+	VMOVUPS      (BX), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS.Z    64(BX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks2F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks2F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x02, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000020, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(SI)
+	ADDQ       DI, SI
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (DI), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (DI)(DX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(SI), Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      64(SI), Z4
+	VADDPS       Z4, Z3, Z3
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, BX
+	JZ           next
+	CMPQ         BX, $0x10
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(BX)
+	ADDQ         SI, BX
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS (BX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(DX*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSS alpha+80(FP), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS.Z    (CX), K1, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPS Z1, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(BX)
+	ADDQ         SI, BX
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z4
+	VMOVUPS.Z    64(CX), K1, Z5
+	VBROADCASTSS (BX), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(DX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSS alpha+80(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	CMPB         add+84(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
 	VMOVUPS      (CX), Z4
 	VADDPS       Z4, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z4
 	VADDPS       Z4, Z1, Z1
-	ADDQ         DI, CX
+	ADDQ         BX, CX
 	VMOVUPS      (CX), Z4
 	VADDPS       Z4, Z2, Z2
 	VMOVUPS.Z    64(CX), K1, Z4
 	VADDPS       Z4, Z3, Z3
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -3265,15 +7879,15 @@ past12:
 	VMOVUPS Z3, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -3281,28 +7895,28 @@ next:
 // func avx512Strips1F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips1F32(SB), NOSPLIT, $0-93
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x02, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x02, BX
-	MOVQ aRow+32(FP), AX
+	MOVQ aStep+40(FP), AX
 	SHLQ $0x02, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x02, CX
+	MOVQ aRow+32(FP), DX
+	SHLQ $0x02, DX
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), SI
 	SUBQ $0x00000020, SI
 	JL   past1
 
 again2:
-	MOVQ       AX, DI
+	MOVQ       DX, DI
 	MOVQ       cStride+24(FP), R8
 	SHLQ       $0x02, R8
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	PREFETCHT0 127(DI)
-	MOVQ       CX, DI
+	MOVQ       BX, DI
 	MOVQ       a+8(FP), R8
 	MOVQ       depth+80(FP), R9
 	SUBQ       $0x00000001, R9
@@ -3314,8 +7928,8 @@ again4:
 	VBROADCASTSS (R8), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DX, R8
-	ADDQ         BX, DI
+	ADDQ         AX, R8
+	ADDQ         CX, DI
 	SUBQ         $0x00000001, R9
 	JGE          again4
 
@@ -3326,7 +7940,7 @@ past3:
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+92(FP), $0x00
 	JE           past5
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x02, R8
 	VMOVUPS      (DI), Z2
@@ -3335,15 +7949,15 @@ past3:
 	VADDPS       Z2, Z1, Z1
 
 past5:
-	MOVQ    AX, DI
+	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x02, R8
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), DI
 	SHLQ    $0x02, DI
-	ADDQ    DI, CX
+	ADDQ    DI, BX
 	SUBQ    $0x00000020, SI
 	JGE     again2
 
@@ -3355,7 +7969,7 @@ past1:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, SI
+	MOVQ         DX, SI
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
 	VXORPS       Z0, Z0, Z0
@@ -3366,11 +7980,11 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPS.Z    (CX), K1, Z1
+	VMOVUPS.Z    (BX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DX, SI
-	ADDQ         BX, CX
+	ADDQ         AX, SI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
 	JGE          again8
 
@@ -3380,16 +7994,16 @@ past7:
 	VMULPS       Z1, Z0, Z0
 	CMPB         add+92(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), SI
 	SHLQ         $0x02, SI
-	VMOVUPS.Z    (CX), K1, Z1
+	VMOVUPS.Z    (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x02, CX
-	VMOVUPS Z0, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, K1, (DX)
 	JMP     next
 
 past6:
@@ -3397,7 +8011,7 @@ past6:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	MOVQ         AX, SI
+	MOVQ         DX, SI
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x02, DI
 	VXORPS       Z0, Z0, Z0
@@ -3409,13 +8023,13 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z2
-	VMOVUPS.Z    64(CX), K1, Z3
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DX, SI
-	ADDQ         BX, CX
+	ADDQ         AX, SI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
 	JGE          again11
 
@@ -3426,30 +8040,208 @@ past10:
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+92(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), SI
 	SHLQ         $0x02, SI
+	VMOVUPS      (BX), Z2
+	VADDPS       Z2, Z0, Z0
+	VMOVUPS.Z    64(BX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x02, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks1F32(c *float32, a *float32, b *float32, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks1F32(SB), NOSPLIT, $0-85
+	MOVQ aRow+40(FP), AX
+	SHLQ $0x02, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DX
+	SUBQ $0x00000020, DX
+	JL   past1
+
+again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (BX), Z2
+	VADDPS       Z2, Z0, Z0
+	VMOVUPS      64(BX), Z2
+	VADDPS       Z2, Z1, Z1
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, CX
+	SUBQ    $0x00000020, DX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000020, DX
+	JZ           next
+	CMPQ         DX, $0x10
+	JG           past6
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DX)
+	MOVQ         a+8(FP), DX
+	MOVQ         deltas+24(FP), BX
+	MOVQ         depth+72(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           past7
+
+again8:
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS (DX), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         (BX), DX
+	ADDQ         8(BX), CX
+	ADDQ         $0x10, BX
+	SUBQ         $0x00000001, SI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, SI
+	VBROADCASTSS alpha+80(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	CMPB         add+84(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DX
+	SHLQ         $0x02, DX
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPS       Z1, Z0, Z0
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x10, DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	MOVQ         AX, DX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x02, BX
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DX)
+	MOVQ         a+8(FP), DX
+	MOVQ         deltas+24(FP), BX
+	MOVQ         depth+72(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z2
+	VMOVUPS.Z    64(CX), K1, Z3
+	VBROADCASTSS (DX), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	ADDQ         (BX), DX
+	ADDQ         8(BX), CX
+	ADDQ         $0x10, BX
+	SUBQ         $0x00000001, SI
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, SI
+	VBROADCASTSS alpha+80(FP), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	CMPB         add+84(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DX
+	SHLQ         $0x02, DX
 	VMOVUPS      (CX), Z2
 	VADDPS       Z2, Z0, Z0
 	VMOVUPS.Z    64(CX), K1, Z2
 	VADDPS       Z2, Z1, Z1
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x02, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -5934,6 +10726,130 @@ past5:
 	VZEROUPPER
 	RET
 
+// func avx512MulAddF32(dst []float32, x []float32, y []float32, z []float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddF32(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000020, SI
+	JL   past1
+
+again2:
+	VMOVUPS     (CX)(DI*4), Z0
+	VMOVUPS     64(CX)(DI*4), Z1
+	VMOVUPS     (DX)(DI*4), Z2
+	VMOVUPS     64(DX)(DI*4), Z3
+	VMOVUPS     (BX)(DI*4), Z4
+	VMOVUPS     64(BX)(DI*4), Z5
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z4, Z2, Z0
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z5, Z3, Z1
+	VMOVUPS     Z0, (AX)(DI*4)
+	VMOVUPS     Z1, 64(AX)(DI*4)
+	ADDQ        $0x00000020, DI
+	SUBQ        $0x00000020, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, SI
+	SUBQ $0x00000010, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*4), Z0
+	VMOVUPS     (DX)(DI*4), Z1
+	VMOVUPS     (BX)(DI*4), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)(DI*4)
+	ADDQ        $0x00000010, DI
+	SUBQ        $0x00000010, SI
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000010, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VMOVUPS.Z    (BX)(DI*4), K1, Z2
+	VMOVUPS      Z0, Z0
+	VFMADD213PS  Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512ChooseF32(dst []float32, x []float32, y []float32, z []float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512ChooseF32(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000020, SI
+	JL   past1
+
+again2:
+	VMOVUPS   (CX)(DI*4), Z0
+	VMOVUPS   64(CX)(DI*4), Z1
+	VMOVUPS   (DX)(DI*4), Z2
+	VMOVUPS   64(DX)(DI*4), Z3
+	VMOVUPS   (BX)(DI*4), Z4
+	VMOVUPS   64(BX)(DI*4), Z5
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPS Z2, Z4, K1, Z6
+	VBLENDMPS Z3, Z5, K2, Z7
+	VMOVUPS   Z6, (AX)(DI*4)
+	VMOVUPS   Z7, 64(AX)(DI*4)
+	ADDQ      $0x00000020, DI
+	SUBQ      $0x00000020, SI
+	JGE       again2
+
+past1:
+	ADDQ $0x00000020, SI
+	SUBQ $0x00000010, SI
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(DI*4), Z0
+	VMOVUPS   (DX)(DI*4), Z1
+	VMOVUPS   (BX)(DI*4), Z2
+	VCMPPS    $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z8
+	VMOVUPS   Z8, (AX)(DI*4)
+	ADDQ      $0x00000010, DI
+	SUBQ      $0x00000010, SI
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000010, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VMOVUPS.Z    (BX)(DI*4), K1, Z2
+	VCMPPS       $0x1e, avx512F32_0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPS    Z1, Z2, K2, Z9
+	VMOVUPS      Z9, K1, (AX)(DI*4)
+
+past5:
+	VZEROUPPER
+	RET
+
 // func avx512AddSquareF32(sum []float32, x []float32, centre float32, weight float32)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddSquareF32(SB), NOSPLIT, $0-56
@@ -8408,21 +13324,2334 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512MapBlockAdd0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z0
+	VMOVUPS 64(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z0
+	VMOVUPS 128(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z0
+	VMOVUPS 192(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z0
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockAdd1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockAdd2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockAdd2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VADDPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z0
+	VMOVUPS 64(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z0
+	VMOVUPS 128(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z0
+	VMOVUPS 192(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z0
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VSUBPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VSUBPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockSub2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockSub2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VSUBPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z0
+	VMOVUPS 64(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z0
+	VMOVUPS 128(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z0
+	VMOVUPS 192(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z0
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMul2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMul2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VMULPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z0
+	VMOVUPS 64(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z0
+	VMOVUPS 128(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z0
+	VMOVUPS 192(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z0
+	VMOVUPS (DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z0
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (DX)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockDiv2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockDiv2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS (AX)(R10*8), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	VMOVUPS 64(AX)(R10*8), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(SI)(R10*8)
+	VMOVUPS 128(AX)(R10*8), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(SI)(R10*8)
+	VMOVUPS 192(AX)(R10*8), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(SI)(R10*8)
+	ADDQ    $0x00000020, R10
+	SUBQ    $0x00000020, R9
+	JGE     again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS (AX)(R10*8), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)(R10*8)
+	ADDQ    $0x00000008, R10
+	SUBQ    $0x00000008, R9
+	JGE     again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGate0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGate0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R9
+	XORQ R10, R10
+	SUBQ $0x00000020, R9
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Z0
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z0
+	VMOVUPS   Z0, (SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Z0
+	VMOVUPS   64(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z0
+	VMOVUPS   Z0, 64(SI)(R10*8)
+	VMOVUPS   128(AX)(R10*8), Z0
+	VMOVUPS   128(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z0
+	VMOVUPS   Z0, 128(SI)(R10*8)
+	VMOVUPS   192(AX)(R10*8), Z0
+	VMOVUPS   192(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z0
+	VMOVUPS   Z0, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Z0
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z0
+	VMOVUPS   Z0, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z0
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGate1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGate1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	VMOVUPS   64(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*8)
+	VMOVUPS   128(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*8)
+	VMOVUPS   192(DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z Z0, K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMaximum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMaximum2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(SI)(R10*8)
+	VMOVUPS   128(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(SI)(R10*8)
+	VMOVUPS   192(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VCMPPD       $0x03, Z1, Z1, K2
+	VMAXPD       Z0, Z1, Z0
+	VBLENDMPD    Z1, Z0, K2, Z8
+	VMOVUPD      Z8, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockMinimum2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockMinimum2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(SI)(R10*8)
+	VMOVUPS   128(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(SI)(R10*8)
+	VMOVUPS   192(AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VCMPPD       $0x03, Z1, Z1, K2
+	VMINPD       Z0, Z1, Z0
+	VBLENDMPD    Z1, Z0, K2, Z8
+	VMOVUPD      Z8, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGreater1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGreater1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	VMOVUPS   64(DX)(R10*8), Z1
+	VCMPPD    $0x1e, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*8)
+	VMOVUPS   128(DX)(R10*8), Z1
+	VCMPPD    $0x1e, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*8)
+	VMOVUPS   192(DX)(R10*8), Z1
+	VCMPPD    $0x1e, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x1e, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VCMPPD       $0x1e, Z1, Z0, K2
+	VMOVUPD.Z    avx512F64_3ff0000000000000<>+0(SB), K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockGreater2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockGreater2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x1e, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Z1
+	VCMPPD    $0x1e, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*8)
+	VMOVUPS   128(AX)(R10*8), Z1
+	VCMPPD    $0x1e, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*8)
+	VMOVUPS   192(AX)(R10*8), Z1
+	VCMPPD    $0x1e, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x1e, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VCMPPD       $0x1e, Z0, Z1, K2
+	VMOVUPD.Z    avx512F64_3ff0000000000000<>+0(SB), K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockEqual1F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockEqual1F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (AX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	VMOVUPS   64(DX)(R10*8), Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*8)
+	VMOVUPS   128(DX)(R10*8), Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*8)
+	VMOVUPS   192(DX)(R10*8), Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (DX)(R10*8), Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (DX)(R10*8), K1, Z1
+	VCMPPD       $0x00, Z1, Z0, K2
+	VMOVUPD.Z    avx512F64_3ff0000000000000<>+0(SB), K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MapBlockEqual2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MapBlockEqual2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ dst+0(FP), SI
+	MOVQ dstStride+32(FP), DI
+	SHLQ $0x03, DI
+	MOVQ rows+64(FP), R8
+	SUBQ $0x00000001, R8
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R9
+	XORQ         R10, R10
+	SUBQ         $0x00000020, R9
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x00, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	VMOVUPS   64(AX)(R10*8), Z1
+	VCMPPD    $0x00, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 64(SI)(R10*8)
+	VMOVUPS   128(AX)(R10*8), Z1
+	VCMPPD    $0x00, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 128(SI)(R10*8)
+	VMOVUPS   192(AX)(R10*8), Z1
+	VCMPPD    $0x00, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, 192(SI)(R10*8)
+	ADDQ      $0x00000020, R10
+	SUBQ      $0x00000020, R9
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, R9
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R10*8), Z1
+	VCMPPD    $0x00, Z0, Z1, K1
+	VMOVUPD.Z avx512F64_3ff0000000000000<>+0(SB), K1, Z1
+	VMOVUPS   Z1, (SI)(R10*8)
+	ADDQ      $0x00000008, R10
+	SUBQ      $0x00000008, R9
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R9
+	JZ           past7
+	VMOVQ        R9, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R10*8), K1, Z1
+	VCMPPD       $0x00, Z0, Z1, K2
+	VMOVUPD.Z    avx512F64_3ff0000000000000<>+0(SB), K2, Z0
+	VMOVUPD      Z0, K1, (SI)(R10*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	SUBQ $0x00000001, R8
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R8
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000020, R11
+	JL   past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Z0
+	VMOVUPS     (DX)(R12*8), Z1
+	VMOVUPS     (SI)(R12*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, (R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Z0
+	VMOVUPS     64(DX)(R12*8), Z1
+	VMOVUPS     64(SI)(R12*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, 64(R8)(R12*8)
+	VMOVUPS     128(AX)(R12*8), Z0
+	VMOVUPS     128(DX)(R12*8), Z1
+	VMOVUPS     128(SI)(R12*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, 128(R8)(R12*8)
+	VMOVUPS     192(AX)(R12*8), Z0
+	VMOVUPS     192(DX)(R12*8), Z1
+	VMOVUPS     192(SI)(R12*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, 192(R8)(R12*8)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Z0
+	VMOVUPS     (DX)(R12*8), Z1
+	VMOVUPS     (SI)(R12*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, (R8)(R12*8)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z0
+	VMOVUPD.Z    (DX)(R12*8), K1, Z1
+	VMOVUPD.Z    (SI)(R12*8), K1, Z2
+	VMOVUPS      Z0, Z0
+	VFMADD213PD  Z2, Z1, Z0
+	VMOVUPD      Z0, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock0F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock0F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	MOVQ cols+72(FP), R11
+	XORQ R12, R12
+	SUBQ $0x00000020, R11
+	JL   past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Z0
+	VMOVUPS   (DX)(R12*8), Z1
+	VMOVUPS   (SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Z0
+	VMOVUPS   64(DX)(R12*8), Z1
+	VMOVUPS   64(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*8)
+	VMOVUPS   128(AX)(R12*8), Z0
+	VMOVUPS   128(DX)(R12*8), Z1
+	VMOVUPS   128(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*8)
+	VMOVUPS   192(AX)(R12*8), Z0
+	VMOVUPS   192(DX)(R12*8), Z1
+	VMOVUPS   192(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*8)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Z0
+	VMOVUPS   (DX)(R12*8), Z1
+	VMOVUPS   (SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*8)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z0
+	VMOVUPD.Z    (DX)(R12*8), K1, Z1
+	VMOVUPD.Z    (SI)(R12*8), K1, Z2
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z2, K2, Z8
+	VMOVUPD      Z8, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Z1
+	VMOVUPS     (SI)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z2, Z0, Z1
+	VMOVUPS     Z1, (R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Z1
+	VMOVUPS     64(SI)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z2, Z0, Z1
+	VMOVUPS     Z1, 64(R8)(R12*8)
+	VMOVUPS     128(AX)(R12*8), Z1
+	VMOVUPS     128(SI)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z2, Z0, Z1
+	VMOVUPS     Z1, 128(R8)(R12*8)
+	VMOVUPS     192(AX)(R12*8), Z1
+	VMOVUPS     192(SI)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z2, Z0, Z1
+	VMOVUPS     Z1, 192(R8)(R12*8)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Z1
+	VMOVUPS     (SI)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z2, Z0, Z1
+	VMOVUPS     Z1, (R8)(R12*8)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z1
+	VMOVUPD.Z    (SI)(R12*8), K1, Z2
+	VMOVUPS      Z1, Z1
+	VFMADD213PD  Z2, Z0, Z1
+	VMOVUPD      Z1, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock2F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock2F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Z1
+	VMOVUPS   (SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z0, Z2, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Z1
+	VMOVUPS   64(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z0, Z2, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*8)
+	VMOVUPS   128(AX)(R12*8), Z1
+	VMOVUPS   128(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z0, Z2, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*8)
+	VMOVUPS   192(AX)(R12*8), Z1
+	VMOVUPS   192(SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z0, Z2, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*8)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Z1
+	VMOVUPS   (SI)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z0, Z2, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*8)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z1
+	VMOVUPD.Z    (SI)(R12*8), K1, Z2
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z2, K2, Z8
+	VMOVUPD      Z8, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock4F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (SI), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Z1
+	VMOVUPS     (DX)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	VMOVUPS     Z1, (R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Z1
+	VMOVUPS     64(DX)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	VMOVUPS     Z1, 64(R8)(R12*8)
+	VMOVUPS     128(AX)(R12*8), Z1
+	VMOVUPS     128(DX)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	VMOVUPS     Z1, 128(R8)(R12*8)
+	VMOVUPS     192(AX)(R12*8), Z1
+	VMOVUPS     192(DX)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	VMOVUPS     Z1, 192(R8)(R12*8)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Z1
+	VMOVUPS     (DX)(R12*8), Z2
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	VMOVUPS     Z1, (R8)(R12*8)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z1
+	VMOVUPD.Z    (DX)(R12*8), K1, Z2
+	VMOVUPS      Z1, Z1
+	VFMADD213PD  Z0, Z2, Z1
+	VMOVUPD      Z1, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock4F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock4F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (SI), Z0
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Z1
+	VMOVUPS   (DX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Z1
+	VMOVUPS   64(DX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*8)
+	VMOVUPS   128(AX)(R12*8), Z1
+	VMOVUPS   128(DX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*8)
+	VMOVUPS   192(AX)(R12*8), Z1
+	VMOVUPS   192(DX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*8)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Z1
+	VMOVUPS   (DX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K1
+	VBLENDMPD Z2, Z0, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*8)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z1, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z1
+	VMOVUPD.Z    (DX)(R12*8), K1, Z2
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z2, Z0, K2, Z8
+	VMOVUPD      Z8, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddBlock6F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD (SI), Z1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS     (AX)(R12*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z2, (R8)(R12*8)
+	VMOVUPS     64(AX)(R12*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z2, 64(R8)(R12*8)
+	VMOVUPS     128(AX)(R12*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z2, 128(R8)(R12*8)
+	VMOVUPS     192(AX)(R12*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z2, 192(R8)(R12*8)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000020, R11
+	JGE         again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS     (AX)(R12*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z2, (R8)(R12*8)
+	ADDQ        $0x00000008, R12
+	SUBQ        $0x00000008, R11
+	JGE         again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z2, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z1, Z0, Z2
+	VMOVUPD      Z2, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
+// func avx512SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SelectBlock6F64(SB), NOSPLIT, $0-80
+	MOVQ x+8(FP), AX
+	MOVQ xStride+40(FP), CX
+	SHLQ $0x03, CX
+	MOVQ y+16(FP), DX
+	MOVQ yStride+48(FP), BX
+	SHLQ $0x03, BX
+	MOVQ z+24(FP), SI
+	MOVQ zStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+0(FP), R8
+	MOVQ dstStride+32(FP), R9
+	SHLQ $0x03, R9
+	MOVQ rows+64(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past1
+
+again2:
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD (SI), Z1
+	MOVQ         cols+72(FP), R11
+	XORQ         R12, R12
+	SUBQ         $0x00000020, R11
+	JL           past3
+
+again4:
+	VMOVUPS   (AX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD Z0, Z1, K1, Z3
+	VMOVUPS   Z3, (R8)(R12*8)
+	VMOVUPS   64(AX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD Z0, Z1, K1, Z4
+	VMOVUPS   Z4, 64(R8)(R12*8)
+	VMOVUPS   128(AX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD Z0, Z1, K1, Z5
+	VMOVUPS   Z5, 128(R8)(R12*8)
+	VMOVUPS   192(AX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD Z0, Z1, K1, Z6
+	VMOVUPS   Z6, 192(R8)(R12*8)
+	ADDQ      $0x00000020, R12
+	SUBQ      $0x00000020, R11
+	JGE       again4
+
+past3:
+	ADDQ $0x00000020, R11
+	SUBQ $0x00000008, R11
+	JL   past5
+
+again6:
+	VMOVUPS   (AX)(R12*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD Z0, Z1, K1, Z7
+	VMOVUPS   Z7, (R8)(R12*8)
+	ADDQ      $0x00000008, R12
+	SUBQ      $0x00000008, R11
+	JGE       again6
+
+past5:
+	ADDQ         $0x00000008, R11
+	JZ           past7
+	VMOVQ        R11, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z2, K1
+	VMOVUPD.Z    (AX)(R12*8), K1, Z2
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD    Z0, Z1, K2, Z8
+	VMOVUPD      Z8, K1, (R8)(R12*8)
+
+past7:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	ADDQ DI, SI
+	ADDQ R9, R8
+	SUBQ $0x00000001, R10
+	JGE  again2
+
+past1:
+	ADDQ $0x00000001, R10
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000010, R9
 	JL   past1
@@ -8430,7 +15659,7 @@ strip:
 again2:
 	CMPQ       depth+80(FP), $0x60
 	JLE        past3
-	MOVQ       AX, R11
+	MOVQ       DX, R11
 	IMUL3Q     $0x0c, SI, R10
 	ADDQ       a+8(FP), R10
 	SUBQ       c+0(FP), R11
@@ -8544,7 +15773,7 @@ again2:
 	ADDQ       SI, R10
 
 past3:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
 	VXORPS     Z0, Z0, Z0
@@ -8594,7 +15823,7 @@ past3:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
@@ -8640,9 +15869,9 @@ again5:
 	VBROADCASTSD (R12)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSD (R11), Z26
@@ -8681,9 +15910,9 @@ again5:
 	VBROADCASTSD (R12)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSD (R11), Z26
@@ -8722,9 +15951,9 @@ again5:
 	VBROADCASTSD (R12)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VBROADCASTSD (R11), Z26
@@ -8763,9 +15992,9 @@ again5:
 	VBROADCASTSD (R12)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000004, R13
 	JGE          again5
 
@@ -8813,9 +16042,9 @@ again7:
 	VBROADCASTSD (R12)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R13
 	JGE          again7
 
@@ -8848,7 +16077,7 @@ past6:
 	VMULPD       Z24, Z23, Z23
 	CMPB         add+96(FP), $0x00
 	JE           past8
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R10), Z24
@@ -8912,7 +16141,7 @@ past6:
 	VADDPD       Z24, Z23, Z23
 
 past8:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
 	VMOVUPS Z0, (R10)
@@ -8950,10 +16179,10 @@ past8:
 	ADDQ    R11, R10
 	VMOVUPS Z22, (R10)
 	VMOVUPS Z23, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000010, R9
 	JGE     again2
 
@@ -8965,7 +16194,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -9010,7 +16239,7 @@ past1:
 	JL           past10
 
 again11:
-	VMOVUPD.Z    (CX), K1, Z12
+	VMOVUPD.Z    (BX), K1, Z12
 	VBROADCASTSD (R9), Z13
 	VFMADD231PD  Z12, Z13, Z0
 	VBROADCASTSD (R9)(SI*1), Z13
@@ -9035,9 +16264,9 @@ again11:
 	VFMADD231PD  Z12, Z13, Z10
 	VBROADCASTSD (R10)(R8*1), Z13
 	VFMADD231PD  Z12, Z13, Z11
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -9058,71 +16287,71 @@ past10:
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
-	VMOVUPD.Z    (CX), K1, Z12
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z6, Z6
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z8, Z8
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z10, Z10
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z12
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z12
 	VADDPD       Z12, Z11, Z11
 
 past12:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z5, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z6, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z7, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z8, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z9, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z10, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z11, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z5, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z6, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z7, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z8, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z9, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z10, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z11, K1, (DX)
 	JMP     next
 
 past9:
@@ -9130,7 +16359,7 @@ past9:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -9187,8 +16416,8 @@ past9:
 	JL           past13
 
 again14:
-	VMOVUPS      (CX), Z24
-	VMOVUPD.Z    64(CX), K1, Z25
+	VMOVUPS      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R9), Z26
 	VFMADD231PD  Z24, Z26, Z0
 	VFMADD231PD  Z25, Z26, Z1
@@ -9225,9 +16454,9 @@ again14:
 	VBROADCASTSD (R10)(R8*1), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again14
 
@@ -9260,71 +16489,929 @@ past13:
 	VMULPD       Z24, Z23, Z23
 	CMPB         add+96(FP), $0x00
 	JE           past15
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z2, Z2
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z4, Z4
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z6, Z6
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z8, Z8
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z10, Z10
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z11, Z11
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z12, Z12
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z13, Z13
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z14, Z14
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z15, Z15
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z16, Z16
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z17, Z17
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z18, Z18
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z19, Z19
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z20, Z20
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z21, Z21
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z24
+	VADDPD       Z24, Z22, Z22
+	VMOVUPD.Z    64(BX), K1, Z24
+	VADDPD       Z24, Z23, Z23
+
+past15:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPD Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPD Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPD Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPD Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPD Z11, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPD Z13, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPD Z15, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPD Z17, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z18, (DX)
+	VMOVUPD Z19, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPD Z21, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z22, (DX)
+	VMOVUPD Z23, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x0c, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x0c, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks12F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks12F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000004, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSD (R9), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (R9)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (R9)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (R9)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (R9)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (R9)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R10), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R10)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R10)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R10)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R10)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R10)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSD (R9), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (R9)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (R9)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (R9)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (R9)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (R9)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R10), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R10)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R10)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R10)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R10)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R10)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSD (R9), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (R9)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (R9)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (R9)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (R9)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (R9)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R10), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R10)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R10)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R10)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R10)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R10)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSD (R9), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (R9)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (R9)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (R9)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (R9)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (R9)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R10), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R10)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R10)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R10)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R10)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R10)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000004, R12
+	JGE          again4
+
+past3:
+	ADDQ $0x00000004, R12
+	SUBQ $0x00000001, R12
+	JL   past5
+
+again6:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSD (R9), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (R9)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (R9)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (R9)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (R9)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (R9)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R10), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R10)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R10)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R10)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R10)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R10)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again6
+
+past5:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+	CMPB         add+88(FP), $0x00
+	JE           past7
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z2, Z2
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z4, Z4
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z6, Z6
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z8, Z8
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z10, Z10
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z13, Z13
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z14, Z14
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z15, Z15
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z16, Z16
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z17, Z17
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z18, Z18
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z19, Z19
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z20, Z20
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z21, Z21
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z22, Z22
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z23, Z23
+
+past7:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z22, (R8)
+	VMOVUPS Z23, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past8
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past9
+
+again10:
+	VMOVUPD.Z    (CX), K1, Z12
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (DI)(DX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (DI)(DX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (DI)(BX*1), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (DI)(DX*4), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (DI)(SI*1), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (R8)(DX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (R8)(DX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8)(BX*1), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(DX*4), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(SI*1), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again10
+
+past9:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z12
+	VMULPD       Z12, Z0, Z0
+	VMULPD       Z12, Z1, Z1
+	VMULPD       Z12, Z2, Z2
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z12, Z4, Z4
+	VMULPD       Z12, Z5, Z5
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	CMPB         add+88(FP), $0x00
+	JE           past11
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z6, Z6
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z8, Z8
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z10, Z10
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+past11:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z5, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z6, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z7, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z8, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z9, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z10, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z11, K1, (AX)
+	JMP     next
+
+past8:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z16, Z16, Z16
+	VXORPS       Z17, Z17, Z17
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z18, Z18, Z18
+	VXORPS       Z19, Z19, Z19
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z20, Z20, Z20
+	VXORPS       Z21, Z21, Z21
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z22, Z22, Z22
+	VXORPS       Z23, Z23, Z23
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past12
+
+again13:
+	VMOVUPS      (CX), Z24
+	VMOVUPD.Z    64(CX), K1, Z25
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (DI)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (DI)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (DI)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (DI)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (DI)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (R8)(DX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (R8)(DX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8)(BX*1), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(DX*4), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(SI*1), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again13
+
+past12:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+	CMPB         add+88(FP), $0x00
+	JE           past14
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z2, Z2
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z4, Z4
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z6, Z6
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z8, Z8
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z10, Z10
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z12, Z12
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z13, Z13
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z14, Z14
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z16, Z16
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z18, Z18
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z20, Z20
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z21, Z21
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z24
 	VADDPD       Z24, Z22, Z22
 	VMOVUPD.Z    64(CX), K1, Z24
 	VADDPD       Z24, Z23, Z23
 
-past15:
-	MOVQ    cStride+24(FP), CX
+past14:
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -9363,15 +17450,15 @@ past15:
 	VMOVUPD Z23, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x0c, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x0c, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -9379,24 +17466,24 @@ next:
 // func avx512Strips8F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips8F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000010, R9
 	JL   past1
 
 again2:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
 	VXORPS     Z0, Z0, Z0
@@ -9430,7 +17517,7 @@ again2:
 	VXORPS     Z14, Z14, Z14
 	VXORPS     Z15, Z15, Z15
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	LEAQ       (R11)(DI*2), R12
 	MOVQ       depth+80(FP), R13
@@ -9464,9 +17551,9 @@ again4:
 	VBROADCASTSD (R12)(SI*1), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
-	ADDQ         DX, R11
-	ADDQ         DX, R12
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         AX, R12
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R13
 	JGE          again4
 
@@ -9491,7 +17578,7 @@ past3:
 	VMULPD       Z16, Z15, Z15
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R10), Z16
@@ -9535,7 +17622,7 @@ past3:
 	VADDPD       Z16, Z15, Z15
 
 past5:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
 	VMOVUPS Z0, (R10)
@@ -9561,10 +17648,10 @@ past5:
 	ADDQ    R11, R10
 	VMOVUPS Z14, (R10)
 	VMOVUPS Z15, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000010, R9
 	JGE     again2
 
@@ -9576,7 +17663,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -9609,7 +17696,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPD.Z    (CX), K1, Z8
+	VMOVUPD.Z    (BX), K1, Z8
 	VBROADCASTSD (R9), Z9
 	VFMADD231PD  Z8, Z9, Z0
 	VBROADCASTSD (R9)(SI*1), Z9
@@ -9626,9 +17713,9 @@ again8:
 	VFMADD231PD  Z8, Z9, Z6
 	VBROADCASTSD (R10)(SI*1), Z9
 	VFMADD231PD  Z8, Z9, Z7
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again8
 
@@ -9645,51 +17732,51 @@ past7:
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
-	VMOVUPD.Z    (CX), K1, Z8
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z5, Z5
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z6, Z6
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z8
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z8
 	VADDPD       Z8, Z7, Z7
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z5, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z6, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z7, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z5, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z6, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z7, K1, (DX)
 	JMP     next
 
 past6:
@@ -9697,7 +17784,7 @@ past6:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -9738,8 +17825,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z16
-	VMOVUPD.Z    64(CX), K1, Z17
+	VMOVUPS      (BX), Z16
+	VMOVUPD.Z    64(BX), K1, Z17
 	VBROADCASTSD (R9), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
@@ -9764,9 +17851,9 @@ again11:
 	VBROADCASTSD (R10)(SI*1), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
-	ADDQ         DX, R9
-	ADDQ         DX, R10
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
 	JGE          again11
 
@@ -9791,51 +17878,552 @@ past10:
 	VMULPD       Z16, Z15, Z15
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z2, Z2
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z4, Z4
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z6, Z6
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z8, Z8
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z10, Z10
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z11, Z11
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z12, Z12
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z13, Z13
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z16
+	VADDPD       Z16, Z14, Z14
+	VMOVUPD.Z    64(BX), K1, Z16
+	VADDPD       Z16, Z15, Z15
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPD Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPD Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPD Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPD Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPD Z11, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPD Z13, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z14, (DX)
+	VMOVUPD Z15, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x08, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x08, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks8F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks8F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSD (R9), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (R9)(DX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (R9)(DX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (R9)(BX*1), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (R9)(DX*4), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (R9)(SI*1), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (R10), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (R10)(DX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSD alpha+80(FP), Z16
+	VMULPD       Z16, Z0, Z0
+	VMULPD       Z16, Z1, Z1
+	VMULPD       Z16, Z2, Z2
+	VMULPD       Z16, Z3, Z3
+	VMULPD       Z16, Z4, Z4
+	VMULPD       Z16, Z5, Z5
+	VMULPD       Z16, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z16, Z8, Z8
+	VMULPD       Z16, Z9, Z9
+	VMULPD       Z16, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z0, Z0
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z2, Z2
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z4, Z4
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z6, Z6
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z8, Z8
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z10, Z10
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z12, Z12
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z13, Z13
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z16
+	VADDPD       Z16, Z14, Z14
+	VMOVUPS      64(R8), Z16
+	VADDPD       Z16, Z15, Z15
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z8
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (DI)(DX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (DI)(DX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (DI)(BX*1), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (DI)(DX*4), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (DI)(SI*1), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (R8), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (R8)(DX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z5, Z5
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z6, Z6
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z8
+	VADDPD       Z8, Z7, Z7
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z5, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z6, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z7, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	LEAQ         (DI)(BX*2), R8
+	MOVQ         deltas+24(FP), R9
+	MOVQ         depth+72(FP), R10
+	SUBQ         $0x00000001, R10
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z16
+	VMOVUPD.Z    64(CX), K1, Z17
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (DI)(DX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (DI)(DX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (DI)(BX*1), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (DI)(DX*4), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (DI)(SI*1), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (R8), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (R8)(DX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	ADDQ         (R9), DI
+	ADDQ         (R9), R8
+	ADDQ         8(R9), CX
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z16
+	VMULPD       Z16, Z0, Z0
+	VMULPD       Z16, Z1, Z1
+	VMULPD       Z16, Z2, Z2
+	VMULPD       Z16, Z3, Z3
+	VMULPD       Z16, Z4, Z4
+	VMULPD       Z16, Z5, Z5
+	VMULPD       Z16, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z16, Z8, Z8
+	VMULPD       Z16, Z9, Z9
+	VMULPD       Z16, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	CMPB         add+88(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z2, Z2
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z4, Z4
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z6, Z6
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z8, Z8
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z10, Z10
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z11, Z11
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z12, Z12
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z13, Z13
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z16
 	VADDPD       Z16, Z14, Z14
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z15, Z15
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -9862,15 +18450,15 @@ past12:
 	VMOVUPD Z15, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x08, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x08, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -9878,24 +18466,24 @@ next:
 // func avx512Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips6F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 	LEAQ (SI)(SI*4), R8
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R9
 	SUBQ $0x00000010, R9
 	JL   past1
 
 again2:
-	MOVQ       AX, R10
+	MOVQ       DX, R10
 	MOVQ       cStride+24(FP), R11
 	SHLQ       $0x03, R11
 	VXORPS     Z0, Z0, Z0
@@ -9921,7 +18509,7 @@ again2:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	PREFETCHT0 127(R10)
-	MOVQ       CX, R10
+	MOVQ       BX, R10
 	MOVQ       a+8(FP), R11
 	MOVQ       depth+80(FP), R12
 	SUBQ       $0x00000001, R12
@@ -9948,8 +18536,8 @@ again4:
 	VBROADCASTSD (R11)(R8*1), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
-	ADDQ         DX, R11
-	ADDQ         BX, R10
+	ADDQ         AX, R11
+	ADDQ         CX, R10
 	SUBQ         $0x00000001, R12
 	JGE          again4
 
@@ -9970,7 +18558,7 @@ past3:
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R10
+	MOVQ         DX, R10
 	MOVQ         cStride+24(FP), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R10), Z12
@@ -10004,7 +18592,7 @@ past3:
 	VADDPD       Z12, Z11, Z11
 
 past5:
-	MOVQ    AX, R10
+	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
 	VMOVUPS Z0, (R10)
@@ -10024,10 +18612,10 @@ past5:
 	ADDQ    R11, R10
 	VMOVUPS Z10, (R10)
 	VMOVUPS Z11, 64(R10)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R10
 	SHLQ    $0x03, R10
-	ADDQ    R10, CX
+	ADDQ    R10, BX
 	SUBQ    $0x00000010, R9
 	JGE     again2
 
@@ -10039,7 +18627,7 @@ past1:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -10065,7 +18653,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPD.Z    (CX), K1, Z6
+	VMOVUPD.Z    (BX), K1, Z6
 	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (R9)(SI*1), Z7
@@ -10078,8 +18666,8 @@ again8:
 	VFMADD231PD  Z6, Z7, Z4
 	VBROADCASTSD (R9)(R8*1), Z7
 	VFMADD231PD  Z6, Z7, Z5
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again8
 
@@ -10094,41 +18682,41 @@ past7:
 	VMULPD       Z6, Z5, Z5
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
-	VMOVUPD.Z    (CX), K1, Z6
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z0, Z0
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z1, Z1
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z2, Z2
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z3, Z3
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z4, Z4
-	ADDQ         R9, CX
-	VMOVUPD.Z    (CX), K1, Z6
+	ADDQ         R9, BX
+	VMOVUPD.Z    (BX), K1, Z6
 	VADDPD       Z6, Z5, Z5
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z3, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z4, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z5, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z3, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z4, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z5, K1, (DX)
 	JMP     next
 
 past6:
@@ -10136,7 +18724,7 @@ past6:
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VXORPS       Z0, Z0, Z0
@@ -10168,8 +18756,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z12
-	VMOVUPD.Z    64(CX), K1, Z13
+	VMOVUPS      (BX), Z12
+	VMOVUPD.Z    64(BX), K1, Z13
 	VBROADCASTSD (R9), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
@@ -10188,8 +18776,8 @@ again11:
 	VBROADCASTSD (R9)(R8*1), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
-	ADDQ         DX, R9
-	ADDQ         BX, CX
+	ADDQ         AX, R9
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
 	JGE          again11
 
@@ -10210,41 +18798,446 @@ past10:
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z2, Z2
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z4, Z4
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z6, Z6
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z8, Z8
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z12
+	VADDPD       Z12, Z10, Z10
+	VMOVUPD.Z    64(BX), K1, Z12
+	VADDPD       Z12, Z11, Z11
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPD Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPD Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPD Z7, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPD Z9, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPD Z11, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x06, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks6F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks6F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	LEAQ (DX)(DX*4), SI
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DI
+	SUBQ $0x00000010, DI
+	JL   past1
+
+again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 127(R8)
+	ADDQ       R9, R8
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 127(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VBROADCASTSD (R9), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (R9)(DX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (R9)(DX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (R9)(BX*1), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (R9)(DX*4), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (R9)(SI*1), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+80(FP), Z12
+	VMULPD       Z12, Z0, Z0
+	VMULPD       Z12, Z1, Z1
+	VMULPD       Z12, Z2, Z2
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z12, Z4, Z4
+	VMULPD       Z12, Z5, Z5
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z0, Z0
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z1, Z1
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z2, Z2
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z4, Z4
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z6, Z6
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z8, Z8
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z9, Z9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z12
+	VADDPD       Z12, Z10, Z10
+	VMOVUPS      64(R8), Z12
+	VADDPD       Z12, Z11, Z11
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    R8, CX
+	SUBQ    $0x00000010, DI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DI
+	JZ           next
+	CMPQ         DI, $0x08
+	JG           past6
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	PREFETCHT0   63(DI)
+	ADDQ         R8, DI
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   63(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z6
+	VBROADCASTSD (DI), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (DI)(DX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (DI)(DX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (DI)(BX*1), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (DI)(DX*4), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (DI)(SI*1), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Z6
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z6, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z6, Z5, Z5
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z0, Z0
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z1, Z1
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z2, Z2
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z3, Z3
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z4, Z4
+	ADDQ         DI, CX
+	VMOVUPD.Z    (CX), K1, Z6
+	VADDPD       Z6, Z5, Z5
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z5, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	PREFETCHT0   127(DI)
+	ADDQ         R8, DI
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	PREFETCHT0   127(DI)
+	MOVQ         a+8(FP), DI
+	MOVQ         deltas+24(FP), R8
+	MOVQ         depth+72(FP), R9
+	SUBQ         $0x00000001, R9
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z12
+	VMOVUPD.Z    64(CX), K1, Z13
+	VBROADCASTSD (DI), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (DI)(DX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (DI)(DX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (DI)(BX*1), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (DI)(DX*4), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (DI)(SI*1), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         (R8), DI
+	ADDQ         8(R8), CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Z12
+	VMULPD       Z12, Z0, Z0
+	VMULPD       Z12, Z1, Z1
+	VMULPD       Z12, Z2, Z2
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z12, Z4, Z4
+	VMULPD       Z12, Z5, Z5
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	CMPB         add+88(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z2, Z2
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z4, Z4
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z6, Z6
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z8, Z8
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, CX
+	ADDQ         DI, CX
 	VMOVUPS      (CX), Z12
 	VADDPD       Z12, Z10, Z10
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z11, Z11
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -10265,15 +19258,15 @@ past12:
 	VMOVUPD Z11, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x06, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10281,23 +19274,23 @@ next:
 // func avx512Strips4F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips4F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 	LEAQ (SI)(SI*2), DI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), R8
 	SUBQ $0x00000010, R8
 	JL   past1
 
 again2:
-	MOVQ       AX, R9
+	MOVQ       DX, R9
 	MOVQ       cStride+24(FP), R10
 	SHLQ       $0x03, R10
 	VXORPS     Z0, Z0, Z0
@@ -10315,7 +19308,7 @@ again2:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	PREFETCHT0 127(R9)
-	MOVQ       CX, R9
+	MOVQ       BX, R9
 	MOVQ       a+8(FP), R10
 	MOVQ       depth+80(FP), R11
 	SUBQ       $0x00000001, R11
@@ -10336,8 +19329,8 @@ again4:
 	VBROADCASTSD (R10)(DI*1), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DX, R10
-	ADDQ         BX, R9
+	ADDQ         AX, R10
+	ADDQ         CX, R9
 	SUBQ         $0x00000001, R11
 	JGE          again4
 
@@ -10354,7 +19347,7 @@ past3:
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R9
+	MOVQ         DX, R9
 	MOVQ         cStride+24(FP), R10
 	SHLQ         $0x03, R10
 	VMOVUPS      (R9), Z8
@@ -10378,7 +19371,7 @@ past3:
 	VADDPD       Z8, Z7, Z7
 
 past5:
-	MOVQ    AX, R9
+	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x03, R10
 	VMOVUPS Z0, (R9)
@@ -10392,10 +19385,10 @@ past5:
 	ADDQ    R10, R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R9
 	SHLQ    $0x03, R9
-	ADDQ    R9, CX
+	ADDQ    R9, BX
 	SUBQ    $0x00000010, R8
 	JGE     again2
 
@@ -10407,7 +19400,7 @@ past1:
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Z0, Z0, Z0
@@ -10427,7 +19420,7 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPD.Z    (CX), K1, Z4
+	VMOVUPD.Z    (BX), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (R8)(SI*1), Z5
@@ -10436,8 +19429,8 @@ again8:
 	VFMADD231PD  Z4, Z5, Z2
 	VBROADCASTSD (R8)(DI*1), Z5
 	VFMADD231PD  Z4, Z5, Z3
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again8
 
@@ -10450,31 +19443,31 @@ past7:
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
-	VMOVUPD.Z    (CX), K1, Z4
+	VMOVUPD.Z    (BX), K1, Z4
 	VADDPD       Z4, Z0, Z0
-	ADDQ         R8, CX
-	VMOVUPD.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPD.Z    (BX), K1, Z4
 	VADDPD       Z4, Z1, Z1
-	ADDQ         R8, CX
-	VMOVUPD.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPD.Z    (BX), K1, Z4
 	VADDPD       Z4, Z2, Z2
-	ADDQ         R8, CX
-	VMOVUPD.Z    (CX), K1, Z4
+	ADDQ         R8, BX
+	VMOVUPD.Z    (BX), K1, Z4
 	VADDPD       Z4, Z3, Z3
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z3, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z1, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z2, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z3, K1, (DX)
 	JMP     next
 
 past6:
@@ -10482,7 +19475,7 @@ past6:
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VXORPS       Z0, Z0, Z0
@@ -10506,8 +19499,8 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z8
-	VMOVUPD.Z    64(CX), K1, Z9
+	VMOVUPS      (BX), Z8
+	VMOVUPD.Z    64(BX), K1, Z9
 	VBROADCASTSD (R8), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z1
@@ -10520,8 +19513,8 @@ again11:
 	VBROADCASTSD (R8)(DI*1), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
-	ADDQ         DX, R8
-	ADDQ         BX, CX
+	ADDQ         AX, R8
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
 	JGE          again11
 
@@ -10538,31 +19531,345 @@ past10:
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
+	VMOVUPS      (BX), Z8
+	VADDPD       Z8, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z8
+	VADDPD       Z8, Z1, Z1
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPD       Z8, Z2, Z2
+	VMOVUPD.Z    64(BX), K1, Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPD       Z8, Z4, Z4
+	VMOVUPD.Z    64(BX), K1, Z8
+	VADDPD       Z8, Z5, Z5
+	ADDQ         R8, BX
+	VMOVUPS      (BX), Z8
+	VADDPD       Z8, Z6, Z6
+	VMOVUPD.Z    64(BX), K1, Z8
+	VADDPD       Z8, Z7, Z7
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPD Z3, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPD Z5, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPD Z7, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks4F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks4F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), SI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 127(DI)
+	ADDQ       R8, DI
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 127(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VBROADCASTSD (R8), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (R8)(DX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (R8)(DX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (R8)(BX*1), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (DI), Z8
+	VADDPD       Z8, Z0, Z0
+	VMOVUPS      64(DI), Z8
+	VADDPD       Z8, Z1, Z1
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPD       Z8, Z2, Z2
+	VMOVUPS      64(DI), Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPD       Z8, Z4, Z4
+	VMOVUPS      64(DI), Z8
+	VADDPD       Z8, Z5, Z5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z8
+	VADDPD       Z8, Z6, Z6
+	VMOVUPS      64(DI), Z8
+	VADDPD       Z8, Z7, Z7
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), DI
+	SHLQ    $0x03, DI
+	ADDQ    DI, CX
+	SUBQ    $0x00000010, SI
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, SI
+	JZ           next
+	CMPQ         SI, $0x08
+	JG           past6
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z2, Z2, Z2
+	PREFETCHT0   63(SI)
+	ADDQ         DI, SI
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   63(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z4
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (SI)(DX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (SI)(DX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI)(BX*1), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPD.Z    (CX), K1, Z4
+	VADDPD       Z4, Z0, Z0
+	ADDQ         SI, CX
+	VMOVUPD.Z    (CX), K1, Z4
+	VADDPD       Z4, Z1, Z1
+	ADDQ         SI, CX
+	VMOVUPD.Z    (CX), K1, Z4
+	VADDPD       Z4, Z2, Z2
+	ADDQ         SI, CX
+	VMOVUPD.Z    (CX), K1, Z4
+	VADDPD       Z4, Z3, Z3
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z3, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	PREFETCHT0   127(SI)
+	ADDQ         DI, SI
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	PREFETCHT0   127(SI)
+	MOVQ         a+8(FP), SI
+	MOVQ         deltas+24(FP), DI
+	MOVQ         depth+72(FP), R8
+	SUBQ         $0x00000001, R8
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z8
+	VMOVUPD.Z    64(CX), K1, Z9
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (SI)(DX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(DX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI)(BX*1), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         (DI), SI
+	ADDQ         8(DI), CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	CMPB         add+88(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
 	VMOVUPS      (CX), Z8
 	VADDPD       Z8, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z8
 	VADDPD       Z8, Z1, Z1
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPD       Z8, Z2, Z2
 	VMOVUPD.Z    64(CX), K1, Z8
 	VADDPD       Z8, Z3, Z3
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPD       Z8, Z4, Z4
 	VMOVUPD.Z    64(CX), K1, Z8
 	VADDPD       Z8, Z5, Z5
-	ADDQ         R8, CX
+	ADDQ         SI, CX
 	VMOVUPS      (CX), Z8
 	VADDPD       Z8, Z6, Z6
 	VMOVUPD.Z    64(CX), K1, Z8
 	VADDPD       Z8, Z7, Z7
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -10577,15 +19884,15 @@ past12:
 	VMOVUPD Z7, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10593,22 +19900,22 @@ next:
 // func avx512Strips2F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips2F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
+	MOVQ aStep+40(FP), AX
+	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
 	MOVQ aRow+32(FP), SI
 	SHLQ $0x03, SI
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), DI
 	SUBQ $0x00000010, DI
 	JL   past1
 
 again2:
-	MOVQ       AX, R8
+	MOVQ       DX, R8
 	MOVQ       cStride+24(FP), R9
 	SHLQ       $0x03, R9
 	VXORPS     Z0, Z0, Z0
@@ -10618,7 +19925,7 @@ again2:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	PREFETCHT0 127(R8)
-	MOVQ       CX, R8
+	MOVQ       BX, R8
 	MOVQ       a+8(FP), R9
 	MOVQ       depth+80(FP), R10
 	SUBQ       $0x00000001, R10
@@ -10633,8 +19940,8 @@ again4:
 	VBROADCASTSD (R9)(SI*1), Z6
 	VFMADD231PD  Z4, Z6, Z2
 	VFMADD231PD  Z5, Z6, Z3
-	ADDQ         DX, R9
-	ADDQ         BX, R8
+	ADDQ         AX, R9
+	ADDQ         CX, R8
 	SUBQ         $0x00000001, R10
 	JGE          again4
 
@@ -10647,7 +19954,7 @@ past3:
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, R8
+	MOVQ         DX, R8
 	MOVQ         cStride+24(FP), R9
 	SHLQ         $0x03, R9
 	VMOVUPS      (R8), Z4
@@ -10661,7 +19968,7 @@ past3:
 	VADDPD       Z4, Z3, Z3
 
 past5:
-	MOVQ    AX, R8
+	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
 	VMOVUPS Z0, (R8)
@@ -10669,10 +19976,10 @@ past5:
 	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), R8
 	SHLQ    $0x03, R8
-	ADDQ    R8, CX
+	ADDQ    R8, BX
 	SUBQ    $0x00000010, DI
 	JGE     again2
 
@@ -10684,7 +19991,7 @@ past1:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VXORPS       Z0, Z0, Z0
@@ -10698,13 +20005,13 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (BX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (DI)(SI*1), Z3
 	VFMADD231PD  Z2, Z3, Z1
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again8
 
@@ -10715,21 +20022,21 @@ past7:
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (BX), K1, Z2
 	VADDPD       Z2, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z2
+	ADDQ         DI, BX
+	VMOVUPD.Z    (BX), K1, Z2
 	VADDPD       Z2, Z1, Z1
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    CX, AX
-	VMOVUPD Z1, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    BX, DX
+	VMOVUPD Z1, K1, (DX)
 	JMP     next
 
 past6:
@@ -10737,7 +20044,7 @@ past6:
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VXORPS       Z0, Z0, Z0
@@ -10753,16 +20060,16 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z4
-	VMOVUPD.Z    64(CX), K1, Z5
+	VMOVUPS      (BX), Z4
+	VMOVUPD.Z    64(BX), K1, Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z4, Z6, Z0
 	VFMADD231PD  Z5, Z6, Z1
 	VBROADCASTSD (DI)(SI*1), Z6
 	VFMADD231PD  Z4, Z6, Z2
 	VFMADD231PD  Z5, Z6, Z3
-	ADDQ         DX, DI
-	ADDQ         BX, CX
+	ADDQ         AX, DI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
 	JGE          again11
 
@@ -10775,21 +20082,244 @@ past10:
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
+	VMOVUPS      (BX), Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z4
+	VADDPD       Z4, Z1, Z1
+	ADDQ         DI, BX
+	VMOVUPS      (BX), Z4
+	VADDPD       Z4, Z2, Z2
+	VMOVUPD.Z    64(BX), K1, Z4
+	VADDPD       Z4, Z3, Z3
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPD Z3, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x02, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks2F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks2F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), DX
+	SHLQ $0x03, DX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), BX
+	SUBQ $0x00000010, BX
+	JL   past1
+
+again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(SI)
+	ADDQ       DI, SI
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 127(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSD (DI), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (DI)(DX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVUPS      64(SI), Z4
+	VADDPD       Z4, Z1, Z1
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z4
+	VADDPD       Z4, Z2, Z2
+	VMOVUPS      64(SI), Z4
+	VADDPD       Z4, Z3, Z3
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, CX
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, BX
+	JZ           next
+	CMPQ         BX, $0x08
+	JG           past6
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(BX)
+	ADDQ         SI, BX
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   63(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z2
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(DX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSD alpha+80(FP), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD.Z    (CX), K1, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         BX, CX
+	VMOVUPD.Z    (CX), K1, Z2
+	VADDPD       Z2, Z1, Z1
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    CX, AX
+	VMOVUPD Z1, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(BX)
+	ADDQ         SI, BX
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	PREFETCHT0   127(BX)
+	MOVQ         a+8(FP), BX
+	MOVQ         deltas+24(FP), SI
+	MOVQ         depth+72(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z4
+	VMOVUPD.Z    64(CX), K1, Z5
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(DX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         (SI), BX
+	ADDQ         8(SI), CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x00000001, DI
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, DI
+	VBROADCASTSD alpha+80(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	CMPB         add+88(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
 	VMOVUPS      (CX), Z4
 	VADDPD       Z4, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z4
 	VADDPD       Z4, Z1, Z1
-	ADDQ         DI, CX
+	ADDQ         BX, CX
 	VMOVUPS      (CX), Z4
 	VADDPD       Z4, Z2, Z2
 	VMOVUPD.Z    64(CX), K1, Z4
 	VADDPD       Z4, Z3, Z3
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -10798,15 +20328,15 @@ past12:
 	VMOVUPD Z3, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x02, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -10814,28 +20344,28 @@ next:
 // func avx512Strips1F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips1F64(SB), NOSPLIT, $0-97
-	MOVQ aStep+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bStep+48(FP), BX
-	SHLQ $0x03, BX
-	MOVQ aRow+32(FP), AX
+	MOVQ aStep+40(FP), AX
 	SHLQ $0x03, AX
+	MOVQ bStep+48(FP), CX
+	SHLQ $0x03, CX
+	MOVQ aRow+32(FP), DX
+	SHLQ $0x03, DX
 
 strip:
-	MOVQ c+0(FP), AX
-	MOVQ b+16(FP), CX
+	MOVQ c+0(FP), DX
+	MOVQ b+16(FP), BX
 	MOVQ cols+72(FP), SI
 	SUBQ $0x00000010, SI
 	JL   past1
 
 again2:
-	MOVQ       AX, DI
+	MOVQ       DX, DI
 	MOVQ       cStride+24(FP), R8
 	SHLQ       $0x03, R8
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	PREFETCHT0 127(DI)
-	MOVQ       CX, DI
+	MOVQ       BX, DI
 	MOVQ       a+8(FP), R8
 	MOVQ       depth+80(FP), R9
 	SUBQ       $0x00000001, R9
@@ -10847,8 +20377,8 @@ again4:
 	VBROADCASTSD (R8), Z4
 	VFMADD231PD  Z2, Z4, Z0
 	VFMADD231PD  Z3, Z4, Z1
-	ADDQ         DX, R8
-	ADDQ         BX, DI
+	ADDQ         AX, R8
+	ADDQ         CX, DI
 	SUBQ         $0x00000001, R9
 	JGE          again4
 
@@ -10859,7 +20389,7 @@ past3:
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+96(FP), $0x00
 	JE           past5
-	MOVQ         AX, DI
+	MOVQ         DX, DI
 	MOVQ         cStride+24(FP), R8
 	SHLQ         $0x03, R8
 	VMOVUPS      (DI), Z2
@@ -10868,15 +20398,15 @@ past3:
 	VADDPD       Z2, Z1, Z1
 
 past5:
-	MOVQ    AX, DI
+	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x03, R8
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
-	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
 	MOVQ    bPanel+56(FP), DI
 	SHLQ    $0x03, DI
-	ADDQ    DI, CX
+	ADDQ    DI, BX
 	SUBQ    $0x00000010, SI
 	JGE     again2
 
@@ -10888,7 +20418,7 @@ past1:
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, SI
+	MOVQ         DX, SI
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
 	VXORPS       Z0, Z0, Z0
@@ -10899,11 +20429,11 @@ past1:
 	JL           past7
 
 again8:
-	VMOVUPD.Z    (CX), K1, Z1
+	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
-	ADDQ         DX, SI
-	ADDQ         BX, CX
+	ADDQ         AX, SI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
 	JGE          again8
 
@@ -10913,16 +20443,16 @@ past7:
 	VMULPD       Z1, Z0, Z0
 	CMPB         add+96(FP), $0x00
 	JE           past9
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), SI
 	SHLQ         $0x03, SI
-	VMOVUPD.Z    (CX), K1, Z1
+	VMOVUPD.Z    (BX), K1, Z1
 	VADDPD       Z1, Z0, Z0
 
 past9:
-	MOVQ    cStride+24(FP), CX
-	SHLQ    $0x03, CX
-	VMOVUPD Z0, K1, (AX)
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD Z0, K1, (DX)
 	JMP     next
 
 past6:
@@ -10930,7 +20460,7 @@ past6:
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	MOVQ         AX, SI
+	MOVQ         DX, SI
 	MOVQ         cStride+24(FP), DI
 	SHLQ         $0x03, DI
 	VXORPS       Z0, Z0, Z0
@@ -10942,13 +20472,13 @@ past6:
 	JL           past10
 
 again11:
-	VMOVUPS      (CX), Z2
-	VMOVUPD.Z    64(CX), K1, Z3
+	VMOVUPS      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z2, Z4, Z0
 	VFMADD231PD  Z3, Z4, Z1
-	ADDQ         DX, SI
-	ADDQ         BX, CX
+	ADDQ         AX, SI
+	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
 	JGE          again11
 
@@ -10959,30 +20489,208 @@ past10:
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+96(FP), $0x00
 	JE           past12
-	MOVQ         AX, CX
+	MOVQ         DX, BX
 	MOVQ         cStride+24(FP), SI
 	SHLQ         $0x03, SI
+	VMOVUPS      (BX), Z2
+	VADDPD       Z2, Z0, Z0
+	VMOVUPD.Z    64(BX), K1, Z2
+	VADDPD       Z2, Z1, Z1
+
+past12:
+	MOVQ    cStride+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Z0, (DX)
+	VMOVUPD Z1, K1, 64(DX)
+
+next:
+	MOVQ   cStride+24(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, c+0(FP)
+	MOVQ   aRow+32(FP), DX
+	SHLQ   $0x03, DX
+	IMUL3Q $0x01, DX, DX
+	ADDQ   DX, a+8(FP)
+	DECQ   strips+64(FP)
+	JNZ    strip
+	VZEROUPPER
+	RET
+
+// func avx512Walks1F64(c *float64, a *float64, b *float64, deltas *int, cStride int, aRow int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Walks1F64(SB), NOSPLIT, $0-89
+	MOVQ aRow+40(FP), AX
+	SHLQ $0x03, AX
+
+strip:
+	MOVQ c+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ cols+64(FP), DX
+	SUBQ $0x00000010, DX
+	JL   past1
+
+again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 127(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSD (SI), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (BX), Z2
+	VADDPD       Z2, Z0, Z0
+	VMOVUPS      64(BX), Z2
+	VADDPD       Z2, Z1, Z1
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    $0x00000080, AX
+	MOVQ    bPanel+48(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, CX
+	SUBQ    $0x00000010, DX
+	JGE     again2
+
+past1:
+	ADDQ         $0x00000010, DX
+	JZ           next
+	CMPQ         DX, $0x08
+	JG           past6
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
+	VXORPS       Z0, Z0, Z0
+	PREFETCHT0   63(DX)
+	MOVQ         a+8(FP), DX
+	MOVQ         deltas+24(FP), BX
+	MOVQ         depth+72(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           past7
+
+again8:
+	VMOVUPD.Z    (CX), K1, Z1
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         (BX), DX
+	ADDQ         8(BX), CX
+	ADDQ         $0x10, BX
+	SUBQ         $0x00000001, SI
+	JGE          again8
+
+past7:
+	ADDQ         $0x00000001, SI
+	VBROADCASTSD alpha+80(FP), Z1
+	VMULPD       Z1, Z0, Z0
+	CMPB         add+88(FP), $0x00
+	JE           past9
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DX
+	SHLQ         $0x03, DX
+	VMOVUPD.Z    (CX), K1, Z1
+	VADDPD       Z1, Z0, Z0
+
+past9:
+	MOVQ    cStride+32(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD Z0, K1, (AX)
+	JMP     next
+
+past6:
+	SUBQ         $0x08, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	MOVQ         AX, DX
+	MOVQ         cStride+32(FP), BX
+	SHLQ         $0x03, BX
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	PREFETCHT0   127(DX)
+	MOVQ         a+8(FP), DX
+	MOVQ         deltas+24(FP), BX
+	MOVQ         depth+72(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           past10
+
+again11:
+	VMOVUPS      (CX), Z2
+	VMOVUPD.Z    64(CX), K1, Z3
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         (BX), DX
+	ADDQ         8(BX), CX
+	ADDQ         $0x10, BX
+	SUBQ         $0x00000001, SI
+	JGE          again11
+
+past10:
+	ADDQ         $0x00000001, SI
+	VBROADCASTSD alpha+80(FP), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	CMPB         add+88(FP), $0x00
+	JE           past12
+	MOVQ         AX, CX
+	MOVQ         cStride+32(FP), DX
+	SHLQ         $0x03, DX
 	VMOVUPS      (CX), Z2
 	VADDPD       Z2, Z0, Z0
 	VMOVUPD.Z    64(CX), K1, Z2
 	VADDPD       Z2, Z1, Z1
 
 past12:
-	MOVQ    cStride+24(FP), CX
+	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 
 next:
-	MOVQ   cStride+24(FP), AX
+	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+0(FP)
-	MOVQ   aRow+32(FP), AX
+	MOVQ   aRow+40(FP), AX
 	SHLQ   $0x03, AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+8(FP)
-	DECQ   strips+64(FP)
+	DECQ   strips+56(FP)
 	JNZ    strip
 	VZEROUPPER
 	RET
@@ -13965,6 +23673,130 @@ past3:
 	VMOVUPS      Z1, Z1
 	VFMADD213PD  Z2, Z0, Z1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512MulAddF64(dst []float64, x []float64, y []float64, z []float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512MulAddF64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	VMOVUPS     (CX)(DI*8), Z0
+	VMOVUPS     64(CX)(DI*8), Z1
+	VMOVUPS     (DX)(DI*8), Z2
+	VMOVUPS     64(DX)(DI*8), Z3
+	VMOVUPS     (BX)(DI*8), Z4
+	VMOVUPS     64(BX)(DI*8), Z5
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z4, Z2, Z0
+	VMOVUPS     Z1, Z1
+	VFMADD213PD Z5, Z3, Z1
+	VMOVUPS     Z0, (AX)(DI*8)
+	VMOVUPS     Z1, 64(AX)(DI*8)
+	ADDQ        $0x00000010, DI
+	SUBQ        $0x00000010, SI
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(DI*8), Z0
+	VMOVUPS     (DX)(DI*8), Z1
+	VMOVUPS     (BX)(DI*8), Z2
+	VMOVUPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)(DI*8)
+	ADDQ        $0x00000008, DI
+	SUBQ        $0x00000008, SI
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (CX)(DI*8), K1, Z0
+	VMOVUPD.Z    (DX)(DI*8), K1, Z1
+	VMOVUPD.Z    (BX)(DI*8), K1, Z2
+	VMOVUPS      Z0, Z0
+	VFMADD213PD  Z2, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(DI*8)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512ChooseF64(dst []float64, x []float64, y []float64, z []float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512ChooseF64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ z_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000010, SI
+	JL   past1
+
+again2:
+	VMOVUPS   (CX)(DI*8), Z0
+	VMOVUPS   64(CX)(DI*8), Z1
+	VMOVUPS   (DX)(DI*8), Z2
+	VMOVUPS   64(DX)(DI*8), Z3
+	VMOVUPS   (BX)(DI*8), Z4
+	VMOVUPS   64(BX)(DI*8), Z5
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD Z2, Z4, K1, Z6
+	VBLENDMPD Z3, Z5, K2, Z7
+	VMOVUPS   Z6, (AX)(DI*8)
+	VMOVUPS   Z7, 64(AX)(DI*8)
+	ADDQ      $0x00000010, DI
+	SUBQ      $0x00000010, SI
+	JGE       again2
+
+past1:
+	ADDQ $0x00000010, SI
+	SUBQ $0x00000008, SI
+	JL   past3
+
+again4:
+	VMOVUPS   (CX)(DI*8), Z0
+	VMOVUPS   (DX)(DI*8), Z1
+	VMOVUPS   (BX)(DI*8), Z2
+	VCMPPD    $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD Z1, Z2, K1, Z8
+	VMOVUPS   Z8, (AX)(DI*8)
+	ADDQ      $0x00000008, DI
+	SUBQ      $0x00000008, SI
+	JGE       again4
+
+past3:
+	ADDQ         $0x00000008, SI
+	JZ           past5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
+	VMOVUPD.Z    (CX)(DI*8), K1, Z0
+	VMOVUPD.Z    (DX)(DI*8), K1, Z1
+	VMOVUPD.Z    (BX)(DI*8), K1, Z2
+	VCMPPD       $0x1e, avx512F64_0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z2, K2, Z9
+	VMOVUPD      Z9, K1, (AX)(DI*8)
 
 past5:
 	VZEROUPPER

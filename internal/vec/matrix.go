@@ -6,6 +6,7 @@ type Matrix[T Float] struct {
 	Rows, Cols int
 	stride     int
 	transposed bool
+	packed     bool // see Packed
 }
 
 // NewMatrix views the first rows·cols items of data.

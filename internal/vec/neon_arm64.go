@@ -74,6 +74,12 @@ func neonAffineF32(dst, x []float32, a, b float32)
 func neonAddScaledF32(dst, x []float32, a float32)
 
 //go:noescape
+func neonMulAddF32(dst, x, y, z []float32)
+
+//go:noescape
+func neonChooseF32(dst, x, y, z []float32)
+
+//go:noescape
 func neonAddSquareF32(sum, x []float32, centre, weight float32)
 
 //go:noescape
@@ -167,6 +173,12 @@ func neonAffineF64(dst, x []float64, a, b float64)
 func neonAddScaledF64(dst, x []float64, a float64)
 
 //go:noescape
+func neonMulAddF64(dst, x, y, z []float64)
+
+//go:noescape
+func neonChooseF64(dst, x, y, z []float64)
+
+//go:noescape
 func neonAddSquareF64(sum, x []float64, centre, weight float64)
 
 //go:noescape
@@ -216,6 +228,8 @@ func neonF32(k *kernels[float32]) {
 	k.fill = neonFillF32
 	k.affine = neonAffineF32
 	k.addScaled = neonAddScaledF32
+	k.mulAdd = neonMulAddF32
+	k.choose = neonChooseF32
 	k.addSquare = neonAddSquareF32
 	k.distances = neonDistancesF32
 	k.addExps[0] = neonAddExps0F32
@@ -252,6 +266,8 @@ func neonF64(k *kernels[float64]) {
 	k.fill = neonFillF64
 	k.affine = neonAffineF64
 	k.addScaled = neonAddScaledF64
+	k.mulAdd = neonMulAddF64
+	k.choose = neonChooseF64
 	k.addSquare = neonAddSquareF64
 	k.distances = neonDistancesF64
 	k.addExps[0] = neonAddExps0F64

@@ -1919,6 +1919,102 @@ label3:
 label4:
 	RET
 
+TEXT ·neonMulAddF32(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD z_base+72(FP), R5
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	FMOVQ (R4), F1
+	FMOVQ (R5), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ F3, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F4
+	FMOVS (R4), F5
+	FMOVS (R5), F6
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
+	FMOVS F7, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonChooseF32(SB), NOSPLIT, $0-96
+	MOVD $0x0, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD z_base+72(FP), R5
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F1
+	FMOVQ (R4), F2
+	FMOVQ (R5), F3
+	WORD $0x6ea0e424 // fcmgt v4.4s, v1.4s, v0.4s
+	VMOV V4.B16, V5.B16
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ F5, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F6
+	FMOVS (R4), F7
+	FMOVS (R5), F8
+	WORD $0x6ea0e4c9 // fcmgt v9.4s, v6.4s, v0.4s
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V7.B16, V10.B16
+	FMOVS F10, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
 TEXT ·neonAddSquareF32(SB), NOSPLIT, $0-56
 	MOVWU weight+52(FP), R0
 	VDUP R0, V0.S4
@@ -4986,6 +5082,102 @@ label3:
 	FMOVD F6, (R2)
 	ADD $8, R2
 	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonMulAddF64(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD z_base+72(FP), R5
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	FMOVQ (R4), F1
+	FMOVQ (R5), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	FMOVQ F3, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F4
+	FMOVD (R4), F5
+	FMOVD (R5), F6
+	VMOV V6.B16, V7.B16
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVD F7, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	ADD $8, R5
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonChooseF64(SB), NOSPLIT, $0-96
+	MOVD $0x0, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD z_base+72(FP), R5
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F1
+	FMOVQ (R4), F2
+	FMOVQ (R5), F3
+	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
+	VMOV V4.B16, V5.B16
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ F5, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F6
+	FMOVD (R4), F7
+	FMOVD (R5), F8
+	WORD $0x6ee0e4c9 // fcmgt v9.2d, v6.2d, v0.2d
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V7.B16, V10.B16
+	FMOVD F10, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	ADD $8, R5
 	SUB $1, R1
 	CMP $1, R1
 	BGE label3

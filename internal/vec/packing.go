@@ -26,6 +26,20 @@ func (k *kernels[T]) packed(space []T, b Matrix[T]) panels[T] {
 	return panels[T]{space, width, gap}
 }
 
+// PackedSize is the room that Pack needs for a matrix, on any processor.
+func PackedSize(rows, cols int) int {
+	const widestTile = 32
+	return (rows + 1) * share(cols, 1, widestTile)
+}
+
+// Pack copies b to dst in the order in which a product reads its right operand, for use in many products.
+func Pack[T Float](dst []T, b Matrix[T]) { kernelsOf[T]().packed(dst[:PackedSize(b.Rows, b.Cols)], b) }
+
+// Packed views what Pack has written. It can only be the right operand of a product.
+func Packed[T Float](rows, cols int, data []T) Matrix[T] {
+	return Matrix[T]{Data: data[:PackedSize(rows, cols)], Rows: rows, Cols: cols, packed: true}
+}
+
 // compact reports whether so many stored rows of m lie close enough together to be read in place.
 func compact[T Float](m Matrix[T], rows int) bool {
 	return rows*m.stride*int(unsafe.Sizeof(T(0))) <= nearBytes

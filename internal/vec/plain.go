@@ -45,6 +45,8 @@ func plain[T Float]() *kernels[T] {
 				Affine(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), a, 0)
 			}
 		},
+		mulAdd: plainMulAdd[T],
+		choose: plainChoose[T],
 		adam:   plainAdaptive[T](false),
 		acclip: plainAdaptive[T](true),
 		sum: func(x []T) T {

@@ -54,7 +54,7 @@ func Multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], mode Mode) {
 	if p.depth > maxDepth {
 		p.depth = share(p.depth, parallel.Parts(p.depth, maxDepth), 8)
 	}
-	if a.transposed && !compact(a, p.depth) && c.Cols > p.tileCols {
+	if a.transposed && !b.packed && !compact(a, p.depth) && c.Cols > p.tileCols {
 		p.turned()
 		return
 	}
@@ -106,16 +106,21 @@ func (p *product[T]) block(i0, i1, j0, j1 int) {
 		}
 	}
 	var space []T
-	if p.b.transposed || !compact(p.b, p.depth) && i1-i0 > p.tileRows {
+	if p.b.transposed || !p.b.packed && !compact(p.b, p.depth) && i1-i0 > p.tileRows {
 		space = Borrow[T](share(j1-j0, 1, p.tileCols) * (p.depth + 1))
 		defer Return(space)
 	}
 	for k0 := 0; k0 < p.a.Cols; k0 += p.depth {
 		k1 := min(k0+p.depth, p.a.Cols)
-		b := p.b.Block(k0, k1, j0, j1)
-		right := panels[T]{b.Data, b.stride, p.tileCols}
-		if space != nil {
-			right = p.packed(space, b)
+		var right panels[T]
+		switch {
+		case p.b.packed:
+			gap := (p.b.Rows + 1) * p.tileCols
+			right = panels[T]{p.b.Data[j0/p.tileCols*gap+k0*p.tileCols:], p.tileCols, gap}
+		case space != nil:
+			right = p.packed(space, p.b.Block(k0, k1, j0, j1))
+		default:
+			right = panels[T]{p.b.Block(k0, k1, j0, j1).Data, p.b.stride, p.tileCols}
 		}
 		p.rows(i0, j0, j1, p.a.Block(i0, i1, k0, k1), right, p.mode&Adding != 0 || k0 > 0)
 	}
@@ -127,19 +132,30 @@ func (p *product[T]) rows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
 	if a.transposed {
 		aRow, aStep = 1, a.stride
 	}
-	for i, height := 0, p.tileRows; i < a.Rows; {
-		left := a.Rows - i
-		if p.strips[height] == nil || height > left {
-			height--
-			continue
-		}
-		strips, end := 1, j1
+	for i := 0; i < a.Rows; {
+		height, strips := p.nextStrips(a.Rows - i)
+		end := j1
 		if p.mode&LowerOnly != 0 && i0+i+height < j1 {
-			end = i0 + i + height
-		} else if left >= 2*height {
-			strips = left / height
+			strips, end = 1, i0+i+height
 		}
 		p.strips[height](&p.c.Data[(i0+i)*p.c.stride+j0], &a.Data[i*aRow], &b.data[0], p.c.stride, aRow, aStep, b.step, b.gap, strips, end-j0, a.Cols, p.alpha, add)
 		i += strips * height
 	}
+}
+
+// nextStrips chooses the tallest strips that fit so many rows. A low strip has too few sums to keep
+// the processor busy, so the last tall one and a low one after it give way to two of middle height.
+func (k *kernels[T]) nextStrips(rows int) (height, strips int) {
+	height, strips = k.tileRows, rows/k.tileRows
+	rest := rows % k.tileRows
+	if strips > 0 && rest > 0 && 3*rest <= k.tileRows {
+		strips, height = strips-1, (k.tileRows+rest+1)/2
+	}
+	if strips > 0 {
+		return k.tileRows, strips
+	}
+	for height > rows || k.strips[height] == nil {
+		height--
+	}
+	return height, 1
 }

@@ -27,6 +27,11 @@ type kernels[T Float] struct {
 	distances func(dst, products, norms []T, norm T)
 	addExps   [MaxDoublings + 1]func(sum, slope, x []T, a T) // by doublings
 
+	mulAdd, choose func(dst, x, y, z []T)
+	// The block kernels are indexed by their Columns. Any may be nil.
+	mapBlocks                  [funcs][4]BlockKernel[T]
+	mulAddBlocks, selectBlocks [8]BlockKernel[T]
+
 	adam, acclip func(x, grad, m, v []T, mix1, mix2, step, scale, floor, margin T)
 
 	sum, max           func(x []T) T
@@ -39,6 +44,8 @@ type kernels[T Float] struct {
 	// strips holds the product's kernel for some heights: 1, tileRows, and a few between.
 	strips             [maxTileRows + 1]stripKernel[T]
 	tileRows, tileCols int
+	// walks holds a kernel for the same heights, or for none.
+	walks [maxTileRows + 1]walkKernel[T]
 	// pack copies whole panels of b, gap apart. It may be nil.
 	pack func(dst, b *T, gap, bStride, depth, panels int)
 
@@ -82,7 +89,9 @@ func init() { active = supported[0] }
 // InstructionSet names the kernels in use: "avx512", "avx2", "neon" or "go".
 func InstructionSet() string { return active.name }
 
-func single[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+func single[T Float]() bool { return sizeOf[T]() == 4 }
 
 func kernelsOf[T Float]() *kernels[T] {
 	if single[T]() {

@@ -4,6 +4,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/parallel"
@@ -15,7 +16,8 @@ func (t terms) distances(z, c, w *graph.Node) *graph.Node {
 	if graph.Training(z.Graph()) {
 		return composedDistances(z, t.axes, c, w)
 	}
-	return op.Apply(fusedDistances{t.upper}, z, t.axes, c, w)
+	fused := op.Composite{Name: "Mahalanobis", Kernel: fusedDistances{t.upper}}
+	return fused.Apply(func() *graph.Node { return composedDistances(z, t.axes, c, w) }, z, t.axes, c, w)
 }
 
 func composedDistances(z, axes, c, w *graph.Node) *graph.Node {
@@ -29,26 +31,12 @@ func composedDistances(z, axes, c, w *graph.Node) *graph.Node {
 // fusedDistances is composedDistances for triangular axes. It skips their zeros, and stores no gaps.
 type fusedDistances struct{ upper bool }
 
-func (fusedDistances) String() string { return "Mahalanobis" }
-
-func (fusedDistances) Shape(in []tensor.Shape) (tensor.Shape, error) {
-	return tensor.Shape{in[0][0], in[1][0]}, nil
-}
-
-func (fusedDistances) Derivative(i int) op.Rule {
-	return func(in []*graph.Node, _, grad *graph.Node) *graph.Node {
-		own := append([]*graph.Node(nil), in...)
-		own[i] = op.Distinct(in[i], in[i])
-		return graph.Gradients(graph.Sum(graph.Mul(grad, composedDistances(own[0], own[1], own[2], own[3]))), own[i])[0]
-	}
-}
-
-func (p fusedDistances) Bind(out *tensor.Dense, in []*tensor.Dense) op.Kernel {
+func (p fusedDistances) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.Pick(out, bindDistances[float32], bindDistances[float64])(p, out, in)
 }
 
 // bindDistances takes a batch of rows at a time as columns, so that its sums run down whole vectors.
-func bindDistances[T vec.Float](p fusedDistances, out *tensor.Dense, in []*tensor.Dense) op.Kernel {
+func bindDistances[T vec.Float](p fusedDistances, out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	const batch = 8 * 27 // an odd number of cache lines
 	result, z, axes, c, w := dense.Matrix[T](out), dense.Matrix[T](in[0]), dense.Matrix[T](in[1]), dense.Matrix[T](in[2]), dense.Matrix[T](in[3])
 	k, d, height := c.Rows, c.Cols, vec.StripRows[T]()

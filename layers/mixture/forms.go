@@ -83,7 +83,7 @@ func (c *factored) terms(g *graph.Graph) terms {
 		t.axes, t.logDet = c.shared.Matrix(g), c.shared.LogDet(g)
 	} else if c.triangles != nil {
 		l := c.triangles.Node(g)
-		t.axes = graph.Add(op.Map(vec.Gate, l, op.Triangles(l, 1, 0, 0)), graph.Identity(l))
+		t.axes = graph.Add(op.Tril(l, -1), graph.Identity(l))
 	}
 	return t
 }

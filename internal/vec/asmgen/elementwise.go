@@ -57,6 +57,14 @@ func (t target) updates() {
 	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, c.load("dst"))) })
 	t.end()
 
+	ternary := func(name string, f func(x, y, z value) value) {
+		t.kernel(name, "func(dst, x, y, z []T)")
+		t.stream([]string{"dst", "x", "y", "z"}, 2, func(c cursor) { c.store("dst", f(c.load("x"), c.load("y"), c.load("z"))) })
+		t.end()
+	}
+	ternary("mulAdd", t.fma)
+	ternary("choose", func(x, y, z value) value { return t.choose(t.compare(x, greater, t.constant(0)), y, z) })
+
 	t.kernel("addSquare", "func(sum, x []T, centre, weight T)")
 	centre, weight := t.scalar("centre"), t.scalar("weight")
 	t.stream([]string{"sum", "x"}, 4, func(c cursor) {

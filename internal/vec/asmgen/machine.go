@@ -99,7 +99,7 @@ func (f *format) set(field, value string) { fmt.Fprintf(f.table, "k.%s = %s\n", 
 // function returns the symbol and signature of the function that fills a field of the table, such as sum or maps[Exp].
 // In the signature T stands for the float type.
 func (f *format) function(field, signature string) (string, string) {
-	name := strings.NewReplacer("maps[", "", "[", "", "]", "").Replace(field)
+	name := strings.NewReplacer("maps[", "", "Blocks[", "Block", "[", "", "]", "").Replace(field)
 	symbol := f.symbol(strings.ToUpper(name[:1]) + name[1:])
 	f.set(field, symbol)
 	return symbol, strings.ReplaceAll(signature, "T", f.float())

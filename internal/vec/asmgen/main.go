@@ -54,6 +54,7 @@ func generateX86(assembly, stubs string) error {
 		t := newX86(f)
 		t.reductions()
 		t.rows()
+		t.blocks()
 		t.product()
 		t.transposition()
 		t.widening()

@@ -8,9 +8,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const stripSignature = "func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool)"
+const (
+	stripSignature = "func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool)"
+	walkSignature  = "func(c, a, b *T, deltas *int, cStride, aRow, bPanel, strips, cols, depth int, alpha T, add bool)"
+)
 
-// product emits kernels.strips. The tallest tile is two vectors wide, and fills three quarters of the registers.
+// product emits kernels.strips and kernels.walks. The tallest tile is two vectors wide, and fills three quarters of the registers.
 func (t *x86) product() {
 	heights := []int{6, 4, 3, 2, 1}
 	if t.wide {
@@ -20,8 +23,9 @@ func (t *x86) product() {
 	t.set("tileCols", fmt.Sprint(2*t.lanes()))
 	for _, height := range heights {
 		t.kernel(fmt.Sprintf("strips[%d]", height), stripSignature)
-		t.strips(height, height == heights[0])
-		t.end()
+		strip{x86: t, height: height, aStep: t.stride("aStep"), bStep: t.stride("bStep")}.emit(height == heights[0])
+		t.kernel(fmt.Sprintf("walks[%d]", height), walkSignature)
+		strip{x86: t, height: height}.emit(height == heights[0])
 	}
 	t.packing()
 }
@@ -50,13 +54,15 @@ func (t *x86) packing() {
 // A strip is the registers of a row of tiles. The rest of its state stays among the arguments.
 type strip struct {
 	*x86
-	height             int
-	c, b, aStep, bStep reg.Register
-	aRows              map[int]reg.Register // 1, 3 and 5 times aRow
+	height       int
+	c, b         reg.Register
+	aStep, bStep reg.Register         // nil in a walk
+	aRows        map[int]reg.Register // 1, 3 and 5 times aRow
 }
 
-func (t *x86) strips(height int, unrolled bool) {
-	s := strip{t, height, build.GP64(), build.GP64(), t.stride("aStep"), t.stride("bStep"), map[int]reg.Register{1: t.stride("aRow")}}
+func (s strip) emit(unrolled bool) {
+	t, height := s.x86, s.height
+	s.c, s.b, s.aRows = build.GP64(), build.GP64(), map[int]reg.Register{1: t.stride("aRow")}
 	for times := 3; times < min(height, 6); times += 2 {
 		s.aRows[times] = build.GP64()
 		build.LEAQ(operand.Mem{Base: s.aRows[1], Index: s.aRows[1], Scale: uint8(times - 1)}, s.aRows[times])
@@ -72,7 +78,7 @@ func (t *x86) strips(height int, unrolled bool) {
 	build.Load(build.Param("b"), s.b)
 	left := integer("cols")
 	t.countDown(left, 2*t.lanes(), func() {
-		if unrolled {
+		if unrolled && s.aStep != nil {
 			build.CMPQ(argument(build.Param("depth")), operand.U8(shallow))
 			t.unless(build.JLE, s.fetchAhead)
 		}
@@ -94,6 +100,7 @@ func (t *x86) strips(height int, unrolled bool) {
 	advance("a", "aRow")
 	build.DECQ(argument(build.Param("strips")))
 	build.JNZ(operand.LabelRef("strip"))
+	t.end()
 }
 
 // shallow is a depth at which asking ahead costs more than it saves.
@@ -163,6 +170,12 @@ func (s strip) multiply(sums [][]value, columns []*tail, unrolled bool) {
 		sixes = append(sixes, build.GP64())
 		build.LEAQ(operand.Mem{Base: sixes[0], Index: s.aRows[3], Scale: 2}, sixes[1])
 	}
+	var deltas operand.Mem
+	aStep, bStep := operand.Op(s.aStep), operand.Op(s.bStep)
+	if s.aStep == nil {
+		deltas.Base = integer("deltas")
+		aStep, bStep = deltas, deltas.Offset(8)
+	}
 	step := func() {
 		var row []value
 		for j, part := range columns {
@@ -180,9 +193,12 @@ func (s strip) multiply(sums [][]value, columns []*tail, unrolled bool) {
 			}
 		}
 		for _, a := range sixes {
-			build.ADDQ(s.aStep, a)
+			build.ADDQ(aStep, a)
 		}
-		build.ADDQ(s.bStep, b)
+		build.ADDQ(bStep, b)
+		if s.aStep == nil {
+			build.ADDQ(operand.Imm(16), deltas.Base)
+		}
 	}
 	depth := integer("depth")
 	if unrolled {

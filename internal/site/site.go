@@ -1,9 +1,11 @@
-package op
+// Package site records the line of a user's program that built something, for errors and profiles.
+package site
 
 import (
 	"fmt"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -16,24 +18,14 @@ type Site struct {
 
 // Here returns the current call stack.
 func Here() Site {
-	stack := make([]uintptr, 48)
-	return Site{stack: stack[:runtime.Callers(2, stack)]}
+	var stack [48]uintptr
+	return Site{stack: slices.Clone(stack[:runtime.Callers(2, stack[:])])}
 }
 
-// SiteOf returns where n was built. It is empty for nodes that reef did not build.
-func SiteOf(n *Node) Site {
-	if a, ok := n.Op().(*adapter); ok {
-		return a.site
-	}
-	return Site{}
-}
-
-// Blame marks nodes as the gradient of forward.
-func Blame(nodes []*Node, forward *Node) {
-	for _, n := range nodes {
-		if a, ok := n.Op().(*adapter); ok {
-			a.site = Site{SiteOf(forward).stack, true}
-		}
+// Recover turns a panic into an error that names the user's line. Defer it.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = Here().Wrap(fmt.Errorf("panic: %v", cause))
 	}
 }
 

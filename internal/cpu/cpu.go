@@ -1,0 +1,94 @@
+// Package cpu binds the plan of a program to kernels and to fixed memory. Running the result allocates nothing.
+package cpu
+
+import (
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/ir"
+	"github.com/reef/reef/internal/passes"
+	"github.com/reef/reef/internal/site"
+)
+
+// A Kernel runs one bound operation.
+type Kernel func() error
+
+// A Binder is an operation that brings its own kernel. Two that print alike with %#v compute the same.
+type Binder interface {
+	// Bind returns the kernel that computes out from in. The tensors keep their addresses, and out overlaps no operand.
+	Bind(out *tensor.Dense, in []*tensor.Dense) Kernel
+}
+
+// A Source is a program, with the tables that its indices refer to.
+type Source struct {
+	ir.Program
+	Tensors []*tensor.Dense
+	Binders []Binder
+}
+
+// Options say how a program is compiled.
+type Options struct {
+	// Literal runs each instruction as it stands, one after the other.
+	Literal bool
+	// CheckFinite is Literal, and fails at the first operation that makes NaN or an infinity.
+	CheckFinite bool
+	// Profile times each loop.
+	Profile bool
+}
+
+// A Program computes its outputs from the tensors of its source.
+type Program struct {
+	Plan    *passes.Plan
+	source  *Source
+	options Options
+	groups  []*group
+	outputs []*tensor.Dense
+}
+
+// Compile plans and binds a program.
+func Compile(source *Source, o Options) *Program {
+	planner := passes.Optimize
+	if o.Literal || o.CheckFinite {
+		planner = passes.Literal
+	}
+	p := &Program{Plan: planner(&source.Program), source: &Source{Tensors: source.Tensors, Binders: source.Binders}, options: o}
+	p.Move()
+	return p
+}
+
+// Move binds the program to new memory, and leaves the last outputs as they are.
+func (p *Program) Move() {
+	m, before := newMemory(p.source, p.Plan), p.groups
+	p.groups, p.outputs = nil, nil
+	for i, plan := range p.Plan.Groups {
+		g := m.bindGroup(plan, p.options)
+		if before != nil {
+			g.clock = before[i].clock
+		}
+		p.groups = append(p.groups, g)
+	}
+	for _, output := range p.Plan.Outputs {
+		p.outputs = append(p.outputs, m.tensor(output))
+	}
+}
+
+// Run returns the outputs. They keep their addresses from run to run, and may share memory.
+func (p *Program) Run() (outputs []*tensor.Dense, err error) {
+	defer site.Recover(&err)
+	for _, g := range p.groups {
+		if err := g.run(); err != nil {
+			return nil, g.Loops[0].Steps[0].Site.Wrap(err)
+		}
+	}
+	return p.outputs, nil
+}
+
+// TypeOf is the type of the IR that a float type is.
+func TypeOf(dtype tensor.Dtype) ir.Type { return ir.Type(dtype.Size()) }
+
+// byType chooses between the two instances of a generic function.
+func byType[F any](t ir.Type, single, double F) F {
+	if t == ir.Float32 {
+		return single
+	}
+	return double
+}

@@ -1,0 +1,209 @@
+package ir
+
+import "slices"
+
+// A Layout picks items out of a tensor: index (i, j, …) of Shape is item Offset + i·Strides[0] + j·Strides[1] + ….
+// Slices, transposes, broadcasts, diagonals and the windows of a convolution are all layouts. No stride is negative.
+type Layout struct {
+	Shape, Strides []int
+	Offset         int
+}
+
+// Size is the number of items in a shape: 1 for a scalar.
+func Size(shape []int) int {
+	n := 1
+	for _, length := range shape {
+		n *= length
+	}
+	return n
+}
+
+// Contiguous is the layout that picks all of shape, in order.
+func Contiguous(shape []int) Layout {
+	l, stride := Layout{Shape: slices.Clone(shape), Strides: make([]int, len(shape))}, 1
+	for axis, n := range slices.Backward(shape) {
+		l.Strides[axis] = stride
+		stride *= n
+	}
+	return l
+}
+
+// Size is the number of items that l picks.
+func (l Layout) Size() int { return Size(l.Shape) }
+
+// Reach is the length of the stretch, from Offset on, that l picks from.
+func (l Layout) Reach() int {
+	length := 1
+	for axis, n := range l.Shape {
+		length += (n - 1) * l.Strides[axis]
+	}
+	return length
+}
+
+// IsContiguous reports whether l picks one stretch, in order.
+func (l Layout) IsContiguous() bool {
+	stride := 1
+	for axis, n := range slices.Backward(l.Shape) {
+		if n > 1 && l.Strides[axis] != stride {
+			return false
+		}
+		stride *= n
+	}
+	return true
+}
+
+// Equal reports whether l and other have one shape, and pick the same items.
+func (l Layout) Equal(other Layout) bool {
+	if l.Offset != other.Offset || !slices.Equal(l.Shape, other.Shape) {
+		return false
+	}
+	for axis, n := range l.Shape {
+		if n > 1 && l.Strides[axis] != other.Strides[axis] {
+			return false
+		}
+	}
+	return true
+}
+
+// Axes keeps the axes from ≤ axis < to.
+func (l Layout) Axes(from, to int) Layout {
+	return Layout{l.Shape[from:to:to], l.Strides[from:to:to], l.Offset}
+}
+
+// Slice keeps count items along an axis, from the given one on, step apart.
+func (l Layout) Slice(axis, from, count, step int) Layout {
+	sliced := Layout{slices.Clone(l.Shape), slices.Clone(l.Strides), l.Offset + from*l.Strides[axis]}
+	sliced.Shape[axis], sliced.Strides[axis] = count, step*l.Strides[axis]
+	return sliced
+}
+
+// Transpose makes axis i what axes[i] was.
+func (l Layout) Transpose(axes []int) Layout {
+	turned := Layout{Offset: l.Offset}
+	for _, axis := range axes {
+		turned.Shape, turned.Strides = append(turned.Shape, l.Shape[axis]), append(turned.Strides, l.Strides[axis])
+	}
+	return turned
+}
+
+// Broadcast repeats a scalar, or the axes of length 1, to fill shape.
+func (l Layout) Broadcast(shape []int) Layout {
+	stretched := Layout{shape, make([]int, len(shape)), l.Offset}
+	for axis, n := range l.Shape {
+		if n > 1 {
+			stretched.Strides[axis] = l.Strides[axis]
+		}
+	}
+	return stretched
+}
+
+// At is the place of item i, counted in row order.
+func (l Layout) At(i int) int {
+	at := l.Offset
+	for axis, n := range slices.Backward(l.Shape) {
+		at += i % n * l.Strides[axis]
+		i /= n
+	}
+	return at
+}
+
+// Merge takes layouts of one shape. It drops the axes of length 1, and joins neighbours that step as one in all of them.
+func Merge(layouts ...Layout) []Layout {
+	merged := make([]Layout, len(layouts))
+	for axis, n := range layouts[0].Shape {
+		if n == 1 {
+			continue
+		}
+		last := len(merged[0].Shape) - 1
+		joins := last >= 0
+		for i, l := range layouts {
+			joins = joins && merged[i].Strides[last] == n*l.Strides[axis]
+		}
+		for i, l := range layouts {
+			if m := &merged[i]; joins {
+				m.Shape[last], m.Strides[last] = m.Shape[last]*n, l.Strides[axis]
+			} else {
+				m.Shape, m.Strides = append(m.Shape, n), append(m.Strides, l.Strides[axis])
+			}
+		}
+	}
+	for i, l := range layouts {
+		merged[i].Offset = l.Offset
+	}
+	return merged
+}
+
+// Merged is Merge for one layout.
+func (l Layout) Merged() Layout { return Merge(l)[0] }
+
+// Then returns the one layout that picks what outer picks from the items of l, if there is one.
+//
+// A place among the items of l is a number whose digits are its indices. Each step of outer adds some digits,
+// and the two layouts compose if no sum of them carries.
+func (l Layout) Then(outer Layout) (Layout, bool) {
+	inner := l.Merged()
+	highest := make([]int, len(inner.Shape))
+	translate := func(places, times int) (distance int) {
+		for axis, n := range slices.Backward(inner.Shape) {
+			highest[axis] += times * (places % n)
+			distance += places % n * inner.Strides[axis]
+			places /= n
+		}
+		return distance
+	}
+	both := Layout{outer.Shape, make([]int, len(outer.Shape)), l.Offset + translate(outer.Offset, 1)}
+	for axis, n := range outer.Shape {
+		both.Strides[axis] = translate(outer.Strides[axis], n-1)
+	}
+	for axis, n := range inner.Shape {
+		if highest[axis] >= n {
+			return Layout{}, false
+		}
+	}
+	return both, true
+}
+
+// Parts is the most equal parts into which l, and the tensor of size items that it reads, can both be cut
+// so that each part of l lies within the same part of the tensor. Any divisor of it will do too.
+func (l Layout) Parts(size int) int {
+	merged, parts := l.Merged(), 1
+	for axis, n := range merged.Shape {
+		stride, rest := merged.Strides[axis], merged.Axes(axis+1, len(merged.Shape))
+		if stride*n != size || l.Offset+rest.Reach() > stride {
+			break
+		}
+		parts, size = parts*n, stride
+	}
+	return parts
+}
+
+// Distinct reports whether l is sure to pick no item twice.
+func (l Layout) Distinct() bool {
+	merged, reach := l.Merged(), 1
+	axes := make([]int, len(merged.Shape))
+	for axis := range axes {
+		axes[axis] = axis
+	}
+	slices.SortFunc(axes, func(a, b int) int { return merged.Strides[a] - merged.Strides[b] })
+	for _, axis := range axes {
+		if merged.Strides[axis] < reach {
+			return false
+		}
+		reach += (merged.Shape[axis] - 1) * merged.Strides[axis]
+	}
+	return true
+}
+
+// ViewLayout is what a view picks from the items of its operand.
+func (in *Instruction) ViewLayout() Layout {
+	from := Contiguous(in.Operands[0].Shape)
+	switch in.Code {
+	case Broadcast:
+		return from.Broadcast(in.Shape)
+	case Transpose:
+		return from.Transpose(in.Axes)
+	case Pick:
+		return in.Layouts[0]
+	}
+	return Contiguous(in.Shape)
+}

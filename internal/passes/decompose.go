@@ -1,0 +1,23 @@
+package passes
+
+import "github.com/reef/reef/internal/ir"
+
+// decompose replaces each composite by its kernel or, if the CPU has none, by its primitives.
+func decompose(p *ir.Program) *ir.Program {
+	return rewrite(useKernels(p), func(b *builder, in *ir.Instruction) ir.Operand {
+		if in.Code == ir.Composite {
+			return in.Operands[len(in.Operands)-1]
+		}
+		return b.add(in)
+	})
+}
+
+// useKernels makes an opaque operation of each composite that has a kernel, and so lets go of its decomposition.
+func useKernels(p *ir.Program) *ir.Program {
+	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
+		if in.Code == ir.Composite && in.Index != ir.NoKernel {
+			in.Code, in.Operands = ir.Opaque, in.Operands[:len(in.Operands)-1]
+		}
+		return b.add(in)
+	})
+}

@@ -1,0 +1,218 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/reef/reef/internal/ir"
+)
+
+const (
+	maxProducts = 4  // in a group: more would push each other out of the cache, and keep many gradients waiting
+	maxWaiting  = 16 // results from outside that a loop may wait for, since all must be kept until it runs
+	fewRows     = 8  // under which a group with long rows leaves threads idle
+)
+
+// A cluster is a step, or a loop, that may join others.
+type cluster struct {
+	load
+	reads, readers []edge
+	position       int      // in the order of execution
+	owner          *cluster // that it has joined; itself at first
+	loop           *Loop
+	early          bool // see markEarly
+	waiting        int
+}
+
+// A load is what decides whether clusters can run together.
+type load struct {
+	rows, bytes, products int
+	closed                bool // it joins nothing
+}
+
+// An edge is one read of a result. parts is the most rows at which its two ends can run together: 0 if they cannot.
+type edge struct {
+	other *cluster
+	parts int
+}
+
+func (l load) with(other load) load {
+	return load{gcd(l.rows, other.rows), max(l.bytes, other.bytes), l.products + other.products, l.closed || other.closed}
+}
+
+func (l load) fitsLoop() bool { return l.products == 0 && l.bytes/l.rows <= rowBytes }
+
+func (l load) fitsGroup() bool {
+	row := l.bytes / l.rows
+	return l.products <= maxProducts && (row <= rowBytes || row <= 2*blockBytes && l.rows >= fewRows)
+}
+
+// separate makes a plan in which each step has a group of its own.
+func separate(p *ir.Program) *Plan {
+	plan := &Plan{Program: p, Steps: make([]*Step, len(p.Instructions))}
+	for id, in := range p.Instructions {
+		if !in.Code.Leaf() {
+			s := newStep(in)
+			plan.Steps[id] = s
+			plan.Groups = append(plan.Groups, &Group{Rows: s.Rows, Loops: []*Loop{{Rows: s.Rows, Steps: []*Step{s}}}})
+		}
+	}
+	return plan
+}
+
+// group joins steps into loops, and then in the same way loops into groups.
+func group(p *ir.Program) *Plan {
+	plan := separate(p)
+	var steps []*cluster
+	for _, s := range plan.Steps {
+		if s != nil {
+			steps = append(steps, newCluster(s))
+		}
+	}
+	plan.connect(steps)
+	markEarly(steps)
+	var loops []*cluster
+	for _, members := range join(steps, load.fitsLoop) {
+		c := &cluster{load: members[0].root().load, loop: &Loop{Rows: members[0].root().rows}}
+		for _, member := range members {
+			c.loop.Steps = append(c.loop.Steps, member.loop.Steps...)
+		}
+		loops = append(loops, c)
+	}
+	plan.connect(loops)
+	plan.Groups = nil
+	for _, members := range join(loops, load.fitsGroup) {
+		g := &Group{Rows: members[0].root().rows}
+		for _, member := range members {
+			g.Loops = append(g.Loops, member.loop)
+		}
+		plan.Groups = append(plan.Groups, g)
+	}
+	return plan
+}
+
+func newCluster(s *Step) *cluster {
+	c := &cluster{load: load{rows: s.Rows, bytes: s.bytes(), closed: s.Kind == Alone}, loop: &Loop{Steps: []*Step{s}}}
+	if s.Kind == Product {
+		c.products, c.closed = 1, s.Accumulates
+	}
+	return c
+}
+
+// connect finds the edges between clusters, which are in the order of execution.
+func (p *Plan) connect(clusters []*cluster) {
+	byID := make([]*cluster, len(p.Steps))
+	for position, c := range clusters {
+		c.position, c.owner = position, c
+		for _, s := range c.loop.Steps {
+			byID[s.ID] = c
+			for i, o := range s.Operands {
+				source := byID[o.Of.ID]
+				if source == nil || source == c {
+					continue
+				}
+				parts := s.parts(i)
+				if p.Steps[o.Of.ID].Accumulates {
+					parts = 0
+				}
+				c.reads, source.readers = append(c.reads, edge{source, parts}), append(source.readers, edge{c, parts})
+			}
+		}
+	}
+}
+
+func (c *cluster) root() *cluster {
+	for c.owner != c {
+		c.owner, c = c.owner.owner, c.owner
+	}
+	return c
+}
+
+// join first sinks each cluster into the first of its readers, so that it is computed as late as it can be. Then it
+// lifts what has come of that into the last of its sources. Neither can make a cycle. It returns the members of each union, in order.
+func join(clusters []*cluster, fits func(load) bool) [][]*cluster {
+	for _, c := range slices.Backward(clusters) {
+		c.waiting = len(c.reads)
+		if len(c.readers) > 0 {
+			reader := slices.MinFunc(c.readers, byPosition).other.root()
+			if !c.early && reader.waiting+c.waiting <= maxWaiting+1 && reader.absorb(c, c.readers, fits) {
+				reader.waiting += c.waiting - countTo(reader, c.readers)
+			}
+		}
+	}
+	for _, members := range unions(clusters) {
+		c, reads := members[0].root(), []edge(nil)
+		for _, member := range members {
+			reads = append(reads, member.reads...)
+		}
+		if reads = slices.DeleteFunc(reads, func(e edge) bool { return e.other.root() == c }); len(reads) > 0 {
+			slices.MaxFunc(reads, byPosition).other.root().absorb(c, reads, fits)
+		}
+	}
+	return unions(clusters)
+}
+
+func byPosition(a, b edge) int { return a.other.root().position - b.other.root().position }
+
+func countTo(c *cluster, edges []edge) (count int) {
+	for _, e := range edges {
+		if e.other.root() == c {
+			count++
+		}
+	}
+	return count
+}
+
+// absorb takes other in, if the two can run together along those of its edges that lead to c.
+func (c *cluster) absorb(other *cluster, edges []edge, fits func(load) bool) bool {
+	both := c.with(other.load)
+	for _, e := range edges {
+		if e.other.root() == c {
+			both.rows, both.closed = gcd(both.rows, e.parts), both.closed || e.parts == 0
+		}
+	}
+	if both.closed || !fits(both) {
+		return false
+	}
+	c.load, other.owner = both, c
+	return true
+}
+
+func unions(clusters []*cluster) [][]*cluster {
+	members := make([][]*cluster, len(clusters))
+	for _, c := range clusters {
+		position := c.root().position
+		members[position] = append(members[position], c)
+	}
+	return slices.DeleteFunc(members, func(m []*cluster) bool { return m == nil })
+}
+
+// markEarly finds the steps that are better computed as soon as they can be: those that make one tensor of
+// several which other steps need then anyway, for a reader that must wait. The slope of an activation is such.
+func markEarly(steps []*cluster) {
+	ready := make([]int, len(steps))          // the position after the last step that must be finished first
+	sources := make([][]*cluster, len(steps)) // up to two of the shared tensors that each is made of
+	for i, c := range steps {
+		for _, e := range c.reads {
+			from := e.other
+			both := c.with(from.load)
+			both.rows = gcd(both.rows, e.parts)
+			if e.parts == 0 || both.closed || !both.fitsLoop() {
+				ready[i] = max(ready[i], from.position+1)
+				continue
+			}
+			ready[i] = max(ready[i], ready[from.position])
+			found := sources[from.position]
+			if from.readers[0].other != from.readers[len(from.readers)-1].other {
+				found = []*cluster{from}
+			}
+			for _, source := range found {
+				if len(sources[i]) < 2 && source.loop.Steps[0].Bytes() >= c.bytes && !slices.Contains(sources[i], source) {
+					sources[i] = append(sources[i], source)
+				}
+			}
+		}
+	}
+	for i, c := range steps {
+		c.early = len(sources[i]) == 2 && c.bytes > rowBytes && len(c.readers) > 0 && ready[c.readers[0].other.position] > ready[i]
+	}
+}

@@ -1,0 +1,53 @@
+package passes
+
+import (
+	"math"
+
+	"github.com/reef/reef/internal/ir"
+	"github.com/reef/reef/internal/vec"
+)
+
+// muladd makes one instruction of a product and the sum that alone reads it. In x·y − z·w both
+// products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
+func muladd(p *ir.Program) *ir.Program {
+	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
+		if isMap(in, vec.Add) {
+			for _, i := range []int{1, 0} {
+				if x, y, ok := b.factors(in.Operands[i]); ok {
+					return b.apply(ir.Operation{Code: ir.MulAdd}, x, y, in.Operands[1-i])
+				}
+			}
+		}
+		if isMap(in, vec.Sub) && b.sole(in.Operands[1]) {
+			if x, a, ok := scaled(in.Operands[1]); ok && powerOfTwo(a) {
+				return b.apply(ir.Operation{Code: ir.MulAdd}, x, b.scalar(-a, in.Shape), in.Operands[0])
+			}
+		}
+		return b.add(in)
+	})
+}
+
+// factors returns x and y if o is x·y, and has no other reader. If one of them is stretched along the rows, it is y.
+func (b *builder) factors(o ir.Operand) (x, y ir.Operand, ok bool) {
+	if !b.sole(o) {
+		return x, y, false
+	}
+	if x, a, ok := scaled(o); ok {
+		return x, b.scalar(a, o.Shape), true
+	}
+	if !isMap(o.Of, vec.Mul) {
+		return x, y, false
+	}
+	x, first := through(o, 0)
+	y, second := through(o, 1)
+	if first && lastStride(x.Layout) == 0 {
+		x, y = y, x
+	}
+	return x, y, first && second
+}
+
+// powerOfTwo reports whether multiplying by a is exact.
+func powerOfTwo(a float64) bool {
+	fraction, _ := math.Frexp(a)
+	return math.Abs(fraction) == 0.5
+}

@@ -1,0 +1,102 @@
+package passes
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reef/reef/internal/ir"
+)
+
+// A Plan says in what order, in what pieces and in what memory a program runs.
+//
+// Everything is cut into rows: equal parts, of which each can be computed from the same part of its operands.
+// A step's rows are a multiple of its loop's, and those of its group's.
+type Plan struct {
+	*ir.Program
+	Groups []*Group
+	Steps  []*Step // by ID; nil for a leaf
+	Arena  int     // bytes
+
+	keepOperands bool
+}
+
+// A Group is cut into blocks of rows that stay in the L2 cache. Each block is a task for a thread, and passes through all the loops.
+type Group struct {
+	Loops       []*Loop
+	Rows, Block int
+	Scratch     int // bytes for each task
+}
+
+// A Loop cuts a block into tiles of rows that stay in the L1 cache. Each tile passes through all the steps.
+type Loop struct {
+	Steps      []*Step
+	Rows, Tile int
+}
+
+// A Step is an instruction in a plan.
+type Step struct {
+	*ir.Instruction
+	Kind Kind
+	Rows int
+	// Accumulates says that all rows add to the whole result. Each task has a sum of its own, and the result is ready after the group.
+	Accumulates bool
+	Home        Home
+	Offset      int // bytes from the start of the arena, or of a task's scratch
+
+	Loop  *Loop
+	Group *Group
+}
+
+// A Kind says what a step can run together with.
+type Kind uint8
+
+// The kinds.
+const (
+	Streaming Kind = iota // a few operations for each item: it shares a loop
+	Product               // it shares a group
+	Alone                 // it takes whole tensors
+)
+
+// A Home says how much of a result is kept at once.
+type Home uint8
+
+// The homes.
+const (
+	InArena Home = iota // all
+	InBlock             // a block's rows, since only its group reads it
+	InTile              // a tile's rows, since only its loop does
+)
+
+// String lists the leaves, and then the groups with their loops. A result that is stored whole is marked with a star.
+func (p *Plan) String() string {
+	var text strings.Builder
+	for _, in := range p.Instructions {
+		if in.Code.Leaf() {
+			fmt.Fprintln(&text, in)
+		}
+	}
+	for _, g := range p.Groups {
+		fmt.Fprintf(&text, "group of %s\n", cutInto(g.Rows, g.Block, "blocks"))
+		for _, l := range g.Loops {
+			fmt.Fprintf(&text, "  loop of %s\n", cutInto(l.Rows, l.Tile, "tiles"))
+			for _, s := range l.Steps {
+				mark := " "
+				if s.Home == InArena {
+					mark = "*"
+				}
+				fmt.Fprintln(&text, strings.TrimRight(fmt.Sprintf("  %s %-72v %v", mark, s.Instruction, s.Site), " "))
+			}
+		}
+	}
+	return fmt.Sprintf("%s%s\narena of %d bytes\n", &text, p.Return(), p.Arena)
+}
+
+func cutInto(rows, size int, pieces string) string {
+	switch {
+	case rows == 1:
+		return "1 row"
+	case size >= rows:
+		return fmt.Sprint(rows, " rows")
+	}
+	return fmt.Sprintf("%d rows, in %s of %d", rows, pieces, size)
+}

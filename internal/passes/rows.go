@@ -1,0 +1,94 @@
+package passes
+
+import "github.com/reef/reef/internal/ir"
+
+const (
+	tileBytes  = 1 << 12 // of one tensor in a tile
+	rowBytes   = 1 << 15 // the longest row that a loop takes on for the sake of another step
+	blockBytes = 1 << 17 // of one tensor in a block
+)
+
+// newStep finds the finest rows that an instruction's kernel takes.
+func newStep(in *ir.Instruction) *Step {
+	s := &Step{Instruction: in, Rows: 1}
+	switch {
+	case in.Code.Elementwise():
+		s.Rows = elementwiseRows(in)
+	case in.Code == ir.Place:
+		s.Rows = 0
+		for _, l := range in.Layouts {
+			s.Rows = gcd(s.Rows, l.Parts(in.Size()))
+		}
+	case in.Code == ir.Sum && in.Shape[0] == 1 && in.Bytes() <= rowBytes && s.bytes() > rowBytes:
+		s.Rows, s.Accumulates = in.Operands[0].Shape[1], true
+	case in.Code == ir.Sum || in.Code == ir.Max:
+		s.Rows = in.Size()
+		if in.Shape[2]*int(in.Type) <= rowBytes {
+			s.Rows = in.Shape[0]
+		}
+	case in.Code == ir.MatMul:
+		s.Kind, s.Rows, s.Accumulates = Product, batchOf(in), len(in.Shape) < len(in.Operands[0].Shape)
+		if !s.Accumulates && cutsByRows(in) {
+			s.Rows *= in.Shape[len(in.Shape)-2]
+		}
+	default:
+		s.Kind = Alone
+	}
+	return s
+}
+
+// elementwiseRows are single items, unless an operand repeats or skips at the end of each short row.
+// A copy that transposes takes eight rows at once, as its kernel does.
+func elementwiseRows(in *ir.Instruction) int {
+	layouts := make([]ir.Layout, len(in.Operands))
+	for i, o := range in.Operands {
+		layouts[i] = o.Layout
+	}
+	l := ir.Merge(layouts...)[0]
+	last := len(l.Shape) - 1
+	switch {
+	case last < 1:
+		return in.Size()
+	case l.Strides[last] > 1 && l.Strides[last-1] == 1 && l.Shape[last-1]%8 == 0:
+		return ir.Size(l.Shape[:last]) / 8
+	case l.Strides[last] > 1 && l.Strides[last-1] == 1:
+		return ir.Size(l.Shape[:last-1])
+	case l.Shape[last]*int(in.Type) > rowBytes:
+		return in.Size()
+	}
+	return ir.Size(l.Shape[:last])
+}
+
+func batchOf(product *ir.Instruction) int {
+	x := product.Operands[0]
+	return ir.Size(x.Shape[:len(x.Shape)-2])
+}
+
+// cutsByRows reports whether a product is as fast a few rows at a time: its left operand lies row by row, and its right one stays in the cache.
+func cutsByRows(product *ir.Instruction) bool {
+	x, y, rank := product.Operands[0], product.Operands[1], len(product.Shape)
+	if !x.Axes(rank-1, rank).IsContiguous() {
+		return false
+	}
+	return y.Of.Code == ir.Pack || x.Shape[rank-1]*product.Shape[rank-1]*int(product.Type) <= weightBytes/2
+}
+
+// bytes is the size of the largest tensor that passes through the step, row by row.
+func (s *Step) bytes() int {
+	if s.Code == ir.Sum || s.Code == ir.Max || s.Code == ir.MatMul {
+		return max(s.Size(), s.Operands[0].Size()) * int(s.Type)
+	}
+	return s.Bytes()
+}
+
+// parts is the most rows at which the step can read operand i as it is being computed.
+func (s *Step) parts(i int) int {
+	o, rows := s.Operands[i], s.Rows
+	switch {
+	case s.Code == ir.MatMul && i == 1:
+		rows = batchOf(s.Instruction)
+	case (s.Code == ir.Sum || s.Code == ir.Max) && !s.Accumulates:
+		rows = s.Shape[0]
+	}
+	return gcd(rows, o.Parts(o.Of.Size()))
+}

@@ -1,0 +1,88 @@
+package vec
+
+import "unsafe"
+
+// A BlockKernel applies an elementwise function to rows×cols items, whose rows lie the given strides apart.
+// It ignores the operands that the function lacks. dst may be an operand. The caller checks the bounds.
+type BlockKernel[T Float] = func(dst, x, y, z *T, dstStride, xStride, yStride, zStride, rows, cols int)
+
+// Columns says which operands of a BlockKernel are stretched along the rows, and so have one item for each: bit 0 for x, 1 for y and 2 for z.
+type Columns uint8
+
+// MapBlock returns the kernel of f(x) or f(x, y).
+func MapBlock[T Float](f Func, columns Columns) BlockKernel[T] {
+	k := kernelsOf[T]()
+	if kernel := k.mapBlocks[f][columns]; kernel != nil {
+		return kernel
+	}
+	apply, arity := k.maps[f], 2
+	if f < Add {
+		arity = 1
+	}
+	return rowByRow(arity, columns, func(dst, x, y, _ []T) { apply(dst, x, y) })
+}
+
+// MulAddBlock returns the kernel of x·y + z.
+func MulAddBlock[T Float](columns Columns) BlockKernel[T] {
+	k := kernelsOf[T]()
+	if kernel := k.mulAddBlocks[columns]; kernel != nil {
+		return kernel
+	}
+	return rowByRow(3, columns, k.mulAdd)
+}
+
+// SelectBlock returns the kernel that gives y where x > 0, and z elsewhere.
+func SelectBlock[T Float](columns Columns) BlockKernel[T] {
+	k := kernelsOf[T]()
+	if kernel := k.selectBlocks[columns]; kernel != nil {
+		return kernel
+	}
+	return rowByRow(3, columns, k.choose)
+}
+
+// rowByRow makes a BlockKernel of a function of slices, which gets x for the operands that it lacks.
+func rowByRow[T Float](arity int, columns Columns, apply func(dst, x, y, z []T)) BlockKernel[T] {
+	const piece = 512 // items of a column that are written out at once
+	return func(dst, x, y, z *T, dstStride, xStride, yStride, zStride, rows, cols int) {
+		operands, strides, width := [...]*T{x, y, z}, [...]int{xStride, yStride, zStride}, cols
+		var space []T
+		if columns != 0 {
+			width, space = piece, Borrow[T](arity*piece)
+			defer Return(space)
+		}
+		for row := range rows {
+			for from := 0; from < cols; from += width {
+				n := min(width, cols-from)
+				var in [3][]T
+				for i := range in {
+					switch {
+					case i >= arity:
+						in[i] = in[0]
+					case columns>>i&1 == 0:
+						in[i] = unsafe.Slice(ahead(operands[i], row*strides[i]+from), n)
+					default:
+						in[i] = space[i*piece:][:n]
+						Fill(in[i], *ahead(operands[i], row*strides[i]))
+					}
+				}
+				apply(unsafe.Slice(ahead(dst, row*dstStride+from), n), in[0], in[1], in[2])
+			}
+		}
+	}
+}
+
+func plainMulAdd[T Float](dst, x, y, z []T) {
+	for i := range dst {
+		dst[i] = x[i]*y[i] + z[i]
+	}
+}
+
+func plainChoose[T Float](dst, x, y, z []T) {
+	for i := range dst {
+		if x[i] > 0 {
+			dst[i] = y[i]
+		} else {
+			dst[i] = z[i]
+		}
+	}
+}
