@@ -1194,19 +1194,19 @@ label1:
 	WORD $0x4eb6d7dc // fsub v28.4s, v30.4s, v22.4s
 	VMOV V22.B16, V25.B16
 	WORD $0x4e3ccf79 // fmla v25.4s, v27.4s, v28.4s
-	MOVD $0x3f3172003f317200, R0
-	VDUP R0, V26.D2
+	VMOV V25.B16, V26.B16
 	MOVD $0x35bfbe8e35bfbe8e, R0
 	VDUP R0, V30.D2
-	VMOV V25.B16, V22.B16
-	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
-	VMOV V22.B16, V27.B16
-	WORD $0x4e3acfbb // fmla v27.4s, v29.4s, v26.4s
+	WORD $0x4e3ecfba // fmla v26.4s, v29.4s, v30.4s
+	VMOV V26.B16, V22.B16
+	MOVD $0x3f3172003f317200, R0
+	VDUP R0, V27.D2
+	WORD $0x4e3bcfb6 // fmla v22.4s, v29.4s, v27.4s
 	WORD $0x4ea9d6fc // fsub v28.4s, v23.4s, v9.4s
 	WORD $0x4ebcd7f9 // fsub v25.4s, v31.4s, v28.4s
 	WORD $0x6e37ff3e // fdiv v30.4s, v25.4s, v23.4s
-	WORD $0x4e3ed776 // fadd v22.4s, v27.4s, v30.4s
-	WORD $0x4e36d71d // fadd v29.4s, v24.4s, v22.4s
+	WORD $0x4e3ed6da // fadd v26.4s, v22.4s, v30.4s
+	WORD $0x4e3ad71d // fadd v29.4s, v24.4s, v26.4s
 	FMOVQ F29, (R2)
 	ADD $16, R2
 	ADD $16, R3
@@ -1219,18 +1219,18 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R3), F26
-	VORR V21.B16, V26.B16, V31.B16
+	FMOVS (R3), F27
+	VORR V21.B16, V27.B16, V31.B16
 	WORD $0x4e3ff67c // fmax v28.4s, v19.4s, v31.4s
 	WORD $0x4ebcf699 // fmin v25.4s, v20.4s, v28.4s
 	VMOV V18.B16, V23.B16
 	WORD $0x4e31cf37 // fmla v23.4s, v25.4s, v17.4s
-	WORD $0x4eb2d6fb // fsub v27.4s, v23.4s, v18.4s
+	WORD $0x4eb2d6f6 // fsub v22.4s, v23.4s, v18.4s
 	VMOV V25.B16, V30.B16
-	WORD $0x4e2fcf7e // fmla v30.4s, v27.4s, v15.4s
+	WORD $0x4e2fcede // fmla v30.4s, v22.4s, v15.4s
 	VMOV V30.B16, V24.B16
-	WORD $0x4e30cf78 // fmla v24.4s, v27.4s, v16.4s
-	VSHL $23, V23.S4, V22.S4
+	WORD $0x4e30ced8 // fmla v24.4s, v22.4s, v16.4s
+	VSHL $23, V23.S4, V26.S4
 	VMOV V13.B16, V29.B16
 	WORD $0x4e38cddd // fmla v29.4s, v14.4s, v24.4s
 	VMOV V12.B16, V31.B16
@@ -1241,50 +1241,50 @@ label3:
 	WORD $0x4e38cf99 // fmla v25.4s, v28.4s, v24.4s
 	VMOV V9.B16, V30.B16
 	WORD $0x4e38cf3e // fmla v30.4s, v25.4s, v24.4s
-	VMOV V8.B16, V27.B16
-	WORD $0x4e38cfdb // fmla v27.4s, v30.4s, v24.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e38cfd6 // fmla v22.4s, v30.4s, v24.4s
 	VMOV V8.B16, V23.B16
-	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
-	WORD $0x6e36defd // fmul v29.4s, v23.4s, v22.4s
+	WORD $0x4e38ced7 // fmla v23.4s, v22.4s, v24.4s
+	WORD $0x6e3adefd // fmul v29.4s, v23.4s, v26.4s
 	WORD $0x4e29d7bf // fadd v31.4s, v29.4s, v9.4s
-	WORD $0x4e3af4fc // fmax v28.4s, v7.4s, v26.4s
+	WORD $0x4e3bf4fc // fmax v28.4s, v7.4s, v27.4s
 	VADD V6.S4, V31.S4, V25.S4
 	VUSHR $23, V25.S4, V30.S4
-	VORR V5.B16, V30.B16, V27.B16
-	WORD $0x4ea4d778 // fsub v24.4s, v27.4s, v4.4s
+	VORR V5.B16, V30.B16, V22.B16
+	WORD $0x4ea4d6d8 // fsub v24.4s, v22.4s, v4.4s
 	VAND V3.B16, V25.B16, V23.B16
-	VADD V2.S4, V23.S4, V22.S4
-	WORD $0x4ea9d6da // fsub v26.4s, v22.4s, v9.4s
-	WORD $0x4e28d75e // fadd v30.4s, v26.4s, v8.4s
-	WORD $0x6e3eff5b // fdiv v27.4s, v26.4s, v30.4s
-	WORD $0x6e3bdf79 // fmul v25.4s, v27.4s, v27.4s
+	VADD V2.S4, V23.S4, V26.S4
+	WORD $0x4ea9d75b // fsub v27.4s, v26.4s, v9.4s
+	WORD $0x4e28d77e // fadd v30.4s, v27.4s, v8.4s
+	WORD $0x6e3eff76 // fdiv v22.4s, v27.4s, v30.4s
+	WORD $0x6e36ded9 // fmul v25.4s, v22.4s, v22.4s
 	VMOV V0.B16, V23.B16
 	WORD $0x4e39cc37 // fmla v23.4s, v1.4s, v25.4s
 	MOVD $0x3ecccccd3ecccccd, R0
-	VDUP R0, V22.D2
-	VMOV V22.B16, V30.B16
+	VDUP R0, V26.D2
+	VMOV V26.B16, V30.B16
 	WORD $0x4e39cefe // fmla v30.4s, v23.4s, v25.4s
 	MOVD $0x3f2aaaab3f2aaaab, R0
-	VDUP R0, V22.D2
-	VMOV V22.B16, V23.B16
+	VDUP R0, V26.D2
+	VMOV V26.B16, V23.B16
 	WORD $0x4e39cfd7 // fmla v23.4s, v30.4s, v25.4s
-	WORD $0x6e37df36 // fmul v22.4s, v25.4s, v23.4s
-	WORD $0x4ebad6de // fsub v30.4s, v22.4s, v26.4s
-	VMOV V26.B16, V25.B16
-	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
-	MOVD $0x3f3172003f317200, R0
-	VDUP R0, V23.D2
+	WORD $0x6e37df3a // fmul v26.4s, v25.4s, v23.4s
+	WORD $0x4ebbd75e // fsub v30.4s, v26.4s, v27.4s
+	VMOV V27.B16, V25.B16
+	WORD $0x4e3eced9 // fmla v25.4s, v22.4s, v30.4s
+	VMOV V25.B16, V23.B16
 	MOVD $0x35bfbe8e35bfbe8e, R0
+	VDUP R0, V26.D2
+	WORD $0x4e3acf17 // fmla v23.4s, v24.4s, v26.4s
+	VMOV V23.B16, V27.B16
+	MOVD $0x3f3172003f317200, R0
 	VDUP R0, V22.D2
-	VMOV V25.B16, V26.B16
-	WORD $0x4e36cf1a // fmla v26.4s, v24.4s, v22.4s
-	VMOV V26.B16, V27.B16
-	WORD $0x4e37cf1b // fmla v27.4s, v24.4s, v23.4s
+	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
 	WORD $0x4ea9d7fe // fsub v30.4s, v31.4s, v9.4s
 	WORD $0x4ebed7b9 // fsub v25.4s, v29.4s, v30.4s
-	WORD $0x6e3fff36 // fdiv v22.4s, v25.4s, v31.4s
-	WORD $0x4e36d77a // fadd v26.4s, v27.4s, v22.4s
-	WORD $0x4e3ad798 // fadd v24.4s, v28.4s, v26.4s
+	WORD $0x6e3fff3a // fdiv v26.4s, v25.4s, v31.4s
+	WORD $0x4e3ad777 // fadd v23.4s, v27.4s, v26.4s
+	WORD $0x4e37d798 // fadd v24.4s, v28.4s, v23.4s
 	FMOVS F24, (R2)
 	ADD $4, R2
 	ADD $4, R3
@@ -3606,50 +3606,56 @@ label4:
 	RET
 
 TEXT ·neonLogF64(SB), NOSPLIT, $0-72
-	MOVD $0x3fe5555555555555, R0
+	MOVD $0xfff0000000000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3fd999999999999a, R0
+	MOVD $0x3eb7f7d1cf79abca, R0
 	VDUP R0, V1.D2
-	MOVD $0x3fd2492492492492, R0
+	MOVD $0x3fe62e4000000000, R0
 	VDUP R0, V2.D2
-	MOVD $0x3fcc71c71c71c71c, R0
+	MOVD $0x3fe5555555555555, R0
 	VDUP R0, V3.D2
-	MOVD $0x3fc745d1745d1746, R0
+	MOVD $0x3fd999999999999a, R0
 	VDUP R0, V4.D2
-	MOVD $0x3fc3b13b13b13b14, R0
+	MOVD $0x3fd2492492492492, R0
 	VDUP R0, V5.D2
-	MOVD $0x3fc1111111111111, R0
+	MOVD $0x3fcc71c71c71c71c, R0
 	VDUP R0, V6.D2
-	MOVD $0x3fbe1e1e1e1e1e1e, R0
+	MOVD $0x3fc745d1745d1746, R0
 	VDUP R0, V7.D2
-	MOVD $0x3fbaf286bca1af28, R0
+	MOVD $0x3fc3b13b13b13b14, R0
 	VDUP R0, V8.D2
-	MOVD $0x3fb8618618618618, R0
+	MOVD $0x3fc1111111111111, R0
 	VDUP R0, V9.D2
-	MOVD $0x4000000000000000, R0
+	MOVD $0x3fbe1e1e1e1e1e1e, R0
 	VDUP R0, V10.D2
-	MOVD $0x3ff0000000000000, R0
+	MOVD $0x3fbaf286bca1af28, R0
 	VDUP R0, V11.D2
-	MOVD $0x3fe6a09e667f3bcd, R0
+	MOVD $0x3fb8618618618618, R0
 	VDUP R0, V12.D2
-	MOVD $0xfffffffffffff, R0
+	MOVD $0x4000000000000000, R0
 	VDUP R0, V13.D2
-	MOVD $0x43300000000003ff, R0
+	MOVD $0x3ff0000000000000, R0
 	VDUP R0, V14.D2
-	MOVD $0x4330000000000000, R0
+	MOVD $0x3fe6a09e667f3bcd, R0
 	VDUP R0, V15.D2
-	MOVD $0x95f619980c433, R0
+	MOVD $0xfffffffffffff, R0
 	VDUP R0, V16.D2
-	MOVD $0x404b000000000000, R0
+	MOVD $0x43300000000003ff, R0
 	VDUP R0, V17.D2
-	MOVD $0x4350000000000000, R0
+	MOVD $0x4330000000000000, R0
 	VDUP R0, V18.D2
-	MOVD $0x10000000000000, R0
+	MOVD $0x95f619980c433, R0
 	VDUP R0, V19.D2
-	MOVD $0x7ff0000000000000, R0
+	MOVD $0x404b000000000000, R0
 	VDUP R0, V20.D2
-	MOVD $0x0, R0
+	MOVD $0x4350000000000000, R0
 	VDUP R0, V21.D2
+	MOVD $0x10000000000000, R0
+	VDUP R0, V22.D2
+	MOVD $0x7ff0000000000000, R0
+	VDUP R0, V23.D2
+	MOVD $0x0, R0
+	VDUP R0, V24.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -3657,68 +3663,62 @@ TEXT ·neonLogF64(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F22
-	WORD $0x6ef6e677 // fcmgt v23.2d, v19.2d, v22.2d
-	WORD $0x6e72ded8 // fmul v24.2d, v22.2d, v18.2d
-	VMOV V23.B16, V25.B16
-	VBSL V22.B16, V24.B16, V25.B16
-	VMOV V23.B16, V26.B16
-	VBSL V21.B16, V17.B16, V26.B16
-	VADD V16.D2, V25.D2, V27.D2
-	VUSHR $52, V27.D2, V28.D2
-	VORR V15.B16, V28.B16, V29.B16
-	WORD $0x4eeed7be // fsub v30.2d, v29.2d, v14.2d
-	WORD $0x4efad7df // fsub v31.2d, v30.2d, v26.2d
-	VAND V13.B16, V27.B16, V24.B16
-	VADD V12.D2, V24.D2, V23.D2
-	WORD $0x4eebd6f9 // fsub v25.2d, v23.2d, v11.2d
-	WORD $0x4e6ad73c // fadd v28.2d, v25.2d, v10.2d
-	WORD $0x6e7cff3d // fdiv v29.2d, v25.2d, v28.2d
-	WORD $0x6e7ddfbe // fmul v30.2d, v29.2d, v29.2d
-	VMOV V8.B16, V26.B16
-	WORD $0x4e7ecd3a // fmla v26.2d, v9.2d, v30.2d
+	FMOVQ (R3), F25
+	WORD $0x6ef9e6da // fcmgt v26.2d, v22.2d, v25.2d
+	WORD $0x6e75df3b // fmul v27.2d, v25.2d, v21.2d
+	VMOV V26.B16, V28.B16
+	VBSL V25.B16, V27.B16, V28.B16
+	VMOV V26.B16, V29.B16
+	VBSL V24.B16, V20.B16, V29.B16
+	VADD V19.D2, V28.D2, V30.D2
+	VUSHR $52, V30.D2, V31.D2
+	VORR V18.B16, V31.B16, V27.B16
+	WORD $0x4ef1d77a // fsub v26.2d, v27.2d, v17.2d
+	WORD $0x4efdd75c // fsub v28.2d, v26.2d, v29.2d
+	VAND V16.B16, V30.B16, V31.B16
+	VADD V15.D2, V31.D2, V27.D2
+	WORD $0x4eeed77a // fsub v26.2d, v27.2d, v14.2d
+	WORD $0x4e6dd75d // fadd v29.2d, v26.2d, v13.2d
+	WORD $0x6e7dff5e // fdiv v30.2d, v26.2d, v29.2d
+	WORD $0x6e7edfdf // fmul v31.2d, v30.2d, v30.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e7fcd9b // fmla v27.2d, v12.2d, v31.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
+	VMOV V8.B16, V29.B16
+	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
 	VMOV V7.B16, V27.B16
-	WORD $0x4e7ecf5b // fmla v27.2d, v26.2d, v30.2d
-	VMOV V6.B16, V24.B16
-	WORD $0x4e7ecf78 // fmla v24.2d, v27.2d, v30.2d
-	VMOV V5.B16, V23.B16
-	WORD $0x4e7ecf17 // fmla v23.2d, v24.2d, v30.2d
-	VMOV V4.B16, V28.B16
-	WORD $0x4e7ecefc // fmla v28.2d, v23.2d, v30.2d
-	VMOV V3.B16, V26.B16
-	WORD $0x4e7ecf9a // fmla v26.2d, v28.2d, v30.2d
-	VMOV V2.B16, V27.B16
-	WORD $0x4e7ecf5b // fmla v27.2d, v26.2d, v30.2d
-	VMOV V1.B16, V24.B16
-	WORD $0x4e7ecf78 // fmla v24.2d, v27.2d, v30.2d
-	VMOV V0.B16, V23.B16
-	WORD $0x4e7ecf17 // fmla v23.2d, v24.2d, v30.2d
-	WORD $0x6e77dfdc // fmul v28.2d, v30.2d, v23.2d
-	WORD $0x4ef9d79a // fsub v26.2d, v28.2d, v25.2d
-	VMOV V25.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
-	MOVD $0x3fe62e4000000000, R0
-	VDUP R0, V24.D2
-	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V30.D2
-	VMOV V27.B16, V23.B16
-	WORD $0x4e7ecff7 // fmla v23.2d, v31.2d, v30.2d
-	VMOV V23.B16, V28.B16
-	WORD $0x4e78cffc // fmla v28.2d, v31.2d, v24.2d
-	WORD $0x6ef6e699 // fcmgt v25.2d, v20.2d, v22.2d
-	VMOV V25.B16, V29.B16
-	VBSL V22.B16, V28.B16, V29.B16
-	WORD $0x4e75e6da // fcmeq v26.2d, v22.2d, v21.2d
-	MOVD $0xfff0000000000000, R0
-	VDUP R0, V27.D2
-	VMOV V26.B16, V30.B16
-	VBSL V29.B16, V27.B16, V30.B16
-	WORD $0x6ef6e6b7 // fcmgt v23.2d, v21.2d, v22.2d
+	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
+	VMOV V4.B16, V29.B16
+	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
+	VMOV V3.B16, V27.B16
+	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
+	WORD $0x6e7bdffd // fmul v29.2d, v31.2d, v27.2d
+	WORD $0x4efad7bf // fsub v31.2d, v29.2d, v26.2d
+	VMOV V26.B16, V27.B16
+	WORD $0x4e7fcfdb // fmla v27.2d, v30.2d, v31.2d
+	VMOV V27.B16, V29.B16
+	WORD $0x4e61cf9d // fmla v29.2d, v28.2d, v1.2d
+	VMOV V29.B16, V26.B16
+	WORD $0x4e62cf9a // fmla v26.2d, v28.2d, v2.2d
+	WORD $0x6ef9e6fe // fcmgt v30.2d, v23.2d, v25.2d
+	VMOV V30.B16, V31.B16
+	VBSL V25.B16, V26.B16, V31.B16
+	WORD $0x4e78e73b // fcmeq v27.2d, v25.2d, v24.2d
+	VMOV V27.B16, V29.B16
+	VBSL V31.B16, V0.B16, V29.B16
+	WORD $0x6ef9e71c // fcmgt v28.2d, v24.2d, v25.2d
+	VMOV V28.B16, V30.B16
 	MOVD $0x7ff8000000000001, R0
-	VDUP R0, V31.D2
-	VMOV V23.B16, V24.B16
-	VBSL V30.B16, V31.B16, V24.B16
-	FMOVQ F24, (R2)
+	VDUP R0, V26.D2
+	VBSL V29.B16, V26.B16, V30.B16
+	FMOVQ F30, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $2, R1
@@ -3730,68 +3730,62 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F25
-	WORD $0x6ef9e67c // fcmgt v28.2d, v19.2d, v25.2d
-	WORD $0x6e72df3a // fmul v26.2d, v25.2d, v18.2d
-	VMOV V28.B16, V27.B16
-	VBSL V25.B16, V26.B16, V27.B16
-	VMOV V28.B16, V29.B16
-	VBSL V21.B16, V17.B16, V29.B16
-	VADD V16.D2, V27.D2, V22.D2
-	VUSHR $52, V22.D2, V23.D2
-	VORR V15.B16, V23.B16, V31.B16
-	WORD $0x4eeed7fe // fsub v30.2d, v31.2d, v14.2d
-	WORD $0x4efdd7d8 // fsub v24.2d, v30.2d, v29.2d
-	VAND V13.B16, V22.B16, V26.B16
-	VADD V12.D2, V26.D2, V28.D2
-	WORD $0x4eebd79b // fsub v27.2d, v28.2d, v11.2d
-	WORD $0x4e6ad777 // fadd v23.2d, v27.2d, v10.2d
-	WORD $0x6e77ff7f // fdiv v31.2d, v27.2d, v23.2d
-	WORD $0x6e7fdffe // fmul v30.2d, v31.2d, v31.2d
-	VMOV V8.B16, V29.B16
-	WORD $0x4e7ecd3d // fmla v29.2d, v9.2d, v30.2d
-	VMOV V7.B16, V22.B16
-	WORD $0x4e7ecfb6 // fmla v22.2d, v29.2d, v30.2d
+	FMOVD (R3), F27
+	WORD $0x6efbe6df // fcmgt v31.2d, v22.2d, v27.2d
+	WORD $0x6e75df79 // fmul v25.2d, v27.2d, v21.2d
+	VMOV V31.B16, V28.B16
+	VBSL V27.B16, V25.B16, V28.B16
+	VMOV V31.B16, V26.B16
+	VBSL V24.B16, V20.B16, V26.B16
+	VADD V19.D2, V28.D2, V29.D2
+	VUSHR $52, V29.D2, V30.D2
+	VORR V18.B16, V30.B16, V25.B16
+	WORD $0x4ef1d73f // fsub v31.2d, v25.2d, v17.2d
+	WORD $0x4efad7fc // fsub v28.2d, v31.2d, v26.2d
+	VAND V16.B16, V29.B16, V30.B16
+	VADD V15.D2, V30.D2, V25.D2
+	WORD $0x4eeed73f // fsub v31.2d, v25.2d, v14.2d
+	WORD $0x4e6dd7fa // fadd v26.2d, v31.2d, v13.2d
+	WORD $0x6e7afffd // fdiv v29.2d, v31.2d, v26.2d
+	WORD $0x6e7ddfbe // fmul v30.2d, v29.2d, v29.2d
+	VMOV V11.B16, V25.B16
+	WORD $0x4e7ecd99 // fmla v25.2d, v12.2d, v30.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
 	VMOV V6.B16, V26.B16
-	WORD $0x4e7eceda // fmla v26.2d, v22.2d, v30.2d
-	VMOV V5.B16, V28.B16
-	WORD $0x4e7ecf5c // fmla v28.2d, v26.2d, v30.2d
-	VMOV V4.B16, V23.B16
-	WORD $0x4e7ecf97 // fmla v23.2d, v28.2d, v30.2d
-	VMOV V3.B16, V29.B16
-	WORD $0x4e7ecefd // fmla v29.2d, v23.2d, v30.2d
-	VMOV V2.B16, V22.B16
-	WORD $0x4e7ecfb6 // fmla v22.2d, v29.2d, v30.2d
-	VMOV V1.B16, V26.B16
-	WORD $0x4e7eceda // fmla v26.2d, v22.2d, v30.2d
-	VMOV V0.B16, V28.B16
-	WORD $0x4e7ecf5c // fmla v28.2d, v26.2d, v30.2d
-	WORD $0x6e7cdfd7 // fmul v23.2d, v30.2d, v28.2d
-	WORD $0x4efbd6fd // fsub v29.2d, v23.2d, v27.2d
-	VMOV V27.B16, V22.B16
-	WORD $0x4e7dcff6 // fmla v22.2d, v31.2d, v29.2d
-	MOVD $0x3fe62e4000000000, R0
-	VDUP R0, V26.D2
-	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V30.D2
-	VMOV V22.B16, V28.B16
-	WORD $0x4e7ecf1c // fmla v28.2d, v24.2d, v30.2d
-	VMOV V28.B16, V23.B16
-	WORD $0x4e7acf17 // fmla v23.2d, v24.2d, v26.2d
-	WORD $0x6ef9e69b // fcmgt v27.2d, v20.2d, v25.2d
-	VMOV V27.B16, V31.B16
-	VBSL V25.B16, V23.B16, V31.B16
-	WORD $0x4e75e73d // fcmeq v29.2d, v25.2d, v21.2d
-	MOVD $0xfff0000000000000, R0
-	VDUP R0, V22.D2
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
+	VMOV V4.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V3.B16, V25.B16
+	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
+	WORD $0x6e79dfda // fmul v26.2d, v30.2d, v25.2d
+	WORD $0x4effd75e // fsub v30.2d, v26.2d, v31.2d
+	VMOV V31.B16, V25.B16
+	WORD $0x4e7ecfb9 // fmla v25.2d, v29.2d, v30.2d
+	VMOV V25.B16, V26.B16
+	WORD $0x4e61cf9a // fmla v26.2d, v28.2d, v1.2d
+	VMOV V26.B16, V31.B16
+	WORD $0x4e62cf9f // fmla v31.2d, v28.2d, v2.2d
+	WORD $0x6efbe6fd // fcmgt v29.2d, v23.2d, v27.2d
 	VMOV V29.B16, V30.B16
-	VBSL V31.B16, V22.B16, V30.B16
-	WORD $0x6ef9e6bc // fcmgt v28.2d, v21.2d, v25.2d
+	VBSL V27.B16, V31.B16, V30.B16
+	WORD $0x4e78e779 // fcmeq v25.2d, v27.2d, v24.2d
+	VMOV V25.B16, V26.B16
+	VBSL V30.B16, V0.B16, V26.B16
+	WORD $0x6efbe71c // fcmgt v28.2d, v24.2d, v27.2d
+	VMOV V28.B16, V29.B16
 	MOVD $0x7ff8000000000001, R0
-	VDUP R0, V24.D2
-	VMOV V28.B16, V26.B16
-	VBSL V30.B16, V24.B16, V26.B16
-	FMOVD F26, (R2)
+	VDUP R0, V31.D2
+	VBSL V26.B16, V31.B16, V29.B16
+	FMOVD F29, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1
@@ -4142,61 +4136,61 @@ label1:
 	WORD $0x4e62d778 // fadd v24.2d, v27.2d, v2.2d
 	WORD $0x6e78ff76 // fdiv v22.2d, v27.2d, v24.2d
 	WORD $0x6e76ded9 // fmul v25.2d, v22.2d, v22.2d
-	MOVD $0x3fb8618618618618, R0
-	VDUP R0, V28.D2
 	MOVD $0x3fbaf286bca1af28, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V24.B16
-	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
-	MOVD $0x3fbe1e1e1e1e1e1e, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V28.B16
-	WORD $0x4e79cf1c // fmla v28.2d, v24.2d, v25.2d
-	MOVD $0x3fc1111111111111, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V24.B16
-	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
-	MOVD $0x3fc3b13b13b13b14, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V28.B16
-	WORD $0x4e79cf1c // fmla v28.2d, v24.2d, v25.2d
-	MOVD $0x3fc745d1745d1746, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V24.B16
-	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
-	MOVD $0x3fcc71c71c71c71c, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V28.B16
-	WORD $0x4e79cf1c // fmla v28.2d, v24.2d, v25.2d
-	MOVD $0x3fd2492492492492, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V24.B16
-	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
-	MOVD $0x3fd999999999999a, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V28.B16
-	WORD $0x4e79cf1c // fmla v28.2d, v24.2d, v25.2d
-	MOVD $0x3fe5555555555555, R0
-	VDUP R0, V29.D2
-	VMOV V29.B16, V24.B16
-	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
-	WORD $0x6e78df3d // fmul v29.2d, v25.2d, v24.2d
-	WORD $0x4efbd7bc // fsub v28.2d, v29.2d, v27.2d
-	VMOV V27.B16, V25.B16
-	WORD $0x4e7cced9 // fmla v25.2d, v22.2d, v28.2d
-	MOVD $0x3fe62e4000000000, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V29.B16
+	MOVD $0x3fb8618618618618, R0
 	VDUP R0, V24.D2
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	MOVD $0x3fbe1e1e1e1e1e1e, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	MOVD $0x3fc1111111111111, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	MOVD $0x3fc3b13b13b13b14, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	MOVD $0x3fc745d1745d1746, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	MOVD $0x3fcc71c71c71c71c, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	MOVD $0x3fd2492492492492, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	MOVD $0x3fd999999999999a, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	MOVD $0x3fe5555555555555, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	WORD $0x6e7ddf3c // fmul v28.2d, v25.2d, v29.2d
+	WORD $0x4efbd798 // fsub v24.2d, v28.2d, v27.2d
+	VMOV V27.B16, V25.B16
+	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
+	VMOV V25.B16, V29.B16
 	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V29.D2
-	VMOV V25.B16, V27.B16
-	WORD $0x4e7dcfdb // fmla v27.2d, v30.2d, v29.2d
-	VMOV V27.B16, V22.B16
-	WORD $0x4e78cfd6 // fmla v22.2d, v30.2d, v24.2d
-	WORD $0x4ee3d7fc // fsub v28.2d, v31.2d, v3.2d
-	WORD $0x4efcd759 // fsub v25.2d, v26.2d, v28.2d
-	WORD $0x6e7fff3d // fdiv v29.2d, v25.2d, v31.2d
-	WORD $0x4e7dd6db // fadd v27.2d, v22.2d, v29.2d
-	WORD $0x4e7bd6fe // fadd v30.2d, v23.2d, v27.2d
+	VDUP R0, V28.D2
+	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
+	VMOV V29.B16, V27.B16
+	MOVD $0x3fe62e4000000000, R0
+	VDUP R0, V22.D2
+	WORD $0x4e76cfdb // fmla v27.2d, v30.2d, v22.2d
+	WORD $0x4ee3d7f8 // fsub v24.2d, v31.2d, v3.2d
+	WORD $0x4ef8d759 // fsub v25.2d, v26.2d, v24.2d
+	WORD $0x6e7fff3c // fdiv v28.2d, v25.2d, v31.2d
+	WORD $0x4e7cd77d // fadd v29.2d, v27.2d, v28.2d
+	WORD $0x4e7dd6fe // fadd v30.2d, v23.2d, v29.2d
 	FMOVQ F30, (R2)
 	ADD $16, R2
 	ADD $16, R3
@@ -4209,121 +4203,121 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F24
-	VORR V21.B16, V24.B16, V26.B16
-	WORD $0x4e7af67c // fmax v28.2d, v19.2d, v26.2d
-	WORD $0x4efcf699 // fmin v25.2d, v20.2d, v28.2d
+	FMOVD (R3), F22
+	VORR V21.B16, V22.B16, V26.B16
+	WORD $0x4e7af678 // fmax v24.2d, v19.2d, v26.2d
+	WORD $0x4ef8f699 // fmin v25.2d, v20.2d, v24.2d
 	VMOV V18.B16, V31.B16
 	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
-	WORD $0x4ef2d7f6 // fsub v22.2d, v31.2d, v18.2d
-	VMOV V25.B16, V29.B16
-	WORD $0x4e6fcedd // fmla v29.2d, v22.2d, v15.2d
-	VMOV V29.B16, V23.B16
-	WORD $0x4e70ced7 // fmla v23.2d, v22.2d, v16.2d
-	VSHL $52, V31.D2, V27.D2
+	WORD $0x4ef2d7fb // fsub v27.2d, v31.2d, v18.2d
+	VMOV V25.B16, V28.B16
+	WORD $0x4e6fcf7c // fmla v28.2d, v27.2d, v15.2d
+	VMOV V28.B16, V23.B16
+	WORD $0x4e70cf77 // fmla v23.2d, v27.2d, v16.2d
+	VSHL $52, V31.D2, V29.D2
 	VMOV V13.B16, V30.B16
 	WORD $0x4e77cdde // fmla v30.2d, v14.2d, v23.2d
 	VMOV V12.B16, V26.B16
 	WORD $0x4e77cfda // fmla v26.2d, v30.2d, v23.2d
-	VMOV V11.B16, V28.B16
-	WORD $0x4e77cf5c // fmla v28.2d, v26.2d, v23.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
 	VMOV V10.B16, V25.B16
-	WORD $0x4e77cf99 // fmla v25.2d, v28.2d, v23.2d
-	VMOV V9.B16, V29.B16
-	WORD $0x4e77cf3d // fmla v29.2d, v25.2d, v23.2d
-	VMOV V8.B16, V22.B16
-	WORD $0x4e77cfb6 // fmla v22.2d, v29.2d, v23.2d
+	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e77cf3c // fmla v28.2d, v25.2d, v23.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
 	VMOV V7.B16, V31.B16
-	WORD $0x4e77cedf // fmla v31.2d, v22.2d, v23.2d
+	WORD $0x4e77cf7f // fmla v31.2d, v27.2d, v23.2d
 	VMOV V6.B16, V30.B16
 	WORD $0x4e77cffe // fmla v30.2d, v31.2d, v23.2d
 	VMOV V5.B16, V26.B16
 	WORD $0x4e77cfda // fmla v26.2d, v30.2d, v23.2d
-	VMOV V4.B16, V28.B16
-	WORD $0x4e77cf5c // fmla v28.2d, v26.2d, v23.2d
+	VMOV V4.B16, V24.B16
+	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
 	VMOV V3.B16, V25.B16
-	WORD $0x4e77cf99 // fmla v25.2d, v28.2d, v23.2d
-	VMOV V2.B16, V29.B16
-	WORD $0x4e77cf3d // fmla v29.2d, v25.2d, v23.2d
-	VMOV V2.B16, V22.B16
-	WORD $0x4e77cfb6 // fmla v22.2d, v29.2d, v23.2d
-	WORD $0x6e7bdedf // fmul v31.2d, v22.2d, v27.2d
+	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
+	VMOV V2.B16, V28.B16
+	WORD $0x4e77cf3c // fmla v28.2d, v25.2d, v23.2d
+	VMOV V2.B16, V27.B16
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	WORD $0x6e7ddf7f // fmul v31.2d, v27.2d, v29.2d
 	WORD $0x4e63d7fe // fadd v30.2d, v31.2d, v3.2d
-	WORD $0x4e78f43a // fmax v26.2d, v1.2d, v24.2d
-	VADD V0.D2, V30.D2, V28.D2
-	VUSHR $52, V28.D2, V25.D2
+	WORD $0x4e76f43a // fmax v26.2d, v1.2d, v22.2d
+	VADD V0.D2, V30.D2, V24.D2
+	VUSHR $52, V24.D2, V25.D2
 	MOVD $0x4330000000000000, R0
-	VDUP R0, V29.D2
-	VORR V29.B16, V25.B16, V23.B16
-	MOVD $0x43300000000003ff, R0
-	VDUP R0, V22.D2
-	WORD $0x4ef6d6fb // fsub v27.2d, v23.2d, v22.2d
-	MOVD $0xfffffffffffff, R0
-	VDUP R0, V24.D2
-	VAND V24.B16, V28.B16, V25.B16
-	MOVD $0x3fe6a09e667f3bcd, R0
-	VDUP R0, V29.D2
-	VADD V29.D2, V25.D2, V23.D2
-	WORD $0x4ee3d6f6 // fsub v22.2d, v23.2d, v3.2d
-	WORD $0x4e62d6dc // fadd v28.2d, v22.2d, v2.2d
-	WORD $0x6e7cfed8 // fdiv v24.2d, v22.2d, v28.2d
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	MOVD $0x3fb8618618618618, R0
-	VDUP R0, V29.D2
-	MOVD $0x3fbaf286bca1af28, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V28.B16
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	MOVD $0x3fbe1e1e1e1e1e1e, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V29.B16
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	MOVD $0x3fc1111111111111, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V28.B16
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	MOVD $0x3fc3b13b13b13b14, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V29.B16
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	MOVD $0x3fc745d1745d1746, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V28.B16
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	MOVD $0x3fcc71c71c71c71c, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V29.B16
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	MOVD $0x3fd2492492492492, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V28.B16
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	MOVD $0x3fd999999999999a, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V29.B16
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	MOVD $0x3fe5555555555555, R0
-	VDUP R0, V23.D2
-	VMOV V23.B16, V28.B16
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	WORD $0x6e7cdf37 // fmul v23.2d, v25.2d, v28.2d
-	WORD $0x4ef6d6fd // fsub v29.2d, v23.2d, v22.2d
-	VMOV V22.B16, V25.B16
-	WORD $0x4e7dcf19 // fmla v25.2d, v24.2d, v29.2d
-	MOVD $0x3fe62e4000000000, R0
 	VDUP R0, V28.D2
+	VORR V28.B16, V25.B16, V23.B16
+	MOVD $0x43300000000003ff, R0
+	VDUP R0, V27.D2
+	WORD $0x4efbd6fd // fsub v29.2d, v23.2d, v27.2d
+	MOVD $0xfffffffffffff, R0
+	VDUP R0, V22.D2
+	VAND V22.B16, V24.B16, V25.B16
+	MOVD $0x3fe6a09e667f3bcd, R0
+	VDUP R0, V28.D2
+	VADD V28.D2, V25.D2, V23.D2
+	WORD $0x4ee3d6fb // fsub v27.2d, v23.2d, v3.2d
+	WORD $0x4e62d778 // fadd v24.2d, v27.2d, v2.2d
+	WORD $0x6e78ff76 // fdiv v22.2d, v27.2d, v24.2d
+	WORD $0x6e76ded9 // fmul v25.2d, v22.2d, v22.2d
+	MOVD $0x3fbaf286bca1af28, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V23.B16
+	MOVD $0x3fb8618618618618, R0
+	VDUP R0, V24.D2
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	MOVD $0x3fbe1e1e1e1e1e1e, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	MOVD $0x3fc1111111111111, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	MOVD $0x3fc3b13b13b13b14, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	MOVD $0x3fc745d1745d1746, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	MOVD $0x3fcc71c71c71c71c, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	MOVD $0x3fd2492492492492, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	MOVD $0x3fd999999999999a, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V24.B16
+	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	MOVD $0x3fe5555555555555, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	WORD $0x6e77df3c // fmul v28.2d, v25.2d, v23.2d
+	WORD $0x4efbd798 // fsub v24.2d, v28.2d, v27.2d
+	VMOV V27.B16, V25.B16
+	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
+	VMOV V25.B16, V23.B16
 	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V23.D2
-	VMOV V25.B16, V22.B16
-	WORD $0x4e77cf76 // fmla v22.2d, v27.2d, v23.2d
-	VMOV V22.B16, V24.B16
-	WORD $0x4e7ccf78 // fmla v24.2d, v27.2d, v28.2d
-	WORD $0x4ee3d7dd // fsub v29.2d, v30.2d, v3.2d
-	WORD $0x4efdd7f9 // fsub v25.2d, v31.2d, v29.2d
-	WORD $0x6e7eff37 // fdiv v23.2d, v25.2d, v30.2d
-	WORD $0x4e77d716 // fadd v22.2d, v24.2d, v23.2d
-	WORD $0x4e76d75b // fadd v27.2d, v26.2d, v22.2d
-	FMOVD F27, (R2)
+	VDUP R0, V28.D2
+	WORD $0x4e7ccfb7 // fmla v23.2d, v29.2d, v28.2d
+	VMOV V23.B16, V27.B16
+	MOVD $0x3fe62e4000000000, R0
+	VDUP R0, V22.D2
+	WORD $0x4e76cfbb // fmla v27.2d, v29.2d, v22.2d
+	WORD $0x4ee3d7d8 // fsub v24.2d, v30.2d, v3.2d
+	WORD $0x4ef8d7f9 // fsub v25.2d, v31.2d, v24.2d
+	WORD $0x6e7eff3c // fdiv v28.2d, v25.2d, v30.2d
+	WORD $0x4e7cd777 // fadd v23.2d, v27.2d, v28.2d
+	WORD $0x4e77d75d // fadd v29.2d, v26.2d, v23.2d
+	FMOVD F29, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1

@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // A bundle is the values of several rounds of a loop.
 type bundle []value
 
@@ -15,6 +17,14 @@ func round(v value, i int) value {
 		return b[i]
 	}
 	return v
+}
+
+// rounds returns the values of all rounds.
+func rounds(v value) bundle {
+	if b, ok := v.(bundle); ok {
+		return b
+	}
+	return bundle{v}
 }
 
 // each applies f to the operands of each round.
@@ -50,6 +60,7 @@ func (l lockstep) max(a, b value) value     { return both(l.machine.max, a, b) }
 func (l lockstep) min(a, b value) value     { return both(l.machine.min, a, b) }
 func (l lockstep) and(a, b value) value     { return both(l.machine.and, a, b) }
 func (l lockstep) or(a, b value) value      { return both(l.machine.or, a, b) }
+func (l lockstep) xor(a, b value) value     { return both(l.machine.xor, a, b) }
 func (l lockstep) addBits(a, b value) value { return both(l.machine.addBits, a, b) }
 func (l lockstep) keep(m, yes value) value  { return both(l.machine.keep, m, yes) }
 
@@ -57,8 +68,25 @@ func (l lockstep) sqrt(a value) value {
 	return each(func(v []value) value { return l.machine.sqrt(v[0]) }, a)
 }
 
+func (l lockstep) floor(a value) value {
+	return each(func(v []value) value { return l.machine.floor(v[0]) }, a)
+}
+
+func (l lockstep) ceil(a value) value {
+	return each(func(v []value) value { return l.machine.ceil(v[0]) }, a)
+}
+
 func (l lockstep) fma(a, b, c value) value {
 	return each(func(v []value) value { return l.machine.fma(v[0], v[1], v[2]) }, a, b, c)
+}
+
+// horner loads c once for all rounds: a load for each would limit a polynomial's speed.
+func (l lockstep) horner(p, x, c value) value {
+	return each(func(v []value) value { return l.machine.horner(v[0], v[1], v[2]) }, p, x, l.register(c))
+}
+
+func (l lockstep) register(a value) value {
+	return each(func(v []value) value { return l.machine.register(v[0]) }, a)
 }
 
 func (l lockstep) compare(a value, p predicate, b value) value {
@@ -75,6 +103,34 @@ func (l lockstep) shiftLeft(a value, n uint64) value {
 
 func (l lockstep) shiftRight(a value, n uint64) value {
 	return each(func(v []value) value { return l.machine.shiftRight(v[0], n) }, a)
+}
+
+func (l lockstep) anyLane(loop func(see func(mask))) {
+	l.machine.anyLane(func(see func(mask)) {
+		loop(func(m mask) {
+			for _, one := range rounds(m) {
+				see(one)
+			}
+		})
+	})
+}
+
+func (l lockstep) widen(a value) (halves bundle) {
+	for _, one := range rounds(a) {
+		halves = append(halves, l.machine.widen(one)...)
+	}
+	return halves
+}
+
+func (l lockstep) narrow(halves bundle) value {
+	var results bundle
+	for pair := range slices.Chunk(halves, 2) {
+		results = append(results, l.machine.narrow(pair))
+	}
+	if len(results) == 1 {
+		return results[0]
+	}
+	return results
 }
 
 // cursors moves bundles.

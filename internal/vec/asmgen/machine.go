@@ -32,6 +32,8 @@ type machine interface {
 	// scalar is an argument in every lane, and bits a constant.
 	scalar(name string) value
 	bits(pattern uint64) value
+	// register loads a constant, so that several instructions can share the load.
+	register(a value) value
 	// stream emits a loop over slices as long as the first of them, in bundles of up to unroll vectors. The tail runs
 	// the same body, so an item's result does not depend on its place.
 	stream(slices []string, unroll int, body func(cursor))
@@ -41,17 +43,27 @@ type machine interface {
 	mul(a, b value) value
 	div(a, b value) value
 	sqrt(a value) value
-	fma(a, b, c value) value // a·b + c, rounded once
+	floor(a value) value
+	ceil(a value) value
+	fma(a, b, c value) value    // a·b + c, rounded once
+	horner(p, x, c value) value // fma that saves a copy: it may overwrite p, which must be no constant
 	// max and min return NaN if b is; if only a is, they may return b.
 	max(a, b value) value
 	min(a, b value) value
 	compare(a value, p predicate, b value) mask
 	choose(m mask, yes, no value) value
 	keep(m mask, yes value) value // choose, with 0 for no
+	// anyLane emits loop, and has the function return whether any mask that loop shows to see says yes in any lane.
+	anyLane(loop func(see func(mask)))
+
+	// widen converts a vector of float32 to two of float64, and narrow converts them back.
+	widen(a value) bundle
+	narrow(halves bundle) value
 
 	// These treat lanes as unsigned integers.
 	and(a, b value) value
 	or(a, b value) value
+	xor(a, b value) value
 	addBits(a, b value) value
 	shiftLeft(a value, n uint64) value
 	shiftRight(a value, n uint64) value
@@ -114,3 +126,19 @@ type target struct {
 func (t target) kernel(field, signature string) { t.begin(t.function(field, signature)) }
 func (t target) constant(x float64) value       { return t.bits(t.bitsOf(x)) }
 func (t target) abs(a value) value              { return t.and(a, t.bits(t.signBit()-1)) }
+func (t target) sign(a value) value             { return t.and(a, t.bits(t.signBit())) }
+func (t target) neg(a value) value              { return t.xor(a, t.bits(t.signBit())) }
+
+// clamp keeps a between two constants, and lets NaN through.
+func (t target) clamp(a value, low, high float64) value {
+	return t.min(t.register(t.constant(high)), t.max(t.register(t.constant(low)), a))
+}
+
+// inDouble emits a formula on float32 values with float64 arithmetic.
+func (t target) inDouble(f func(x, y value) value, x, y value) value {
+	x, y = t.widen(x), t.widen(y)
+	t.size = 8
+	result := f(x, y)
+	t.size = 4
+	return t.narrow(result.(bundle))
+}

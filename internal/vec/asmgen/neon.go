@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -23,8 +24,9 @@ type neon struct {
 
 // A register is a vector that gets its number when its function ends.
 type register struct {
-	number int
-	pinned bool // it is set before any loop, and lives to the end
+	number   int
+	pinned   bool // it is set before any loop, and lives to the end
+	constant bool // it is pinned only while there is room
 }
 
 func (r *register) Asm() string { return fmt.Sprint("V", r.number) }
@@ -40,13 +42,14 @@ func (t *neon) arrangement() string { return pick(t, "S4", "D2") }
 
 // emit adds an instruction in which #0, #1, … stand for the numbers of the values.
 func (t *neon) emit(text string, values ...value) {
-	t.emitWith(func(numbers []int) string {
-		filled := text
-		for i, n := range numbers {
-			filled = strings.ReplaceAll(filled, fmt.Sprint("#", i), fmt.Sprint(n))
-		}
-		return filled
-	}, values...)
+	t.emitWith(func(numbers []int) string { return withNumbers(text, numbers) }, values...)
+}
+
+func withNumbers(text string, numbers []int) string {
+	for i, n := range numbers {
+		text = strings.ReplaceAll(text, fmt.Sprint("#", i), fmt.Sprint(n))
+	}
+	return text
 }
 
 func (t *neon) emitWith(text func(numbers []int) string, values ...value) {
@@ -88,27 +91,29 @@ func (t *neon) begin(symbol, signature string) {
 			}
 		}
 	}
+	if parsed.(*ast.FuncType).Results != nil { // the bool of anyLane
+		t.arguments["ret"], offset = offset, offset+1
+	}
 	fmt.Fprintf(t.stubs, "\n//go:noescape\nfunc %s%s\n", symbol, strings.TrimPrefix(signature, "func"))
 	fmt.Fprintf(t.text, "\nTEXT ·%s(SB), NOSPLIT, $0-%d\n", symbol, offset)
 }
 
 // end gives each register a number that no other has between its first line and its last.
 func (t *neon) end() {
-	last, free := map[*register]int{}, make([]int, 32)
+	free := make([]int, 32)
 	for i := range free {
 		free[i] = i
 	}
-	for i, l := range t.code {
-		for _, r := range l.registers {
-			last[r] = i
-		}
+	for t.mostAlive() > len(free) {
+		t.unpin()
 	}
+	last := t.lastLines()
 	numbered := map[*register]bool{}
 	for i, l := range t.code {
 		var numbers []int
 		for _, r := range l.registers {
 			if !numbered[r] {
-				r.number, free, numbered[r] = free[0], free[1:], true // this panics if a kernel keeps more than 32 alive
+				r.number, free, numbered[r] = free[0], free[1:], true
 			}
 			numbers = append(numbers, r.number)
 		}
@@ -126,6 +131,47 @@ func (t *neon) end() {
 	t.text.WriteString("\tRET\n")
 }
 
+// lastLines returns where each register is last used.
+func (t *neon) lastLines() map[*register]int {
+	last := map[*register]int{}
+	for i, l := range t.code {
+		for _, r := range l.registers {
+			last[r] = i
+		}
+	}
+	return last
+}
+
+// mostAlive counts the registers that the open function needs at once.
+func (t *neon) mostAlive() (most int) {
+	last, alive := t.lastLines(), map[*register]bool{}
+	for i, l := range t.code {
+		for _, r := range l.registers {
+			alive[r] = true
+		}
+		most = max(most, len(alive))
+		maps.DeleteFunc(alive, func(r *register, _ bool) bool { return last[r] == i && !r.pinned })
+	}
+	return most
+}
+
+// unpin frees the register of one constant, which is then made afresh for each use. It panics if there is none left.
+func (t *neon) unpin() {
+	at := slices.IndexFunc(t.code, func(l line) bool { return len(l.registers) > 0 && l.registers[0].constant })
+	load := t.code[at]
+	old := slices.Delete(t.code, at, at+1)
+	t.code = nil
+	for _, l := range old {
+		for i, r := range l.registers {
+			if r == load.registers[0] {
+				l.registers[i] = new(register)
+				t.emitWith(load.text, l.registers[i])
+			}
+		}
+		t.code = append(t.code, l)
+	}
+}
+
 // pin sets a register from the bits in R0, at the top of the function.
 func (t *neon) pin(load, arrangement string) *register {
 	r, rest := &register{pinned: true}, t.code
@@ -139,31 +185,34 @@ func (t *neon) scalar(name string) value {
 	return t.pin(pick(t, "MOVWU ", "MOVD ")+t.argument(name), t.arrangement())
 }
 
-// maxPinned leaves room for a formula's own values. Constants past it are made afresh where they are used.
-const maxPinned = 22
-
 func (t *neon) bits(pattern uint64) value {
-	load := fmt.Sprintf("MOVD $%#x", t.word(pattern))
-	if t.constants[pattern] == nil && len(t.constants) == maxPinned {
-		r := new(register)
-		t.emit(load+", R0\nVDUP R0, V#0.D2", r)
-		return r
-	}
+	pattern = t.word(pattern)
 	if t.constants[pattern] == nil {
-		t.constants[pattern] = t.pin(load, "D2")
+		t.constants[pattern] = t.pin(fmt.Sprintf("MOVD $%#x", pattern), "D2")
+		t.constants[pattern].constant = true
 	}
 	return t.constants[pattern]
 }
 
+func (*neon) register(a value) value { return a }
+
 // encode adds an instruction of the floating-point vector group, given its word for float32 and the registers 0.
 func (t *neon) encode(name string, word uint32, values ...value) {
+	var operands []string
+	for i := range values {
+		operands = append(operands, fmt.Sprintf("v#%d.%s", i, pick(t, "4s", "2d")))
+	}
+	t.emitWord(name+" "+strings.Join(operands, ", "), word|pick[uint32](t, 0, 1<<22), values...)
+}
+
+// emitWord adds an instruction, given its word for the registers 0. Its text becomes a comment.
+func (t *neon) emitWord(text string, word uint32, values ...value) {
 	t.emitWith(func(numbers []int) string {
-		bits, operands := word|pick[uint32](t, 0, 1<<22), []string(nil)
+		bits := word
 		for i, n := range numbers {
 			bits |= uint32(n) << [...]int{0, 5, 16}[i]
-			operands = append(operands, fmt.Sprintf("v%d.%s", n, pick(t, "4s", "2d")))
 		}
-		return fmt.Sprintf("WORD $%#x // %s %s", bits, name, strings.Join(operands, ", "))
+		return fmt.Sprintf("WORD $%#x // %s", bits, withNumbers(text, numbers))
 	}, values...)
 }
 
@@ -187,8 +236,11 @@ func (t *neon) div(a, b value) value     { return t.encoded("fdiv", 0x6e20fc00, 
 func (t *neon) max(a, b value) value     { return t.encoded("fmax", 0x4e20f400, a, b) }
 func (t *neon) min(a, b value) value     { return t.encoded("fmin", 0x4ea0f400, a, b) }
 func (t *neon) sqrt(a value) value       { return t.encoded("fsqrt", 0x6ea1f800, a) }
+func (t *neon) floor(a value) value      { return t.encoded("frintm", 0x4e219800, a) }
+func (t *neon) ceil(a value) value       { return t.encoded("frintp", 0x4ea18800, a) }
 func (t *neon) and(a, b value) value     { return t.native("VAND V#2.B16, V#1.B16, V#0.B16", a, b) }
 func (t *neon) or(a, b value) value      { return t.native("VORR V#2.B16, V#1.B16, V#0.B16", a, b) }
+func (t *neon) xor(a, b value) value     { return t.native("VEOR V#2.B16, V#1.B16, V#0.B16", a, b) }
 func (t *neon) addBits(a, b value) value { return t.native("VADD V#2.T, V#1.T, V#0.T", a, b) }
 func (t *neon) copyOf(a value) value     { return t.native("VMOV V#1.B16, V#0.B16", a) }
 
@@ -211,6 +263,8 @@ func (t *neon) fma(a, b, c value) value {
 	return sum
 }
 
+func (t *neon) horner(p, x, c value) value { return t.fma(p, x, c) }
+
 func (t *neon) compare(a value, p predicate, b value) mask {
 	switch p {
 	case less:
@@ -219,7 +273,7 @@ func (t *neon) compare(a value, p predicate, b value) mask {
 		return t.encoded("fcmgt", 0x6ea0e400, a, b)
 	case unordered:
 		ordered := t.and(t.compare(a, equal, a), t.compare(b, equal, b))
-		return t.native("VEOR V#2.B16, V#1.B16, V#0.B16", ordered, t.bits(^uint64(0)))
+		return t.xor(ordered, t.bits(^uint64(0)))
 	}
 	return t.encoded("fcmeq", 0x4e20e400, a, b)
 }
@@ -227,5 +281,26 @@ func (t *neon) compare(a value, p predicate, b value) mask {
 func (t *neon) choose(m mask, yes, no value) value {
 	r := t.copyOf(m)
 	t.emit("VBSL V#2.B16, V#1.B16, V#0.B16", r, yes, no)
+	return r
+}
+
+// anyLane gathers the lanes in R15.
+func (t *neon) anyLane(loop func(see func(mask))) {
+	t.emit("MOVD ZR, R15")
+	loop(func(m mask) { t.emit("VMOV V#0.D[0], R0\nORR R0, R15\nVMOV V#0.D[1], R0\nORR R0, R15", m) })
+	t.emit("CMP $0, R15\nCSET NE, R0\nMOVB R0, " + t.argument("ret"))
+}
+
+func (t *neon) widen(a value) bundle {
+	low, high := new(register), new(register)
+	t.emitWord("fcvtl v#0.2d, v#1.2s", 0x0e617800, low, a)
+	t.emitWord("fcvtl2 v#0.2d, v#1.4s", 0x4e617800, high, a)
+	return bundle{low, high}
+}
+
+func (t *neon) narrow(halves bundle) value {
+	r := new(register)
+	t.emitWord("fcvtn v#0.2s, v#1.2d", 0x0e616800, r, halves[0])
+	t.emitWord("fcvtn2 v#0.4s, v#1.2d", 0x4e616800, r, halves[1])
 	return r
 }

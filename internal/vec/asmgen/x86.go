@@ -13,8 +13,9 @@ import (
 // x86 is the machine of AVX2 or AVX-512, built with avo.
 type x86 struct {
 	*format
-	wide        bool // AVX-512
-	width       int  // bytes in a vector
+	wide        bool   // AVX-512
+	width       int    // bytes in a vector
+	prefix      string // of the symbols of constants
 	constants   map[uint64]operand.Mem
 	laneIndices operand.Mem // see ramp
 	labels      int
@@ -23,7 +24,7 @@ type x86 struct {
 type instruction = func(...operand.Op)
 
 func newX86(f *format) *x86 {
-	t := &x86{format: f, wide: f.isa == "avx512", width: 32, constants: map[uint64]operand.Mem{}}
+	t := &x86{format: f, wide: f.isa == "avx512", width: 32, prefix: f.symbol(""), constants: map[uint64]operand.Mem{}}
 	if t.wide {
 		t.width = 64
 	}
@@ -82,7 +83,7 @@ func (t *x86) vector() reg.VecVirtual {
 func (t *x86) bits(pattern uint64) value {
 	pattern = t.word(pattern)
 	if _, ok := t.constants[pattern]; !ok {
-		t.constants[pattern] = build.GLOBL(fmt.Sprintf("%s_%016x", t.symbol(""), pattern), attr.RODATA|attr.NOPTR)
+		t.constants[pattern] = build.GLOBL(fmt.Sprintf("%s_%016x", t.prefix, pattern), attr.RODATA|attr.NOPTR)
 		for offset := 0; offset < t.width; offset += 8 {
 			build.DATA(offset, operand.U64(pattern))
 		}
@@ -144,6 +145,7 @@ func (t *x86) mul(a, b value) value { return t.binary(build.VMULPS, build.VMULPD
 func (t *x86) div(a, b value) value { return t.binary(build.VDIVPS, build.VDIVPD, a, b) }
 func (t *x86) and(a, b value) value { return t.binary(build.VANDPS, build.VANDPD, a, b) }
 func (t *x86) or(a, b value) value  { return t.binary(build.VORPS, build.VORPD, a, b) }
+func (t *x86) xor(a, b value) value { return t.binary(build.VXORPS, build.VXORPD, a, b) }
 
 func (t *x86) max(a, b value) value { return t.binary(build.VMAXPS, build.VMAXPD, a, b) }
 func (t *x86) min(a, b value) value { return t.binary(build.VMINPS, build.VMINPD, a, b) }
@@ -164,14 +166,63 @@ func (t *x86) sqrt(a value) value {
 	return v
 }
 
-func (t *x86) fma(a, b, c value) value {
-	v := t.copyOf(a)
-	if operand.IsMem(b) {
-		pick(t, build.VFMADD132PS, build.VFMADD132PD)(b, t.register(c), v)
+func (t *x86) floor(a value) value { return t.round(a, 0b1001) }
+func (t *x86) ceil(a value) value  { return t.round(a, 0b1010) }
+
+// round takes the direction from the low bits of mode. Bit 3 silences the exception for an inexact result.
+func (t *x86) round(a value, mode uint64) value {
+	v := t.vector()
+	if t.wide {
+		pick(t, build.VRNDSCALEPS, build.VRNDSCALEPD)(operand.Imm(mode), a, v)
 	} else {
-		pick(t, build.VFMADD213PS, build.VFMADD213PD)(c, b, v)
+		pick(t, build.VROUNDPS, build.VROUNDPD)(operand.Imm(mode), a, v)
 	}
 	return v
+}
+
+func (t *x86) widen(a value) bundle {
+	whole, low, high := a.(reg.VecVirtual), t.vector(), t.vector()
+	if t.wide {
+		build.VEXTRACTF64X4(operand.Imm(1), whole, t.half(high))
+	} else {
+		build.VEXTRACTF128(operand.Imm(1), whole, t.half(high))
+	}
+	build.VCVTPS2PD(t.half(whole), low)
+	build.VCVTPS2PD(t.half(high), high)
+	return bundle{low, high}
+}
+
+func (t *x86) narrow(halves bundle) value {
+	v, high := t.zeros().(reg.VecVirtual), t.half(t.vector()) // avo would keep an unset upper half alive throughout
+	if t.wide {
+		build.VCVTPD2PS(halves[0], t.half(v))
+		build.VCVTPD2PS(halves[1], high)
+		build.VINSERTF64X4(operand.Imm(1), high, v, v)
+	} else {
+		build.VCVTPD2PSY(halves[0], t.half(v))
+		build.VCVTPD2PSY(halves[1], high)
+		build.VINSERTF128(operand.Imm(1), high, v, v)
+	}
+	return v
+}
+
+// half is the lower half of a vector.
+func (t *x86) half(v reg.VecVirtual) reg.Register {
+	if t.wide {
+		return v.AsY()
+	}
+	return v.AsX()
+}
+
+func (t *x86) fma(a, b, c value) value { return t.horner(t.copyOf(a), b, c) }
+
+func (t *x86) horner(p, x, c value) value {
+	if operand.IsMem(x) {
+		pick(t, build.VFMADD132PS, build.VFMADD132PD)(x, t.register(c), p)
+	} else {
+		pick(t, build.VFMADD213PS, build.VFMADD213PD)(c, x, p)
+	}
+	return p
 }
 
 // accumulate adds a·b to the register sum.
@@ -213,6 +264,22 @@ func (t *x86) keep(m mask, yes value) value {
 	v := t.vector()
 	pick(t, build.VMOVUPS_Z, build.VMOVUPD_Z)(yes, m, v)
 	return v
+}
+
+func (t *x86) anyLane(loop func(see func(mask))) {
+	seen := build.GP32()
+	build.XORL(seen, seen)
+	loop(func(m mask) {
+		lanes := build.GP32()
+		if t.wide {
+			build.KMOVW(m, lanes)
+		} else {
+			build.VMOVMSKPS(m, lanes)
+		}
+		build.ORL(lanes, seen)
+	})
+	build.TESTL(seen, seen)
+	build.SETNE(argument(build.ReturnIndex(0)))
 }
 
 func clone(r reg.Register) reg.Register {
