@@ -80,6 +80,27 @@ func avx2SoftplusF32(dst []float32, x []float32, y []float32)
 func avx2TanhF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
+func avx2Log1pF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx2Expm1F32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx2SinF32(dst []float32, x []float32) bool
+
+//go:noescape
+func avx2CosF32(dst []float32, x []float32) bool
+
+//go:noescape
+func avx2ErfF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx2FloorF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx2CeilF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
 func avx2AddF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
@@ -105,6 +126,9 @@ func avx2EqualF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
 func avx2GateF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx2PowF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
 func avx2FillF32(dst []float32, a float32)
@@ -218,6 +242,27 @@ func avx2SoftplusF64(dst []float64, x []float64, y []float64)
 func avx2TanhF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
+func avx2Log1pF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx2Expm1F64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx2SinF64(dst []float64, x []float64) bool
+
+//go:noescape
+func avx2CosF64(dst []float64, x []float64) bool
+
+//go:noescape
+func avx2ErfF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx2FloorF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx2CeilF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
 func avx2AddF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
@@ -306,6 +351,13 @@ func avx2F32(k *kernels[float32]) {
 	k.maps[Sigmoid] = avx2SigmoidF32
 	k.maps[Softplus] = avx2SoftplusF32
 	k.maps[Tanh] = avx2TanhF32
+	k.maps[Log1p] = avx2Log1pF32
+	k.maps[Expm1] = avx2Expm1F32
+	k.maps[Sin] = finishSin(avx2SinF32)
+	k.maps[Cos] = finishCos(avx2CosF32)
+	k.maps[Erf] = avx2ErfF32
+	k.maps[Floor] = avx2FloorF32
+	k.maps[Ceil] = avx2CeilF32
 	k.maps[Add] = avx2AddF32
 	k.maps[Sub] = avx2SubF32
 	k.maps[Mul] = avx2MulF32
@@ -315,6 +367,7 @@ func avx2F32(k *kernels[float32]) {
 	k.maps[Greater] = avx2GreaterF32
 	k.maps[Equal] = avx2EqualF32
 	k.maps[Gate] = avx2GateF32
+	k.maps[Pow] = avx2PowF32
 	k.fill = avx2FillF32
 	k.affine = avx2AffineF32
 	k.addScaled = avx2AddScaledF32
@@ -358,6 +411,13 @@ func avx2F64(k *kernels[float64]) {
 	k.maps[Sigmoid] = avx2SigmoidF64
 	k.maps[Softplus] = avx2SoftplusF64
 	k.maps[Tanh] = avx2TanhF64
+	k.maps[Log1p] = avx2Log1pF64
+	k.maps[Expm1] = avx2Expm1F64
+	k.maps[Sin] = finishSin(avx2SinF64)
+	k.maps[Cos] = finishCos(avx2CosF64)
+	k.maps[Erf] = avx2ErfF64
+	k.maps[Floor] = avx2FloorF64
+	k.maps[Ceil] = avx2CeilF64
 	k.maps[Add] = avx2AddF64
 	k.maps[Sub] = avx2SubF64
 	k.maps[Mul] = avx2MulF64

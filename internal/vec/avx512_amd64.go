@@ -83,6 +83,27 @@ func avx512SoftplusF32(dst []float32, x []float32, y []float32)
 func avx512TanhF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
+func avx512Log1pF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx512Expm1F32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx512SinF32(dst []float32, x []float32) bool
+
+//go:noescape
+func avx512CosF32(dst []float32, x []float32) bool
+
+//go:noescape
+func avx512ErfF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx512FloorF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx512CeilF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
 func avx512AddF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
@@ -108,6 +129,9 @@ func avx512EqualF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
 func avx512GateF32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func avx512PowF32(dst []float32, x []float32, y []float32)
 
 //go:noescape
 func avx512FillF32(dst []float32, a float32)
@@ -224,6 +248,27 @@ func avx512SoftplusF64(dst []float64, x []float64, y []float64)
 func avx512TanhF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
+func avx512Log1pF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx512Expm1F64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx512SinF64(dst []float64, x []float64) bool
+
+//go:noescape
+func avx512CosF64(dst []float64, x []float64) bool
+
+//go:noescape
+func avx512ErfF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx512FloorF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func avx512CeilF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
 func avx512AddF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
@@ -313,6 +358,13 @@ func avx512F32(k *kernels[float32]) {
 	k.maps[Sigmoid] = avx512SigmoidF32
 	k.maps[Softplus] = avx512SoftplusF32
 	k.maps[Tanh] = avx512TanhF32
+	k.maps[Log1p] = avx512Log1pF32
+	k.maps[Expm1] = avx512Expm1F32
+	k.maps[Sin] = finishSin(avx512SinF32)
+	k.maps[Cos] = finishCos(avx512CosF32)
+	k.maps[Erf] = avx512ErfF32
+	k.maps[Floor] = avx512FloorF32
+	k.maps[Ceil] = avx512CeilF32
 	k.maps[Add] = avx512AddF32
 	k.maps[Sub] = avx512SubF32
 	k.maps[Mul] = avx512MulF32
@@ -322,6 +374,7 @@ func avx512F32(k *kernels[float32]) {
 	k.maps[Greater] = avx512GreaterF32
 	k.maps[Equal] = avx512EqualF32
 	k.maps[Gate] = avx512GateF32
+	k.maps[Pow] = avx512PowF32
 	k.fill = avx512FillF32
 	k.affine = avx512AffineF32
 	k.addScaled = avx512AddScaledF32
@@ -366,6 +419,13 @@ func avx512F64(k *kernels[float64]) {
 	k.maps[Sigmoid] = avx512SigmoidF64
 	k.maps[Softplus] = avx512SoftplusF64
 	k.maps[Tanh] = avx512TanhF64
+	k.maps[Log1p] = avx512Log1pF64
+	k.maps[Expm1] = avx512Expm1F64
+	k.maps[Sin] = finishSin(avx512SinF64)
+	k.maps[Cos] = finishCos(avx512CosF64)
+	k.maps[Erf] = avx512ErfF64
+	k.maps[Floor] = avx512FloorF64
+	k.maps[Ceil] = avx512CeilF64
 	k.maps[Add] = avx512AddF64
 	k.maps[Sub] = avx512SubF64
 	k.maps[Mul] = avx512MulF64

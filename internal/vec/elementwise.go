@@ -5,6 +5,10 @@ import "unsafe"
 // A Func is an elementwise function of x, or of x and y. The transcendental ones
 // are within 4 ulp, except that exp, and so sigmoid and softplus, return zero for
 // results under twice the smallest normal number: subnormals slow a processor down.
+//
+// Sin and Cos leave angles past 2²⁰ in float32, and 2⁴⁰ in float64, to package math, as the plain
+// twins do all. Near their zeros its error is small only in absolute terms. Pow in float64 is
+// math.Pow, whose error grows with y.
 type Func uint8
 
 // The functions of Map. NaN comes through all but the comparisons.
@@ -16,7 +20,7 @@ const (
 	Sigmoid
 	Softplus
 	Tanh
-	Log1p // from here to Ceil, and Pow, have no assembly
+	Log1p
 	Expm1
 	Sin
 	Cos

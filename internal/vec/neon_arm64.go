@@ -38,6 +38,27 @@ func neonSoftplusF32(dst, x, y []float32)
 func neonTanhF32(dst, x, y []float32)
 
 //go:noescape
+func neonLog1pF32(dst, x, y []float32)
+
+//go:noescape
+func neonExpm1F32(dst, x, y []float32)
+
+//go:noescape
+func neonSinF32(dst, x []float32) bool
+
+//go:noescape
+func neonCosF32(dst, x []float32) bool
+
+//go:noescape
+func neonErfF32(dst, x, y []float32)
+
+//go:noescape
+func neonFloorF32(dst, x, y []float32)
+
+//go:noescape
+func neonCeilF32(dst, x, y []float32)
+
+//go:noescape
 func neonAddF32(dst, x, y []float32)
 
 //go:noescape
@@ -63,6 +84,9 @@ func neonEqualF32(dst, x, y []float32)
 
 //go:noescape
 func neonGateF32(dst, x, y []float32)
+
+//go:noescape
+func neonPowF32(dst, x, y []float32)
 
 //go:noescape
 func neonFillF32(dst []float32, a float32)
@@ -129,6 +153,27 @@ func neonSoftplusF64(dst, x, y []float64)
 
 //go:noescape
 func neonTanhF64(dst, x, y []float64)
+
+//go:noescape
+func neonLog1pF64(dst, x, y []float64)
+
+//go:noescape
+func neonExpm1F64(dst, x, y []float64)
+
+//go:noescape
+func neonSinF64(dst, x []float64) bool
+
+//go:noescape
+func neonCosF64(dst, x []float64) bool
+
+//go:noescape
+func neonErfF64(dst, x, y []float64)
+
+//go:noescape
+func neonFloorF64(dst, x, y []float64)
+
+//go:noescape
+func neonCeilF64(dst, x, y []float64)
 
 //go:noescape
 func neonAddF64(dst, x, y []float64)
@@ -204,6 +249,13 @@ func neonF32(k *kernels[float32]) {
 	k.maps[Sigmoid] = neonSigmoidF32
 	k.maps[Softplus] = neonSoftplusF32
 	k.maps[Tanh] = neonTanhF32
+	k.maps[Log1p] = neonLog1pF32
+	k.maps[Expm1] = neonExpm1F32
+	k.maps[Sin] = finishSin(neonSinF32)
+	k.maps[Cos] = finishCos(neonCosF32)
+	k.maps[Erf] = neonErfF32
+	k.maps[Floor] = neonFloorF32
+	k.maps[Ceil] = neonCeilF32
 	k.maps[Add] = neonAddF32
 	k.maps[Sub] = neonSubF32
 	k.maps[Mul] = neonMulF32
@@ -213,6 +265,7 @@ func neonF32(k *kernels[float32]) {
 	k.maps[Greater] = neonGreaterF32
 	k.maps[Equal] = neonEqualF32
 	k.maps[Gate] = neonGateF32
+	k.maps[Pow] = neonPowF32
 	k.fill = neonFillF32
 	k.affine = neonAffineF32
 	k.addScaled = neonAddScaledF32
@@ -240,6 +293,13 @@ func neonF64(k *kernels[float64]) {
 	k.maps[Sigmoid] = neonSigmoidF64
 	k.maps[Softplus] = neonSoftplusF64
 	k.maps[Tanh] = neonTanhF64
+	k.maps[Log1p] = neonLog1pF64
+	k.maps[Expm1] = neonExpm1F64
+	k.maps[Sin] = finishSin(neonSinF64)
+	k.maps[Cos] = finishCos(neonCosF64)
+	k.maps[Erf] = neonErfF64
+	k.maps[Floor] = neonFloorF64
+	k.maps[Ceil] = neonCeilF64
 	k.maps[Add] = neonAddF64
 	k.maps[Sub] = neonSubF64
 	k.maps[Mul] = neonMulF64

@@ -638,30 +638,28 @@ label6:
 TEXT ·neonExpF32(SB), NOSPLIT, $0-72
 	MOVD $0x4000000040000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3f8000003f800000, R0
+	MOVD $0x3ffffffb3ffffffb, R0
 	VDUP R0, V1.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
+	MOVD $0x3f7ffee33f7ffee3, R0
 	VDUP R0, V2.D2
-	MOVD $0x3daaaaab3daaaaab, R0
+	MOVD $0x3eaaad383eaaad38, R0
 	VDUP R0, V3.D2
-	MOVD $0x3c8888893c888889, R0
+	MOVD $0x3dab9cfb3dab9cfb, R0
 	VDUP R0, V4.D2
-	MOVD $0x3b360b613b360b61, R0
+	MOVD $0x3c87d2653c87d265, R0
 	VDUP R0, V5.D2
-	MOVD $0x39d00d0139d00d01, R0
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
 	VDUP R0, V6.D2
 	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V7.D2
-	MOVD $0xb5bfbe8eb5bfbe8e, R0
-	VDUP R0, V8.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
-	VDUP R0, V9.D2
+	VDUP R0, V8.D2
 	MOVD $0x4b40007e4b40007e, R0
-	VDUP R0, V10.D2
+	VDUP R0, V9.D2
 	MOVD $0xc2aeac50c2aeac50, R0
-	VDUP R0, V11.D2
+	VDUP R0, V10.D2
 	MOVD $0x42b1cad142b1cad1, R0
-	VDUP R0, V12.D2
+	VDUP R0, V11.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -669,33 +667,29 @@ TEXT ·neonExpF32(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F13
-	WORD $0x4e2df56e // fmax v14.4s, v11.4s, v13.4s
-	WORD $0x4eaef58f // fmin v15.4s, v12.4s, v14.4s
-	VMOV V10.B16, V16.B16
-	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
-	WORD $0x4eaad611 // fsub v17.4s, v16.4s, v10.4s
-	VMOV V15.B16, V18.B16
-	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
-	VMOV V18.B16, V19.B16
-	WORD $0x4e28ce33 // fmla v19.4s, v17.4s, v8.4s
-	VSHL $23, V16.S4, V20.S4
-	VMOV V5.B16, V21.B16
-	WORD $0x4e33ccd5 // fmla v21.4s, v6.4s, v19.4s
-	VMOV V4.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V3.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	VMOV V2.B16, V24.B16
-	WORD $0x4e33cef8 // fmla v24.4s, v23.4s, v19.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
-	VMOV V0.B16, V26.B16
-	WORD $0x4e33cf3a // fmla v26.4s, v25.4s, v19.4s
-	VMOV V0.B16, V27.B16
-	WORD $0x4e33cf5b // fmla v27.4s, v26.4s, v19.4s
-	WORD $0x6e34df7c // fmul v28.4s, v27.4s, v20.4s
-	FMOVQ F28, (R2)
+	FMOVQ (R3), F12
+	WORD $0x4e2cf54d // fmax v13.4s, v10.4s, v12.4s
+	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e28cdcf // fmla v15.4s, v14.4s, v8.4s
+	WORD $0x4ea9d5f0 // fsub v16.4s, v15.4s, v9.4s
+	VMOV V14.B16, V17.B16
+	WORD $0x4e27ce11 // fmla v17.4s, v16.4s, v7.4s
+	VMOV V17.B16, V18.B16
+	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
+	VSHL $23, V15.S4, V19.S4
+	VMOV V4.B16, V20.B16
+	WORD $0x4e32ccb4 // fmla v20.4s, v5.4s, v18.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	VMOV V2.B16, V22.B16
+	WORD $0x4e32ceb6 // fmla v22.4s, v21.4s, v18.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
+	VMOV V0.B16, V24.B16
+	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
+	WORD $0x6e33df19 // fmul v25.4s, v24.4s, v19.4s
+	FMOVQ F25, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $4, R1
@@ -707,33 +701,29 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R3), F29
-	WORD $0x4e3df57e // fmax v30.4s, v11.4s, v29.4s
-	WORD $0x4ebef59f // fmin v31.4s, v12.4s, v30.4s
-	VMOV V10.B16, V13.B16
-	WORD $0x4e29cfed // fmla v13.4s, v31.4s, v9.4s
-	WORD $0x4eaad5ae // fsub v14.4s, v13.4s, v10.4s
-	VMOV V31.B16, V15.B16
-	WORD $0x4e27cdcf // fmla v15.4s, v14.4s, v7.4s
-	VMOV V15.B16, V18.B16
-	WORD $0x4e28cdd2 // fmla v18.4s, v14.4s, v8.4s
-	VSHL $23, V13.S4, V17.S4
-	VMOV V5.B16, V16.B16
-	WORD $0x4e32ccd0 // fmla v16.4s, v6.4s, v18.4s
-	VMOV V4.B16, V21.B16
-	WORD $0x4e32ce15 // fmla v21.4s, v16.4s, v18.4s
-	VMOV V3.B16, V22.B16
-	WORD $0x4e32ceb6 // fmla v22.4s, v21.4s, v18.4s
-	VMOV V2.B16, V23.B16
-	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
-	VMOV V0.B16, V25.B16
-	WORD $0x4e32cf19 // fmla v25.4s, v24.4s, v18.4s
-	VMOV V0.B16, V26.B16
-	WORD $0x4e32cf3a // fmla v26.4s, v25.4s, v18.4s
-	WORD $0x6e31df53 // fmul v19.4s, v26.4s, v17.4s
-	FMOVS F19, (R2)
+	FMOVS (R3), F26
+	WORD $0x4e3af55b // fmax v27.4s, v10.4s, v26.4s
+	WORD $0x4ebbf57c // fmin v28.4s, v11.4s, v27.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e28cf9d // fmla v29.4s, v28.4s, v8.4s
+	WORD $0x4ea9d7be // fsub v30.4s, v29.4s, v9.4s
+	VMOV V28.B16, V31.B16
+	WORD $0x4e27cfdf // fmla v31.4s, v30.4s, v7.4s
+	VMOV V31.B16, V12.B16
+	WORD $0x4e26cfcc // fmla v12.4s, v30.4s, v6.4s
+	VSHL $23, V29.S4, V13.S4
+	VMOV V4.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V3.B16, V17.B16
+	WORD $0x4e2ccdd1 // fmla v17.4s, v14.4s, v12.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x4e2cce0f // fmla v15.4s, v16.4s, v12.4s
+	VMOV V0.B16, V20.B16
+	WORD $0x4e2ccdf4 // fmla v20.4s, v15.4s, v12.4s
+	WORD $0x6e2dde95 // fmul v21.4s, v20.4s, v13.4s
+	FMOVS F21, (R2)
 	ADD $4, R2
 	ADD $4, R3
 	SUB $1, R1
@@ -748,41 +738,41 @@ TEXT ·neonLogF32(SB), NOSPLIT, $0-72
 	VDUP R0, V0.D2
 	MOVD $0xff800000ff800000, R0
 	VDUP R0, V1.D2
-	MOVD $0x35bfbe8e35bfbe8e, R0
-	VDUP R0, V2.D2
-	MOVD $0x3f3172003f317200, R0
-	VDUP R0, V3.D2
-	MOVD $0x3f2aaaab3f2aaaab, R0
-	VDUP R0, V4.D2
-	MOVD $0x3ecccccd3ecccccd, R0
-	VDUP R0, V5.D2
-	MOVD $0x3e9249253e924925, R0
-	VDUP R0, V6.D2
-	MOVD $0x3e638e393e638e39, R0
-	VDUP R0, V7.D2
-	MOVD $0x4000000040000000, R0
-	VDUP R0, V8.D2
-	MOVD $0x3f8000003f800000, R0
-	VDUP R0, V9.D2
-	MOVD $0x3f3504f33f3504f3, R0
-	VDUP R0, V10.D2
-	MOVD $0x7fffff007fffff, R0
-	VDUP R0, V11.D2
-	MOVD $0x4b00007f4b00007f, R0
-	VDUP R0, V12.D2
-	MOVD $0x4b0000004b000000, R0
-	VDUP R0, V13.D2
-	MOVD $0x4afb0d004afb0d, R0
-	VDUP R0, V14.D2
-	MOVD $0x4258000042580000, R0
-	VDUP R0, V15.D2
-	MOVD $0x5a8000005a800000, R0
-	VDUP R0, V16.D2
-	MOVD $0x80000000800000, R0
-	VDUP R0, V17.D2
 	MOVD $0x7f8000007f800000, R0
-	VDUP R0, V18.D2
+	VDUP R0, V2.D2
 	MOVD $0x0, R0
+	VDUP R0, V3.D2
+	MOVD $0x35bfbe8e35bfbe8e, R0
+	VDUP R0, V4.D2
+	MOVD $0x3f3172003f317200, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f2aaaab3f2aaaab, R0
+	VDUP R0, V6.D2
+	MOVD $0x3ecccccd3ecccccd, R0
+	VDUP R0, V7.D2
+	MOVD $0x3e9249253e924925, R0
+	VDUP R0, V8.D2
+	MOVD $0x3e638e393e638e39, R0
+	VDUP R0, V9.D2
+	MOVD $0x4000000040000000, R0
+	VDUP R0, V10.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V11.D2
+	MOVD $0x3f3504f33f3504f3, R0
+	VDUP R0, V12.D2
+	MOVD $0x7fffff007fffff, R0
+	VDUP R0, V13.D2
+	MOVD $0x4b00007f4b00007f, R0
+	VDUP R0, V14.D2
+	MOVD $0x4b0000004b000000, R0
+	VDUP R0, V15.D2
+	MOVD $0x4afb0d004afb0d, R0
+	VDUP R0, V16.D2
+	MOVD $0x4258000042580000, R0
+	VDUP R0, V17.D2
+	MOVD $0x5a8000005a800000, R0
+	VDUP R0, V18.D2
+	MOVD $0x80000000800000, R0
 	VDUP R0, V19.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
@@ -792,44 +782,43 @@ TEXT ·neonLogF32(SB), NOSPLIT, $0-72
 
 label1:
 	FMOVQ (R3), F20
-	WORD $0x6eb4e635 // fcmgt v21.4s, v17.4s, v20.4s
-	WORD $0x6e30de96 // fmul v22.4s, v20.4s, v16.4s
+	WORD $0x6eb4e675 // fcmgt v21.4s, v19.4s, v20.4s
+	WORD $0x6e32de96 // fmul v22.4s, v20.4s, v18.4s
 	VMOV V21.B16, V23.B16
 	VBSL V20.B16, V22.B16, V23.B16
-	VMOV V21.B16, V24.B16
-	VBSL V19.B16, V15.B16, V24.B16
-	VADD V14.S4, V23.S4, V25.S4
+	VAND V17.B16, V21.B16, V24.B16
+	VADD V16.S4, V23.S4, V25.S4
 	VUSHR $23, V25.S4, V26.S4
-	VORR V13.B16, V26.B16, V27.B16
-	WORD $0x4eacd77c // fsub v28.4s, v27.4s, v12.4s
+	VORR V15.B16, V26.B16, V27.B16
+	WORD $0x4eaed77c // fsub v28.4s, v27.4s, v14.4s
 	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
-	VAND V11.B16, V25.B16, V30.B16
-	VADD V10.S4, V30.S4, V31.S4
-	WORD $0x4ea9d7f6 // fsub v22.4s, v31.4s, v9.4s
-	WORD $0x4e28d6d5 // fadd v21.4s, v22.4s, v8.4s
+	VAND V13.B16, V25.B16, V30.B16
+	VADD V12.S4, V30.S4, V31.S4
+	WORD $0x4eabd7f6 // fsub v22.4s, v31.4s, v11.4s
+	WORD $0x4e2ad6d5 // fadd v21.4s, v22.4s, v10.4s
 	WORD $0x6e35fed7 // fdiv v23.4s, v22.4s, v21.4s
 	WORD $0x6e37defa // fmul v26.4s, v23.4s, v23.4s
-	VMOV V6.B16, V27.B16
-	WORD $0x4e3accfb // fmla v27.4s, v7.4s, v26.4s
-	VMOV V5.B16, V28.B16
+	VMOV V8.B16, V27.B16
+	WORD $0x4e3acd3b // fmla v27.4s, v9.4s, v26.4s
+	VMOV V7.B16, V28.B16
 	WORD $0x4e3acf7c // fmla v28.4s, v27.4s, v26.4s
-	VMOV V4.B16, V24.B16
+	VMOV V6.B16, V24.B16
 	WORD $0x4e3acf98 // fmla v24.4s, v28.4s, v26.4s
 	WORD $0x6e38df59 // fmul v25.4s, v26.4s, v24.4s
 	WORD $0x4eb6d73e // fsub v30.4s, v25.4s, v22.4s
 	VMOV V22.B16, V31.B16
 	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
 	VMOV V31.B16, V21.B16
-	WORD $0x4e22cfb5 // fmla v21.4s, v29.4s, v2.4s
+	WORD $0x4e24cfb5 // fmla v21.4s, v29.4s, v4.4s
 	VMOV V21.B16, V27.B16
-	WORD $0x4e23cfbb // fmla v27.4s, v29.4s, v3.4s
-	WORD $0x6eb4e65c // fcmgt v28.4s, v18.4s, v20.4s
+	WORD $0x4e25cfbb // fmla v27.4s, v29.4s, v5.4s
+	WORD $0x6eb4e45c // fcmgt v28.4s, v2.4s, v20.4s
 	VMOV V28.B16, V26.B16
 	VBSL V20.B16, V27.B16, V26.B16
-	WORD $0x4e33e698 // fcmeq v24.4s, v20.4s, v19.4s
+	WORD $0x4e23e698 // fcmeq v24.4s, v20.4s, v3.4s
 	VMOV V24.B16, V25.B16
 	VBSL V26.B16, V1.B16, V25.B16
-	WORD $0x6eb4e676 // fcmgt v22.4s, v19.4s, v20.4s
+	WORD $0x6eb4e476 // fcmgt v22.4s, v3.4s, v20.4s
 	VMOV V22.B16, V23.B16
 	VBSL V25.B16, V0.B16, V23.B16
 	FMOVQ F23, (R2)
@@ -845,44 +834,43 @@ label2:
 
 label3:
 	FMOVS (R3), F30
-	WORD $0x6ebee63f // fcmgt v31.4s, v17.4s, v30.4s
-	WORD $0x6e30dfd5 // fmul v21.4s, v30.4s, v16.4s
+	WORD $0x6ebee67f // fcmgt v31.4s, v19.4s, v30.4s
+	WORD $0x6e32dfd5 // fmul v21.4s, v30.4s, v18.4s
 	VMOV V31.B16, V29.B16
 	VBSL V30.B16, V21.B16, V29.B16
-	VMOV V31.B16, V28.B16
-	VBSL V19.B16, V15.B16, V28.B16
-	VADD V14.S4, V29.S4, V27.S4
+	VAND V17.B16, V31.B16, V28.B16
+	VADD V16.S4, V29.S4, V27.S4
 	VUSHR $23, V27.S4, V24.S4
-	VORR V13.B16, V24.B16, V26.B16
-	WORD $0x4eacd754 // fsub v20.4s, v26.4s, v12.4s
+	VORR V15.B16, V24.B16, V26.B16
+	WORD $0x4eaed754 // fsub v20.4s, v26.4s, v14.4s
 	WORD $0x4ebcd696 // fsub v22.4s, v20.4s, v28.4s
-	VAND V11.B16, V27.B16, V25.B16
-	VADD V10.S4, V25.S4, V23.S4
-	WORD $0x4ea9d6f5 // fsub v21.4s, v23.4s, v9.4s
-	WORD $0x4e28d6bf // fadd v31.4s, v21.4s, v8.4s
+	VAND V13.B16, V27.B16, V25.B16
+	VADD V12.S4, V25.S4, V23.S4
+	WORD $0x4eabd6f5 // fsub v21.4s, v23.4s, v11.4s
+	WORD $0x4e2ad6bf // fadd v31.4s, v21.4s, v10.4s
 	WORD $0x6e3ffebd // fdiv v29.4s, v21.4s, v31.4s
 	WORD $0x6e3ddfb8 // fmul v24.4s, v29.4s, v29.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
-	VMOV V5.B16, V20.B16
+	VMOV V8.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V7.B16, V20.B16
 	WORD $0x4e38cf54 // fmla v20.4s, v26.4s, v24.4s
-	VMOV V4.B16, V28.B16
+	VMOV V6.B16, V28.B16
 	WORD $0x4e38ce9c // fmla v28.4s, v20.4s, v24.4s
 	WORD $0x6e3cdf1b // fmul v27.4s, v24.4s, v28.4s
 	WORD $0x4eb5d779 // fsub v25.4s, v27.4s, v21.4s
 	VMOV V21.B16, V23.B16
 	WORD $0x4e39cfb7 // fmla v23.4s, v29.4s, v25.4s
 	VMOV V23.B16, V31.B16
-	WORD $0x4e22cedf // fmla v31.4s, v22.4s, v2.4s
+	WORD $0x4e24cedf // fmla v31.4s, v22.4s, v4.4s
 	VMOV V31.B16, V26.B16
-	WORD $0x4e23ceda // fmla v26.4s, v22.4s, v3.4s
-	WORD $0x6ebee654 // fcmgt v20.4s, v18.4s, v30.4s
+	WORD $0x4e25ceda // fmla v26.4s, v22.4s, v5.4s
+	WORD $0x6ebee454 // fcmgt v20.4s, v2.4s, v30.4s
 	VMOV V20.B16, V24.B16
 	VBSL V30.B16, V26.B16, V24.B16
-	WORD $0x4e33e7dc // fcmeq v28.4s, v30.4s, v19.4s
+	WORD $0x4e23e7dc // fcmeq v28.4s, v30.4s, v3.4s
 	VMOV V28.B16, V27.B16
 	VBSL V24.B16, V1.B16, V27.B16
-	WORD $0x6ebee675 // fcmgt v21.4s, v19.4s, v30.4s
+	WORD $0x6ebee475 // fcmgt v21.4s, v3.4s, v30.4s
 	VMOV V21.B16, V29.B16
 	VBSL V27.B16, V0.B16, V29.B16
 	FMOVS F29, (R2)
@@ -966,36 +954,34 @@ label4:
 	RET
 
 TEXT ·neonSigmoidF32(SB), NOSPLIT, $0-72
-	MOVD $0x0, R0
-	VDUP R0, V0.D2
-	MOVD $0x4000000040000000, R0
-	VDUP R0, V1.D2
 	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V0.D2
+	MOVD $0x3e8000003e800000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3e7ffffb3e7ffffb, R0
 	VDUP R0, V2.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
+	MOVD $0x3dfffee33dfffee3, R0
 	VDUP R0, V3.D2
-	MOVD $0x3daaaaab3daaaaab, R0
+	MOVD $0x3d2aad383d2aad38, R0
 	VDUP R0, V4.D2
-	MOVD $0x3c8888893c888889, R0
+	MOVD $0x3c2b9cfb3c2b9cfb, R0
 	VDUP R0, V5.D2
-	MOVD $0x3b360b613b360b61, R0
+	MOVD $0x3b07d2653b07d265, R0
 	VDUP R0, V6.D2
-	MOVD $0x39d00d0139d00d01, R0
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
 	VDUP R0, V7.D2
 	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V8.D2
-	MOVD $0xb5bfbe8eb5bfbe8e, R0
-	VDUP R0, V9.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
+	VDUP R0, V9.D2
+	MOVD $0x4b4000814b400081, R0
 	VDUP R0, V10.D2
-	MOVD $0x4b40007e4b40007e, R0
+	MOVD $0xc2200000c2200000, R0
 	VDUP R0, V11.D2
-	MOVD $0xc2aeac50c2aeac50, R0
+	MOVD $0x42aeac5042aeac50, R0
 	VDUP R0, V12.D2
-	MOVD $0x42b1cad142b1cad1, R0
-	VDUP R0, V13.D2
 	MOVD $0x8000000080000000, R0
-	VDUP R0, V14.D2
+	VDUP R0, V13.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -1003,210 +989,31 @@ TEXT ·neonSigmoidF32(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F15
-	VORR V14.B16, V15.B16, V16.B16
-	WORD $0x4e30f591 // fmax v17.4s, v12.4s, v16.4s
-	WORD $0x4eb1f5b2 // fmin v18.4s, v13.4s, v17.4s
-	VMOV V11.B16, V19.B16
-	WORD $0x4e2ace53 // fmla v19.4s, v18.4s, v10.4s
-	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
-	VMOV V18.B16, V21.B16
-	WORD $0x4e28ce95 // fmla v21.4s, v20.4s, v8.4s
-	VMOV V21.B16, V22.B16
-	WORD $0x4e29ce96 // fmla v22.4s, v20.4s, v9.4s
-	VSHL $23, V19.S4, V23.S4
-	VMOV V6.B16, V24.B16
-	WORD $0x4e36ccf8 // fmla v24.4s, v7.4s, v22.4s
-	VMOV V5.B16, V25.B16
-	WORD $0x4e36cf19 // fmla v25.4s, v24.4s, v22.4s
-	VMOV V4.B16, V26.B16
-	WORD $0x4e36cf3a // fmla v26.4s, v25.4s, v22.4s
-	VMOV V3.B16, V27.B16
-	WORD $0x4e36cf5b // fmla v27.4s, v26.4s, v22.4s
-	VMOV V2.B16, V28.B16
-	WORD $0x4e36cf7c // fmla v28.4s, v27.4s, v22.4s
-	VMOV V1.B16, V29.B16
-	WORD $0x4e36cf9d // fmla v29.4s, v28.4s, v22.4s
-	VMOV V1.B16, V30.B16
-	WORD $0x4e36cfbe // fmla v30.4s, v29.4s, v22.4s
-	WORD $0x6e37dfdf // fmul v31.4s, v30.4s, v23.4s
-	WORD $0x6eafe410 // fcmgt v16.4s, v0.4s, v15.4s
-	VMOV V16.B16, V17.B16
-	VBSL V2.B16, V31.B16, V17.B16
-	WORD $0x4e22d7f2 // fadd v18.4s, v31.4s, v2.4s
-	WORD $0x6e32fe35 // fdiv v21.4s, v17.4s, v18.4s
-	FMOVQ F21, (R2)
-	ADD $16, R2
-	ADD $16, R3
-	SUB $4, R1
-	CMP $4, R1
-	BGE label1
-
-label2:
-	CMP $1, R1
-	BLT label4
-
-label3:
-	FMOVS (R3), F20
-	VORR V14.B16, V20.B16, V19.B16
-	WORD $0x4e33f598 // fmax v24.4s, v12.4s, v19.4s
-	WORD $0x4eb8f5b9 // fmin v25.4s, v13.4s, v24.4s
-	VMOV V11.B16, V26.B16
-	WORD $0x4e2acf3a // fmla v26.4s, v25.4s, v10.4s
-	WORD $0x4eabd75b // fsub v27.4s, v26.4s, v11.4s
-	VMOV V25.B16, V28.B16
-	WORD $0x4e28cf7c // fmla v28.4s, v27.4s, v8.4s
-	VMOV V28.B16, V29.B16
-	WORD $0x4e29cf7d // fmla v29.4s, v27.4s, v9.4s
-	VSHL $23, V26.S4, V22.S4
-	VMOV V6.B16, V30.B16
-	WORD $0x4e3dccfe // fmla v30.4s, v7.4s, v29.4s
+	FMOVQ (R3), F14
+	VEOR V13.B16, V14.B16, V15.B16
+	WORD $0x4e2ff570 // fmax v16.4s, v11.4s, v15.4s
+	WORD $0x4eb0f591 // fmin v17.4s, v12.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e29ce32 // fmla v18.4s, v17.4s, v9.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e28ce74 // fmla v20.4s, v19.4s, v8.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
+	VSHL $23, V18.S4, V22.S4
 	VMOV V5.B16, V23.B16
-	WORD $0x4e3dcfd7 // fmla v23.4s, v30.4s, v29.4s
-	VMOV V4.B16, V15.B16
-	WORD $0x4e3dceef // fmla v15.4s, v23.4s, v29.4s
-	VMOV V3.B16, V16.B16
-	WORD $0x4e3dcdf0 // fmla v16.4s, v15.4s, v29.4s
-	VMOV V2.B16, V31.B16
-	WORD $0x4e3dce1f // fmla v31.4s, v16.4s, v29.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e3dcff1 // fmla v17.4s, v31.4s, v29.4s
-	VMOV V1.B16, V18.B16
-	WORD $0x4e3dce32 // fmla v18.4s, v17.4s, v29.4s
-	WORD $0x6e36de55 // fmul v21.4s, v18.4s, v22.4s
-	WORD $0x6eb4e413 // fcmgt v19.4s, v0.4s, v20.4s
-	VMOV V19.B16, V24.B16
-	VBSL V2.B16, V21.B16, V24.B16
-	WORD $0x4e22d6b9 // fadd v25.4s, v21.4s, v2.4s
-	WORD $0x6e39ff1c // fdiv v28.4s, v24.4s, v25.4s
-	FMOVS F28, (R2)
-	ADD $4, R2
-	ADD $4, R3
-	SUB $1, R1
-	CMP $1, R1
-	BGE label3
-
-label4:
-	RET
-
-TEXT ·neonSoftplusF32(SB), NOSPLIT, $0-72
-	MOVD $0x3e9249253e924925, R0
-	VDUP R0, V0.D2
-	MOVD $0x3e638e393e638e39, R0
-	VDUP R0, V1.D2
-	MOVD $0x3f3504f33f3504f3, R0
-	VDUP R0, V2.D2
-	MOVD $0x7fffff007fffff, R0
-	VDUP R0, V3.D2
-	MOVD $0x4b00007f4b00007f, R0
-	VDUP R0, V4.D2
-	MOVD $0x4b0000004b000000, R0
-	VDUP R0, V5.D2
-	MOVD $0x4afb0d004afb0d, R0
-	VDUP R0, V6.D2
-	MOVD $0x0, R0
-	VDUP R0, V7.D2
-	MOVD $0x4000000040000000, R0
-	VDUP R0, V8.D2
-	MOVD $0x3f8000003f800000, R0
-	VDUP R0, V9.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
-	VDUP R0, V10.D2
-	MOVD $0x3daaaaab3daaaaab, R0
-	VDUP R0, V11.D2
-	MOVD $0x3c8888893c888889, R0
-	VDUP R0, V12.D2
-	MOVD $0x3b360b613b360b61, R0
-	VDUP R0, V13.D2
-	MOVD $0x39d00d0139d00d01, R0
-	VDUP R0, V14.D2
-	MOVD $0xbf317200bf317200, R0
-	VDUP R0, V15.D2
-	MOVD $0xb5bfbe8eb5bfbe8e, R0
-	VDUP R0, V16.D2
-	MOVD $0x3fb8aa3b3fb8aa3b, R0
-	VDUP R0, V17.D2
-	MOVD $0x4b40007e4b40007e, R0
-	VDUP R0, V18.D2
-	MOVD $0xc2aeac50c2aeac50, R0
-	VDUP R0, V19.D2
-	MOVD $0x42b1cad142b1cad1, R0
-	VDUP R0, V20.D2
-	MOVD $0x8000000080000000, R0
-	VDUP R0, V21.D2
-	MOVD dst_base+0(FP), R2
-	MOVD x_base+24(FP), R3
-	MOVD dst_len+8(FP), R1
-	CMP $4, R1
-	BLT label2
-
-label1:
-	FMOVQ (R3), F22
-	VORR V21.B16, V22.B16, V23.B16
-	WORD $0x4e37f678 // fmax v24.4s, v19.4s, v23.4s
-	WORD $0x4eb8f699 // fmin v25.4s, v20.4s, v24.4s
-	VMOV V18.B16, V26.B16
-	WORD $0x4e31cf3a // fmla v26.4s, v25.4s, v17.4s
-	WORD $0x4eb2d75b // fsub v27.4s, v26.4s, v18.4s
-	VMOV V25.B16, V28.B16
-	WORD $0x4e2fcf7c // fmla v28.4s, v27.4s, v15.4s
-	VMOV V28.B16, V29.B16
-	WORD $0x4e30cf7d // fmla v29.4s, v27.4s, v16.4s
-	VSHL $23, V26.S4, V30.S4
-	VMOV V13.B16, V31.B16
-	WORD $0x4e3dcddf // fmla v31.4s, v14.4s, v29.4s
-	VMOV V12.B16, V23.B16
-	WORD $0x4e3dcff7 // fmla v23.4s, v31.4s, v29.4s
-	VMOV V11.B16, V24.B16
-	WORD $0x4e3dcef8 // fmla v24.4s, v23.4s, v29.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e3dcf19 // fmla v25.4s, v24.4s, v29.4s
-	VMOV V9.B16, V28.B16
-	WORD $0x4e3dcf3c // fmla v28.4s, v25.4s, v29.4s
-	VMOV V8.B16, V27.B16
-	WORD $0x4e3dcf9b // fmla v27.4s, v28.4s, v29.4s
-	VMOV V8.B16, V26.B16
-	WORD $0x4e3dcf7a // fmla v26.4s, v27.4s, v29.4s
-	WORD $0x6e3edf5f // fmul v31.4s, v26.4s, v30.4s
-	WORD $0x4e29d7f7 // fadd v23.4s, v31.4s, v9.4s
-	WORD $0x4e36f4f8 // fmax v24.4s, v7.4s, v22.4s
-	VADD V6.S4, V23.S4, V25.S4
-	VUSHR $23, V25.S4, V28.S4
-	VORR V5.B16, V28.B16, V27.B16
-	WORD $0x4ea4d77d // fsub v29.4s, v27.4s, v4.4s
-	VAND V3.B16, V25.B16, V26.B16
-	VADD V2.S4, V26.S4, V30.S4
-	WORD $0x4ea9d7d6 // fsub v22.4s, v30.4s, v9.4s
-	WORD $0x4e28d6dc // fadd v28.4s, v22.4s, v8.4s
-	WORD $0x6e3cfedb // fdiv v27.4s, v22.4s, v28.4s
-	WORD $0x6e3bdf79 // fmul v25.4s, v27.4s, v27.4s
-	VMOV V0.B16, V26.B16
-	WORD $0x4e39cc3a // fmla v26.4s, v1.4s, v25.4s
-	MOVD $0x3ecccccd3ecccccd, R0
-	VDUP R0, V30.D2
-	VMOV V30.B16, V28.B16
-	WORD $0x4e39cf5c // fmla v28.4s, v26.4s, v25.4s
-	MOVD $0x3f2aaaab3f2aaaab, R0
-	VDUP R0, V30.D2
-	VMOV V30.B16, V26.B16
-	WORD $0x4e39cf9a // fmla v26.4s, v28.4s, v25.4s
-	WORD $0x6e3adf3e // fmul v30.4s, v25.4s, v26.4s
-	WORD $0x4eb6d7dc // fsub v28.4s, v30.4s, v22.4s
-	VMOV V22.B16, V25.B16
-	WORD $0x4e3ccf79 // fmla v25.4s, v27.4s, v28.4s
-	VMOV V25.B16, V26.B16
-	MOVD $0x35bfbe8e35bfbe8e, R0
-	VDUP R0, V30.D2
-	WORD $0x4e3ecfba // fmla v26.4s, v29.4s, v30.4s
-	VMOV V26.B16, V22.B16
-	MOVD $0x3f3172003f317200, R0
-	VDUP R0, V27.D2
-	WORD $0x4e3bcfb6 // fmla v22.4s, v29.4s, v27.4s
-	WORD $0x4ea9d6fc // fsub v28.4s, v23.4s, v9.4s
-	WORD $0x4ebcd7f9 // fsub v25.4s, v31.4s, v28.4s
-	WORD $0x6e37ff3e // fdiv v30.4s, v25.4s, v23.4s
-	WORD $0x4e3ed6da // fadd v26.4s, v22.4s, v30.4s
-	WORD $0x4e3ad71d // fadd v29.4s, v24.4s, v26.4s
+	WORD $0x4e35ccd7 // fmla v23.4s, v6.4s, v21.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V3.B16, V25.B16
+	WORD $0x4e35cf19 // fmla v25.4s, v24.4s, v21.4s
+	VMOV V2.B16, V26.B16
+	WORD $0x4e35cf3a // fmla v26.4s, v25.4s, v21.4s
+	VMOV V1.B16, V27.B16
+	WORD $0x4e35cf5b // fmla v27.4s, v26.4s, v21.4s
+	VMOV V0.B16, V28.B16
+	WORD $0x4e36cf7c // fmla v28.4s, v27.4s, v22.4s
+	WORD $0x6e3cfc1d // fdiv v29.4s, v0.4s, v28.4s
 	FMOVQ F29, (R2)
 	ADD $16, R2
 	ADD $16, R3
@@ -1219,73 +1026,226 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R3), F27
-	VORR V21.B16, V27.B16, V31.B16
-	WORD $0x4e3ff67c // fmax v28.4s, v19.4s, v31.4s
-	WORD $0x4ebcf699 // fmin v25.4s, v20.4s, v28.4s
-	VMOV V18.B16, V23.B16
-	WORD $0x4e31cf37 // fmla v23.4s, v25.4s, v17.4s
-	WORD $0x4eb2d6f6 // fsub v22.4s, v23.4s, v18.4s
-	VMOV V25.B16, V30.B16
-	WORD $0x4e2fcede // fmla v30.4s, v22.4s, v15.4s
-	VMOV V30.B16, V24.B16
-	WORD $0x4e30ced8 // fmla v24.4s, v22.4s, v16.4s
-	VSHL $23, V23.S4, V26.S4
-	VMOV V13.B16, V29.B16
-	WORD $0x4e38cddd // fmla v29.4s, v14.4s, v24.4s
-	VMOV V12.B16, V31.B16
-	WORD $0x4e38cfbf // fmla v31.4s, v29.4s, v24.4s
-	VMOV V11.B16, V28.B16
-	WORD $0x4e38cffc // fmla v28.4s, v31.4s, v24.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e38cf99 // fmla v25.4s, v28.4s, v24.4s
-	VMOV V9.B16, V30.B16
-	WORD $0x4e38cf3e // fmla v30.4s, v25.4s, v24.4s
-	VMOV V8.B16, V22.B16
-	WORD $0x4e38cfd6 // fmla v22.4s, v30.4s, v24.4s
-	VMOV V8.B16, V23.B16
-	WORD $0x4e38ced7 // fmla v23.4s, v22.4s, v24.4s
-	WORD $0x6e3adefd // fmul v29.4s, v23.4s, v26.4s
-	WORD $0x4e29d7bf // fadd v31.4s, v29.4s, v9.4s
-	WORD $0x4e3bf4fc // fmax v28.4s, v7.4s, v27.4s
-	VADD V6.S4, V31.S4, V25.S4
-	VUSHR $23, V25.S4, V30.S4
-	VORR V5.B16, V30.B16, V22.B16
-	WORD $0x4ea4d6d8 // fsub v24.4s, v22.4s, v4.4s
-	VAND V3.B16, V25.B16, V23.B16
-	VADD V2.S4, V23.S4, V26.S4
-	WORD $0x4ea9d75b // fsub v27.4s, v26.4s, v9.4s
-	WORD $0x4e28d77e // fadd v30.4s, v27.4s, v8.4s
-	WORD $0x6e3eff76 // fdiv v22.4s, v27.4s, v30.4s
-	WORD $0x6e36ded9 // fmul v25.4s, v22.4s, v22.4s
-	VMOV V0.B16, V23.B16
-	WORD $0x4e39cc37 // fmla v23.4s, v1.4s, v25.4s
-	MOVD $0x3ecccccd3ecccccd, R0
-	VDUP R0, V26.D2
-	VMOV V26.B16, V30.B16
-	WORD $0x4e39cefe // fmla v30.4s, v23.4s, v25.4s
+	FMOVS (R3), F30
+	VEOR V13.B16, V30.B16, V31.B16
+	WORD $0x4e3ff56e // fmax v14.4s, v11.4s, v31.4s
+	WORD $0x4eaef58f // fmin v15.4s, v12.4s, v14.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
+	WORD $0x4eaad611 // fsub v17.4s, v16.4s, v10.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e28ce34 // fmla v20.4s, v17.4s, v8.4s
+	VMOV V20.B16, V19.B16
+	WORD $0x4e27ce33 // fmla v19.4s, v17.4s, v7.4s
+	VSHL $23, V16.S4, V18.S4
+	VMOV V5.B16, V23.B16
+	WORD $0x4e33ccd7 // fmla v23.4s, v6.4s, v19.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x4e33cef8 // fmla v24.4s, v23.4s, v19.4s
+	VMOV V3.B16, V25.B16
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	VMOV V2.B16, V26.B16
+	WORD $0x4e33cf3a // fmla v26.4s, v25.4s, v19.4s
+	VMOV V1.B16, V21.B16
+	WORD $0x4e33cf55 // fmla v21.4s, v26.4s, v19.4s
+	VMOV V0.B16, V27.B16
+	WORD $0x4e32cebb // fmla v27.4s, v21.4s, v18.4s
+	WORD $0x6e3bfc16 // fdiv v22.4s, v0.4s, v27.4s
+	FMOVS F22, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonSoftplusF32(SB), NOSPLIT, $0-72
 	MOVD $0x3f2aaaab3f2aaaab, R0
-	VDUP R0, V26.D2
-	VMOV V26.B16, V23.B16
-	WORD $0x4e39cfd7 // fmla v23.4s, v30.4s, v25.4s
-	WORD $0x6e37df3a // fmul v26.4s, v25.4s, v23.4s
-	WORD $0x4ebbd75e // fsub v30.4s, v26.4s, v27.4s
-	VMOV V27.B16, V25.B16
-	WORD $0x4e3eced9 // fmla v25.4s, v22.4s, v30.4s
-	VMOV V25.B16, V23.B16
+	VDUP R0, V0.D2
+	MOVD $0x3ecccccd3ecccccd, R0
+	VDUP R0, V1.D2
+	MOVD $0x3e9249253e924925, R0
+	VDUP R0, V2.D2
+	MOVD $0x3e638e393e638e39, R0
+	VDUP R0, V3.D2
+	MOVD $0x3f3504f33f3504f3, R0
+	VDUP R0, V4.D2
+	MOVD $0x7fffff007fffff, R0
+	VDUP R0, V5.D2
+	MOVD $0x4b00007f4b00007f, R0
+	VDUP R0, V6.D2
+	MOVD $0x4b0000004b000000, R0
+	VDUP R0, V7.D2
+	MOVD $0x4afb0d004afb0d, R0
+	VDUP R0, V8.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V9.D2
+	MOVD $0x0, R0
+	VDUP R0, V10.D2
+	MOVD $0x4000000040000000, R0
+	VDUP R0, V11.D2
+	MOVD $0x3ffffffb3ffffffb, R0
+	VDUP R0, V12.D2
+	MOVD $0x3f7ffee33f7ffee3, R0
+	VDUP R0, V13.D2
+	MOVD $0x3eaaad383eaaad38, R0
+	VDUP R0, V14.D2
+	MOVD $0x3dab9cfb3dab9cfb, R0
+	VDUP R0, V15.D2
+	MOVD $0x3c87d2653c87d265, R0
+	VDUP R0, V16.D2
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V17.D2
+	MOVD $0xbf317200bf317200, R0
+	VDUP R0, V18.D2
+	MOVD $0x3fb8aa3b3fb8aa3b, R0
+	VDUP R0, V19.D2
+	MOVD $0x4b40007e4b40007e, R0
+	VDUP R0, V20.D2
+	MOVD $0xc2aeac50c2aeac50, R0
+	VDUP R0, V21.D2
+	MOVD $0x42b1cad142b1cad1, R0
+	VDUP R0, V22.D2
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V23.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F24
+	VORR V23.B16, V24.B16, V25.B16
+	WORD $0x4e39f6ba // fmax v26.4s, v21.4s, v25.4s
+	WORD $0x4ebaf6db // fmin v27.4s, v22.4s, v26.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e33cf7c // fmla v28.4s, v27.4s, v19.4s
+	WORD $0x4eb4d79d // fsub v29.4s, v28.4s, v20.4s
+	VMOV V27.B16, V30.B16
+	WORD $0x4e32cfbe // fmla v30.4s, v29.4s, v18.4s
+	VMOV V30.B16, V31.B16
+	WORD $0x4e31cfbf // fmla v31.4s, v29.4s, v17.4s
+	VSHL $23, V28.S4, V25.S4
+	VMOV V15.B16, V26.B16
+	WORD $0x4e3fce1a // fmla v26.4s, v16.4s, v31.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e3fcf5b // fmla v27.4s, v26.4s, v31.4s
+	VMOV V13.B16, V30.B16
+	WORD $0x4e3fcf7e // fmla v30.4s, v27.4s, v31.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e3fcfdd // fmla v29.4s, v30.4s, v31.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e3fcfbc // fmla v28.4s, v29.4s, v31.4s
+	WORD $0x6e39df9a // fmul v26.4s, v28.4s, v25.4s
+	WORD $0x4e38f55b // fmax v27.4s, v10.4s, v24.4s
+	WORD $0x4e29d75e // fadd v30.4s, v26.4s, v9.4s
+	WORD $0x4ea9d7dd // fsub v29.4s, v30.4s, v9.4s
+	WORD $0x4ebdd75f // fsub v31.4s, v26.4s, v29.4s
+	WORD $0x6e3efffc // fdiv v28.4s, v31.4s, v30.4s
+	VADD V8.S4, V30.S4, V25.S4
+	VUSHR $23, V25.S4, V24.S4
+	VORR V7.B16, V24.B16, V26.B16
+	WORD $0x4ea6d75d // fsub v29.4s, v26.4s, v6.4s
+	VAND V5.B16, V25.B16, V31.B16
+	VADD V4.S4, V31.S4, V30.S4
+	WORD $0x4ea9d7d8 // fsub v24.4s, v30.4s, v9.4s
+	WORD $0x4e2bd71a // fadd v26.4s, v24.4s, v11.4s
+	WORD $0x6e3aff19 // fdiv v25.4s, v24.4s, v26.4s
+	WORD $0x6e39df3f // fmul v31.4s, v25.4s, v25.4s
+	VMOV V2.B16, V30.B16
+	WORD $0x4e3fcc7e // fmla v30.4s, v3.4s, v31.4s
+	VMOV V1.B16, V26.B16
+	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
+	VMOV V0.B16, V30.B16
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	WORD $0x6e3edffa // fmul v26.4s, v31.4s, v30.4s
+	WORD $0x4eb8d75f // fsub v31.4s, v26.4s, v24.4s
+	VMOV V24.B16, V30.B16
+	WORD $0x4e3fcf3e // fmla v30.4s, v25.4s, v31.4s
+	VMOV V30.B16, V26.B16
+	MOVD $0x35bfbe8e35bfbe8e, R0
+	VDUP R0, V24.D2
+	WORD $0x4e38cfba // fmla v26.4s, v29.4s, v24.4s
+	VMOV V26.B16, V25.B16
+	MOVD $0x3f3172003f317200, R0
+	VDUP R0, V31.D2
+	WORD $0x4e3fcfb9 // fmla v25.4s, v29.4s, v31.4s
+	WORD $0x4e3cd73e // fadd v30.4s, v25.4s, v28.4s
+	WORD $0x4e3ed778 // fadd v24.4s, v27.4s, v30.4s
+	FMOVQ F24, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F26
+	VORR V23.B16, V26.B16, V29.B16
+	WORD $0x4e3df6bf // fmax v31.4s, v21.4s, v29.4s
+	WORD $0x4ebff6d9 // fmin v25.4s, v22.4s, v31.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e33cf3c // fmla v28.4s, v25.4s, v19.4s
+	WORD $0x4eb4d79b // fsub v27.4s, v28.4s, v20.4s
+	VMOV V25.B16, V30.B16
+	WORD $0x4e32cf7e // fmla v30.4s, v27.4s, v18.4s
+	VMOV V30.B16, V24.B16
+	WORD $0x4e31cf78 // fmla v24.4s, v27.4s, v17.4s
+	VSHL $23, V28.S4, V29.S4
+	VMOV V15.B16, V31.B16
+	WORD $0x4e38ce1f // fmla v31.4s, v16.4s, v24.4s
+	VMOV V14.B16, V25.B16
+	WORD $0x4e38cff9 // fmla v25.4s, v31.4s, v24.4s
+	VMOV V13.B16, V30.B16
+	WORD $0x4e38cf3e // fmla v30.4s, v25.4s, v24.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e38cfdb // fmla v27.4s, v30.4s, v24.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
+	WORD $0x6e3ddf9f // fmul v31.4s, v28.4s, v29.4s
+	WORD $0x4e3af559 // fmax v25.4s, v10.4s, v26.4s
+	WORD $0x4e29d7fe // fadd v30.4s, v31.4s, v9.4s
+	WORD $0x4ea9d7db // fsub v27.4s, v30.4s, v9.4s
+	WORD $0x4ebbd7f8 // fsub v24.4s, v31.4s, v27.4s
+	WORD $0x6e3eff1c // fdiv v28.4s, v24.4s, v30.4s
+	VADD V8.S4, V30.S4, V29.S4
+	VUSHR $23, V29.S4, V26.S4
+	VORR V7.B16, V26.B16, V31.B16
+	WORD $0x4ea6d7fb // fsub v27.4s, v31.4s, v6.4s
+	VAND V5.B16, V29.B16, V24.B16
+	VADD V4.S4, V24.S4, V30.S4
+	WORD $0x4ea9d7da // fsub v26.4s, v30.4s, v9.4s
+	WORD $0x4e2bd75f // fadd v31.4s, v26.4s, v11.4s
+	WORD $0x6e3fff5d // fdiv v29.4s, v26.4s, v31.4s
+	WORD $0x6e3ddfb8 // fmul v24.4s, v29.4s, v29.4s
+	VMOV V2.B16, V30.B16
+	WORD $0x4e38cc7e // fmla v30.4s, v3.4s, v24.4s
+	VMOV V1.B16, V31.B16
+	WORD $0x4e38cfdf // fmla v31.4s, v30.4s, v24.4s
+	VMOV V0.B16, V30.B16
+	WORD $0x4e38cffe // fmla v30.4s, v31.4s, v24.4s
+	WORD $0x6e3edf1f // fmul v31.4s, v24.4s, v30.4s
+	WORD $0x4ebad7f8 // fsub v24.4s, v31.4s, v26.4s
+	VMOV V26.B16, V30.B16
+	WORD $0x4e38cfbe // fmla v30.4s, v29.4s, v24.4s
+	VMOV V30.B16, V31.B16
 	MOVD $0x35bfbe8e35bfbe8e, R0
 	VDUP R0, V26.D2
-	WORD $0x4e3acf17 // fmla v23.4s, v24.4s, v26.4s
-	VMOV V23.B16, V27.B16
+	WORD $0x4e3acf7f // fmla v31.4s, v27.4s, v26.4s
+	VMOV V31.B16, V29.B16
 	MOVD $0x3f3172003f317200, R0
-	VDUP R0, V22.D2
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	WORD $0x4ea9d7fe // fsub v30.4s, v31.4s, v9.4s
-	WORD $0x4ebed7b9 // fsub v25.4s, v29.4s, v30.4s
-	WORD $0x6e3fff3a // fdiv v26.4s, v25.4s, v31.4s
-	WORD $0x4e3ad777 // fadd v23.4s, v27.4s, v26.4s
-	WORD $0x4e37d798 // fadd v24.4s, v28.4s, v23.4s
-	FMOVS F24, (R2)
+	VDUP R0, V24.D2
+	WORD $0x4e38cf7d // fmla v29.4s, v27.4s, v24.4s
+	WORD $0x4e3cd7be // fadd v30.4s, v29.4s, v28.4s
+	WORD $0x4e3ed73a // fadd v26.4s, v25.4s, v30.4s
+	FMOVS F26, (R2)
 	ADD $4, R2
 	ADD $4, R3
 	SUB $1, R1
@@ -1302,30 +1262,28 @@ TEXT ·neonTanhF32(SB), NOSPLIT, $0-72
 	VDUP R0, V1.D2
 	MOVD $0x3f8000003f800000, R0
 	VDUP R0, V2.D2
-	MOVD $0x3f0000003f000000, R0
+	MOVD $0x3effffff3effffff, R0
 	VDUP R0, V3.D2
-	MOVD $0x3e2aaaab3e2aaaab, R0
+	MOVD $0x3e2aaa583e2aaa58, R0
 	VDUP R0, V4.D2
-	MOVD $0x3d2aaaab3d2aaaab, R0
+	MOVD $0x3d2aab3d3d2aab3d, R0
 	VDUP R0, V5.D2
-	MOVD $0x3c0888893c088889, R0
+	MOVD $0x3c0913a43c0913a4, R0
 	VDUP R0, V6.D2
-	MOVD $0x3ab60b613ab60b61, R0
+	MOVD $0x3ab5f35a3ab5f35a, R0
 	VDUP R0, V7.D2
-	MOVD $0x39500d0139500d01, R0
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
 	VDUP R0, V8.D2
 	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V9.D2
-	MOVD $0xb5bfbe8eb5bfbe8e, R0
-	VDUP R0, V10.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
-	VDUP R0, V11.D2
+	VDUP R0, V10.D2
 	MOVD $0x4b40007f4b40007f, R0
-	VDUP R0, V12.D2
+	VDUP R0, V11.D2
 	MOVD $0x7fffffff7fffffff, R0
-	VDUP R0, V13.D2
+	VDUP R0, V12.D2
 	MOVD $0x41a0000041a00000, R0
-	VDUP R0, V14.D2
+	VDUP R0, V13.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -1333,39 +1291,305 @@ TEXT ·neonTanhF32(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F15
-	VAND V13.B16, V15.B16, V16.B16
-	WORD $0x4eb0f5d1 // fmin v17.4s, v14.4s, v16.4s
-	WORD $0x4e31d632 // fadd v18.4s, v17.4s, v17.4s
-	VMOV V12.B16, V19.B16
-	WORD $0x4e2bce53 // fmla v19.4s, v18.4s, v11.4s
-	WORD $0x4eacd674 // fsub v20.4s, v19.4s, v12.4s
-	VMOV V18.B16, V21.B16
-	WORD $0x4e29ce95 // fmla v21.4s, v20.4s, v9.4s
-	VMOV V21.B16, V22.B16
-	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
-	VSHL $23, V19.S4, V23.S4
-	WORD $0x6e36ded8 // fmul v24.4s, v22.4s, v22.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e36cd19 // fmla v25.4s, v8.4s, v22.4s
-	VMOV V6.B16, V26.B16
-	WORD $0x4e36cf3a // fmla v26.4s, v25.4s, v22.4s
-	VMOV V5.B16, V27.B16
-	WORD $0x4e36cf5b // fmla v27.4s, v26.4s, v22.4s
-	VMOV V4.B16, V28.B16
-	WORD $0x4e36cf7c // fmla v28.4s, v27.4s, v22.4s
-	VMOV V3.B16, V29.B16
-	WORD $0x4e36cf9d // fmla v29.4s, v28.4s, v22.4s
-	VMOV V22.B16, V30.B16
-	WORD $0x4e3dcf1e // fmla v30.4s, v24.4s, v29.4s
-	WORD $0x4ea2d6ff // fsub v31.4s, v23.4s, v2.4s
-	VMOV V31.B16, V16.B16
-	WORD $0x4e37cfd0 // fmla v16.4s, v30.4s, v23.4s
+	FMOVQ (R3), F14
+	VAND V12.B16, V14.B16, V15.B16
+	WORD $0x4eaff5b0 // fmin v16.4s, v13.4s, v15.4s
+	WORD $0x4e30d611 // fadd v17.4s, v16.4s, v16.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x4e2ace32 // fmla v18.4s, v17.4s, v10.4s
+	WORD $0x4eabd653 // fsub v19.4s, v18.4s, v11.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e29ce74 // fmla v20.4s, v19.4s, v9.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
+	VSHL $23, V18.S4, V22.S4
+	VMOV V6.B16, V23.B16
+	WORD $0x4e35ccf7 // fmla v23.4s, v7.4s, v21.4s
+	VMOV V5.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V4.B16, V25.B16
+	WORD $0x4e35cf19 // fmla v25.4s, v24.4s, v21.4s
+	VMOV V3.B16, V26.B16
+	WORD $0x4e35cf3a // fmla v26.4s, v25.4s, v21.4s
+	WORD $0x6e35debb // fmul v27.4s, v21.4s, v21.4s
+	VMOV V21.B16, V28.B16
+	WORD $0x4e3bcf5c // fmla v28.4s, v26.4s, v27.4s
+	WORD $0x4ea2d6dd // fsub v29.4s, v22.4s, v2.4s
+	VMOV V29.B16, V30.B16
+	WORD $0x4e36cf9e // fmla v30.4s, v28.4s, v22.4s
+	WORD $0x4e21d7df // fadd v31.4s, v30.4s, v1.4s
+	WORD $0x6e3fffcf // fdiv v15.4s, v30.4s, v31.4s
+	VAND V0.B16, V14.B16, V16.B16
+	VORR V16.B16, V15.B16, V17.B16
+	FMOVQ F17, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F20
+	VAND V12.B16, V20.B16, V19.B16
+	WORD $0x4eb3f5b2 // fmin v18.4s, v13.4s, v19.4s
+	WORD $0x4e32d657 // fadd v23.4s, v18.4s, v18.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e2acef8 // fmla v24.4s, v23.4s, v10.4s
+	WORD $0x4eabd719 // fsub v25.4s, v24.4s, v11.4s
+	VMOV V23.B16, V21.B16
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	VMOV V21.B16, V26.B16
+	WORD $0x4e28cf3a // fmla v26.4s, v25.4s, v8.4s
+	VSHL $23, V24.S4, V27.S4
+	VMOV V6.B16, V29.B16
+	WORD $0x4e3accfd // fmla v29.4s, v7.4s, v26.4s
+	VMOV V5.B16, V28.B16
+	WORD $0x4e3acfbc // fmla v28.4s, v29.4s, v26.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	VMOV V3.B16, V30.B16
+	WORD $0x4e3acede // fmla v30.4s, v22.4s, v26.4s
+	WORD $0x6e3adf5f // fmul v31.4s, v26.4s, v26.4s
+	VMOV V26.B16, V14.B16
+	WORD $0x4e3fcfce // fmla v14.4s, v30.4s, v31.4s
+	WORD $0x4ea2d76f // fsub v15.4s, v27.4s, v2.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e3bcdd0 // fmla v16.4s, v14.4s, v27.4s
 	WORD $0x4e21d611 // fadd v17.4s, v16.4s, v1.4s
-	WORD $0x6e31fe12 // fdiv v18.4s, v16.4s, v17.4s
-	VAND V0.B16, V15.B16, V21.B16
-	VORR V21.B16, V18.B16, V20.B16
-	FMOVQ F20, (R2)
+	WORD $0x6e31fe13 // fdiv v19.4s, v16.4s, v17.4s
+	VAND V0.B16, V20.B16, V18.B16
+	VORR V18.B16, V19.B16, V23.B16
+	FMOVS F23, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonLog1pF32(SB), NOSPLIT, $0-72
+	MOVD $0x7fc000007fc00000, R0
+	VDUP R0, V0.D2
+	MOVD $0xff800000ff800000, R0
+	VDUP R0, V1.D2
+	MOVD $0x7f8000007f800000, R0
+	VDUP R0, V2.D2
+	MOVD $0x0, R0
+	VDUP R0, V3.D2
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x35bfbe8e35bfbe8e, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f3172003f317200, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f2aaaab3f2aaaab, R0
+	VDUP R0, V7.D2
+	MOVD $0x3ecccccd3ecccccd, R0
+	VDUP R0, V8.D2
+	MOVD $0x3e9249253e924925, R0
+	VDUP R0, V9.D2
+	MOVD $0x3e638e393e638e39, R0
+	VDUP R0, V10.D2
+	MOVD $0x4000000040000000, R0
+	VDUP R0, V11.D2
+	MOVD $0x3f3504f33f3504f3, R0
+	VDUP R0, V12.D2
+	MOVD $0x7fffff007fffff, R0
+	VDUP R0, V13.D2
+	MOVD $0x4b00007f4b00007f, R0
+	VDUP R0, V14.D2
+	MOVD $0x4b0000004b000000, R0
+	VDUP R0, V15.D2
+	MOVD $0x4afb0d004afb0d, R0
+	VDUP R0, V16.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V17.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F18
+	WORD $0x4e31d653 // fadd v19.4s, v18.4s, v17.4s
+	WORD $0x4eb1d674 // fsub v20.4s, v19.4s, v17.4s
+	WORD $0x4eb4d655 // fsub v21.4s, v18.4s, v20.4s
+	WORD $0x6e33feb6 // fdiv v22.4s, v21.4s, v19.4s
+	VADD V16.S4, V19.S4, V23.S4
+	VUSHR $23, V23.S4, V24.S4
+	VORR V15.B16, V24.B16, V25.B16
+	WORD $0x4eaed73a // fsub v26.4s, v25.4s, v14.4s
+	VAND V13.B16, V23.B16, V27.B16
+	VADD V12.S4, V27.S4, V28.S4
+	WORD $0x4eb1d79d // fsub v29.4s, v28.4s, v17.4s
+	WORD $0x4e2bd7be // fadd v30.4s, v29.4s, v11.4s
+	WORD $0x6e3effbf // fdiv v31.4s, v29.4s, v30.4s
+	WORD $0x6e3fdff4 // fmul v20.4s, v31.4s, v31.4s
+	VMOV V9.B16, V21.B16
+	WORD $0x4e34cd55 // fmla v21.4s, v10.4s, v20.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
+	VMOV V7.B16, V24.B16
+	WORD $0x4e34ce78 // fmla v24.4s, v19.4s, v20.4s
+	WORD $0x6e38de99 // fmul v25.4s, v20.4s, v24.4s
+	WORD $0x4ebdd737 // fsub v23.4s, v25.4s, v29.4s
+	VMOV V29.B16, V27.B16
+	WORD $0x4e37cffb // fmla v27.4s, v31.4s, v23.4s
+	VMOV V27.B16, V28.B16
+	WORD $0x4e25cf5c // fmla v28.4s, v26.4s, v5.4s
+	VMOV V28.B16, V30.B16
+	WORD $0x4e26cf5e // fmla v30.4s, v26.4s, v6.4s
+	WORD $0x4e36d7d5 // fadd v21.4s, v30.4s, v22.4s
+	VAND V4.B16, V18.B16, V19.B16
+	VORR V19.B16, V21.B16, V20.B16
+	WORD $0x4e31d658 // fadd v24.4s, v18.4s, v17.4s
+	WORD $0x6eb8e459 // fcmgt v25.4s, v2.4s, v24.4s
+	VMOV V25.B16, V29.B16
+	VBSL V24.B16, V20.B16, V29.B16
+	WORD $0x4e23e71f // fcmeq v31.4s, v24.4s, v3.4s
+	VMOV V31.B16, V23.B16
+	VBSL V29.B16, V1.B16, V23.B16
+	WORD $0x6eb8e47b // fcmgt v27.4s, v3.4s, v24.4s
+	VMOV V27.B16, V28.B16
+	VBSL V23.B16, V0.B16, V28.B16
+	FMOVQ F28, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F26
+	WORD $0x4e31d75e // fadd v30.4s, v26.4s, v17.4s
+	WORD $0x4eb1d7d6 // fsub v22.4s, v30.4s, v17.4s
+	WORD $0x4eb6d755 // fsub v21.4s, v26.4s, v22.4s
+	WORD $0x6e3efeb3 // fdiv v19.4s, v21.4s, v30.4s
+	VADD V16.S4, V30.S4, V18.S4
+	VUSHR $23, V18.S4, V25.S4
+	VORR V15.B16, V25.B16, V20.B16
+	WORD $0x4eaed69f // fsub v31.4s, v20.4s, v14.4s
+	VAND V13.B16, V18.B16, V29.B16
+	VADD V12.S4, V29.S4, V24.S4
+	WORD $0x4eb1d71b // fsub v27.4s, v24.4s, v17.4s
+	WORD $0x4e2bd777 // fadd v23.4s, v27.4s, v11.4s
+	WORD $0x6e37ff7c // fdiv v28.4s, v27.4s, v23.4s
+	WORD $0x6e3cdf96 // fmul v22.4s, v28.4s, v28.4s
+	VMOV V9.B16, V21.B16
+	WORD $0x4e36cd55 // fmla v21.4s, v10.4s, v22.4s
+	VMOV V8.B16, V30.B16
+	WORD $0x4e36cebe // fmla v30.4s, v21.4s, v22.4s
+	VMOV V7.B16, V25.B16
+	WORD $0x4e36cfd9 // fmla v25.4s, v30.4s, v22.4s
+	WORD $0x6e39ded4 // fmul v20.4s, v22.4s, v25.4s
+	WORD $0x4ebbd692 // fsub v18.4s, v20.4s, v27.4s
+	VMOV V27.B16, V29.B16
+	WORD $0x4e32cf9d // fmla v29.4s, v28.4s, v18.4s
+	VMOV V29.B16, V24.B16
+	WORD $0x4e25cff8 // fmla v24.4s, v31.4s, v5.4s
+	VMOV V24.B16, V23.B16
+	WORD $0x4e26cff7 // fmla v23.4s, v31.4s, v6.4s
+	WORD $0x4e33d6f5 // fadd v21.4s, v23.4s, v19.4s
+	VAND V4.B16, V26.B16, V30.B16
+	VORR V30.B16, V21.B16, V22.B16
+	WORD $0x4e31d759 // fadd v25.4s, v26.4s, v17.4s
+	WORD $0x6eb9e454 // fcmgt v20.4s, v2.4s, v25.4s
+	VMOV V20.B16, V27.B16
+	VBSL V25.B16, V22.B16, V27.B16
+	WORD $0x4e23e73c // fcmeq v28.4s, v25.4s, v3.4s
+	VMOV V28.B16, V18.B16
+	VBSL V27.B16, V1.B16, V18.B16
+	WORD $0x6eb9e47d // fcmgt v29.4s, v3.4s, v25.4s
+	VMOV V29.B16, V24.B16
+	VBSL V18.B16, V0.B16, V24.B16
+	FMOVS F24, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonExpm1F32(SB), NOSPLIT, $0-72
+	MOVD $0x2180000021800000, R0
+	VDUP R0, V0.D2
+	MOVD $0x7fffffff7fffffff, R0
+	VDUP R0, V1.D2
+	MOVD $0x3f0000003f000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x3effffff3effffff, R0
+	VDUP R0, V3.D2
+	MOVD $0x3e2aaa583e2aaa58, R0
+	VDUP R0, V4.D2
+	MOVD $0x3d2aab3d3d2aab3d, R0
+	VDUP R0, V5.D2
+	MOVD $0x3c0913a43c0913a4, R0
+	VDUP R0, V6.D2
+	MOVD $0x3ab5f35a3ab5f35a, R0
+	VDUP R0, V7.D2
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V8.D2
+	MOVD $0xbf317200bf317200, R0
+	VDUP R0, V9.D2
+	MOVD $0x3fb8aa3b3fb8aa3b, R0
+	VDUP R0, V10.D2
+	MOVD $0x4b40007e4b40007e, R0
+	VDUP R0, V11.D2
+	MOVD $0xc2200000c2200000, R0
+	VDUP R0, V12.D2
+	MOVD $0x42b1cad142b1cad1, R0
+	VDUP R0, V13.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F14
+	WORD $0x4e2ef58f // fmax v15.4s, v12.4s, v14.4s
+	WORD $0x4eaff5b0 // fmin v16.4s, v13.4s, v15.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2ace11 // fmla v17.4s, v16.4s, v10.4s
+	WORD $0x4eabd632 // fsub v18.4s, v17.4s, v11.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e29ce53 // fmla v19.4s, v18.4s, v9.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x4e28ce54 // fmla v20.4s, v18.4s, v8.4s
+	VSHL $23, V17.S4, V21.S4
+	VMOV V6.B16, V22.B16
+	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
+	VMOV V5.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
+	VMOV V3.B16, V25.B16
+	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
+	WORD $0x6e34de9a // fmul v26.4s, v20.4s, v20.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e3acf3b // fmla v27.4s, v25.4s, v26.4s
+	WORD $0x4ea2d6bc // fsub v28.4s, v21.4s, v2.4s
+	VMOV V28.B16, V29.B16
+	WORD $0x4e35cf7d // fmla v29.4s, v27.4s, v21.4s
+	VAND V1.B16, V14.B16, V30.B16
+	WORD $0x6ebee41f // fcmgt v31.4s, v0.4s, v30.4s
+	WORD $0x4e3dd7af // fadd v15.4s, v29.4s, v29.4s
+	VMOV V31.B16, V16.B16
+	VBSL V15.B16, V14.B16, V16.B16
+	FMOVQ F16, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $4, R1
@@ -1378,38 +1602,534 @@ label2:
 
 label3:
 	FMOVS (R3), F19
-	VAND V13.B16, V19.B16, V25.B16
-	WORD $0x4eb9f5da // fmin v26.4s, v14.4s, v25.4s
-	WORD $0x4e3ad75b // fadd v27.4s, v26.4s, v26.4s
-	VMOV V12.B16, V28.B16
-	WORD $0x4e2bcf7c // fmla v28.4s, v27.4s, v11.4s
-	WORD $0x4eacd796 // fsub v22.4s, v28.4s, v12.4s
-	VMOV V27.B16, V24.B16
-	WORD $0x4e29ced8 // fmla v24.4s, v22.4s, v9.4s
-	VMOV V24.B16, V29.B16
-	WORD $0x4e2acedd // fmla v29.4s, v22.4s, v10.4s
-	VSHL $23, V28.S4, V31.S4
-	WORD $0x6e3ddfbe // fmul v30.4s, v29.4s, v29.4s
-	VMOV V7.B16, V23.B16
-	WORD $0x4e3dcd17 // fmla v23.4s, v8.4s, v29.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e3dcef0 // fmla v16.4s, v23.4s, v29.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e3dce11 // fmla v17.4s, v16.4s, v29.4s
-	VMOV V4.B16, V15.B16
-	WORD $0x4e3dce2f // fmla v15.4s, v17.4s, v29.4s
+	WORD $0x4e33f592 // fmax v18.4s, v12.4s, v19.4s
+	WORD $0x4eb2f5b1 // fmin v17.4s, v13.4s, v18.4s
+	VMOV V11.B16, V22.B16
+	WORD $0x4e2ace36 // fmla v22.4s, v17.4s, v10.4s
+	WORD $0x4eabd6d7 // fsub v23.4s, v22.4s, v11.4s
+	VMOV V17.B16, V24.B16
+	WORD $0x4e29cef8 // fmla v24.4s, v23.4s, v9.4s
+	VMOV V24.B16, V20.B16
+	WORD $0x4e28cef4 // fmla v20.4s, v23.4s, v8.4s
+	VSHL $23, V22.S4, V25.S4
+	VMOV V6.B16, V26.B16
+	WORD $0x4e34ccfa // fmla v26.4s, v7.4s, v20.4s
+	VMOV V5.B16, V28.B16
+	WORD $0x4e34cf5c // fmla v28.4s, v26.4s, v20.4s
+	VMOV V4.B16, V27.B16
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e34cf75 // fmla v21.4s, v27.4s, v20.4s
+	WORD $0x6e34de9e // fmul v30.4s, v20.4s, v20.4s
+	VMOV V20.B16, V29.B16
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	WORD $0x4ea2d73f // fsub v31.4s, v25.4s, v2.4s
+	VMOV V31.B16, V14.B16
+	WORD $0x4e39cfae // fmla v14.4s, v29.4s, v25.4s
+	VAND V1.B16, V19.B16, V15.B16
+	WORD $0x6eafe410 // fcmgt v16.4s, v0.4s, v15.4s
+	WORD $0x4e2ed5d2 // fadd v18.4s, v14.4s, v14.4s
+	VMOV V16.B16, V17.B16
+	VBSL V18.B16, V19.B16, V17.B16
+	FMOVS F17, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonSinF32(SB), NOSPLIT, $0-49
+	MOVD $0x4980000049800000, R0
+	VDUP R0, V0.D2
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x0, R0
+	VDUP R0, V2.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V3.D2
+	MOVD $0xbf000000bf000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x3d2aaa993d2aaa99, R0
+	VDUP R0, V5.D2
+	MOVD $0xbab60217bab60217, R0
+	VDUP R0, V6.D2
+	MOVD $0x37cc205137cc2051, R0
+	VDUP R0, V7.D2
+	MOVD $0xbe2aaa9fbe2aaa9f, R0
+	VDUP R0, V8.D2
+	MOVD $0x3c0882623c088262, R0
+	VDUP R0, V9.D2
+	MOVD $0xb94c3aedb94c3aed, R0
+	VDUP R0, V10.D2
+	MOVD $0x26f72ced26f72ced, R0
+	VDUP R0, V11.D2
+	MOVD $0x333bbd2e333bbd2e, R0
+	VDUP R0, V12.D2
+	MOVD $0xbfc90fdbbfc90fdb, R0
+	VDUP R0, V13.D2
+	MOVD $0x3f22f9833f22f983, R0
+	VDUP R0, V14.D2
+	MOVD $0x4b4000004b400000, R0
+	VDUP R0, V15.D2
+	MOVD $0x7fffffff7fffffff, R0
+	VDUP R0, V16.D2
+	MOVD ZR, R15
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F17
+	VAND V16.B16, V17.B16, V18.B16
+	VMOV V15.B16, V19.B16
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	WORD $0x4eafd674 // fsub v20.4s, v19.4s, v15.4s
+	VMOV V18.B16, V21.B16
+	WORD $0x4e2dce95 // fmla v21.4s, v20.4s, v13.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2cce96 // fmla v22.4s, v20.4s, v12.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e2bce97 // fmla v23.4s, v20.4s, v11.4s
+	WORD $0x6e37def8 // fmul v24.4s, v23.4s, v23.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e38cd59 // fmla v25.4s, v10.4s, v24.4s
+	VMOV V8.B16, V26.B16
+	WORD $0x4e38cf3a // fmla v26.4s, v25.4s, v24.4s
+	WORD $0x6e37df1b // fmul v27.4s, v24.4s, v23.4s
+	VMOV V23.B16, V28.B16
+	WORD $0x4e3bcf5c // fmla v28.4s, v26.4s, v27.4s
+	VMOV V6.B16, V29.B16
+	WORD $0x4e38ccfd // fmla v29.4s, v7.4s, v24.4s
+	VMOV V5.B16, V30.B16
+	WORD $0x4e38cfbe // fmla v30.4s, v29.4s, v24.4s
+	VMOV V4.B16, V31.B16
+	WORD $0x4e38cfdf // fmla v31.4s, v30.4s, v24.4s
 	VMOV V3.B16, V18.B16
-	WORD $0x4e3dcdf2 // fmla v18.4s, v15.4s, v29.4s
-	VMOV V29.B16, V21.B16
-	WORD $0x4e32cfd5 // fmla v21.4s, v30.4s, v18.4s
-	WORD $0x4ea2d7f4 // fsub v20.4s, v31.4s, v2.4s
+	WORD $0x4e38cff2 // fmla v18.4s, v31.4s, v24.4s
+	VSHL $31, V19.S4, V21.S4
+	VORR V3.B16, V21.B16, V22.B16
+	WORD $0x6eb6e454 // fcmgt v20.4s, v2.4s, v22.4s
 	VMOV V20.B16, V25.B16
-	WORD $0x4e3fceb9 // fmla v25.4s, v21.4s, v31.4s
-	WORD $0x4e21d73a // fadd v26.4s, v25.4s, v1.4s
-	WORD $0x6e3aff3b // fdiv v27.4s, v25.4s, v26.4s
-	VAND V0.B16, V19.B16, V24.B16
-	VORR V24.B16, V27.B16, V22.B16
-	FMOVS F22, (R2)
+	VBSL V28.B16, V18.B16, V25.B16
+	VSHL $30, V19.S4, V23.S4
+	VAND V1.B16, V23.B16, V26.B16
+	VEOR V26.B16, V25.B16, V27.B16
+	VAND V1.B16, V17.B16, V29.B16
+	VEOR V29.B16, V27.B16, V30.B16
+	FMOVQ (R3), F31
+	VAND V16.B16, V31.B16, V24.B16
+	WORD $0x6ea0e715 // fcmgt v21.4s, v24.4s, v0.4s
+	VMOV V21.D[0], R0
+	ORR R0, R15
+	VMOV V21.D[1], R0
+	ORR R0, R15
+	VMOV V21.B16, V22.B16
+	VBSL V30.B16, V31.B16, V22.B16
+	FMOVQ F22, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F20
+	VAND V16.B16, V20.B16, V18.B16
+	VMOV V15.B16, V28.B16
+	WORD $0x4e2ece5c // fmla v28.4s, v18.4s, v14.4s
+	WORD $0x4eafd793 // fsub v19.4s, v28.4s, v15.4s
+	VMOV V18.B16, V23.B16
+	WORD $0x4e2dce77 // fmla v23.4s, v19.4s, v13.4s
+	VMOV V23.B16, V25.B16
+	WORD $0x4e2cce79 // fmla v25.4s, v19.4s, v12.4s
+	VMOV V25.B16, V26.B16
+	WORD $0x4e2bce7a // fmla v26.4s, v19.4s, v11.4s
+	WORD $0x6e3adf51 // fmul v17.4s, v26.4s, v26.4s
+	VMOV V9.B16, V27.B16
+	WORD $0x4e31cd5b // fmla v27.4s, v10.4s, v17.4s
+	VMOV V8.B16, V29.B16
+	WORD $0x4e31cf7d // fmla v29.4s, v27.4s, v17.4s
+	WORD $0x6e3ade38 // fmul v24.4s, v17.4s, v26.4s
+	VMOV V26.B16, V21.B16
+	WORD $0x4e38cfb5 // fmla v21.4s, v29.4s, v24.4s
+	VMOV V6.B16, V31.B16
+	WORD $0x4e31ccff // fmla v31.4s, v7.4s, v17.4s
+	VMOV V5.B16, V30.B16
+	WORD $0x4e31cffe // fmla v30.4s, v31.4s, v17.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e31cfd6 // fmla v22.4s, v30.4s, v17.4s
+	VMOV V3.B16, V18.B16
+	WORD $0x4e31ced2 // fmla v18.4s, v22.4s, v17.4s
+	VSHL $31, V28.S4, V23.S4
+	VORR V3.B16, V23.B16, V25.B16
+	WORD $0x6eb9e453 // fcmgt v19.4s, v2.4s, v25.4s
+	VMOV V19.B16, V27.B16
+	VBSL V21.B16, V18.B16, V27.B16
+	VSHL $30, V28.S4, V26.S4
+	VAND V1.B16, V26.B16, V29.B16
+	VEOR V29.B16, V27.B16, V24.B16
+	VAND V1.B16, V20.B16, V31.B16
+	VEOR V31.B16, V24.B16, V30.B16
+	FMOVS (R3), F22
+	VAND V16.B16, V22.B16, V17.B16
+	WORD $0x6ea0e637 // fcmgt v23.4s, v17.4s, v0.4s
+	VMOV V23.D[0], R0
+	ORR R0, R15
+	VMOV V23.D[1], R0
+	ORR R0, R15
+	VMOV V23.B16, V25.B16
+	VBSL V30.B16, V22.B16, V25.B16
+	FMOVS F25, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	CMP $0, R15
+	CSET NE, R0
+	MOVB R0, ret+48(FP)
+	RET
+
+TEXT ·neonCosF32(SB), NOSPLIT, $0-49
+	MOVD $0x4980000049800000, R0
+	VDUP R0, V0.D2
+	MOVD $0x7fffffff7fffffff, R0
+	VDUP R0, V1.D2
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x0, R0
+	VDUP R0, V3.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V4.D2
+	MOVD $0xbf000000bf000000, R0
+	VDUP R0, V5.D2
+	MOVD $0x3d2aaa993d2aaa99, R0
+	VDUP R0, V6.D2
+	MOVD $0xbab60217bab60217, R0
+	VDUP R0, V7.D2
+	MOVD $0x37cc205137cc2051, R0
+	VDUP R0, V8.D2
+	MOVD $0xbe2aaa9fbe2aaa9f, R0
+	VDUP R0, V9.D2
+	MOVD $0x3c0882623c088262, R0
+	VDUP R0, V10.D2
+	MOVD $0xb94c3aedb94c3aed, R0
+	VDUP R0, V11.D2
+	MOVD $0x26f72ced26f72ced, R0
+	VDUP R0, V12.D2
+	MOVD $0x333bbd2e333bbd2e, R0
+	VDUP R0, V13.D2
+	MOVD $0xbfc90fdbbfc90fdb, R0
+	VDUP R0, V14.D2
+	MOVD $0x3f22f9833f22f983, R0
+	VDUP R0, V15.D2
+	MOVD $0x4b4000014b400001, R0
+	VDUP R0, V16.D2
+	MOVD ZR, R15
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F17
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
+	WORD $0x4eb0d653 // fsub v19.4s, v18.4s, v16.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e2dce75 // fmla v21.4s, v19.4s, v13.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2cce76 // fmla v22.4s, v19.4s, v12.4s
+	WORD $0x6e36ded7 // fmul v23.4s, v22.4s, v22.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e37cd78 // fmla v24.4s, v11.4s, v23.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e37cf19 // fmla v25.4s, v24.4s, v23.4s
+	WORD $0x6e36defa // fmul v26.4s, v23.4s, v22.4s
+	VMOV V22.B16, V27.B16
+	WORD $0x4e3acf3b // fmla v27.4s, v25.4s, v26.4s
+	VMOV V7.B16, V28.B16
+	WORD $0x4e37cd1c // fmla v28.4s, v8.4s, v23.4s
+	VMOV V6.B16, V29.B16
+	WORD $0x4e37cf9d // fmla v29.4s, v28.4s, v23.4s
+	VMOV V5.B16, V30.B16
+	WORD $0x4e37cfbe // fmla v30.4s, v29.4s, v23.4s
+	VMOV V4.B16, V31.B16
+	WORD $0x4e37cfdf // fmla v31.4s, v30.4s, v23.4s
+	VSHL $31, V18.S4, V17.S4
+	VORR V4.B16, V17.B16, V20.B16
+	WORD $0x6eb4e475 // fcmgt v21.4s, v3.4s, v20.4s
+	VMOV V21.B16, V19.B16
+	VBSL V27.B16, V31.B16, V19.B16
+	VSHL $30, V18.S4, V24.S4
+	VAND V2.B16, V24.B16, V22.B16
+	VEOR V22.B16, V19.B16, V25.B16
+	FMOVQ (R3), F26
+	VAND V1.B16, V26.B16, V28.B16
+	WORD $0x6ea0e79d // fcmgt v29.4s, v28.4s, v0.4s
+	VMOV V29.D[0], R0
+	ORR R0, R15
+	VMOV V29.D[1], R0
+	ORR R0, R15
+	VMOV V29.B16, V30.B16
+	VBSL V25.B16, V26.B16, V30.B16
+	FMOVQ F30, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F23
+	VMOV V16.B16, V17.B16
+	WORD $0x4e2fcef1 // fmla v17.4s, v23.4s, v15.4s
+	WORD $0x4eb0d634 // fsub v20.4s, v17.4s, v16.4s
+	VMOV V23.B16, V21.B16
+	WORD $0x4e2ece95 // fmla v21.4s, v20.4s, v14.4s
+	VMOV V21.B16, V31.B16
+	WORD $0x4e2dce9f // fmla v31.4s, v20.4s, v13.4s
+	VMOV V31.B16, V27.B16
+	WORD $0x4e2cce9b // fmla v27.4s, v20.4s, v12.4s
+	WORD $0x6e3bdf72 // fmul v18.4s, v27.4s, v27.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e32cd78 // fmla v24.4s, v11.4s, v18.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e32cf13 // fmla v19.4s, v24.4s, v18.4s
+	WORD $0x6e3bde56 // fmul v22.4s, v18.4s, v27.4s
+	VMOV V27.B16, V28.B16
+	WORD $0x4e36ce7c // fmla v28.4s, v19.4s, v22.4s
+	VMOV V7.B16, V29.B16
+	WORD $0x4e32cd1d // fmla v29.4s, v8.4s, v18.4s
+	VMOV V6.B16, V26.B16
+	WORD $0x4e32cfba // fmla v26.4s, v29.4s, v18.4s
+	VMOV V5.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V4.B16, V30.B16
+	WORD $0x4e32cf3e // fmla v30.4s, v25.4s, v18.4s
+	VSHL $31, V17.S4, V23.S4
+	VORR V4.B16, V23.B16, V21.B16
+	WORD $0x6eb5e47f // fcmgt v31.4s, v3.4s, v21.4s
+	VMOV V31.B16, V20.B16
+	VBSL V28.B16, V30.B16, V20.B16
+	VSHL $30, V17.S4, V24.S4
+	VAND V2.B16, V24.B16, V27.B16
+	VEOR V27.B16, V20.B16, V19.B16
+	FMOVS (R3), F22
+	VAND V1.B16, V22.B16, V29.B16
+	WORD $0x6ea0e7ba // fcmgt v26.4s, v29.4s, v0.4s
+	VMOV V26.D[0], R0
+	ORR R0, R15
+	VMOV V26.D[1], R0
+	ORR R0, R15
+	VMOV V26.B16, V25.B16
+	VBSL V19.B16, V22.B16, V25.B16
+	FMOVS F25, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	CMP $0, R15
+	CSET NE, R0
+	MOVB R0, ret+48(FP)
+	RET
+
+TEXT ·neonErfF32(SB), NOSPLIT, $0-72
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V0.D2
+	MOVD $0xbe800000be800000, R0
+	VDUP R0, V1.D2
+	MOVD $0xbe000000be000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x3f62dfc53f62dfc5, R0
+	VDUP R0, V3.D2
+	MOVD $0xbd9dfb56bd9dfb56, R0
+	VDUP R0, V4.D2
+	MOVD $0x3e0c270d3e0c270d, R0
+	VDUP R0, V5.D2
+	MOVD $0xbc3f4ff6bc3f4ff6, R0
+	VDUP R0, V6.D2
+	MOVD $0x3bd681383bd68138, R0
+	VDUP R0, V7.D2
+	MOVD $0x3eac15533eac1553, R0
+	VDUP R0, V8.D2
+	MOVD $0x3d80984b3d80984b, R0
+	VDUP R0, V9.D2
+	MOVD $0xbc14cce0bc14cce0, R0
+	VDUP R0, V10.D2
+	MOVD $0x3b63fff03b63fff0, R0
+	VDUP R0, V11.D2
+	MOVD $0x7fffffff7fffffff, R0
+	VDUP R0, V12.D2
+	MOVD $0x4080000040800000, R0
+	VDUP R0, V13.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F14
+	VAND V12.B16, V14.B16, V15.B16
+	WORD $0x4eaff5b0 // fmin v16.4s, v13.4s, v15.4s
+	VMOV V10.B16, V17.B16
+	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
+	VMOV V9.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	WORD $0x6e30de74 // fmul v20.4s, v19.4s, v16.4s
+	VMOV V16.B16, V21.B16
+	WORD $0x4e30ce95 // fmla v21.4s, v20.4s, v16.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e30ccf6 // fmla v22.4s, v7.4s, v16.4s
+	VMOV V5.B16, V23.B16
+	WORD $0x4e30ced7 // fmla v23.4s, v22.4s, v16.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x4e30cef8 // fmla v24.4s, v23.4s, v16.4s
+	VMOV V3.B16, V25.B16
+	WORD $0x4e30cf19 // fmla v25.4s, v24.4s, v16.4s
+	WORD $0x6e39feba // fdiv v26.4s, v21.4s, v25.4s
+	WORD $0x6e22df5b // fmul v27.4s, v26.4s, v2.4s
+	VMOV V26.B16, V28.B16
+	WORD $0x4e3acf7c // fmla v28.4s, v27.4s, v26.4s
+	WORD $0x6e21df9d // fmul v29.4s, v28.4s, v1.4s
+	VMOV V28.B16, V30.B16
+	WORD $0x4e3ccfbe // fmla v30.4s, v29.4s, v28.4s
+	VAND V0.B16, V14.B16, V31.B16
+	VORR V31.B16, V30.B16, V15.B16
+	FMOVQ F15, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F17
+	VAND V12.B16, V17.B16, V18.B16
+	WORD $0x4eb2f5b3 // fmin v19.4s, v13.4s, v18.4s
+	VMOV V10.B16, V20.B16
+	WORD $0x4e33cd74 // fmla v20.4s, v11.4s, v19.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e33ce96 // fmla v22.4s, v20.4s, v19.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
+	WORD $0x6e33def8 // fmul v24.4s, v23.4s, v19.4s
+	VMOV V19.B16, V16.B16
+	WORD $0x4e33cf10 // fmla v16.4s, v24.4s, v19.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e33ccf5 // fmla v21.4s, v7.4s, v19.4s
+	VMOV V5.B16, V25.B16
+	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
+	VMOV V4.B16, V27.B16
+	WORD $0x4e33cf3b // fmla v27.4s, v25.4s, v19.4s
+	VMOV V3.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	WORD $0x6e3afe1d // fdiv v29.4s, v16.4s, v26.4s
+	WORD $0x6e22dfbc // fmul v28.4s, v29.4s, v2.4s
+	VMOV V29.B16, V14.B16
+	WORD $0x4e3dcf8e // fmla v14.4s, v28.4s, v29.4s
+	WORD $0x6e21ddde // fmul v30.4s, v14.4s, v1.4s
+	VMOV V14.B16, V31.B16
+	WORD $0x4e2ecfdf // fmla v31.4s, v30.4s, v14.4s
+	VAND V0.B16, V17.B16, V15.B16
+	VORR V15.B16, V31.B16, V18.B16
+	FMOVS F18, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonFloorF32(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	WORD $0x4e219801 // frintm v1.4s, v0.4s
+	FMOVQ F1, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F2
+	WORD $0x4e219843 // frintm v3.4s, v2.4s
+	FMOVS F3, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonCeilF32(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	WORD $0x4ea18801 // frintp v1.4s, v0.4s
+	FMOVQ F1, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F2
+	WORD $0x4ea18843 // frintp v3.4s, v2.4s
+	FMOVS F3, (R2)
 	ADD $4, R2
 	ADD $4, R3
 	SUB $1, R1
@@ -1810,6 +2530,477 @@ label3:
 label4:
 	RET
 
+TEXT ·neonPowF32(SB), NOSPLIT, $0-72
+	MOVD $0x3fe2776c29180922, R0
+	VDUP R0, V0.D2
+	MOVD $0x3fda61a3003a7423, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fd47952841e77af, R0
+	VDUP R0, V2.D2
+	MOVD $0x3fd21b348d8b41b6, R0
+	VDUP R0, V3.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V5.D2
+	MOVD $0x3fe6a09e667f3bcd, R0
+	VDUP R0, V6.D2
+	MOVD $0xfffffffffffff, R0
+	VDUP R0, V7.D2
+	MOVD $0x43300000000003ff, R0
+	VDUP R0, V8.D2
+	MOVD $0x4330000000000000, R0
+	VDUP R0, V9.D2
+	MOVD $0x95f619980c433, R0
+	VDUP R0, V10.D2
+	MOVD $0xe2800000e2800000, R0
+	VDUP R0, V11.D2
+	MOVD $0x6280000062800000, R0
+	VDUP R0, V12.D2
+	MOVD $0x7fffffff7fffffff, R0
+	VDUP R0, V13.D2
+	MOVD $0x7f8000007f800000, R0
+	VDUP R0, V14.D2
+	MOVD $0x3f8000003f800000, R0
+	VDUP R0, V15.D2
+	MOVD $0x0, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F17
+	FMOVQ (R4), F18
+	VAND V13.B16, V17.B16, V19.B16
+	WORD $0x6eb3e5d4 // fcmgt v20.4s, v14.4s, v19.4s
+	VAND V17.B16, V20.B16, V21.B16
+	WORD $0x4e32f576 // fmax v22.4s, v11.4s, v18.4s
+	WORD $0x4eb6f597 // fmin v23.4s, v12.4s, v22.4s
+	WORD $0x4e30e6b8 // fcmeq v24.4s, v21.4s, v16.4s
+	WORD $0x4e33f5d9 // fmax v25.4s, v14.4s, v19.4s
+	WORD $0x6e39defa // fmul v26.4s, v23.4s, v25.4s
+	VMOV V24.B16, V27.B16
+	VBSL V23.B16, V26.B16, V27.B16
+	WORD $0xe617a7c // fcvtl v28.2d, v19.2s
+	WORD $0x4e617a7d // fcvtl2 v29.2d, v19.4s
+	WORD $0xe617b7e // fcvtl v30.2d, v27.2s
+	WORD $0x4e617b7f // fcvtl2 v31.2d, v27.4s
+	VADD V10.D2, V28.D2, V20.D2
+	VADD V10.D2, V29.D2, V22.D2
+	VUSHR $52, V20.D2, V25.D2
+	VUSHR $52, V22.D2, V24.D2
+	VORR V9.B16, V25.B16, V26.B16
+	VORR V9.B16, V24.B16, V23.B16
+	WORD $0x4ee8d753 // fsub v19.2d, v26.2d, v8.2d
+	WORD $0x4ee8d6fb // fsub v27.2d, v23.2d, v8.2d
+	VAND V7.B16, V20.B16, V28.B16
+	VAND V7.B16, V22.B16, V29.B16
+	VADD V6.D2, V28.D2, V25.D2
+	VADD V6.D2, V29.D2, V24.D2
+	WORD $0x4ee5d73a // fsub v26.2d, v25.2d, v5.2d
+	WORD $0x4ee5d717 // fsub v23.2d, v24.2d, v5.2d
+	WORD $0x4e64d754 // fadd v20.2d, v26.2d, v4.2d
+	WORD $0x4e64d6f6 // fadd v22.2d, v23.2d, v4.2d
+	WORD $0x6e74ff5c // fdiv v28.2d, v26.2d, v20.2d
+	WORD $0x6e76fefd // fdiv v29.2d, v23.2d, v22.2d
+	WORD $0x6e7cdf99 // fmul v25.2d, v28.2d, v28.2d
+	WORD $0x6e7ddfb8 // fmul v24.2d, v29.2d, v29.2d
+	VMOV V2.B16, V26.B16
+	WORD $0x4e79cc7a // fmla v26.2d, v3.2d, v25.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e78cc74 // fmla v20.2d, v3.2d, v24.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e79cf57 // fmla v23.2d, v26.2d, v25.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	VMOV V0.B16, V26.B16
+	WORD $0x4e79cefa // fmla v26.2d, v23.2d, v25.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
+	MOVD $0x3feec709dc53e428, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	MOVD $0x3feec709dc53e428, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V26.B16
+	WORD $0x4e78ce9a // fmla v26.2d, v20.2d, v24.2d
+	MOVD $0x40071547652b824f, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V20.B16
+	WORD $0x4e79ced4 // fmla v20.2d, v22.2d, v25.2d
+	MOVD $0x40071547652b824f, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V22.B16
+	WORD $0x4e78cf56 // fmla v22.2d, v26.2d, v24.2d
+	VMOV V19.B16, V25.B16
+	WORD $0x4e7cce99 // fmla v25.2d, v20.2d, v28.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e7dced7 // fmla v23.2d, v22.2d, v29.2d
+	WORD $0x6e79dfda // fmul v26.2d, v30.2d, v25.2d
+	WORD $0x6e77dff8 // fmul v24.2d, v31.2d, v23.2d
+	MOVD $0xc069000000000000, R0
+	VDUP R0, V19.D2
+	WORD $0x4e7af674 // fmax v20.2d, v19.2d, v26.2d
+	MOVD $0xc069000000000000, R0
+	VDUP R0, V28.D2
+	WORD $0x4e78f79b // fmax v27.2d, v28.2d, v24.2d
+	MOVD $0x4069000000000000, R0
+	VDUP R0, V22.D2
+	WORD $0x4ef4f6dd // fmin v29.2d, v22.2d, v20.2d
+	MOVD $0x4069000000000000, R0
+	VDUP R0, V30.D2
+	WORD $0x4efbf7d9 // fmin v25.2d, v30.2d, v27.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V31.D2
+	WORD $0x4e7fd7b7 // fadd v23.2d, v29.2d, v31.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V19.D2
+	WORD $0x4e73d73a // fadd v26.2d, v25.2d, v19.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V28.D2
+	WORD $0x4efcd6f8 // fsub v24.2d, v23.2d, v28.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V22.D2
+	WORD $0x4ef6d754 // fsub v20.2d, v26.2d, v22.2d
+	WORD $0x4ef8d7be // fsub v30.2d, v29.2d, v24.2d
+	WORD $0x4ef4d73b // fsub v27.2d, v25.2d, v20.2d
+	MOVD $0x3eb63e7d8b7c825b, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V19.B16
+	MOVD $0x3e7b68eb1359cce0, R0
+	VDUP R0, V28.D2
+	WORD $0x4e7ecf93 // fmla v19.2d, v28.2d, v30.2d
+	MOVD $0x3eb63e7d8b7c825b, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V29.B16
+	MOVD $0x3e7b68eb1359cce0, R0
+	VDUP R0, V24.D2
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	MOVD $0x3eeffcb394f2feb6, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V20.B16
+	WORD $0x4e7ece74 // fmla v20.2d, v19.2d, v30.2d
+	MOVD $0x3eeffcb394f2feb6, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	MOVD $0x3f2430896bea701a, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V24.B16
+	WORD $0x4e7ece98 // fmla v24.2d, v20.2d, v30.2d
+	MOVD $0x3f2430896bea701a, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V19.B16
+	WORD $0x4e7bcf93 // fmla v19.2d, v28.2d, v27.2d
+	MOVD $0x3f55d87fea6b2acb, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V29.B16
+	WORD $0x4e7ecf1d // fmla v29.2d, v24.2d, v30.2d
+	MOVD $0x3f55d87fea6b2acb, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V20.B16
+	WORD $0x4e7bce74 // fmla v20.2d, v19.2d, v27.2d
+	MOVD $0x3f83b2ab724c4086, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7ecfbc // fmla v28.2d, v29.2d, v30.2d
+	MOVD $0x3f83b2ab724c4086, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7bce98 // fmla v24.2d, v20.2d, v27.2d
+	MOVD $0x3fac6b08d70388e1, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V19.B16
+	WORD $0x4e7ecf93 // fmla v19.2d, v28.2d, v30.2d
+	MOVD $0x3fac6b08d70388e1, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	MOVD $0x3fcebfbdff81b6bd, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V20.B16
+	WORD $0x4e7ece74 // fmla v20.2d, v19.2d, v30.2d
+	MOVD $0x3fcebfbdff81b6bd, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	MOVD $0x3fe62e42fefa3a26, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V24.B16
+	WORD $0x4e7ece98 // fmla v24.2d, v20.2d, v30.2d
+	MOVD $0x3fe62e42fefa3a26, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V19.B16
+	WORD $0x4e7bcf93 // fmla v19.2d, v28.2d, v27.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e7ecf16 // fmla v22.2d, v24.2d, v30.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4e7bce7d // fmla v29.2d, v19.2d, v27.2d
+	VSHL $52, V23.D2, V25.D2
+	VSHL $52, V26.D2, V20.D2
+	WORD $0x6e79dedf // fmul v31.2d, v22.2d, v25.2d
+	WORD $0x6e74dfbc // fmul v28.2d, v29.2d, v20.2d
+	WORD $0xe616bf8 // fcvtn v24.2s, v31.2d
+	WORD $0x4e616b98 // fcvtn2 v24.4s, v28.2d
+	VAND V13.B16, V18.B16, V30.B16
+	MOVD $0x3f0000003f000000, R0
+	VDUP R0, V19.D2
+	WORD $0x6e33dfdb // fmul v27.4s, v30.4s, v19.4s
+	WORD $0x4e219b77 // frintm v23.4s, v27.4s
+	WORD $0x4eb7d77a // fsub v26.4s, v27.4s, v23.4s
+	MOVD $0x3f0000003f000000, R0
+	VDUP R0, V22.D2
+	WORD $0x4e36e759 // fcmeq v25.4s, v26.4s, v22.4s
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V29.D2
+	VAND V29.B16, V17.B16, V20.B16
+	VAND V20.B16, V25.B16, V31.B16
+	VORR V31.B16, V24.B16, V28.B16
+	WORD $0x4e219a5e // frintm v30.4s, v18.4s
+	WORD $0x6ebee653 // fcmgt v19.4s, v18.4s, v30.4s
+	VAND V21.B16, V19.B16, V27.B16
+	WORD $0x6ebbe617 // fcmgt v23.4s, v16.4s, v27.4s
+	VMOV V23.B16, V26.B16
+	MOVD $0x7fc000007fc00000, R0
+	VDUP R0, V22.D2
+	VBSL V28.B16, V22.B16, V26.B16
+	WORD $0x4e2fe63d // fcmeq v29.4s, v17.4s, v15.4s
+	VMOV V29.B16, V25.B16
+	VBSL V26.B16, V15.B16, V25.B16
+	WORD $0x4e30e654 // fcmeq v20.4s, v18.4s, v16.4s
+	VMOV V20.B16, V24.B16
+	VBSL V25.B16, V15.B16, V24.B16
+	FMOVQ F24, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F31
+	FMOVS (R4), F30
+	VAND V13.B16, V31.B16, V19.B16
+	WORD $0x6eb3e5d5 // fcmgt v21.4s, v14.4s, v19.4s
+	VAND V31.B16, V21.B16, V27.B16
+	WORD $0x4e3ef577 // fmax v23.4s, v11.4s, v30.4s
+	WORD $0x4eb7f596 // fmin v22.4s, v12.4s, v23.4s
+	WORD $0x4e30e77c // fcmeq v28.4s, v27.4s, v16.4s
+	WORD $0x4e33f5d1 // fmax v17.4s, v14.4s, v19.4s
+	WORD $0x6e31dedd // fmul v29.4s, v22.4s, v17.4s
+	VMOV V28.B16, V26.B16
+	VBSL V22.B16, V29.B16, V26.B16
+	WORD $0xe617a72 // fcvtl v18.2d, v19.2s
+	WORD $0x4e617a74 // fcvtl2 v20.2d, v19.4s
+	WORD $0xe617b59 // fcvtl v25.2d, v26.2s
+	WORD $0x4e617b58 // fcvtl2 v24.2d, v26.4s
+	VADD V10.D2, V18.D2, V21.D2
+	VADD V10.D2, V20.D2, V23.D2
+	VUSHR $52, V21.D2, V17.D2
+	VUSHR $52, V23.D2, V28.D2
+	VORR V9.B16, V17.B16, V29.B16
+	VORR V9.B16, V28.B16, V22.B16
+	WORD $0x4ee8d7b3 // fsub v19.2d, v29.2d, v8.2d
+	WORD $0x4ee8d6da // fsub v26.2d, v22.2d, v8.2d
+	VAND V7.B16, V21.B16, V18.B16
+	VAND V7.B16, V23.B16, V20.B16
+	VADD V6.D2, V18.D2, V17.D2
+	VADD V6.D2, V20.D2, V28.D2
+	WORD $0x4ee5d63d // fsub v29.2d, v17.2d, v5.2d
+	WORD $0x4ee5d796 // fsub v22.2d, v28.2d, v5.2d
+	WORD $0x4e64d7b5 // fadd v21.2d, v29.2d, v4.2d
+	WORD $0x4e64d6d7 // fadd v23.2d, v22.2d, v4.2d
+	WORD $0x6e75ffb2 // fdiv v18.2d, v29.2d, v21.2d
+	WORD $0x6e77fed4 // fdiv v20.2d, v22.2d, v23.2d
+	WORD $0x6e72de51 // fmul v17.2d, v18.2d, v18.2d
+	WORD $0x6e74de9c // fmul v28.2d, v20.2d, v20.2d
+	VMOV V2.B16, V29.B16
+	WORD $0x4e71cc7d // fmla v29.2d, v3.2d, v17.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e7ccc75 // fmla v21.2d, v3.2d, v28.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4e71cfb6 // fmla v22.2d, v29.2d, v17.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e7cceb7 // fmla v23.2d, v21.2d, v28.2d
+	VMOV V0.B16, V29.B16
+	WORD $0x4e71cedd // fmla v29.2d, v22.2d, v17.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e7ccef5 // fmla v21.2d, v23.2d, v28.2d
+	MOVD $0x3feec709dc53e428, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e71cfb7 // fmla v23.2d, v29.2d, v17.2d
+	MOVD $0x3feec709dc53e428, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V29.B16
+	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
+	MOVD $0x40071547652b824f, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V21.B16
+	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
+	MOVD $0x40071547652b824f, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e7ccfb7 // fmla v23.2d, v29.2d, v28.2d
+	VMOV V19.B16, V17.B16
+	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
+	VMOV V26.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	WORD $0x6e71df3d // fmul v29.2d, v25.2d, v17.2d
+	WORD $0x6e76df1c // fmul v28.2d, v24.2d, v22.2d
+	MOVD $0xc069000000000000, R0
+	VDUP R0, V19.D2
+	WORD $0x4e7df675 // fmax v21.2d, v19.2d, v29.2d
+	MOVD $0xc069000000000000, R0
+	VDUP R0, V18.D2
+	WORD $0x4e7cf65a // fmax v26.2d, v18.2d, v28.2d
+	MOVD $0x4069000000000000, R0
+	VDUP R0, V23.D2
+	WORD $0x4ef5f6f4 // fmin v20.2d, v23.2d, v21.2d
+	MOVD $0x4069000000000000, R0
+	VDUP R0, V25.D2
+	WORD $0x4efaf731 // fmin v17.2d, v25.2d, v26.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V24.D2
+	WORD $0x4e78d696 // fadd v22.2d, v20.2d, v24.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V19.D2
+	WORD $0x4e73d63d // fadd v29.2d, v17.2d, v19.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V18.D2
+	WORD $0x4ef2d6dc // fsub v28.2d, v22.2d, v18.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V23.D2
+	WORD $0x4ef7d7b5 // fsub v21.2d, v29.2d, v23.2d
+	WORD $0x4efcd699 // fsub v25.2d, v20.2d, v28.2d
+	WORD $0x4ef5d63a // fsub v26.2d, v17.2d, v21.2d
+	MOVD $0x3eb63e7d8b7c825b, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V19.B16
+	MOVD $0x3e7b68eb1359cce0, R0
+	VDUP R0, V18.D2
+	WORD $0x4e79ce53 // fmla v19.2d, v18.2d, v25.2d
+	MOVD $0x3eb63e7d8b7c825b, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V20.B16
+	MOVD $0x3e7b68eb1359cce0, R0
+	VDUP R0, V28.D2
+	WORD $0x4e7acf94 // fmla v20.2d, v28.2d, v26.2d
+	MOVD $0x3eeffcb394f2feb6, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e79ce75 // fmla v21.2d, v19.2d, v25.2d
+	MOVD $0x3eeffcb394f2feb6, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V18.B16
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	MOVD $0x3f2430896bea701a, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V28.B16
+	WORD $0x4e79cebc // fmla v28.2d, v21.2d, v25.2d
+	MOVD $0x3f2430896bea701a, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V19.B16
+	WORD $0x4e7ace53 // fmla v19.2d, v18.2d, v26.2d
+	MOVD $0x3f55d87fea6b2acb, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V20.B16
+	WORD $0x4e79cf94 // fmla v20.2d, v28.2d, v25.2d
+	MOVD $0x3f55d87fea6b2acb, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V21.B16
+	WORD $0x4e7ace75 // fmla v21.2d, v19.2d, v26.2d
+	MOVD $0x3f83b2ab724c4086, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V18.B16
+	WORD $0x4e79ce92 // fmla v18.2d, v20.2d, v25.2d
+	MOVD $0x3f83b2ab724c4086, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acebc // fmla v28.2d, v21.2d, v26.2d
+	MOVD $0x3fac6b08d70388e1, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V19.B16
+	WORD $0x4e79ce53 // fmla v19.2d, v18.2d, v25.2d
+	MOVD $0x3fac6b08d70388e1, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e7acf94 // fmla v20.2d, v28.2d, v26.2d
+	MOVD $0x3fcebfbdff81b6bd, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V21.B16
+	WORD $0x4e79ce75 // fmla v21.2d, v19.2d, v25.2d
+	MOVD $0x3fcebfbdff81b6bd, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V18.B16
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	MOVD $0x3fe62e42fefa3a26, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V28.B16
+	WORD $0x4e79cebc // fmla v28.2d, v21.2d, v25.2d
+	MOVD $0x3fe62e42fefa3a26, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V19.B16
+	WORD $0x4e7ace53 // fmla v19.2d, v18.2d, v26.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e79cf97 // fmla v23.2d, v28.2d, v25.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e7ace74 // fmla v20.2d, v19.2d, v26.2d
+	VSHL $52, V22.D2, V17.D2
+	VSHL $52, V29.D2, V21.D2
+	WORD $0x6e71def8 // fmul v24.2d, v23.2d, v17.2d
+	WORD $0x6e75de92 // fmul v18.2d, v20.2d, v21.2d
+	WORD $0xe616b1c // fcvtn v28.2s, v24.2d
+	WORD $0x4e616a5c // fcvtn2 v28.4s, v18.2d
+	VAND V13.B16, V30.B16, V25.B16
+	MOVD $0x3f0000003f000000, R0
+	VDUP R0, V19.D2
+	WORD $0x6e33df3a // fmul v26.4s, v25.4s, v19.4s
+	WORD $0x4e219b56 // frintm v22.4s, v26.4s
+	WORD $0x4eb6d75d // fsub v29.4s, v26.4s, v22.4s
+	MOVD $0x3f0000003f000000, R0
+	VDUP R0, V23.D2
+	WORD $0x4e37e7b1 // fcmeq v17.4s, v29.4s, v23.4s
+	MOVD $0x8000000080000000, R0
+	VDUP R0, V20.D2
+	VAND V20.B16, V31.B16, V21.B16
+	VAND V21.B16, V17.B16, V24.B16
+	VORR V24.B16, V28.B16, V18.B16
+	WORD $0x4e219bd9 // frintm v25.4s, v30.4s
+	WORD $0x6eb9e7d3 // fcmgt v19.4s, v30.4s, v25.4s
+	VAND V27.B16, V19.B16, V26.B16
+	WORD $0x6ebae616 // fcmgt v22.4s, v16.4s, v26.4s
+	VMOV V22.B16, V29.B16
+	MOVD $0x7fc000007fc00000, R0
+	VDUP R0, V23.D2
+	VBSL V18.B16, V23.B16, V29.B16
+	WORD $0x4e2fe7f4 // fcmeq v20.4s, v31.4s, v15.4s
+	VMOV V20.B16, V17.B16
+	VBSL V29.B16, V15.B16, V17.B16
+	WORD $0x4e30e7d5 // fcmeq v21.4s, v30.4s, v16.4s
+	VMOV V21.B16, V28.B16
+	VBSL V17.B16, V15.B16, V28.B16
+	FMOVS F28, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
 TEXT ·neonFillF32(SB), NOSPLIT, $0-28
 	MOVWU a+24(FP), R0
 	VDUP R0, V0.S4
@@ -2015,21 +3206,138 @@ label4:
 TEXT ·neonAddExps0F32(SB), NOSPLIT, $0-76
 	MOVD $0x4000000040000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3f8000003f800000, R0
+	MOVD $0x3ffffffb3ffffffb, R0
 	VDUP R0, V1.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
+	MOVD $0x3f7ffee33f7ffee3, R0
 	VDUP R0, V2.D2
-	MOVD $0x3daaaaab3daaaaab, R0
+	MOVD $0x3eaaad383eaaad38, R0
 	VDUP R0, V3.D2
-	MOVD $0x3c8888893c888889, R0
+	MOVD $0x3dab9cfb3dab9cfb, R0
 	VDUP R0, V4.D2
-	MOVD $0x3b360b613b360b61, R0
+	MOVD $0x3c87d2653c87d265, R0
 	VDUP R0, V5.D2
-	MOVD $0x39d00d0139d00d01, R0
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
 	VDUP R0, V6.D2
 	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V7.D2
+	MOVD $0x3fb8aa3b3fb8aa3b, R0
+	VDUP R0, V8.D2
+	MOVD $0x4b40007e4b40007e, R0
+	VDUP R0, V9.D2
+	MOVD $0xc2aeac50c2aeac50, R0
+	VDUP R0, V10.D2
+	MOVD $0x42b1cad142b1cad1, R0
+	VDUP R0, V11.D2
+	MOVWU a+72(FP), R0
+	VDUP R0, V12.S4
+	MOVD sum_base+0(FP), R2
+	MOVD slope_base+24(FP), R3
+	MOVD x_base+48(FP), R4
+	MOVD sum_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R4), F13
+	WORD $0x6e2cddae // fmul v14.4s, v13.4s, v12.4s
+	WORD $0x4e2ef54f // fmax v15.4s, v10.4s, v14.4s
+	WORD $0x4eaff570 // fmin v16.4s, v11.4s, v15.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e27ce53 // fmla v19.4s, v18.4s, v7.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x4e26ce54 // fmla v20.4s, v18.4s, v6.4s
+	VSHL $23, V17.S4, V21.S4
+	VMOV V4.B16, V22.B16
+	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
+	VMOV V3.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V2.B16, V24.B16
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
+	VMOV V1.B16, V25.B16
+	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
+	VMOV V0.B16, V26.B16
+	WORD $0x4e34cf3a // fmla v26.4s, v25.4s, v20.4s
+	WORD $0x6e35df5b // fmul v27.4s, v26.4s, v21.4s
+	FMOVQ (R2), F28
+	WORD $0x4e3bd79d // fadd v29.4s, v28.4s, v27.4s
+	FMOVQ F29, (R2)
+	FMOVQ (R3), F30
+	VMOV V30.B16, V31.B16
+	WORD $0x4e2ccf7f // fmla v31.4s, v27.4s, v12.4s
+	FMOVQ F31, (R3)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R4), F13
+	WORD $0x6e2cddae // fmul v14.4s, v13.4s, v12.4s
+	WORD $0x4e2ef54f // fmax v15.4s, v10.4s, v14.4s
+	WORD $0x4eaff570 // fmin v16.4s, v11.4s, v15.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e28ce13 // fmla v19.4s, v16.4s, v8.4s
+	WORD $0x4ea9d672 // fsub v18.4s, v19.4s, v9.4s
+	VMOV V16.B16, V17.B16
+	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	VMOV V17.B16, V22.B16
+	WORD $0x4e26ce56 // fmla v22.4s, v18.4s, v6.4s
+	VSHL $23, V19.S4, V23.S4
+	VMOV V4.B16, V24.B16
+	WORD $0x4e36ccb8 // fmla v24.4s, v5.4s, v22.4s
+	VMOV V3.B16, V25.B16
+	WORD $0x4e36cf19 // fmla v25.4s, v24.4s, v22.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e36cf34 // fmla v20.4s, v25.4s, v22.4s
+	VMOV V1.B16, V26.B16
+	WORD $0x4e36ce9a // fmla v26.4s, v20.4s, v22.4s
+	VMOV V0.B16, V21.B16
+	WORD $0x4e36cf55 // fmla v21.4s, v26.4s, v22.4s
+	WORD $0x6e37debc // fmul v28.4s, v21.4s, v23.4s
+	FMOVS (R2), F29
+	WORD $0x4e3cd7be // fadd v30.4s, v29.4s, v28.4s
+	FMOVS F30, (R2)
+	FMOVS (R3), F27
+	VMOV V27.B16, V31.B16
+	WORD $0x4e2ccf9f // fmla v31.4s, v28.4s, v12.4s
+	FMOVS F31, (R3)
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonAddExps1F32(SB), NOSPLIT, $0-76
+	MOVD $0x2000000020000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x4000000040000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3ffffffb3ffffffb, R0
+	VDUP R0, V2.D2
+	MOVD $0x3f7ffee33f7ffee3, R0
+	VDUP R0, V3.D2
+	MOVD $0x3eaaad383eaaad38, R0
+	VDUP R0, V4.D2
+	MOVD $0x3dab9cfb3dab9cfb, R0
+	VDUP R0, V5.D2
+	MOVD $0x3c87d2653c87d265, R0
+	VDUP R0, V6.D2
 	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V7.D2
+	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V8.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
 	VDUP R0, V9.D2
@@ -2057,9 +3365,9 @@ label1:
 	WORD $0x4e29ce32 // fmla v18.4s, v17.4s, v9.4s
 	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
 	VMOV V17.B16, V20.B16
-	WORD $0x4e27ce74 // fmla v20.4s, v19.4s, v7.4s
+	WORD $0x4e28ce74 // fmla v20.4s, v19.4s, v8.4s
 	VMOV V20.B16, V21.B16
-	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
 	VSHL $23, V18.S4, V22.S4
 	VMOV V5.B16, V23.B16
 	WORD $0x4e35ccd7 // fmla v23.4s, v6.4s, v21.4s
@@ -2071,18 +3379,20 @@ label1:
 	WORD $0x4e35cf3a // fmla v26.4s, v25.4s, v21.4s
 	VMOV V1.B16, V27.B16
 	WORD $0x4e35cf5b // fmla v27.4s, v26.4s, v21.4s
-	VMOV V0.B16, V28.B16
-	WORD $0x4e35cf7c // fmla v28.4s, v27.4s, v21.4s
-	VMOV V0.B16, V29.B16
-	WORD $0x4e35cf9d // fmla v29.4s, v28.4s, v21.4s
-	WORD $0x6e36dfbe // fmul v30.4s, v29.4s, v22.4s
-	FMOVQ (R2), F31
-	WORD $0x4e3ed7ee // fadd v14.4s, v31.4s, v30.4s
-	FMOVQ F14, (R2)
-	FMOVQ (R3), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2dcfd0 // fmla v16.4s, v30.4s, v13.4s
-	FMOVQ F16, (R3)
+	WORD $0x6e36df7c // fmul v28.4s, v27.4s, v22.4s
+	WORD $0x6ea0e79d // fcmgt v29.4s, v28.4s, v0.4s
+	VAND V28.B16, V29.B16, V30.B16
+	WORD $0x6e3edfdf // fmul v31.4s, v30.4s, v30.4s
+	WORD $0x4e3fd78e // fadd v14.4s, v28.4s, v31.4s
+	VMOV V28.B16, V15.B16
+	WORD $0x4e21cfef // fmla v15.4s, v31.4s, v1.4s
+	FMOVQ (R2), F16
+	WORD $0x4e2ed611 // fadd v17.4s, v16.4s, v14.4s
+	FMOVQ F17, (R2)
+	FMOVQ (R3), F20
+	VMOV V20.B16, V19.B16
+	WORD $0x4e2dcdf3 // fmla v19.4s, v15.4s, v13.4s
+	FMOVQ F19, (R3)
 	ADD $16, R2
 	ADD $16, R3
 	ADD $16, R4
@@ -2095,40 +3405,42 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R4), F17
-	WORD $0x6e2dde34 // fmul v20.4s, v17.4s, v13.4s
-	WORD $0x4e34f573 // fmax v19.4s, v11.4s, v20.4s
-	WORD $0x4eb3f592 // fmin v18.4s, v12.4s, v19.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e29ce57 // fmla v23.4s, v18.4s, v9.4s
-	WORD $0x4eaad6f8 // fsub v24.4s, v23.4s, v10.4s
-	VMOV V18.B16, V25.B16
-	WORD $0x4e27cf19 // fmla v25.4s, v24.4s, v7.4s
-	VMOV V25.B16, V26.B16
-	WORD $0x4e28cf1a // fmla v26.4s, v24.4s, v8.4s
-	VSHL $23, V23.S4, V27.S4
-	VMOV V5.B16, V28.B16
-	WORD $0x4e3accdc // fmla v28.4s, v6.4s, v26.4s
-	VMOV V4.B16, V21.B16
-	WORD $0x4e3acf95 // fmla v21.4s, v28.4s, v26.4s
-	VMOV V3.B16, V29.B16
-	WORD $0x4e3acebd // fmla v29.4s, v21.4s, v26.4s
-	VMOV V2.B16, V22.B16
-	WORD $0x4e3acfb6 // fmla v22.4s, v29.4s, v26.4s
-	VMOV V1.B16, V31.B16
-	WORD $0x4e3acedf // fmla v31.4s, v22.4s, v26.4s
-	VMOV V0.B16, V14.B16
-	WORD $0x4e3acfee // fmla v14.4s, v31.4s, v26.4s
-	VMOV V0.B16, V15.B16
-	WORD $0x4e3acdcf // fmla v15.4s, v14.4s, v26.4s
-	WORD $0x6e3bddfe // fmul v30.4s, v15.4s, v27.4s
-	FMOVS (R2), F16
-	WORD $0x4e3ed611 // fadd v17.4s, v16.4s, v30.4s
-	FMOVS F17, (R2)
-	FMOVS (R3), F20
-	VMOV V20.B16, V19.B16
-	WORD $0x4e2dcfd3 // fmla v19.4s, v30.4s, v13.4s
-	FMOVS F19, (R3)
+	FMOVS (R4), F18
+	WORD $0x6e2dde57 // fmul v23.4s, v18.4s, v13.4s
+	WORD $0x4e37f578 // fmax v24.4s, v11.4s, v23.4s
+	WORD $0x4eb8f599 // fmin v25.4s, v12.4s, v24.4s
+	VMOV V10.B16, V26.B16
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
+	WORD $0x4eaad755 // fsub v21.4s, v26.4s, v10.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e28cebb // fmla v27.4s, v21.4s, v8.4s
+	VMOV V27.B16, V22.B16
+	WORD $0x4e27ceb6 // fmla v22.4s, v21.4s, v7.4s
+	VSHL $23, V26.S4, V29.S4
+	VMOV V5.B16, V30.B16
+	WORD $0x4e36ccde // fmla v30.4s, v6.4s, v22.4s
+	VMOV V4.B16, V28.B16
+	WORD $0x4e36cfdc // fmla v28.4s, v30.4s, v22.4s
+	VMOV V3.B16, V31.B16
+	WORD $0x4e36cf9f // fmla v31.4s, v28.4s, v22.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x4e36cff0 // fmla v16.4s, v31.4s, v22.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e36ce0e // fmla v14.4s, v16.4s, v22.4s
+	WORD $0x6e3dddd1 // fmul v17.4s, v14.4s, v29.4s
+	WORD $0x6ea0e634 // fcmgt v20.4s, v17.4s, v0.4s
+	VAND V17.B16, V20.B16, V15.B16
+	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
+	WORD $0x4e33d632 // fadd v18.4s, v17.4s, v19.4s
+	VMOV V17.B16, V23.B16
+	WORD $0x4e21ce77 // fmla v23.4s, v19.4s, v1.4s
+	FMOVS (R2), F24
+	WORD $0x4e32d719 // fadd v25.4s, v24.4s, v18.4s
+	FMOVS F25, (R2)
+	FMOVS (R3), F27
+	VMOV V27.B16, V21.B16
+	WORD $0x4e2dcef5 // fmla v21.4s, v23.4s, v13.4s
+	FMOVS F21, (R3)
 	ADD $4, R2
 	ADD $4, R3
 	ADD $4, R4
@@ -2139,26 +3451,26 @@ label3:
 label4:
 	RET
 
-TEXT ·neonAddExps1F32(SB), NOSPLIT, $0-76
-	MOVD $0x2000000020000000, R0
+TEXT ·neonAddExps2F32(SB), NOSPLIT, $0-76
+	MOVD $0x4080000040800000, R0
 	VDUP R0, V0.D2
-	MOVD $0x4000000040000000, R0
+	MOVD $0x2000000020000000, R0
 	VDUP R0, V1.D2
-	MOVD $0x3f8000003f800000, R0
+	MOVD $0x4000000040000000, R0
 	VDUP R0, V2.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
+	MOVD $0x3f7ffffe3f7ffffe, R0
 	VDUP R0, V3.D2
-	MOVD $0x3daaaaab3daaaaab, R0
+	MOVD $0x3eaaaa0d3eaaaa0d, R0
 	VDUP R0, V4.D2
-	MOVD $0x3c8888893c888889, R0
+	MOVD $0x3daaac103daaac10, R0
 	VDUP R0, V5.D2
-	MOVD $0x3b360b613b360b61, R0
+	MOVD $0x3c8933c33c8933c3, R0
 	VDUP R0, V6.D2
-	MOVD $0x39d00d0139d00d01, R0
+	MOVD $0x3b3574003b357400, R0
 	VDUP R0, V7.D2
-	MOVD $0xbf317200bf317200, R0
-	VDUP R0, V8.D2
 	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V8.D2
+	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V9.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
 	VDUP R0, V10.D2
@@ -2186,9 +3498,9 @@ label1:
 	WORD $0x4e2ace53 // fmla v19.4s, v18.4s, v10.4s
 	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
 	VMOV V18.B16, V21.B16
-	WORD $0x4e28ce95 // fmla v21.4s, v20.4s, v8.4s
+	WORD $0x4e29ce95 // fmla v21.4s, v20.4s, v9.4s
 	VMOV V21.B16, V22.B16
-	WORD $0x4e29ce96 // fmla v22.4s, v20.4s, v9.4s
+	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
 	VSHL $23, V19.S4, V23.S4
 	VMOV V6.B16, V24.B16
 	WORD $0x4e36ccf8 // fmla v24.4s, v7.4s, v22.4s
@@ -2200,24 +3512,28 @@ label1:
 	WORD $0x4e36cf5b // fmla v27.4s, v26.4s, v22.4s
 	VMOV V2.B16, V28.B16
 	WORD $0x4e36cf7c // fmla v28.4s, v27.4s, v22.4s
-	VMOV V1.B16, V29.B16
+	VMOV V2.B16, V29.B16
 	WORD $0x4e36cf9d // fmla v29.4s, v28.4s, v22.4s
-	VMOV V1.B16, V30.B16
-	WORD $0x4e36cfbe // fmla v30.4s, v29.4s, v22.4s
-	WORD $0x6e37dfdf // fmul v31.4s, v30.4s, v23.4s
-	WORD $0x6ea0e7ef // fcmgt v15.4s, v31.4s, v0.4s
-	VAND V31.B16, V15.B16, V16.B16
-	WORD $0x6e30de11 // fmul v17.4s, v16.4s, v16.4s
-	WORD $0x4e31d7f2 // fadd v18.4s, v31.4s, v17.4s
-	VMOV V31.B16, V21.B16
-	WORD $0x4e21ce35 // fmla v21.4s, v17.4s, v1.4s
-	FMOVQ (R2), F20
-	WORD $0x4e32d693 // fadd v19.4s, v20.4s, v18.4s
-	FMOVQ F19, (R2)
-	FMOVQ (R3), F24
-	VMOV V24.B16, V25.B16
-	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
-	FMOVQ F25, (R3)
+	WORD $0x6e37dfbe // fmul v30.4s, v29.4s, v23.4s
+	WORD $0x6ea1e7df // fcmgt v31.4s, v30.4s, v1.4s
+	VAND V30.B16, V31.B16, V15.B16
+	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
+	WORD $0x4e30d7d1 // fadd v17.4s, v30.4s, v16.4s
+	VMOV V30.B16, V18.B16
+	WORD $0x4e22ce12 // fmla v18.4s, v16.4s, v2.4s
+	WORD $0x6ea1e615 // fcmgt v21.4s, v16.4s, v1.4s
+	VAND V16.B16, V21.B16, V20.B16
+	WORD $0x6e34de93 // fmul v19.4s, v20.4s, v20.4s
+	WORD $0x4e33d638 // fadd v24.4s, v17.4s, v19.4s
+	VMOV V18.B16, V25.B16
+	WORD $0x4e20ce79 // fmla v25.4s, v19.4s, v0.4s
+	FMOVQ (R2), F26
+	WORD $0x4e38d75b // fadd v27.4s, v26.4s, v24.4s
+	FMOVQ F27, (R2)
+	FMOVQ (R3), F28
+	VMOV V28.B16, V22.B16
+	WORD $0x4e2ecf36 // fmla v22.4s, v25.4s, v14.4s
+	FMOVQ F22, (R3)
 	ADD $16, R2
 	ADD $16, R3
 	ADD $16, R4
@@ -2230,46 +3546,50 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R4), F26
-	WORD $0x6e2edf5b // fmul v27.4s, v26.4s, v14.4s
-	WORD $0x4e3bf59c // fmax v28.4s, v12.4s, v27.4s
-	WORD $0x4ebcf5bd // fmin v29.4s, v13.4s, v28.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e2acfb6 // fmla v22.4s, v29.4s, v10.4s
-	WORD $0x4eabd6de // fsub v30.4s, v22.4s, v11.4s
-	VMOV V29.B16, V23.B16
-	WORD $0x4e28cfd7 // fmla v23.4s, v30.4s, v8.4s
-	VMOV V23.B16, V15.B16
-	WORD $0x4e29cfcf // fmla v15.4s, v30.4s, v9.4s
-	VSHL $23, V22.S4, V16.S4
-	VMOV V6.B16, V31.B16
-	WORD $0x4e2fccff // fmla v31.4s, v7.4s, v15.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e2fcff1 // fmla v17.4s, v31.4s, v15.4s
-	VMOV V4.B16, V20.B16
-	WORD $0x4e2fce34 // fmla v20.4s, v17.4s, v15.4s
-	VMOV V3.B16, V18.B16
-	WORD $0x4e2fce92 // fmla v18.4s, v20.4s, v15.4s
-	VMOV V2.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e2fce78 // fmla v24.4s, v19.4s, v15.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e2fcf15 // fmla v21.4s, v24.4s, v15.4s
-	WORD $0x6e30deb9 // fmul v25.4s, v21.4s, v16.4s
-	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
-	VAND V25.B16, V26.B16, V27.B16
-	WORD $0x6e3bdf7c // fmul v28.4s, v27.4s, v27.4s
-	WORD $0x4e3cd73d // fadd v29.4s, v25.4s, v28.4s
-	VMOV V25.B16, V23.B16
-	WORD $0x4e21cf97 // fmla v23.4s, v28.4s, v1.4s
-	FMOVS (R2), F30
-	WORD $0x4e3dd7d6 // fadd v22.4s, v30.4s, v29.4s
-	FMOVS F22, (R2)
-	FMOVS (R3), F31
-	VMOV V31.B16, V17.B16
-	WORD $0x4e2ecef1 // fmla v17.4s, v23.4s, v14.4s
-	FMOVS F17, (R3)
+	FMOVS (R4), F29
+	WORD $0x6e2edfb7 // fmul v23.4s, v29.4s, v14.4s
+	WORD $0x4e37f59f // fmax v31.4s, v12.4s, v23.4s
+	WORD $0x4ebff5af // fmin v15.4s, v13.4s, v31.4s
+	VMOV V11.B16, V30.B16
+	WORD $0x4e2acdfe // fmla v30.4s, v15.4s, v10.4s
+	WORD $0x4eabd7d5 // fsub v21.4s, v30.4s, v11.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e29ceb0 // fmla v16.4s, v21.4s, v9.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
+	VSHL $23, V30.S4, V17.S4
+	VMOV V6.B16, V18.B16
+	WORD $0x4e34ccf2 // fmla v18.4s, v7.4s, v20.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e34ce53 // fmla v19.4s, v18.4s, v20.4s
+	VMOV V4.B16, V26.B16
+	WORD $0x4e34ce7a // fmla v26.4s, v19.4s, v20.4s
+	VMOV V3.B16, V24.B16
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	VMOV V2.B16, V27.B16
+	WORD $0x4e34cf1b // fmla v27.4s, v24.4s, v20.4s
+	VMOV V2.B16, V28.B16
+	WORD $0x4e34cf7c // fmla v28.4s, v27.4s, v20.4s
+	WORD $0x6e31df99 // fmul v25.4s, v28.4s, v17.4s
+	WORD $0x6ea1e736 // fcmgt v22.4s, v25.4s, v1.4s
+	VAND V25.B16, V22.B16, V29.B16
+	WORD $0x6e3ddfb7 // fmul v23.4s, v29.4s, v29.4s
+	WORD $0x4e37d73f // fadd v31.4s, v25.4s, v23.4s
+	VMOV V25.B16, V15.B16
+	WORD $0x4e22ceef // fmla v15.4s, v23.4s, v2.4s
+	WORD $0x6ea1e6f0 // fcmgt v16.4s, v23.4s, v1.4s
+	VAND V23.B16, V16.B16, V21.B16
+	WORD $0x6e35debe // fmul v30.4s, v21.4s, v21.4s
+	WORD $0x4e3ed7f2 // fadd v18.4s, v31.4s, v30.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e20cfd3 // fmla v19.4s, v30.4s, v0.4s
+	FMOVS (R2), F26
+	WORD $0x4e32d758 // fadd v24.4s, v26.4s, v18.4s
+	FMOVS F24, (R2)
+	FMOVS (R3), F27
+	VMOV V27.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
+	FMOVS F20, (R3)
 	ADD $4, R2
 	ADD $4, R3
 	ADD $4, R4
@@ -2280,28 +3600,28 @@ label3:
 label4:
 	RET
 
-TEXT ·neonAddExps2F32(SB), NOSPLIT, $0-76
-	MOVD $0x4080000040800000, R0
+TEXT ·neonAddExps3F32(SB), NOSPLIT, $0-76
+	MOVD $0x4100000041000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x2000000020000000, R0
+	MOVD $0x4080000040800000, R0
 	VDUP R0, V1.D2
-	MOVD $0x4000000040000000, R0
+	MOVD $0x2000000020000000, R0
 	VDUP R0, V2.D2
-	MOVD $0x3f8000003f800000, R0
+	MOVD $0x4000000040000000, R0
 	VDUP R0, V3.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
+	MOVD $0x3f7ffffe3f7ffffe, R0
 	VDUP R0, V4.D2
-	MOVD $0x3daaaaab3daaaaab, R0
+	MOVD $0x3eaaaa0d3eaaaa0d, R0
 	VDUP R0, V5.D2
-	MOVD $0x3c8888893c888889, R0
+	MOVD $0x3daaac103daaac10, R0
 	VDUP R0, V6.D2
-	MOVD $0x3b360b613b360b61, R0
+	MOVD $0x3c8933c33c8933c3, R0
 	VDUP R0, V7.D2
-	MOVD $0x39d00d0139d00d01, R0
+	MOVD $0x3b3574003b357400, R0
 	VDUP R0, V8.D2
-	MOVD $0xbf317200bf317200, R0
-	VDUP R0, V9.D2
 	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V9.D2
+	MOVD $0xbf317200bf317200, R0
 	VDUP R0, V10.D2
 	MOVD $0x3fb8aa3b3fb8aa3b, R0
 	VDUP R0, V11.D2
@@ -2329,9 +3649,9 @@ label1:
 	WORD $0x4e2bce74 // fmla v20.4s, v19.4s, v11.4s
 	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
 	VMOV V19.B16, V22.B16
-	WORD $0x4e29ceb6 // fmla v22.4s, v21.4s, v9.4s
+	WORD $0x4e2aceb6 // fmla v22.4s, v21.4s, v10.4s
 	VMOV V22.B16, V23.B16
-	WORD $0x4e2aceb7 // fmla v23.4s, v21.4s, v10.4s
+	WORD $0x4e29ceb7 // fmla v23.4s, v21.4s, v9.4s
 	VSHL $23, V20.S4, V24.S4
 	VMOV V7.B16, V25.B16
 	WORD $0x4e37cd19 // fmla v25.4s, v8.4s, v23.4s
@@ -2343,30 +3663,34 @@ label1:
 	WORD $0x4e37cf7c // fmla v28.4s, v27.4s, v23.4s
 	VMOV V3.B16, V29.B16
 	WORD $0x4e37cf9d // fmla v29.4s, v28.4s, v23.4s
-	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V30.B16
 	WORD $0x4e37cfbe // fmla v30.4s, v29.4s, v23.4s
-	VMOV V2.B16, V31.B16
-	WORD $0x4e37cfdf // fmla v31.4s, v30.4s, v23.4s
-	WORD $0x6e38dff0 // fmul v16.4s, v31.4s, v24.4s
-	WORD $0x6ea1e611 // fcmgt v17.4s, v16.4s, v1.4s
-	VAND V16.B16, V17.B16, V18.B16
-	WORD $0x6e32de53 // fmul v19.4s, v18.4s, v18.4s
-	WORD $0x4e33d616 // fadd v22.4s, v16.4s, v19.4s
-	VMOV V16.B16, V21.B16
-	WORD $0x4e22ce75 // fmla v21.4s, v19.4s, v2.4s
-	WORD $0x6ea1e674 // fcmgt v20.4s, v19.4s, v1.4s
-	VAND V19.B16, V20.B16, V25.B16
-	WORD $0x6e39df3a // fmul v26.4s, v25.4s, v25.4s
-	WORD $0x4e3ad6db // fadd v27.4s, v22.4s, v26.4s
-	VMOV V21.B16, V28.B16
-	WORD $0x4e20cf5c // fmla v28.4s, v26.4s, v0.4s
-	FMOVQ (R2), F29
-	WORD $0x4e3bd7be // fadd v30.4s, v29.4s, v27.4s
-	FMOVQ F30, (R2)
-	FMOVQ (R3), F23
-	VMOV V23.B16, V31.B16
-	WORD $0x4e2fcf9f // fmla v31.4s, v28.4s, v15.4s
-	FMOVQ F31, (R3)
+	WORD $0x6e38dfdf // fmul v31.4s, v30.4s, v24.4s
+	WORD $0x6ea2e7f0 // fcmgt v16.4s, v31.4s, v2.4s
+	VAND V31.B16, V16.B16, V17.B16
+	WORD $0x6e31de32 // fmul v18.4s, v17.4s, v17.4s
+	WORD $0x4e32d7f3 // fadd v19.4s, v31.4s, v18.4s
+	VMOV V31.B16, V22.B16
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	WORD $0x6ea2e655 // fcmgt v21.4s, v18.4s, v2.4s
+	VAND V18.B16, V21.B16, V20.B16
+	WORD $0x6e34de99 // fmul v25.4s, v20.4s, v20.4s
+	WORD $0x4e39d67a // fadd v26.4s, v19.4s, v25.4s
+	VMOV V22.B16, V27.B16
+	WORD $0x4e21cf3b // fmla v27.4s, v25.4s, v1.4s
+	WORD $0x6ea2e73c // fcmgt v28.4s, v25.4s, v2.4s
+	VAND V25.B16, V28.B16, V29.B16
+	WORD $0x6e3ddfb7 // fmul v23.4s, v29.4s, v29.4s
+	WORD $0x4e37d75e // fadd v30.4s, v26.4s, v23.4s
+	VMOV V27.B16, V24.B16
+	WORD $0x4e20cef8 // fmla v24.4s, v23.4s, v0.4s
+	FMOVQ (R2), F16
+	WORD $0x4e3ed611 // fadd v17.4s, v16.4s, v30.4s
+	FMOVQ F17, (R2)
+	FMOVQ (R3), F31
+	VMOV V31.B16, V21.B16
+	WORD $0x4e2fcf15 // fmla v21.4s, v24.4s, v15.4s
+	FMOVQ F21, (R3)
 	ADD $16, R2
 	ADD $16, R3
 	ADD $16, R4
@@ -2379,221 +3703,56 @@ label2:
 	BLT label4
 
 label3:
-	FMOVS (R4), F24
-	WORD $0x6e2fdf11 // fmul v17.4s, v24.4s, v15.4s
-	WORD $0x4e31f5b2 // fmax v18.4s, v13.4s, v17.4s
-	WORD $0x4eb2f5d0 // fmin v16.4s, v14.4s, v18.4s
-	VMOV V12.B16, V20.B16
-	WORD $0x4e2bce14 // fmla v20.4s, v16.4s, v11.4s
-	WORD $0x4eacd693 // fsub v19.4s, v20.4s, v12.4s
-	VMOV V16.B16, V25.B16
-	WORD $0x4e29ce79 // fmla v25.4s, v19.4s, v9.4s
-	VMOV V25.B16, V22.B16
-	WORD $0x4e2ace76 // fmla v22.4s, v19.4s, v10.4s
-	VSHL $23, V20.S4, V21.S4
-	VMOV V7.B16, V26.B16
-	WORD $0x4e36cd1a // fmla v26.4s, v8.4s, v22.4s
-	VMOV V6.B16, V29.B16
-	WORD $0x4e36cf5d // fmla v29.4s, v26.4s, v22.4s
-	VMOV V5.B16, V27.B16
-	WORD $0x4e36cfbb // fmla v27.4s, v29.4s, v22.4s
-	VMOV V4.B16, V30.B16
-	WORD $0x4e36cf7e // fmla v30.4s, v27.4s, v22.4s
-	VMOV V3.B16, V23.B16
-	WORD $0x4e36cfd7 // fmla v23.4s, v30.4s, v22.4s
-	VMOV V2.B16, V28.B16
-	WORD $0x4e36cefc // fmla v28.4s, v23.4s, v22.4s
-	VMOV V2.B16, V31.B16
-	WORD $0x4e36cf9f // fmla v31.4s, v28.4s, v22.4s
-	WORD $0x6e35dff8 // fmul v24.4s, v31.4s, v21.4s
-	WORD $0x6ea1e711 // fcmgt v17.4s, v24.4s, v1.4s
-	VAND V24.B16, V17.B16, V18.B16
-	WORD $0x6e32de50 // fmul v16.4s, v18.4s, v18.4s
-	WORD $0x4e30d719 // fadd v25.4s, v24.4s, v16.4s
-	VMOV V24.B16, V19.B16
-	WORD $0x4e22ce13 // fmla v19.4s, v16.4s, v2.4s
-	WORD $0x6ea1e614 // fcmgt v20.4s, v16.4s, v1.4s
-	VAND V16.B16, V20.B16, V26.B16
-	WORD $0x6e3adf5d // fmul v29.4s, v26.4s, v26.4s
-	WORD $0x4e3dd73b // fadd v27.4s, v25.4s, v29.4s
-	VMOV V19.B16, V30.B16
-	WORD $0x4e20cfbe // fmla v30.4s, v29.4s, v0.4s
-	FMOVS (R2), F23
-	WORD $0x4e3bd6fc // fadd v28.4s, v23.4s, v27.4s
-	FMOVS F28, (R2)
-	FMOVS (R3), F22
-	VMOV V22.B16, V31.B16
-	WORD $0x4e2fcfdf // fmla v31.4s, v30.4s, v15.4s
-	FMOVS F31, (R3)
-	ADD $4, R2
-	ADD $4, R3
-	ADD $4, R4
-	SUB $1, R1
-	CMP $1, R1
-	BGE label3
-
-label4:
-	RET
-
-TEXT ·neonAddExps3F32(SB), NOSPLIT, $0-76
-	MOVD $0x4100000041000000, R0
-	VDUP R0, V0.D2
-	MOVD $0x4080000040800000, R0
-	VDUP R0, V1.D2
-	MOVD $0x2000000020000000, R0
-	VDUP R0, V2.D2
-	MOVD $0x4000000040000000, R0
-	VDUP R0, V3.D2
-	MOVD $0x3f8000003f800000, R0
-	VDUP R0, V4.D2
-	MOVD $0x3eaaaaab3eaaaaab, R0
-	VDUP R0, V5.D2
-	MOVD $0x3daaaaab3daaaaab, R0
-	VDUP R0, V6.D2
-	MOVD $0x3c8888893c888889, R0
-	VDUP R0, V7.D2
-	MOVD $0x3b360b613b360b61, R0
-	VDUP R0, V8.D2
-	MOVD $0x39d00d0139d00d01, R0
-	VDUP R0, V9.D2
-	MOVD $0xbf317200bf317200, R0
-	VDUP R0, V10.D2
-	MOVD $0xb5bfbe8eb5bfbe8e, R0
-	VDUP R0, V11.D2
-	MOVD $0x3fb8aa3b3fb8aa3b, R0
-	VDUP R0, V12.D2
-	MOVD $0x4b40007e4b40007e, R0
-	VDUP R0, V13.D2
-	MOVD $0xc2aeac50c2aeac50, R0
-	VDUP R0, V14.D2
-	MOVD $0x42b1cad142b1cad1, R0
-	VDUP R0, V15.D2
-	MOVWU a+72(FP), R0
-	VDUP R0, V16.S4
-	MOVD sum_base+0(FP), R2
-	MOVD slope_base+24(FP), R3
-	MOVD x_base+48(FP), R4
-	MOVD sum_len+8(FP), R1
-	CMP $4, R1
-	BLT label2
-
-label1:
-	FMOVQ (R4), F17
-	WORD $0x6e30de32 // fmul v18.4s, v17.4s, v16.4s
-	WORD $0x4e32f5d3 // fmax v19.4s, v14.4s, v18.4s
-	WORD $0x4eb3f5f4 // fmin v20.4s, v15.4s, v19.4s
-	VMOV V13.B16, V21.B16
-	WORD $0x4e2cce95 // fmla v21.4s, v20.4s, v12.4s
-	WORD $0x4eadd6b6 // fsub v22.4s, v21.4s, v13.4s
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2aced7 // fmla v23.4s, v22.4s, v10.4s
-	VMOV V23.B16, V24.B16
-	WORD $0x4e2bced8 // fmla v24.4s, v22.4s, v11.4s
-	VSHL $23, V21.S4, V25.S4
-	VMOV V8.B16, V26.B16
-	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
-	VMOV V7.B16, V27.B16
-	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
-	VMOV V6.B16, V28.B16
-	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
-	VMOV V5.B16, V29.B16
-	WORD $0x4e38cf9d // fmla v29.4s, v28.4s, v24.4s
-	VMOV V4.B16, V30.B16
-	WORD $0x4e38cfbe // fmla v30.4s, v29.4s, v24.4s
+	FMOVS (R4), F18
+	WORD $0x6e2fde54 // fmul v20.4s, v18.4s, v15.4s
+	WORD $0x4e34f5b3 // fmax v19.4s, v13.4s, v20.4s
+	WORD $0x4eb3f5d6 // fmin v22.4s, v14.4s, v19.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e2bcedc // fmla v28.4s, v22.4s, v11.4s
+	WORD $0x4eacd799 // fsub v25.4s, v28.4s, v12.4s
+	VMOV V22.B16, V29.B16
+	WORD $0x4e2acf3d // fmla v29.4s, v25.4s, v10.4s
+	VMOV V29.B16, V26.B16
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
+	VSHL $23, V28.S4, V27.S4
+	VMOV V7.B16, V23.B16
+	WORD $0x4e3acd17 // fmla v23.4s, v8.4s, v26.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e3acef0 // fmla v16.4s, v23.4s, v26.4s
+	VMOV V5.B16, V30.B16
+	WORD $0x4e3ace1e // fmla v30.4s, v16.4s, v26.4s
+	VMOV V4.B16, V17.B16
+	WORD $0x4e3acfd1 // fmla v17.4s, v30.4s, v26.4s
 	VMOV V3.B16, V31.B16
-	WORD $0x4e38cfdf // fmla v31.4s, v30.4s, v24.4s
-	VMOV V3.B16, V17.B16
-	WORD $0x4e38cff1 // fmla v17.4s, v31.4s, v24.4s
-	WORD $0x6e39de32 // fmul v18.4s, v17.4s, v25.4s
-	WORD $0x6ea2e653 // fcmgt v19.4s, v18.4s, v2.4s
-	VAND V18.B16, V19.B16, V20.B16
-	WORD $0x6e34de97 // fmul v23.4s, v20.4s, v20.4s
-	WORD $0x4e37d656 // fadd v22.4s, v18.4s, v23.4s
-	VMOV V18.B16, V21.B16
-	WORD $0x4e23cef5 // fmla v21.4s, v23.4s, v3.4s
-	WORD $0x6ea2e6fa // fcmgt v26.4s, v23.4s, v2.4s
-	VAND V23.B16, V26.B16, V27.B16
-	WORD $0x6e3bdf7c // fmul v28.4s, v27.4s, v27.4s
-	WORD $0x4e3cd6dd // fadd v29.4s, v22.4s, v28.4s
-	VMOV V21.B16, V30.B16
-	WORD $0x4e21cf9e // fmla v30.4s, v28.4s, v1.4s
-	WORD $0x6ea2e79f // fcmgt v31.4s, v28.4s, v2.4s
-	VAND V28.B16, V31.B16, V24.B16
-	WORD $0x6e38df11 // fmul v17.4s, v24.4s, v24.4s
-	WORD $0x4e31d7b9 // fadd v25.4s, v29.4s, v17.4s
-	VMOV V30.B16, V19.B16
-	WORD $0x4e20ce33 // fmla v19.4s, v17.4s, v0.4s
-	FMOVQ (R2), F20
-	WORD $0x4e39d692 // fadd v18.4s, v20.4s, v25.4s
-	FMOVQ F18, (R2)
-	FMOVQ (R3), F26
-	VMOV V26.B16, V23.B16
-	WORD $0x4e30ce77 // fmla v23.4s, v19.4s, v16.4s
-	FMOVQ F23, (R3)
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	SUB $4, R1
-	CMP $4, R1
-	BGE label1
-
-label2:
-	CMP $1, R1
-	BLT label4
-
-label3:
-	FMOVS (R4), F27
-	WORD $0x6e30df76 // fmul v22.4s, v27.4s, v16.4s
-	WORD $0x4e36f5d5 // fmax v21.4s, v14.4s, v22.4s
-	WORD $0x4eb5f5ff // fmin v31.4s, v15.4s, v21.4s
-	VMOV V13.B16, V28.B16
-	WORD $0x4e2ccffc // fmla v28.4s, v31.4s, v12.4s
-	WORD $0x4eadd798 // fsub v24.4s, v28.4s, v13.4s
-	VMOV V31.B16, V29.B16
-	WORD $0x4e2acf1d // fmla v29.4s, v24.4s, v10.4s
+	WORD $0x4e3ace3f // fmla v31.4s, v17.4s, v26.4s
+	VMOV V3.B16, V24.B16
+	WORD $0x4e3acff8 // fmla v24.4s, v31.4s, v26.4s
+	WORD $0x6e3bdf15 // fmul v21.4s, v24.4s, v27.4s
+	WORD $0x6ea2e6b2 // fcmgt v18.4s, v21.4s, v2.4s
+	VAND V21.B16, V18.B16, V20.B16
+	WORD $0x6e34de93 // fmul v19.4s, v20.4s, v20.4s
+	WORD $0x4e33d6b6 // fadd v22.4s, v21.4s, v19.4s
+	VMOV V21.B16, V29.B16
+	WORD $0x4e23ce7d // fmla v29.4s, v19.4s, v3.4s
+	WORD $0x6ea2e679 // fcmgt v25.4s, v19.4s, v2.4s
+	VAND V19.B16, V25.B16, V28.B16
+	WORD $0x6e3cdf97 // fmul v23.4s, v28.4s, v28.4s
+	WORD $0x4e37d6d0 // fadd v16.4s, v22.4s, v23.4s
 	VMOV V29.B16, V30.B16
-	WORD $0x4e2bcf1e // fmla v30.4s, v24.4s, v11.4s
-	VSHL $23, V28.S4, V17.S4
-	VMOV V8.B16, V20.B16
-	WORD $0x4e3ecd34 // fmla v20.4s, v9.4s, v30.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e3ece99 // fmla v25.4s, v20.4s, v30.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e3ecf32 // fmla v18.4s, v25.4s, v30.4s
-	VMOV V5.B16, V26.B16
-	WORD $0x4e3ece5a // fmla v26.4s, v18.4s, v30.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e3ecf53 // fmla v19.4s, v26.4s, v30.4s
-	VMOV V3.B16, V23.B16
-	WORD $0x4e3ece77 // fmla v23.4s, v19.4s, v30.4s
-	VMOV V3.B16, V27.B16
-	WORD $0x4e3ecefb // fmla v27.4s, v23.4s, v30.4s
-	WORD $0x6e31df76 // fmul v22.4s, v27.4s, v17.4s
-	WORD $0x6ea2e6d5 // fcmgt v21.4s, v22.4s, v2.4s
-	VAND V22.B16, V21.B16, V31.B16
-	WORD $0x6e3fdffd // fmul v29.4s, v31.4s, v31.4s
-	WORD $0x4e3dd6d8 // fadd v24.4s, v22.4s, v29.4s
-	VMOV V22.B16, V28.B16
-	WORD $0x4e23cfbc // fmla v28.4s, v29.4s, v3.4s
-	WORD $0x6ea2e7b4 // fcmgt v20.4s, v29.4s, v2.4s
-	VAND V29.B16, V20.B16, V25.B16
-	WORD $0x6e39df32 // fmul v18.4s, v25.4s, v25.4s
-	WORD $0x4e32d71a // fadd v26.4s, v24.4s, v18.4s
-	VMOV V28.B16, V19.B16
-	WORD $0x4e21ce53 // fmla v19.4s, v18.4s, v1.4s
-	WORD $0x6ea2e657 // fcmgt v23.4s, v18.4s, v2.4s
-	VAND V18.B16, V23.B16, V30.B16
-	WORD $0x6e3edfdb // fmul v27.4s, v30.4s, v30.4s
-	WORD $0x4e3bd751 // fadd v17.4s, v26.4s, v27.4s
-	VMOV V19.B16, V21.B16
-	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
-	FMOVS (R2), F31
-	WORD $0x4e31d7f6 // fadd v22.4s, v31.4s, v17.4s
-	FMOVS F22, (R2)
-	FMOVS (R3), F20
-	VMOV V20.B16, V29.B16
-	WORD $0x4e30cebd // fmla v29.4s, v21.4s, v16.4s
-	FMOVS F29, (R3)
+	WORD $0x4e21cefe // fmla v30.4s, v23.4s, v1.4s
+	WORD $0x6ea2e6f1 // fcmgt v17.4s, v23.4s, v2.4s
+	VAND V23.B16, V17.B16, V31.B16
+	WORD $0x6e3fdffa // fmul v26.4s, v31.4s, v31.4s
+	WORD $0x4e3ad618 // fadd v24.4s, v16.4s, v26.4s
+	VMOV V30.B16, V27.B16
+	WORD $0x4e20cf5b // fmla v27.4s, v26.4s, v0.4s
+	FMOVS (R2), F18
+	WORD $0x4e38d654 // fadd v20.4s, v18.4s, v24.4s
+	FMOVS F20, (R2)
+	FMOVS (R3), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e2fcf79 // fmla v25.4s, v27.4s, v15.4s
+	FMOVS F25, (R3)
 	ADD $4, R2
 	ADD $4, R3
 	ADD $4, R4
@@ -3464,42 +4623,38 @@ label6:
 TEXT ·neonExpF64(SB), NOSPLIT, $0-72
 	MOVD $0x4000000000000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3ff0000000000000, R0
+	MOVD $0x3ff000000000000b, R0
 	VDUP R0, V1.D2
-	MOVD $0x3fd5555555555555, R0
+	MOVD $0x3fd55555555554b2, R0
 	VDUP R0, V2.D2
-	MOVD $0x3fb5555555555555, R0
+	MOVD $0x3fb5555555550192, R0
 	VDUP R0, V3.D2
-	MOVD $0x3f91111111111111, R0
+	MOVD $0x3f9111111112faac, R0
 	VDUP R0, V4.D2
-	MOVD $0x3f66c16c16c16c17, R0
+	MOVD $0x3f66c16c1855ba73, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f3a01a01a01a01a, R0
+	MOVD $0x3f3a01a011123461, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f0a01a01a01a01a, R0
+	MOVD $0x3f0a019975926dd6, R0
 	VDUP R0, V7.D2
-	MOVD $0x3ed71de3a556c734, R0
+	MOVD $0x3ed71df4a0d62a79, R0
 	VDUP R0, V8.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
+	MOVD $0x3ea28af9a5c47859, R0
 	VDUP R0, V9.D2
-	MOVD $0x3e6ae64567f544e4, R0
+	MOVD $0x3e6ad57aecdfc64b, R0
 	VDUP R0, V10.D2
-	MOVD $0x3e31eed8eff8d898, R0
-	VDUP R0, V11.D2
-	MOVD $0x3df6124613a86d09, R0
-	VDUP R0, V12.D2
-	MOVD $0xbfe62e4000000000, R0
-	VDUP R0, V13.D2
 	MOVD $0xbeb7f7d1cf79abca, R0
-	VDUP R0, V14.D2
+	VDUP R0, V11.D2
+	MOVD $0xbfe62e4000000000, R0
+	VDUP R0, V12.D2
 	MOVD $0x3ff71547652b82fe, R0
-	VDUP R0, V15.D2
+	VDUP R0, V13.D2
 	MOVD $0x43380000000003fe, R0
-	VDUP R0, V16.D2
+	VDUP R0, V14.D2
 	MOVD $0xc086232bdd7abcd2, R0
-	VDUP R0, V17.D2
+	VDUP R0, V15.D2
 	MOVD $0x40862fa5e32a2993, R0
-	VDUP R0, V18.D2
+	VDUP R0, V16.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -3507,45 +4662,41 @@ TEXT ·neonExpF64(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F19
-	WORD $0x4e73f634 // fmax v20.2d, v17.2d, v19.2d
-	WORD $0x4ef4f655 // fmin v21.2d, v18.2d, v20.2d
-	VMOV V16.B16, V22.B16
-	WORD $0x4e6fceb6 // fmla v22.2d, v21.2d, v15.2d
-	WORD $0x4ef0d6d7 // fsub v23.2d, v22.2d, v16.2d
-	VMOV V21.B16, V24.B16
-	WORD $0x4e6dcef8 // fmla v24.2d, v23.2d, v13.2d
-	VMOV V24.B16, V25.B16
-	WORD $0x4e6ecef9 // fmla v25.2d, v23.2d, v14.2d
-	VSHL $52, V22.D2, V26.D2
-	VMOV V11.B16, V27.B16
-	WORD $0x4e79cd9b // fmla v27.2d, v12.2d, v25.2d
-	VMOV V10.B16, V28.B16
-	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
-	VMOV V9.B16, V29.B16
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	VMOV V8.B16, V30.B16
-	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
-	VMOV V7.B16, V31.B16
-	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
-	VMOV V6.B16, V19.B16
-	WORD $0x4e79cff3 // fmla v19.2d, v31.2d, v25.2d
-	VMOV V5.B16, V20.B16
-	WORD $0x4e79ce74 // fmla v20.2d, v19.2d, v25.2d
-	VMOV V4.B16, V21.B16
-	WORD $0x4e79ce95 // fmla v21.2d, v20.2d, v25.2d
-	VMOV V3.B16, V24.B16
-	WORD $0x4e79ceb8 // fmla v24.2d, v21.2d, v25.2d
-	VMOV V2.B16, V23.B16
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
-	VMOV V1.B16, V22.B16
-	WORD $0x4e79cef6 // fmla v22.2d, v23.2d, v25.2d
-	VMOV V0.B16, V27.B16
-	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
-	VMOV V0.B16, V28.B16
-	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
-	WORD $0x6e7adf9d // fmul v29.2d, v28.2d, v26.2d
-	FMOVQ F29, (R2)
+	FMOVQ (R3), F17
+	WORD $0x4e71f5f2 // fmax v18.2d, v15.2d, v17.2d
+	WORD $0x4ef2f613 // fmin v19.2d, v16.2d, v18.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
+	WORD $0x4eeed695 // fsub v21.2d, v20.2d, v14.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4e6cceb6 // fmla v22.2d, v21.2d, v12.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e6bceb7 // fmla v23.2d, v21.2d, v11.2d
+	VSHL $52, V20.D2, V24.D2
+	VMOV V9.B16, V25.B16
+	WORD $0x4e77cd59 // fmla v25.2d, v10.2d, v23.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
+	VMOV V7.B16, V27.B16
+	WORD $0x4e77cf5b // fmla v27.2d, v26.2d, v23.2d
+	VMOV V6.B16, V28.B16
+	WORD $0x4e77cf7c // fmla v28.2d, v27.2d, v23.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4e77cf9d // fmla v29.2d, v28.2d, v23.2d
+	VMOV V4.B16, V30.B16
+	WORD $0x4e77cfbe // fmla v30.2d, v29.2d, v23.2d
+	VMOV V3.B16, V31.B16
+	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
+	VMOV V2.B16, V17.B16
+	WORD $0x4e77cff1 // fmla v17.2d, v31.2d, v23.2d
+	VMOV V1.B16, V18.B16
+	WORD $0x4e77ce32 // fmla v18.2d, v17.2d, v23.2d
+	VMOV V0.B16, V19.B16
+	WORD $0x4e77ce53 // fmla v19.2d, v18.2d, v23.2d
+	VMOV V0.B16, V22.B16
+	WORD $0x4e77ce76 // fmla v22.2d, v19.2d, v23.2d
+	WORD $0x6e78ded5 // fmul v21.2d, v22.2d, v24.2d
+	FMOVQ F21, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $2, R1
@@ -3557,44 +4708,40 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F30
-	WORD $0x4e7ef63f // fmax v31.2d, v17.2d, v30.2d
-	WORD $0x4efff653 // fmin v19.2d, v18.2d, v31.2d
-	VMOV V16.B16, V20.B16
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	WORD $0x4ef0d695 // fsub v21.2d, v20.2d, v16.2d
-	VMOV V19.B16, V24.B16
-	WORD $0x4e6dceb8 // fmla v24.2d, v21.2d, v13.2d
-	VMOV V24.B16, V23.B16
-	WORD $0x4e6eceb7 // fmla v23.2d, v21.2d, v14.2d
-	VSHL $52, V20.D2, V22.D2
-	VMOV V11.B16, V27.B16
-	WORD $0x4e77cd9b // fmla v27.2d, v12.2d, v23.2d
-	VMOV V10.B16, V25.B16
-	WORD $0x4e77cf79 // fmla v25.2d, v27.2d, v23.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e77cf3c // fmla v28.2d, v25.2d, v23.2d
-	VMOV V8.B16, V26.B16
-	WORD $0x4e77cf9a // fmla v26.2d, v28.2d, v23.2d
-	VMOV V7.B16, V29.B16
-	WORD $0x4e77cf5d // fmla v29.2d, v26.2d, v23.2d
-	VMOV V6.B16, V30.B16
-	WORD $0x4e77cfbe // fmla v30.2d, v29.2d, v23.2d
-	VMOV V5.B16, V31.B16
-	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
-	VMOV V4.B16, V19.B16
-	WORD $0x4e77cff3 // fmla v19.2d, v31.2d, v23.2d
-	VMOV V3.B16, V24.B16
-	WORD $0x4e77ce78 // fmla v24.2d, v19.2d, v23.2d
-	VMOV V2.B16, V21.B16
-	WORD $0x4e77cf15 // fmla v21.2d, v24.2d, v23.2d
-	VMOV V1.B16, V20.B16
-	WORD $0x4e77ceb4 // fmla v20.2d, v21.2d, v23.2d
-	VMOV V0.B16, V27.B16
-	WORD $0x4e77ce9b // fmla v27.2d, v20.2d, v23.2d
-	VMOV V0.B16, V25.B16
-	WORD $0x4e77cf79 // fmla v25.2d, v27.2d, v23.2d
-	WORD $0x6e76df3c // fmul v28.2d, v25.2d, v22.2d
+	FMOVD (R3), F20
+	WORD $0x4e74f5f9 // fmax v25.2d, v15.2d, v20.2d
+	WORD $0x4ef9f61a // fmin v26.2d, v16.2d, v25.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e6dcf5b // fmla v27.2d, v26.2d, v13.2d
+	WORD $0x4eeed77c // fsub v28.2d, v27.2d, v14.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e6ccf9d // fmla v29.2d, v28.2d, v12.2d
+	VMOV V29.B16, V30.B16
+	WORD $0x4e6bcf9e // fmla v30.2d, v28.2d, v11.2d
+	VSHL $52, V27.D2, V31.D2
+	VMOV V9.B16, V17.B16
+	WORD $0x4e7ecd51 // fmla v17.2d, v10.2d, v30.2d
+	VMOV V8.B16, V18.B16
+	WORD $0x4e7ece32 // fmla v18.2d, v17.2d, v30.2d
+	VMOV V7.B16, V19.B16
+	WORD $0x4e7ece53 // fmla v19.2d, v18.2d, v30.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e7ece77 // fmla v23.2d, v19.2d, v30.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e7ecef6 // fmla v22.2d, v23.2d, v30.2d
+	VMOV V4.B16, V24.B16
+	WORD $0x4e7eced8 // fmla v24.2d, v22.2d, v30.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e7ecf15 // fmla v21.2d, v24.2d, v30.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e7eceb4 // fmla v20.2d, v21.2d, v30.2d
+	VMOV V1.B16, V25.B16
+	WORD $0x4e7ece99 // fmla v25.2d, v20.2d, v30.2d
+	VMOV V0.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V0.B16, V29.B16
+	WORD $0x4e7ecf5d // fmla v29.2d, v26.2d, v30.2d
+	WORD $0x6e7fdfbc // fmul v28.2d, v29.2d, v31.2d
 	FMOVD F28, (R2)
 	ADD $8, R2
 	ADD $8, R3
@@ -3608,53 +4755,53 @@ label4:
 TEXT ·neonLogF64(SB), NOSPLIT, $0-72
 	MOVD $0xfff0000000000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V1.D2
-	MOVD $0x3fe62e4000000000, R0
-	VDUP R0, V2.D2
-	MOVD $0x3fe5555555555555, R0
-	VDUP R0, V3.D2
-	MOVD $0x3fd999999999999a, R0
-	VDUP R0, V4.D2
-	MOVD $0x3fd2492492492492, R0
-	VDUP R0, V5.D2
-	MOVD $0x3fcc71c71c71c71c, R0
-	VDUP R0, V6.D2
-	MOVD $0x3fc745d1745d1746, R0
-	VDUP R0, V7.D2
-	MOVD $0x3fc3b13b13b13b14, R0
-	VDUP R0, V8.D2
-	MOVD $0x3fc1111111111111, R0
-	VDUP R0, V9.D2
-	MOVD $0x3fbe1e1e1e1e1e1e, R0
-	VDUP R0, V10.D2
-	MOVD $0x3fbaf286bca1af28, R0
-	VDUP R0, V11.D2
-	MOVD $0x3fb8618618618618, R0
-	VDUP R0, V12.D2
-	MOVD $0x4000000000000000, R0
-	VDUP R0, V13.D2
-	MOVD $0x3ff0000000000000, R0
-	VDUP R0, V14.D2
-	MOVD $0x3fe6a09e667f3bcd, R0
-	VDUP R0, V15.D2
-	MOVD $0xfffffffffffff, R0
-	VDUP R0, V16.D2
-	MOVD $0x43300000000003ff, R0
-	VDUP R0, V17.D2
-	MOVD $0x4330000000000000, R0
-	VDUP R0, V18.D2
-	MOVD $0x95f619980c433, R0
-	VDUP R0, V19.D2
-	MOVD $0x404b000000000000, R0
-	VDUP R0, V20.D2
-	MOVD $0x4350000000000000, R0
-	VDUP R0, V21.D2
-	MOVD $0x10000000000000, R0
-	VDUP R0, V22.D2
 	MOVD $0x7ff0000000000000, R0
-	VDUP R0, V23.D2
+	VDUP R0, V1.D2
 	MOVD $0x0, R0
+	VDUP R0, V2.D2
+	MOVD $0x3eb7f7d1cf79abca, R0
+	VDUP R0, V3.D2
+	MOVD $0x3fe62e4000000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x3fe5555555555555, R0
+	VDUP R0, V5.D2
+	MOVD $0x3fd999999999999a, R0
+	VDUP R0, V6.D2
+	MOVD $0x3fd2492492492492, R0
+	VDUP R0, V7.D2
+	MOVD $0x3fcc71c71c71c71c, R0
+	VDUP R0, V8.D2
+	MOVD $0x3fc745d1745d1746, R0
+	VDUP R0, V9.D2
+	MOVD $0x3fc3b13b13b13b14, R0
+	VDUP R0, V10.D2
+	MOVD $0x3fc1111111111111, R0
+	VDUP R0, V11.D2
+	MOVD $0x3fbe1e1e1e1e1e1e, R0
+	VDUP R0, V12.D2
+	MOVD $0x3fbaf286bca1af28, R0
+	VDUP R0, V13.D2
+	MOVD $0x3fb8618618618618, R0
+	VDUP R0, V14.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V15.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V16.D2
+	MOVD $0x3fe6a09e667f3bcd, R0
+	VDUP R0, V17.D2
+	MOVD $0xfffffffffffff, R0
+	VDUP R0, V18.D2
+	MOVD $0x43300000000003ff, R0
+	VDUP R0, V19.D2
+	MOVD $0x4330000000000000, R0
+	VDUP R0, V20.D2
+	MOVD $0x95f619980c433, R0
+	VDUP R0, V21.D2
+	MOVD $0x404b000000000000, R0
+	VDUP R0, V22.D2
+	MOVD $0x4350000000000000, R0
+	VDUP R0, V23.D2
+	MOVD $0x10000000000000, R0
 	VDUP R0, V24.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
@@ -3664,25 +4811,28 @@ TEXT ·neonLogF64(SB), NOSPLIT, $0-72
 
 label1:
 	FMOVQ (R3), F25
-	WORD $0x6ef9e6da // fcmgt v26.2d, v22.2d, v25.2d
-	WORD $0x6e75df3b // fmul v27.2d, v25.2d, v21.2d
+	WORD $0x6ef9e71a // fcmgt v26.2d, v24.2d, v25.2d
+	WORD $0x6e77df3b // fmul v27.2d, v25.2d, v23.2d
 	VMOV V26.B16, V28.B16
 	VBSL V25.B16, V27.B16, V28.B16
-	VMOV V26.B16, V29.B16
-	VBSL V24.B16, V20.B16, V29.B16
-	VADD V19.D2, V28.D2, V30.D2
+	VAND V22.B16, V26.B16, V29.B16
+	VADD V21.D2, V28.D2, V30.D2
 	VUSHR $52, V30.D2, V31.D2
-	VORR V18.B16, V31.B16, V27.B16
-	WORD $0x4ef1d77a // fsub v26.2d, v27.2d, v17.2d
+	VORR V20.B16, V31.B16, V27.B16
+	WORD $0x4ef3d77a // fsub v26.2d, v27.2d, v19.2d
 	WORD $0x4efdd75c // fsub v28.2d, v26.2d, v29.2d
-	VAND V16.B16, V30.B16, V31.B16
-	VADD V15.D2, V31.D2, V27.D2
-	WORD $0x4eeed77a // fsub v26.2d, v27.2d, v14.2d
-	WORD $0x4e6dd75d // fadd v29.2d, v26.2d, v13.2d
+	VAND V18.B16, V30.B16, V31.B16
+	VADD V17.D2, V31.D2, V27.D2
+	WORD $0x4ef0d77a // fsub v26.2d, v27.2d, v16.2d
+	WORD $0x4e6fd75d // fadd v29.2d, v26.2d, v15.2d
 	WORD $0x6e7dff5e // fdiv v30.2d, v26.2d, v29.2d
 	WORD $0x6e7edfdf // fmul v31.2d, v30.2d, v30.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e7fcddb // fmla v27.2d, v14.2d, v31.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
 	VMOV V11.B16, V27.B16
-	WORD $0x4e7fcd9b // fmla v27.2d, v12.2d, v31.2d
+	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
 	VMOV V10.B16, V29.B16
 	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
 	VMOV V9.B16, V27.B16
@@ -3695,25 +4845,21 @@ label1:
 	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
 	VMOV V5.B16, V27.B16
 	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
-	VMOV V4.B16, V29.B16
-	WORD $0x4e7fcf7d // fmla v29.2d, v27.2d, v31.2d
-	VMOV V3.B16, V27.B16
-	WORD $0x4e7fcfbb // fmla v27.2d, v29.2d, v31.2d
 	WORD $0x6e7bdffd // fmul v29.2d, v31.2d, v27.2d
 	WORD $0x4efad7bf // fsub v31.2d, v29.2d, v26.2d
 	VMOV V26.B16, V27.B16
 	WORD $0x4e7fcfdb // fmla v27.2d, v30.2d, v31.2d
 	VMOV V27.B16, V29.B16
-	WORD $0x4e61cf9d // fmla v29.2d, v28.2d, v1.2d
+	WORD $0x4e63cf9d // fmla v29.2d, v28.2d, v3.2d
 	VMOV V29.B16, V26.B16
-	WORD $0x4e62cf9a // fmla v26.2d, v28.2d, v2.2d
-	WORD $0x6ef9e6fe // fcmgt v30.2d, v23.2d, v25.2d
+	WORD $0x4e64cf9a // fmla v26.2d, v28.2d, v4.2d
+	WORD $0x6ef9e43e // fcmgt v30.2d, v1.2d, v25.2d
 	VMOV V30.B16, V31.B16
 	VBSL V25.B16, V26.B16, V31.B16
-	WORD $0x4e78e73b // fcmeq v27.2d, v25.2d, v24.2d
+	WORD $0x4e62e73b // fcmeq v27.2d, v25.2d, v2.2d
 	VMOV V27.B16, V29.B16
 	VBSL V31.B16, V0.B16, V29.B16
-	WORD $0x6ef9e71c // fcmgt v28.2d, v24.2d, v25.2d
+	WORD $0x6ef9e45c // fcmgt v28.2d, v2.2d, v25.2d
 	VMOV V28.B16, V30.B16
 	MOVD $0x7ff8000000000001, R0
 	VDUP R0, V26.D2
@@ -3731,25 +4877,28 @@ label2:
 
 label3:
 	FMOVD (R3), F27
-	WORD $0x6efbe6df // fcmgt v31.2d, v22.2d, v27.2d
-	WORD $0x6e75df79 // fmul v25.2d, v27.2d, v21.2d
+	WORD $0x6efbe71f // fcmgt v31.2d, v24.2d, v27.2d
+	WORD $0x6e77df79 // fmul v25.2d, v27.2d, v23.2d
 	VMOV V31.B16, V28.B16
 	VBSL V27.B16, V25.B16, V28.B16
-	VMOV V31.B16, V26.B16
-	VBSL V24.B16, V20.B16, V26.B16
-	VADD V19.D2, V28.D2, V29.D2
+	VAND V22.B16, V31.B16, V26.B16
+	VADD V21.D2, V28.D2, V29.D2
 	VUSHR $52, V29.D2, V30.D2
-	VORR V18.B16, V30.B16, V25.B16
-	WORD $0x4ef1d73f // fsub v31.2d, v25.2d, v17.2d
+	VORR V20.B16, V30.B16, V25.B16
+	WORD $0x4ef3d73f // fsub v31.2d, v25.2d, v19.2d
 	WORD $0x4efad7fc // fsub v28.2d, v31.2d, v26.2d
-	VAND V16.B16, V29.B16, V30.B16
-	VADD V15.D2, V30.D2, V25.D2
-	WORD $0x4eeed73f // fsub v31.2d, v25.2d, v14.2d
-	WORD $0x4e6dd7fa // fadd v26.2d, v31.2d, v13.2d
+	VAND V18.B16, V29.B16, V30.B16
+	VADD V17.D2, V30.D2, V25.D2
+	WORD $0x4ef0d73f // fsub v31.2d, v25.2d, v16.2d
+	WORD $0x4e6fd7fa // fadd v26.2d, v31.2d, v15.2d
 	WORD $0x6e7afffd // fdiv v29.2d, v31.2d, v26.2d
 	WORD $0x6e7ddfbe // fmul v30.2d, v29.2d, v29.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e7ecdd9 // fmla v25.2d, v14.2d, v30.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
 	VMOV V11.B16, V25.B16
-	WORD $0x4e7ecd99 // fmla v25.2d, v12.2d, v30.2d
+	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
 	VMOV V10.B16, V26.B16
 	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
 	VMOV V9.B16, V25.B16
@@ -3762,25 +4911,21 @@ label3:
 	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
 	VMOV V5.B16, V25.B16
 	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
-	VMOV V4.B16, V26.B16
-	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
-	VMOV V3.B16, V25.B16
-	WORD $0x4e7ecf59 // fmla v25.2d, v26.2d, v30.2d
 	WORD $0x6e79dfda // fmul v26.2d, v30.2d, v25.2d
 	WORD $0x4effd75e // fsub v30.2d, v26.2d, v31.2d
 	VMOV V31.B16, V25.B16
 	WORD $0x4e7ecfb9 // fmla v25.2d, v29.2d, v30.2d
 	VMOV V25.B16, V26.B16
-	WORD $0x4e61cf9a // fmla v26.2d, v28.2d, v1.2d
+	WORD $0x4e63cf9a // fmla v26.2d, v28.2d, v3.2d
 	VMOV V26.B16, V31.B16
-	WORD $0x4e62cf9f // fmla v31.2d, v28.2d, v2.2d
-	WORD $0x6efbe6fd // fcmgt v29.2d, v23.2d, v27.2d
+	WORD $0x4e64cf9f // fmla v31.2d, v28.2d, v4.2d
+	WORD $0x6efbe43d // fcmgt v29.2d, v1.2d, v27.2d
 	VMOV V29.B16, V30.B16
 	VBSL V27.B16, V31.B16, V30.B16
-	WORD $0x4e78e779 // fcmeq v25.2d, v27.2d, v24.2d
+	WORD $0x4e62e779 // fcmeq v25.2d, v27.2d, v2.2d
 	VMOV V25.B16, V26.B16
 	VBSL V30.B16, V0.B16, V26.B16
-	WORD $0x6efbe71c // fcmgt v28.2d, v24.2d, v27.2d
+	WORD $0x6efbe45c // fcmgt v28.2d, v2.2d, v27.2d
 	VMOV V28.B16, V29.B16
 	MOVD $0x7ff8000000000001, R0
 	VDUP R0, V31.D2
@@ -3866,48 +5011,44 @@ label4:
 	RET
 
 TEXT ·neonSigmoidF64(SB), NOSPLIT, $0-72
-	MOVD $0x0, R0
-	VDUP R0, V0.D2
-	MOVD $0x4000000000000000, R0
-	VDUP R0, V1.D2
 	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x3fd0000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fc000000000000b, R0
 	VDUP R0, V2.D2
-	MOVD $0x3fd5555555555555, R0
+	MOVD $0x3fa55555555554b2, R0
 	VDUP R0, V3.D2
-	MOVD $0x3fb5555555555555, R0
+	MOVD $0x3f85555555550192, R0
 	VDUP R0, V4.D2
-	MOVD $0x3f91111111111111, R0
+	MOVD $0x3f6111111112faac, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f66c16c16c16c17, R0
+	MOVD $0x3f36c16c1855ba73, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f3a01a01a01a01a, R0
+	MOVD $0x3f0a01a011123461, R0
 	VDUP R0, V7.D2
-	MOVD $0x3f0a01a01a01a01a, R0
+	MOVD $0x3eda019975926dd6, R0
 	VDUP R0, V8.D2
-	MOVD $0x3ed71de3a556c734, R0
+	MOVD $0x3ea71df4a0d62a79, R0
 	VDUP R0, V9.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
+	MOVD $0x3e728af9a5c47859, R0
 	VDUP R0, V10.D2
-	MOVD $0x3e6ae64567f544e4, R0
+	MOVD $0x3e3ad57aecdfc64b, R0
 	VDUP R0, V11.D2
-	MOVD $0x3e31eed8eff8d898, R0
-	VDUP R0, V12.D2
-	MOVD $0x3df6124613a86d09, R0
-	VDUP R0, V13.D2
-	MOVD $0xbfe62e4000000000, R0
-	VDUP R0, V14.D2
 	MOVD $0xbeb7f7d1cf79abca, R0
-	VDUP R0, V15.D2
+	VDUP R0, V12.D2
+	MOVD $0xbfe62e4000000000, R0
+	VDUP R0, V13.D2
 	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V14.D2
+	MOVD $0x4338000000000401, R0
+	VDUP R0, V15.D2
+	MOVD $0xc044000000000000, R0
 	VDUP R0, V16.D2
-	MOVD $0x43380000000003fe, R0
+	MOVD $0x4086232bdd7abcd2, R0
 	VDUP R0, V17.D2
-	MOVD $0xc086232bdd7abcd2, R0
-	VDUP R0, V18.D2
-	MOVD $0x40862fa5e32a2993, R0
-	VDUP R0, V19.D2
 	MOVD $0x8000000000000000, R0
-	VDUP R0, V20.D2
+	VDUP R0, V18.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -3915,51 +5056,44 @@ TEXT ·neonSigmoidF64(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F21
-	VORR V20.B16, V21.B16, V22.B16
-	WORD $0x4e76f657 // fmax v23.2d, v18.2d, v22.2d
-	WORD $0x4ef7f678 // fmin v24.2d, v19.2d, v23.2d
-	VMOV V17.B16, V25.B16
-	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
-	WORD $0x4ef1d73a // fsub v26.2d, v25.2d, v17.2d
-	VMOV V24.B16, V27.B16
-	WORD $0x4e6ecf5b // fmla v27.2d, v26.2d, v14.2d
-	VMOV V27.B16, V28.B16
-	WORD $0x4e6fcf5c // fmla v28.2d, v26.2d, v15.2d
-	VSHL $52, V25.D2, V29.D2
-	VMOV V12.B16, V30.B16
-	WORD $0x4e7ccdbe // fmla v30.2d, v13.2d, v28.2d
-	VMOV V11.B16, V31.B16
-	WORD $0x4e7ccfdf // fmla v31.2d, v30.2d, v28.2d
-	VMOV V10.B16, V22.B16
-	WORD $0x4e7ccff6 // fmla v22.2d, v31.2d, v28.2d
-	VMOV V9.B16, V23.B16
-	WORD $0x4e7cced7 // fmla v23.2d, v22.2d, v28.2d
-	VMOV V8.B16, V24.B16
-	WORD $0x4e7ccef8 // fmla v24.2d, v23.2d, v28.2d
-	VMOV V7.B16, V27.B16
-	WORD $0x4e7ccf1b // fmla v27.2d, v24.2d, v28.2d
-	VMOV V6.B16, V26.B16
-	WORD $0x4e7ccf7a // fmla v26.2d, v27.2d, v28.2d
-	VMOV V5.B16, V25.B16
-	WORD $0x4e7ccf59 // fmla v25.2d, v26.2d, v28.2d
-	VMOV V4.B16, V30.B16
-	WORD $0x4e7ccf3e // fmla v30.2d, v25.2d, v28.2d
-	VMOV V3.B16, V31.B16
-	WORD $0x4e7ccfdf // fmla v31.2d, v30.2d, v28.2d
-	VMOV V2.B16, V22.B16
-	WORD $0x4e7ccff6 // fmla v22.2d, v31.2d, v28.2d
-	VMOV V1.B16, V23.B16
-	WORD $0x4e7cced7 // fmla v23.2d, v22.2d, v28.2d
+	FMOVQ (R3), F19
+	VEOR V18.B16, V19.B16, V20.B16
+	WORD $0x4e74f615 // fmax v21.2d, v16.2d, v20.2d
+	WORD $0x4ef5f636 // fmin v22.2d, v17.2d, v21.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e6eced7 // fmla v23.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f8 // fsub v24.2d, v23.2d, v15.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6dcf19 // fmla v25.2d, v24.2d, v13.2d
+	VMOV V25.B16, V26.B16
+	WORD $0x4e6ccf1a // fmla v26.2d, v24.2d, v12.2d
+	VSHL $52, V23.D2, V27.D2
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V7.B16, V31.B16
+	WORD $0x4e7acfdf // fmla v31.2d, v30.2d, v26.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4e7acff3 // fmla v19.2d, v31.2d, v26.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e7ace74 // fmla v20.2d, v19.2d, v26.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e7ace95 // fmla v21.2d, v20.2d, v26.2d
+	VMOV V3.B16, V22.B16
+	WORD $0x4e7aceb6 // fmla v22.2d, v21.2d, v26.2d
+	VMOV V2.B16, V25.B16
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
 	VMOV V1.B16, V24.B16
-	WORD $0x4e7ccef8 // fmla v24.2d, v23.2d, v28.2d
-	WORD $0x6e7ddf1b // fmul v27.2d, v24.2d, v29.2d
-	WORD $0x6ef5e41a // fcmgt v26.2d, v0.2d, v21.2d
-	VMOV V26.B16, V25.B16
-	VBSL V2.B16, V27.B16, V25.B16
-	WORD $0x4e62d77e // fadd v30.2d, v27.2d, v2.2d
-	WORD $0x6e7eff3f // fdiv v31.2d, v25.2d, v30.2d
-	FMOVQ F31, (R2)
+	WORD $0x4e7acf38 // fmla v24.2d, v25.2d, v26.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e7acf17 // fmla v23.2d, v24.2d, v26.2d
+	VMOV V0.B16, V28.B16
+	WORD $0x4e7bcefc // fmla v28.2d, v23.2d, v27.2d
+	WORD $0x6e7cfc1d // fdiv v29.2d, v0.2d, v28.2d
+	FMOVQ F29, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $2, R1
@@ -3971,51 +5105,44 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F22
-	VORR V20.B16, V22.B16, V23.B16
-	WORD $0x4e77f65c // fmax v28.2d, v18.2d, v23.2d
-	WORD $0x4efcf678 // fmin v24.2d, v19.2d, v28.2d
-	VMOV V17.B16, V29.B16
-	WORD $0x4e70cf1d // fmla v29.2d, v24.2d, v16.2d
-	WORD $0x4ef1d7b5 // fsub v21.2d, v29.2d, v17.2d
-	VMOV V24.B16, V26.B16
-	WORD $0x4e6eceba // fmla v26.2d, v21.2d, v14.2d
-	VMOV V26.B16, V27.B16
-	WORD $0x4e6fcebb // fmla v27.2d, v21.2d, v15.2d
-	VSHL $52, V29.D2, V25.D2
-	VMOV V12.B16, V30.B16
-	WORD $0x4e7bcdbe // fmla v30.2d, v13.2d, v27.2d
-	VMOV V11.B16, V31.B16
-	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
+	FMOVD (R3), F30
+	VEOR V18.B16, V30.B16, V31.B16
+	WORD $0x4e7ff613 // fmax v19.2d, v16.2d, v31.2d
+	WORD $0x4ef3f634 // fmin v20.2d, v17.2d, v19.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e6ece95 // fmla v21.2d, v20.2d, v14.2d
+	WORD $0x4eefd6b6 // fsub v22.2d, v21.2d, v15.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
+	VMOV V25.B16, V24.B16
+	WORD $0x4e6cced8 // fmla v24.2d, v22.2d, v12.2d
+	VSHL $52, V21.D2, V26.D2
 	VMOV V10.B16, V23.B16
-	WORD $0x4e7bcff7 // fmla v23.2d, v31.2d, v27.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e7bcefc // fmla v28.2d, v23.2d, v27.2d
-	VMOV V8.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
-	VMOV V7.B16, V26.B16
-	WORD $0x4e7bcf1a // fmla v26.2d, v24.2d, v27.2d
-	VMOV V6.B16, V21.B16
-	WORD $0x4e7bcf55 // fmla v21.2d, v26.2d, v27.2d
-	VMOV V5.B16, V29.B16
-	WORD $0x4e7bcebd // fmla v29.2d, v21.2d, v27.2d
-	VMOV V4.B16, V30.B16
-	WORD $0x4e7bcfbe // fmla v30.2d, v29.2d, v27.2d
-	VMOV V3.B16, V31.B16
-	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
-	VMOV V2.B16, V23.B16
-	WORD $0x4e7bcff7 // fmla v23.2d, v31.2d, v27.2d
-	VMOV V1.B16, V28.B16
-	WORD $0x4e7bcefc // fmla v28.2d, v23.2d, v27.2d
-	VMOV V1.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
-	WORD $0x6e79df1a // fmul v26.2d, v24.2d, v25.2d
-	WORD $0x6ef6e415 // fcmgt v21.2d, v0.2d, v22.2d
-	VMOV V21.B16, V29.B16
-	VBSL V2.B16, V26.B16, V29.B16
-	WORD $0x4e62d75e // fadd v30.2d, v26.2d, v2.2d
-	WORD $0x6e7effbf // fdiv v31.2d, v29.2d, v30.2d
-	FMOVD F31, (R2)
+	WORD $0x4e78cd77 // fmla v23.2d, v11.2d, v24.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e78cefb // fmla v27.2d, v23.2d, v24.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e78cf7c // fmla v28.2d, v27.2d, v24.2d
+	VMOV V7.B16, V29.B16
+	WORD $0x4e78cf9d // fmla v29.2d, v28.2d, v24.2d
+	VMOV V6.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
+	VMOV V5.B16, V31.B16
+	WORD $0x4e78cfdf // fmla v31.2d, v30.2d, v24.2d
+	VMOV V4.B16, V19.B16
+	WORD $0x4e78cff3 // fmla v19.2d, v31.2d, v24.2d
+	VMOV V3.B16, V20.B16
+	WORD $0x4e78ce74 // fmla v20.2d, v19.2d, v24.2d
+	VMOV V2.B16, V25.B16
+	WORD $0x4e78ce99 // fmla v25.2d, v20.2d, v24.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V1.B16, V21.B16
+	WORD $0x4e78ced5 // fmla v21.2d, v22.2d, v24.2d
+	VMOV V0.B16, V23.B16
+	WORD $0x4e7aceb7 // fmla v23.2d, v21.2d, v26.2d
+	WORD $0x6e77fc1b // fdiv v27.2d, v0.2d, v23.2d
+	FMOVD F27, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1
@@ -4026,50 +5153,52 @@ label4:
 	RET
 
 TEXT ·neonSoftplusF64(SB), NOSPLIT, $0-72
-	MOVD $0x95f619980c433, R0
+	MOVD $0x43300000000003ff, R0
 	VDUP R0, V0.D2
-	MOVD $0x0, R0
+	MOVD $0x4330000000000000, R0
 	VDUP R0, V1.D2
-	MOVD $0x4000000000000000, R0
+	MOVD $0x95f619980c433, R0
 	VDUP R0, V2.D2
 	MOVD $0x3ff0000000000000, R0
 	VDUP R0, V3.D2
-	MOVD $0x3fd5555555555555, R0
+	MOVD $0x0, R0
 	VDUP R0, V4.D2
-	MOVD $0x3fb5555555555555, R0
+	MOVD $0x4000000000000000, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f91111111111111, R0
+	MOVD $0x3ff000000000000b, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f66c16c16c16c17, R0
+	MOVD $0x3fd55555555554b2, R0
 	VDUP R0, V7.D2
-	MOVD $0x3f3a01a01a01a01a, R0
+	MOVD $0x3fb5555555550192, R0
 	VDUP R0, V8.D2
-	MOVD $0x3f0a01a01a01a01a, R0
+	MOVD $0x3f9111111112faac, R0
 	VDUP R0, V9.D2
-	MOVD $0x3ed71de3a556c734, R0
+	MOVD $0x3f66c16c1855ba73, R0
 	VDUP R0, V10.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
+	MOVD $0x3f3a01a011123461, R0
 	VDUP R0, V11.D2
-	MOVD $0x3e6ae64567f544e4, R0
+	MOVD $0x3f0a019975926dd6, R0
 	VDUP R0, V12.D2
-	MOVD $0x3e31eed8eff8d898, R0
+	MOVD $0x3ed71df4a0d62a79, R0
 	VDUP R0, V13.D2
-	MOVD $0x3df6124613a86d09, R0
+	MOVD $0x3ea28af9a5c47859, R0
 	VDUP R0, V14.D2
-	MOVD $0xbfe62e4000000000, R0
+	MOVD $0x3e6ad57aecdfc64b, R0
 	VDUP R0, V15.D2
 	MOVD $0xbeb7f7d1cf79abca, R0
 	VDUP R0, V16.D2
-	MOVD $0x3ff71547652b82fe, R0
+	MOVD $0xbfe62e4000000000, R0
 	VDUP R0, V17.D2
-	MOVD $0x43380000000003fe, R0
+	MOVD $0x3ff71547652b82fe, R0
 	VDUP R0, V18.D2
-	MOVD $0xc086232bdd7abcd2, R0
+	MOVD $0x43380000000003fe, R0
 	VDUP R0, V19.D2
-	MOVD $0x40862fa5e32a2993, R0
+	MOVD $0xc086232bdd7abcd2, R0
 	VDUP R0, V20.D2
-	MOVD $0x8000000000000000, R0
+	MOVD $0x40862fa5e32a2993, R0
 	VDUP R0, V21.D2
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V22.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -4077,121 +5206,113 @@ TEXT ·neonSoftplusF64(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F22
-	VORR V21.B16, V22.B16, V23.B16
-	WORD $0x4e77f678 // fmax v24.2d, v19.2d, v23.2d
-	WORD $0x4ef8f699 // fmin v25.2d, v20.2d, v24.2d
-	VMOV V18.B16, V26.B16
-	WORD $0x4e71cf3a // fmla v26.2d, v25.2d, v17.2d
-	WORD $0x4ef2d75b // fsub v27.2d, v26.2d, v18.2d
-	VMOV V25.B16, V28.B16
-	WORD $0x4e6fcf7c // fmla v28.2d, v27.2d, v15.2d
-	VMOV V28.B16, V29.B16
-	WORD $0x4e70cf7d // fmla v29.2d, v27.2d, v16.2d
-	VSHL $52, V26.D2, V30.D2
-	VMOV V13.B16, V31.B16
-	WORD $0x4e7dcddf // fmla v31.2d, v14.2d, v29.2d
-	VMOV V12.B16, V23.B16
-	WORD $0x4e7dcff7 // fmla v23.2d, v31.2d, v29.2d
-	VMOV V11.B16, V24.B16
-	WORD $0x4e7dcef8 // fmla v24.2d, v23.2d, v29.2d
-	VMOV V10.B16, V25.B16
-	WORD $0x4e7dcf19 // fmla v25.2d, v24.2d, v29.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e7dcf3c // fmla v28.2d, v25.2d, v29.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e7dcf9b // fmla v27.2d, v28.2d, v29.2d
-	VMOV V7.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V6.B16, V31.B16
-	WORD $0x4e7dcf5f // fmla v31.2d, v26.2d, v29.2d
-	VMOV V5.B16, V23.B16
-	WORD $0x4e7dcff7 // fmla v23.2d, v31.2d, v29.2d
-	VMOV V4.B16, V24.B16
-	WORD $0x4e7dcef8 // fmla v24.2d, v23.2d, v29.2d
-	VMOV V3.B16, V25.B16
-	WORD $0x4e7dcf19 // fmla v25.2d, v24.2d, v29.2d
-	VMOV V2.B16, V28.B16
-	WORD $0x4e7dcf3c // fmla v28.2d, v25.2d, v29.2d
-	VMOV V2.B16, V27.B16
-	WORD $0x4e7dcf9b // fmla v27.2d, v28.2d, v29.2d
-	WORD $0x6e7edf7a // fmul v26.2d, v27.2d, v30.2d
-	WORD $0x4e63d75f // fadd v31.2d, v26.2d, v3.2d
-	WORD $0x4e76f437 // fmax v23.2d, v1.2d, v22.2d
-	VADD V0.D2, V31.D2, V24.D2
-	VUSHR $52, V24.D2, V25.D2
-	MOVD $0x4330000000000000, R0
-	VDUP R0, V28.D2
-	VORR V28.B16, V25.B16, V29.B16
-	MOVD $0x43300000000003ff, R0
-	VDUP R0, V27.D2
-	WORD $0x4efbd7be // fsub v30.2d, v29.2d, v27.2d
+	FMOVQ (R3), F23
+	VORR V22.B16, V23.B16, V24.B16
+	WORD $0x4e78f699 // fmax v25.2d, v20.2d, v24.2d
+	WORD $0x4ef9f6ba // fmin v26.2d, v21.2d, v25.2d
+	VMOV V19.B16, V27.B16
+	WORD $0x4e72cf5b // fmla v27.2d, v26.2d, v18.2d
+	WORD $0x4ef3d77c // fsub v28.2d, v27.2d, v19.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e71cf9d // fmla v29.2d, v28.2d, v17.2d
+	VMOV V29.B16, V30.B16
+	WORD $0x4e70cf9e // fmla v30.2d, v28.2d, v16.2d
+	VSHL $52, V27.D2, V31.D2
+	VMOV V14.B16, V24.B16
+	WORD $0x4e7ecdf8 // fmla v24.2d, v15.2d, v30.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e7ecf5d // fmla v29.2d, v26.2d, v30.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7ecfbc // fmla v28.2d, v29.2d, v30.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e7ecf9b // fmla v27.2d, v28.2d, v30.2d
+	VMOV V8.B16, V24.B16
+	WORD $0x4e7ecf78 // fmla v24.2d, v27.2d, v30.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4e7ecf5d // fmla v29.2d, v26.2d, v30.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e7ecfbc // fmla v28.2d, v29.2d, v30.2d
+	WORD $0x6e7fdf9b // fmul v27.2d, v28.2d, v31.2d
+	WORD $0x4e77f498 // fmax v24.2d, v4.2d, v23.2d
+	WORD $0x4e63d779 // fadd v25.2d, v27.2d, v3.2d
+	WORD $0x4ee3d73a // fsub v26.2d, v25.2d, v3.2d
+	WORD $0x4efad77d // fsub v29.2d, v27.2d, v26.2d
+	WORD $0x6e79ffbe // fdiv v30.2d, v29.2d, v25.2d
+	VADD V2.D2, V25.D2, V28.D2
+	VUSHR $52, V28.D2, V31.D2
+	VORR V1.B16, V31.B16, V23.B16
+	WORD $0x4ee0d6fb // fsub v27.2d, v23.2d, v0.2d
 	MOVD $0xfffffffffffff, R0
-	VDUP R0, V22.D2
-	VAND V22.B16, V24.B16, V25.B16
+	VDUP R0, V26.D2
+	VAND V26.B16, V28.B16, V29.B16
 	MOVD $0x3fe6a09e667f3bcd, R0
-	VDUP R0, V28.D2
-	VADD V28.D2, V25.D2, V29.D2
-	WORD $0x4ee3d7bb // fsub v27.2d, v29.2d, v3.2d
-	WORD $0x4e62d778 // fadd v24.2d, v27.2d, v2.2d
-	WORD $0x6e78ff76 // fdiv v22.2d, v27.2d, v24.2d
-	WORD $0x6e76ded9 // fmul v25.2d, v22.2d, v22.2d
+	VDUP R0, V25.D2
+	VADD V25.D2, V29.D2, V31.D2
+	WORD $0x4ee3d7f7 // fsub v23.2d, v31.2d, v3.2d
+	WORD $0x4e65d6fc // fadd v28.2d, v23.2d, v5.2d
+	WORD $0x6e7cfefa // fdiv v26.2d, v23.2d, v28.2d
+	WORD $0x6e7adf5d // fmul v29.2d, v26.2d, v26.2d
 	MOVD $0x3fbaf286bca1af28, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V29.B16
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
 	MOVD $0x3fb8618618618618, R0
-	VDUP R0, V24.D2
-	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VDUP R0, V28.D2
+	WORD $0x4e7dcf9f // fmla v31.2d, v28.2d, v29.2d
 	MOVD $0x3fbe1e1e1e1e1e1e, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
 	MOVD $0x3fc1111111111111, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V29.B16
-	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7dcf9f // fmla v31.2d, v28.2d, v29.2d
 	MOVD $0x3fc3b13b13b13b14, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
 	MOVD $0x3fc745d1745d1746, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V29.B16
-	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7dcf9f // fmla v31.2d, v28.2d, v29.2d
 	MOVD $0x3fcc71c71c71c71c, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
 	MOVD $0x3fd2492492492492, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V29.B16
-	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7dcf9f // fmla v31.2d, v28.2d, v29.2d
 	MOVD $0x3fd999999999999a, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cfb8 // fmla v24.2d, v29.2d, v25.2d
+	VDUP R0, V25.D2
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
 	MOVD $0x3fe5555555555555, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V29.B16
-	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
-	WORD $0x6e7ddf3c // fmul v28.2d, v25.2d, v29.2d
-	WORD $0x4efbd798 // fsub v24.2d, v28.2d, v27.2d
-	VMOV V27.B16, V25.B16
-	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
-	VMOV V25.B16, V29.B16
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7dcf9f // fmla v31.2d, v28.2d, v29.2d
+	WORD $0x6e7fdfb9 // fmul v25.2d, v29.2d, v31.2d
+	WORD $0x4ef7d73c // fsub v28.2d, v25.2d, v23.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e7ccf5d // fmla v29.2d, v26.2d, v28.2d
+	VMOV V29.B16, V31.B16
 	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V28.D2
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	VMOV V29.B16, V27.B16
+	VDUP R0, V25.D2
+	WORD $0x4e79cf7f // fmla v31.2d, v27.2d, v25.2d
+	VMOV V31.B16, V23.B16
 	MOVD $0x3fe62e4000000000, R0
-	VDUP R0, V22.D2
-	WORD $0x4e76cfdb // fmla v27.2d, v30.2d, v22.2d
-	WORD $0x4ee3d7f8 // fsub v24.2d, v31.2d, v3.2d
-	WORD $0x4ef8d759 // fsub v25.2d, v26.2d, v24.2d
-	WORD $0x6e7fff3c // fdiv v28.2d, v25.2d, v31.2d
-	WORD $0x4e7cd77d // fadd v29.2d, v27.2d, v28.2d
-	WORD $0x4e7dd6fe // fadd v30.2d, v23.2d, v29.2d
-	FMOVQ F30, (R2)
+	VDUP R0, V26.D2
+	WORD $0x4e7acf77 // fmla v23.2d, v27.2d, v26.2d
+	WORD $0x4e7ed6fc // fadd v28.2d, v23.2d, v30.2d
+	WORD $0x4e7cd71d // fadd v29.2d, v24.2d, v28.2d
+	FMOVQ F29, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $2, R1
@@ -4203,121 +5324,113 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F22
-	VORR V21.B16, V22.B16, V26.B16
-	WORD $0x4e7af678 // fmax v24.2d, v19.2d, v26.2d
-	WORD $0x4ef8f699 // fmin v25.2d, v20.2d, v24.2d
-	VMOV V18.B16, V31.B16
-	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
-	WORD $0x4ef2d7fb // fsub v27.2d, v31.2d, v18.2d
-	VMOV V25.B16, V28.B16
-	WORD $0x4e6fcf7c // fmla v28.2d, v27.2d, v15.2d
-	VMOV V28.B16, V23.B16
-	WORD $0x4e70cf77 // fmla v23.2d, v27.2d, v16.2d
-	VSHL $52, V31.D2, V29.D2
-	VMOV V13.B16, V30.B16
-	WORD $0x4e77cdde // fmla v30.2d, v14.2d, v23.2d
+	FMOVD (R3), F25
+	VORR V22.B16, V25.B16, V31.B16
+	WORD $0x4e7ff69b // fmax v27.2d, v20.2d, v31.2d
+	WORD $0x4efbf6ba // fmin v26.2d, v21.2d, v27.2d
+	VMOV V19.B16, V23.B16
+	WORD $0x4e72cf57 // fmla v23.2d, v26.2d, v18.2d
+	WORD $0x4ef3d6fe // fsub v30.2d, v23.2d, v19.2d
+	VMOV V26.B16, V24.B16
+	WORD $0x4e71cfd8 // fmla v24.2d, v30.2d, v17.2d
+	VMOV V24.B16, V28.B16
+	WORD $0x4e70cfdc // fmla v28.2d, v30.2d, v16.2d
+	VSHL $52, V23.D2, V29.D2
+	VMOV V14.B16, V31.B16
+	WORD $0x4e7ccdff // fmla v31.2d, v15.2d, v28.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e7ccffb // fmla v27.2d, v31.2d, v28.2d
 	VMOV V12.B16, V26.B16
-	WORD $0x4e77cfda // fmla v26.2d, v30.2d, v23.2d
+	WORD $0x4e7ccf7a // fmla v26.2d, v27.2d, v28.2d
 	VMOV V11.B16, V24.B16
-	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
-	VMOV V10.B16, V25.B16
-	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e77cf3c // fmla v28.2d, v25.2d, v23.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	VMOV V7.B16, V31.B16
-	WORD $0x4e77cf7f // fmla v31.2d, v27.2d, v23.2d
-	VMOV V6.B16, V30.B16
-	WORD $0x4e77cffe // fmla v30.2d, v31.2d, v23.2d
-	VMOV V5.B16, V26.B16
-	WORD $0x4e77cfda // fmla v26.2d, v30.2d, v23.2d
-	VMOV V4.B16, V24.B16
-	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
-	VMOV V3.B16, V25.B16
-	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	VMOV V2.B16, V28.B16
-	WORD $0x4e77cf3c // fmla v28.2d, v25.2d, v23.2d
-	VMOV V2.B16, V27.B16
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	WORD $0x6e7ddf7f // fmul v31.2d, v27.2d, v29.2d
-	WORD $0x4e63d7fe // fadd v30.2d, v31.2d, v3.2d
-	WORD $0x4e76f43a // fmax v26.2d, v1.2d, v22.2d
-	VADD V0.D2, V30.D2, V24.D2
-	VUSHR $52, V24.D2, V25.D2
-	MOVD $0x4330000000000000, R0
-	VDUP R0, V28.D2
-	VORR V28.B16, V25.B16, V23.B16
-	MOVD $0x43300000000003ff, R0
-	VDUP R0, V27.D2
-	WORD $0x4efbd6fd // fsub v29.2d, v23.2d, v27.2d
+	WORD $0x4e7ccf58 // fmla v24.2d, v26.2d, v28.2d
+	VMOV V10.B16, V30.B16
+	WORD $0x4e7ccf1e // fmla v30.2d, v24.2d, v28.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e7ccfd7 // fmla v23.2d, v30.2d, v28.2d
+	VMOV V8.B16, V31.B16
+	WORD $0x4e7cceff // fmla v31.2d, v23.2d, v28.2d
+	VMOV V7.B16, V27.B16
+	WORD $0x4e7ccffb // fmla v27.2d, v31.2d, v28.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e7ccf7a // fmla v26.2d, v27.2d, v28.2d
+	VMOV V5.B16, V24.B16
+	WORD $0x4e7ccf58 // fmla v24.2d, v26.2d, v28.2d
+	VMOV V5.B16, V30.B16
+	WORD $0x4e7ccf1e // fmla v30.2d, v24.2d, v28.2d
+	WORD $0x6e7ddfd7 // fmul v23.2d, v30.2d, v29.2d
+	WORD $0x4e79f49f // fmax v31.2d, v4.2d, v25.2d
+	WORD $0x4e63d6fb // fadd v27.2d, v23.2d, v3.2d
+	WORD $0x4ee3d77a // fsub v26.2d, v27.2d, v3.2d
+	WORD $0x4efad6f8 // fsub v24.2d, v23.2d, v26.2d
+	WORD $0x6e7bff1c // fdiv v28.2d, v24.2d, v27.2d
+	VADD V2.D2, V27.D2, V30.D2
+	VUSHR $52, V30.D2, V29.D2
+	VORR V1.B16, V29.B16, V25.B16
+	WORD $0x4ee0d737 // fsub v23.2d, v25.2d, v0.2d
 	MOVD $0xfffffffffffff, R0
-	VDUP R0, V22.D2
-	VAND V22.B16, V24.B16, V25.B16
+	VDUP R0, V26.D2
+	VAND V26.B16, V30.B16, V24.B16
 	MOVD $0x3fe6a09e667f3bcd, R0
-	VDUP R0, V28.D2
-	VADD V28.D2, V25.D2, V23.D2
-	WORD $0x4ee3d6fb // fsub v27.2d, v23.2d, v3.2d
-	WORD $0x4e62d778 // fadd v24.2d, v27.2d, v2.2d
-	WORD $0x6e78ff76 // fdiv v22.2d, v27.2d, v24.2d
-	WORD $0x6e76ded9 // fmul v25.2d, v22.2d, v22.2d
+	VDUP R0, V27.D2
+	VADD V27.D2, V24.D2, V29.D2
+	WORD $0x4ee3d7b9 // fsub v25.2d, v29.2d, v3.2d
+	WORD $0x4e65d73e // fadd v30.2d, v25.2d, v5.2d
+	WORD $0x6e7eff3a // fdiv v26.2d, v25.2d, v30.2d
+	WORD $0x6e7adf58 // fmul v24.2d, v26.2d, v26.2d
 	MOVD $0x3fbaf286bca1af28, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V23.B16
+	VDUP R0, V27.D2
+	VMOV V27.B16, V29.B16
 	MOVD $0x3fb8618618618618, R0
-	VDUP R0, V24.D2
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	VDUP R0, V30.D2
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
 	MOVD $0x3fbe1e1e1e1e1e1e, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
 	MOVD $0x3fc1111111111111, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V23.B16
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
 	MOVD $0x3fc3b13b13b13b14, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
 	MOVD $0x3fc745d1745d1746, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V23.B16
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
 	MOVD $0x3fcc71c71c71c71c, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
 	MOVD $0x3fd2492492492492, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V23.B16
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
 	MOVD $0x3fd999999999999a, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V24.B16
-	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	VDUP R0, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
 	MOVD $0x3fe5555555555555, R0
-	VDUP R0, V28.D2
-	VMOV V28.B16, V23.B16
-	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
-	WORD $0x6e77df3c // fmul v28.2d, v25.2d, v23.2d
-	WORD $0x4efbd798 // fsub v24.2d, v28.2d, v27.2d
-	VMOV V27.B16, V25.B16
-	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
-	VMOV V25.B16, V23.B16
+	VDUP R0, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
+	WORD $0x6e7ddf1b // fmul v27.2d, v24.2d, v29.2d
+	WORD $0x4ef9d77e // fsub v30.2d, v27.2d, v25.2d
+	VMOV V25.B16, V24.B16
+	WORD $0x4e7ecf58 // fmla v24.2d, v26.2d, v30.2d
+	VMOV V24.B16, V29.B16
 	MOVD $0x3eb7f7d1cf79abca, R0
-	VDUP R0, V28.D2
-	WORD $0x4e7ccfb7 // fmla v23.2d, v29.2d, v28.2d
-	VMOV V23.B16, V27.B16
+	VDUP R0, V27.D2
+	WORD $0x4e7bcefd // fmla v29.2d, v23.2d, v27.2d
+	VMOV V29.B16, V25.B16
 	MOVD $0x3fe62e4000000000, R0
-	VDUP R0, V22.D2
-	WORD $0x4e76cfbb // fmla v27.2d, v29.2d, v22.2d
-	WORD $0x4ee3d7d8 // fsub v24.2d, v30.2d, v3.2d
-	WORD $0x4ef8d7f9 // fsub v25.2d, v31.2d, v24.2d
-	WORD $0x6e7eff3c // fdiv v28.2d, v25.2d, v30.2d
-	WORD $0x4e7cd777 // fadd v23.2d, v27.2d, v28.2d
-	WORD $0x4e77d75d // fadd v29.2d, v26.2d, v23.2d
-	FMOVD F29, (R2)
+	VDUP R0, V26.D2
+	WORD $0x4e7acef9 // fmla v25.2d, v23.2d, v26.2d
+	WORD $0x4e7cd73e // fadd v30.2d, v25.2d, v28.2d
+	WORD $0x4e7ed7f8 // fadd v24.2d, v31.2d, v30.2d
+	FMOVD F24, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1
@@ -4336,40 +5449,38 @@ TEXT ·neonTanhF64(SB), NOSPLIT, $0-72
 	VDUP R0, V2.D2
 	MOVD $0x3fe0000000000000, R0
 	VDUP R0, V3.D2
-	MOVD $0x3fc5555555555555, R0
+	MOVD $0x3fc5555555555559, R0
 	VDUP R0, V4.D2
-	MOVD $0x3fa5555555555555, R0
+	MOVD $0x3fa555555555553f, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f81111111111111, R0
+	MOVD $0x3f8111111110f6e3, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f56c16c16c16c17, R0
+	MOVD $0x3f56c16c16c1ef51, R0
 	VDUP R0, V7.D2
-	MOVD $0x3f2a01a01a01a01a, R0
+	MOVD $0x3f2a01a01afcfd53, R0
 	VDUP R0, V8.D2
-	MOVD $0x3efa01a01a01a01a, R0
+	MOVD $0x3efa01a017c0c16f, R0
 	VDUP R0, V9.D2
-	MOVD $0x3ec71de3a556c734, R0
+	MOVD $0x3ec71ddf889b2b53, R0
 	VDUP R0, V10.D2
-	MOVD $0x3e927e4fb7789f5c, R0
+	MOVD $0x3e927e535ba2dee3, R0
 	VDUP R0, V11.D2
-	MOVD $0x3e5ae64567f544e4, R0
+	MOVD $0x3e5af5e60e15bf9c, R0
 	VDUP R0, V12.D2
-	MOVD $0x3e21eed8eff8d898, R0
+	MOVD $0x3e21ee90e15c18ad, R0
 	VDUP R0, V13.D2
-	MOVD $0x3de6124613a86d09, R0
+	MOVD $0xbeb7f7d1cf79abca, R0
 	VDUP R0, V14.D2
 	MOVD $0xbfe62e4000000000, R0
 	VDUP R0, V15.D2
-	MOVD $0xbeb7f7d1cf79abca, R0
-	VDUP R0, V16.D2
 	MOVD $0x3ff71547652b82fe, R0
-	VDUP R0, V17.D2
+	VDUP R0, V16.D2
 	MOVD $0x43380000000003ff, R0
-	VDUP R0, V18.D2
+	VDUP R0, V17.D2
 	MOVD $0x7fffffffffffffff, R0
-	VDUP R0, V19.D2
+	VDUP R0, V18.D2
 	MOVD $0x4034000000000000, R0
-	VDUP R0, V20.D2
+	VDUP R0, V19.D2
 	MOVD dst_base+0(FP), R2
 	MOVD x_base+24(FP), R3
 	MOVD dst_len+8(FP), R1
@@ -4377,51 +5488,49 @@ TEXT ·neonTanhF64(SB), NOSPLIT, $0-72
 	BLT label2
 
 label1:
-	FMOVQ (R3), F21
-	VAND V19.B16, V21.B16, V22.B16
-	WORD $0x4ef6f697 // fmin v23.2d, v20.2d, v22.2d
-	WORD $0x4e77d6f8 // fadd v24.2d, v23.2d, v23.2d
-	VMOV V18.B16, V25.B16
-	WORD $0x4e71cf19 // fmla v25.2d, v24.2d, v17.2d
-	WORD $0x4ef2d73a // fsub v26.2d, v25.2d, v18.2d
-	VMOV V24.B16, V27.B16
-	WORD $0x4e6fcf5b // fmla v27.2d, v26.2d, v15.2d
-	VMOV V27.B16, V28.B16
-	WORD $0x4e70cf5c // fmla v28.2d, v26.2d, v16.2d
-	VSHL $52, V25.D2, V29.D2
-	WORD $0x6e7cdf9e // fmul v30.2d, v28.2d, v28.2d
-	VMOV V13.B16, V31.B16
-	WORD $0x4e7ccddf // fmla v31.2d, v14.2d, v28.2d
-	VMOV V12.B16, V22.B16
+	FMOVQ (R3), F20
+	VAND V18.B16, V20.B16, V21.B16
+	WORD $0x4ef5f676 // fmin v22.2d, v19.2d, v21.2d
+	WORD $0x4e76d6d7 // fadd v23.2d, v22.2d, v22.2d
+	VMOV V17.B16, V24.B16
+	WORD $0x4e70cef8 // fmla v24.2d, v23.2d, v16.2d
+	WORD $0x4ef1d719 // fsub v25.2d, v24.2d, v17.2d
+	VMOV V23.B16, V26.B16
+	WORD $0x4e6fcf3a // fmla v26.2d, v25.2d, v15.2d
+	VMOV V26.B16, V27.B16
+	WORD $0x4e6ecf3b // fmla v27.2d, v25.2d, v14.2d
+	VSHL $52, V24.D2, V28.D2
+	VMOV V12.B16, V29.B16
+	WORD $0x4e7bcdbd // fmla v29.2d, v13.2d, v27.2d
+	VMOV V11.B16, V30.B16
+	WORD $0x4e7bcfbe // fmla v30.2d, v29.2d, v27.2d
+	VMOV V10.B16, V31.B16
+	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e7bcff5 // fmla v21.2d, v31.2d, v27.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e7bceb6 // fmla v22.2d, v21.2d, v27.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e7bced7 // fmla v23.2d, v22.2d, v27.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e7bcefa // fmla v26.2d, v23.2d, v27.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e7bcf59 // fmla v25.2d, v26.2d, v27.2d
+	VMOV V4.B16, V24.B16
+	WORD $0x4e7bcf38 // fmla v24.2d, v25.2d, v27.2d
+	VMOV V3.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V27.B16, V31.B16
+	WORD $0x4e7ecfbf // fmla v31.2d, v29.2d, v30.2d
+	WORD $0x4ee2d795 // fsub v21.2d, v28.2d, v2.2d
+	VMOV V21.B16, V22.B16
 	WORD $0x4e7ccff6 // fmla v22.2d, v31.2d, v28.2d
-	VMOV V11.B16, V23.B16
-	WORD $0x4e7cced7 // fmla v23.2d, v22.2d, v28.2d
-	VMOV V10.B16, V24.B16
-	WORD $0x4e7ccef8 // fmla v24.2d, v23.2d, v28.2d
-	VMOV V9.B16, V27.B16
-	WORD $0x4e7ccf1b // fmla v27.2d, v24.2d, v28.2d
-	VMOV V8.B16, V26.B16
-	WORD $0x4e7ccf7a // fmla v26.2d, v27.2d, v28.2d
-	VMOV V7.B16, V25.B16
-	WORD $0x4e7ccf59 // fmla v25.2d, v26.2d, v28.2d
-	VMOV V6.B16, V31.B16
-	WORD $0x4e7ccf3f // fmla v31.2d, v25.2d, v28.2d
-	VMOV V5.B16, V22.B16
-	WORD $0x4e7ccff6 // fmla v22.2d, v31.2d, v28.2d
-	VMOV V4.B16, V23.B16
-	WORD $0x4e7cced7 // fmla v23.2d, v22.2d, v28.2d
-	VMOV V3.B16, V24.B16
-	WORD $0x4e7ccef8 // fmla v24.2d, v23.2d, v28.2d
-	VMOV V28.B16, V27.B16
-	WORD $0x4e78cfdb // fmla v27.2d, v30.2d, v24.2d
-	WORD $0x4ee2d7ba // fsub v26.2d, v29.2d, v2.2d
-	VMOV V26.B16, V25.B16
-	WORD $0x4e7dcf79 // fmla v25.2d, v27.2d, v29.2d
-	WORD $0x4e61d73f // fadd v31.2d, v25.2d, v1.2d
-	WORD $0x6e7fff36 // fdiv v22.2d, v25.2d, v31.2d
-	VAND V0.B16, V21.B16, V23.B16
-	VORR V23.B16, V22.B16, V28.B16
-	FMOVQ F28, (R2)
+	WORD $0x4e61d6d7 // fadd v23.2d, v22.2d, v1.2d
+	WORD $0x6e77feda // fdiv v26.2d, v22.2d, v23.2d
+	VAND V0.B16, V20.B16, V25.B16
+	VORR V25.B16, V26.B16, V24.B16
+	FMOVQ F24, (R2)
 	ADD $16, R2
 	ADD $16, R3
 	SUB $2, R1
@@ -4433,51 +5542,1043 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R3), F30
-	VAND V19.B16, V30.B16, V24.B16
-	WORD $0x4ef8f69a // fmin v26.2d, v20.2d, v24.2d
-	WORD $0x4e7ad75b // fadd v27.2d, v26.2d, v26.2d
-	VMOV V18.B16, V29.B16
-	WORD $0x4e71cf7d // fmla v29.2d, v27.2d, v17.2d
-	WORD $0x4ef2d7b9 // fsub v25.2d, v29.2d, v18.2d
-	VMOV V27.B16, V31.B16
-	WORD $0x4e6fcf3f // fmla v31.2d, v25.2d, v15.2d
-	VMOV V31.B16, V21.B16
-	WORD $0x4e70cf35 // fmla v21.2d, v25.2d, v16.2d
-	VSHL $52, V29.D2, V22.D2
-	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
-	VMOV V13.B16, V28.B16
-	WORD $0x4e75cddc // fmla v28.2d, v14.2d, v21.2d
+	FMOVD (R3), F27
+	VAND V18.B16, V27.B16, V29.B16
+	WORD $0x4efdf67e // fmin v30.2d, v19.2d, v29.2d
+	WORD $0x4e7ed7d5 // fadd v21.2d, v30.2d, v30.2d
+	VMOV V17.B16, V31.B16
+	WORD $0x4e70cebf // fmla v31.2d, v21.2d, v16.2d
+	WORD $0x4ef1d7fc // fsub v28.2d, v31.2d, v17.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6fcf96 // fmla v22.2d, v28.2d, v15.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e6ecf97 // fmla v23.2d, v28.2d, v14.2d
+	VSHL $52, V31.D2, V20.D2
+	VMOV V12.B16, V26.B16
+	WORD $0x4e77cdba // fmla v26.2d, v13.2d, v23.2d
+	VMOV V11.B16, V25.B16
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e77cf1d // fmla v29.2d, v24.2d, v23.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e77cfbe // fmla v30.2d, v29.2d, v23.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e77cfd5 // fmla v21.2d, v30.2d, v23.2d
+	VMOV V6.B16, V22.B16
+	WORD $0x4e77ceb6 // fmla v22.2d, v21.2d, v23.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e77cedc // fmla v28.2d, v22.2d, v23.2d
+	VMOV V4.B16, V31.B16
+	WORD $0x4e77cf9f // fmla v31.2d, v28.2d, v23.2d
+	VMOV V3.B16, V26.B16
+	WORD $0x4e77cffa // fmla v26.2d, v31.2d, v23.2d
+	WORD $0x6e77def9 // fmul v25.2d, v23.2d, v23.2d
+	VMOV V23.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	WORD $0x4ee2d69d // fsub v29.2d, v20.2d, v2.2d
+	VMOV V29.B16, V30.B16
+	WORD $0x4e74cf1e // fmla v30.2d, v24.2d, v20.2d
+	WORD $0x4e61d7d5 // fadd v21.2d, v30.2d, v1.2d
+	WORD $0x6e75ffd6 // fdiv v22.2d, v30.2d, v21.2d
+	VAND V0.B16, V27.B16, V28.B16
+	VORR V28.B16, V22.B16, V31.B16
+	FMOVD F31, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonLog1pF64(SB), NOSPLIT, $0-72
+	MOVD $0x7ff8000000000001, R0
+	VDUP R0, V0.D2
+	MOVD $0xfff0000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x7ff0000000000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x0, R0
+	VDUP R0, V3.D2
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x3eb7f7d1cf79abca, R0
+	VDUP R0, V5.D2
+	MOVD $0x3fe62e4000000000, R0
+	VDUP R0, V6.D2
+	MOVD $0x3fe5555555555555, R0
+	VDUP R0, V7.D2
+	MOVD $0x3fd999999999999a, R0
+	VDUP R0, V8.D2
+	MOVD $0x3fd2492492492492, R0
+	VDUP R0, V9.D2
+	MOVD $0x3fcc71c71c71c71c, R0
+	VDUP R0, V10.D2
+	MOVD $0x3fc745d1745d1746, R0
+	VDUP R0, V11.D2
+	MOVD $0x3fc3b13b13b13b14, R0
+	VDUP R0, V12.D2
+	MOVD $0x3fc1111111111111, R0
+	VDUP R0, V13.D2
+	MOVD $0x3fbe1e1e1e1e1e1e, R0
+	VDUP R0, V14.D2
+	MOVD $0x3fbaf286bca1af28, R0
+	VDUP R0, V15.D2
+	MOVD $0x3fb8618618618618, R0
+	VDUP R0, V16.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V17.D2
+	MOVD $0x3fe6a09e667f3bcd, R0
+	VDUP R0, V18.D2
+	MOVD $0xfffffffffffff, R0
+	VDUP R0, V19.D2
+	MOVD $0x43300000000003ff, R0
+	VDUP R0, V20.D2
+	MOVD $0x4330000000000000, R0
+	VDUP R0, V21.D2
+	MOVD $0x95f619980c433, R0
+	VDUP R0, V22.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V23.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F24
+	WORD $0x4e77d719 // fadd v25.2d, v24.2d, v23.2d
+	WORD $0x4ef7d73a // fsub v26.2d, v25.2d, v23.2d
+	WORD $0x4efad71b // fsub v27.2d, v24.2d, v26.2d
+	WORD $0x6e79ff7c // fdiv v28.2d, v27.2d, v25.2d
+	VADD V22.D2, V25.D2, V29.D2
+	VUSHR $52, V29.D2, V30.D2
+	VORR V21.B16, V30.B16, V31.B16
+	WORD $0x4ef4d7fa // fsub v26.2d, v31.2d, v20.2d
+	VAND V19.B16, V29.B16, V27.B16
+	VADD V18.D2, V27.D2, V25.D2
+	WORD $0x4ef7d73e // fsub v30.2d, v25.2d, v23.2d
+	WORD $0x4e71d7df // fadd v31.2d, v30.2d, v17.2d
+	WORD $0x6e7fffdd // fdiv v29.2d, v30.2d, v31.2d
+	WORD $0x6e7ddfbb // fmul v27.2d, v29.2d, v29.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e7bce19 // fmla v25.2d, v16.2d, v27.2d
+	VMOV V14.B16, V31.B16
+	WORD $0x4e7bcf3f // fmla v31.2d, v25.2d, v27.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e7bcff9 // fmla v25.2d, v31.2d, v27.2d
+	VMOV V12.B16, V31.B16
+	WORD $0x4e7bcf3f // fmla v31.2d, v25.2d, v27.2d
+	VMOV V11.B16, V25.B16
+	WORD $0x4e7bcff9 // fmla v25.2d, v31.2d, v27.2d
+	VMOV V10.B16, V31.B16
+	WORD $0x4e7bcf3f // fmla v31.2d, v25.2d, v27.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e7bcff9 // fmla v25.2d, v31.2d, v27.2d
+	VMOV V8.B16, V31.B16
+	WORD $0x4e7bcf3f // fmla v31.2d, v25.2d, v27.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e7bcff9 // fmla v25.2d, v31.2d, v27.2d
+	WORD $0x6e79df7f // fmul v31.2d, v27.2d, v25.2d
+	WORD $0x4efed7fb // fsub v27.2d, v31.2d, v30.2d
+	VMOV V30.B16, V25.B16
+	WORD $0x4e7bcfb9 // fmla v25.2d, v29.2d, v27.2d
+	VMOV V25.B16, V31.B16
+	WORD $0x4e65cf5f // fmla v31.2d, v26.2d, v5.2d
+	VMOV V31.B16, V30.B16
+	WORD $0x4e66cf5e // fmla v30.2d, v26.2d, v6.2d
+	WORD $0x4e7cd7dd // fadd v29.2d, v30.2d, v28.2d
+	VAND V4.B16, V24.B16, V27.B16
+	VORR V27.B16, V29.B16, V25.B16
+	WORD $0x4e77d71f // fadd v31.2d, v24.2d, v23.2d
+	WORD $0x6effe45a // fcmgt v26.2d, v2.2d, v31.2d
+	VMOV V26.B16, V30.B16
+	VBSL V31.B16, V25.B16, V30.B16
+	WORD $0x4e63e7fc // fcmeq v28.2d, v31.2d, v3.2d
+	VMOV V28.B16, V29.B16
+	VBSL V30.B16, V1.B16, V29.B16
+	WORD $0x6effe47b // fcmgt v27.2d, v3.2d, v31.2d
+	VMOV V27.B16, V24.B16
+	VBSL V29.B16, V0.B16, V24.B16
+	FMOVQ F24, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F26
+	WORD $0x4e77d759 // fadd v25.2d, v26.2d, v23.2d
+	WORD $0x4ef7d73c // fsub v28.2d, v25.2d, v23.2d
+	WORD $0x4efcd75e // fsub v30.2d, v26.2d, v28.2d
+	WORD $0x6e79ffdf // fdiv v31.2d, v30.2d, v25.2d
+	VADD V22.D2, V25.D2, V27.D2
+	VUSHR $52, V27.D2, V29.D2
+	VORR V21.B16, V29.B16, V24.B16
+	WORD $0x4ef4d71c // fsub v28.2d, v24.2d, v20.2d
+	VAND V19.B16, V27.B16, V30.B16
+	VADD V18.D2, V30.D2, V25.D2
+	WORD $0x4ef7d73d // fsub v29.2d, v25.2d, v23.2d
+	WORD $0x4e71d7b8 // fadd v24.2d, v29.2d, v17.2d
+	WORD $0x6e78ffbb // fdiv v27.2d, v29.2d, v24.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e7ece19 // fmla v25.2d, v16.2d, v30.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e7ecf38 // fmla v24.2d, v25.2d, v30.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
 	VMOV V12.B16, V24.B16
-	WORD $0x4e75cf98 // fmla v24.2d, v28.2d, v21.2d
+	WORD $0x4e7ecf38 // fmla v24.2d, v25.2d, v30.2d
+	VMOV V11.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e7ecf38 // fmla v24.2d, v25.2d, v30.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
+	VMOV V8.B16, V24.B16
+	WORD $0x4e7ecf38 // fmla v24.2d, v25.2d, v30.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
+	WORD $0x6e79dfd8 // fmul v24.2d, v30.2d, v25.2d
+	WORD $0x4efdd71e // fsub v30.2d, v24.2d, v29.2d
+	VMOV V29.B16, V25.B16
+	WORD $0x4e7ecf79 // fmla v25.2d, v27.2d, v30.2d
+	VMOV V25.B16, V24.B16
+	WORD $0x4e65cf98 // fmla v24.2d, v28.2d, v5.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e66cf9d // fmla v29.2d, v28.2d, v6.2d
+	WORD $0x4e7fd7bb // fadd v27.2d, v29.2d, v31.2d
+	VAND V4.B16, V26.B16, V30.B16
+	VORR V30.B16, V27.B16, V25.B16
+	WORD $0x4e77d758 // fadd v24.2d, v26.2d, v23.2d
+	WORD $0x6ef8e45c // fcmgt v28.2d, v2.2d, v24.2d
+	VMOV V28.B16, V29.B16
+	VBSL V24.B16, V25.B16, V29.B16
+	WORD $0x4e63e71f // fcmeq v31.2d, v24.2d, v3.2d
+	VMOV V31.B16, V27.B16
+	VBSL V29.B16, V1.B16, V27.B16
+	WORD $0x6ef8e47e // fcmgt v30.2d, v3.2d, v24.2d
+	VMOV V30.B16, V26.B16
+	VBSL V27.B16, V0.B16, V26.B16
+	FMOVD F26, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonExpm1F64(SB), NOSPLIT, $0-72
+	MOVD $0x3c30000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x7fffffffffffffff, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x3fc5555555555559, R0
+	VDUP R0, V3.D2
+	MOVD $0x3fa555555555553f, R0
+	VDUP R0, V4.D2
+	MOVD $0x3f8111111110f6e3, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f56c16c16c1ef51, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f2a01a01afcfd53, R0
+	VDUP R0, V7.D2
+	MOVD $0x3efa01a017c0c16f, R0
+	VDUP R0, V8.D2
+	MOVD $0x3ec71ddf889b2b53, R0
+	VDUP R0, V9.D2
+	MOVD $0x3e927e535ba2dee3, R0
+	VDUP R0, V10.D2
+	MOVD $0x3e5af5e60e15bf9c, R0
+	VDUP R0, V11.D2
+	MOVD $0x3e21ee90e15c18ad, R0
+	VDUP R0, V12.D2
+	MOVD $0xbeb7f7d1cf79abca, R0
+	VDUP R0, V13.D2
+	MOVD $0xbfe62e4000000000, R0
+	VDUP R0, V14.D2
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V15.D2
+	MOVD $0x43380000000003fe, R0
+	VDUP R0, V16.D2
+	MOVD $0xc044000000000000, R0
+	VDUP R0, V17.D2
+	MOVD $0x40862fa5e32a2993, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F19
+	WORD $0x4e73f634 // fmax v20.2d, v17.2d, v19.2d
+	WORD $0x4ef4f655 // fmin v21.2d, v18.2d, v20.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e6fceb6 // fmla v22.2d, v21.2d, v15.2d
+	WORD $0x4ef0d6d7 // fsub v23.2d, v22.2d, v16.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e6ecef8 // fmla v24.2d, v23.2d, v14.2d
+	VMOV V24.B16, V25.B16
+	WORD $0x4e6dcef9 // fmla v25.2d, v23.2d, v13.2d
+	VSHL $52, V22.D2, V26.D2
+	VMOV V11.B16, V27.B16
+	WORD $0x4e79cd9b // fmla v27.2d, v12.2d, v25.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	VMOV V7.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e79cff4 // fmla v20.2d, v31.2d, v25.2d
+	VMOV V5.B16, V21.B16
+	WORD $0x4e79ce95 // fmla v21.2d, v20.2d, v25.2d
+	VMOV V4.B16, V24.B16
+	WORD $0x4e79ceb8 // fmla v24.2d, v21.2d, v25.2d
+	VMOV V3.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	VMOV V2.B16, V22.B16
+	WORD $0x4e79cef6 // fmla v22.2d, v23.2d, v25.2d
+	WORD $0x6e79df3b // fmul v27.2d, v25.2d, v25.2d
+	VMOV V25.B16, V28.B16
+	WORD $0x4e7bcedc // fmla v28.2d, v22.2d, v27.2d
+	WORD $0x4ee2d75d // fsub v29.2d, v26.2d, v2.2d
+	VMOV V29.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	VAND V1.B16, V19.B16, V31.B16
+	WORD $0x6effe414 // fcmgt v20.2d, v0.2d, v31.2d
+	WORD $0x4e7ed7d5 // fadd v21.2d, v30.2d, v30.2d
+	VMOV V20.B16, V24.B16
+	VBSL V21.B16, V19.B16, V24.B16
+	FMOVQ F24, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F23
+	WORD $0x4e77f639 // fmax v25.2d, v17.2d, v23.2d
+	WORD $0x4ef9f656 // fmin v22.2d, v18.2d, v25.2d
+	VMOV V16.B16, V27.B16
+	WORD $0x4e6fcedb // fmla v27.2d, v22.2d, v15.2d
+	WORD $0x4ef0d77d // fsub v29.2d, v27.2d, v16.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e6ecfbc // fmla v28.2d, v29.2d, v14.2d
+	VMOV V28.B16, V26.B16
+	WORD $0x4e6dcfba // fmla v26.2d, v29.2d, v13.2d
+	VSHL $52, V27.D2, V31.D2
+	VMOV V11.B16, V30.B16
+	WORD $0x4e7acd9e // fmla v30.2d, v12.2d, v26.2d
+	VMOV V10.B16, V20.B16
+	WORD $0x4e7acfd4 // fmla v20.2d, v30.2d, v26.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4e7ace93 // fmla v19.2d, v20.2d, v26.2d
+	VMOV V8.B16, V21.B16
+	WORD $0x4e7ace75 // fmla v21.2d, v19.2d, v26.2d
+	VMOV V7.B16, V24.B16
+	WORD $0x4e7aceb8 // fmla v24.2d, v21.2d, v26.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e7acf19 // fmla v25.2d, v24.2d, v26.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e7acf36 // fmla v22.2d, v25.2d, v26.2d
+	VMOV V4.B16, V28.B16
+	WORD $0x4e7acedc // fmla v28.2d, v22.2d, v26.2d
+	VMOV V3.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	VMOV V2.B16, V27.B16
+	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
+	WORD $0x6e7adf5e // fmul v30.2d, v26.2d, v26.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e7ecf74 // fmla v20.2d, v27.2d, v30.2d
+	WORD $0x4ee2d7f3 // fsub v19.2d, v31.2d, v2.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e7fce95 // fmla v21.2d, v20.2d, v31.2d
+	VAND V1.B16, V23.B16, V24.B16
+	WORD $0x6ef8e419 // fcmgt v25.2d, v0.2d, v24.2d
+	WORD $0x4e75d6b6 // fadd v22.2d, v21.2d, v21.2d
+	VMOV V25.B16, V28.B16
+	VBSL V22.B16, V23.B16, V28.B16
+	FMOVD F28, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonSinF64(SB), NOSPLIT, $0-49
+	MOVD $0x4270000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x0, R0
+	VDUP R0, V2.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V3.D2
+	MOVD $0xbfe0000000000000, R0
+	VDUP R0, V4.D2
+	MOVD $0x3fa5555555555539, R0
+	VDUP R0, V5.D2
+	MOVD $0xbf56c16c16c13b84, R0
+	VDUP R0, V6.D2
+	MOVD $0x3efa01a019b2ad56, R0
+	VDUP R0, V7.D2
+	MOVD $0xbe927e4f729bbb97, R0
+	VDUP R0, V8.D2
+	MOVD $0x3e21ee96bb26f41b, R0
+	VDUP R0, V9.D2
+	MOVD $0xbda8f74bcb5d3164, R0
+	VDUP R0, V10.D2
+	MOVD $0xbfc5555555555548, R0
+	VDUP R0, V11.D2
+	MOVD $0x3f8111111110f7bf, R0
+	VDUP R0, V12.D2
+	MOVD $0xbf2a01a019bfb962, R0
+	VDUP R0, V13.D2
+	MOVD $0x3ec71de3565bfa7d, R0
+	VDUP R0, V14.D2
+	MOVD $0xbe5ae5e58ef2397e, R0
+	VDUP R0, V15.D2
+	MOVD $0x3de5d8f5879838cb, R0
+	VDUP R0, V16.D2
+	MOVD $0x391f1976b7ed8fbc, R0
+	VDUP R0, V17.D2
+	MOVD $0xbc91a62633145c07, R0
+	VDUP R0, V18.D2
+	MOVD $0xbff921fb54442d18, R0
+	VDUP R0, V19.D2
+	MOVD $0x3fe45f306dc9c883, R0
+	VDUP R0, V20.D2
+	MOVD $0x4338000000000000, R0
+	VDUP R0, V21.D2
+	MOVD $0x7fffffffffffffff, R0
+	VDUP R0, V22.D2
+	MOVD ZR, R15
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F23
+	VAND V22.B16, V23.B16, V24.B16
+	VMOV V21.B16, V25.B16
+	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
+	WORD $0x4ef5d73a // fsub v26.2d, v25.2d, v21.2d
+	VMOV V24.B16, V27.B16
+	WORD $0x4e73cf5b // fmla v27.2d, v26.2d, v19.2d
+	VMOV V27.B16, V28.B16
+	WORD $0x4e72cf5c // fmla v28.2d, v26.2d, v18.2d
+	VMOV V28.B16, V29.B16
+	WORD $0x4e71cf5d // fmla v29.2d, v26.2d, v17.2d
+	WORD $0x6e7ddfbe // fmul v30.2d, v29.2d, v29.2d
+	VMOV V15.B16, V31.B16
+	WORD $0x4e7ece1f // fmla v31.2d, v16.2d, v30.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e7ecff8 // fmla v24.2d, v31.2d, v30.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e7ecf1b // fmla v27.2d, v24.2d, v30.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e7ecf7c // fmla v28.2d, v27.2d, v30.2d
 	VMOV V11.B16, V26.B16
-	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	VMOV V10.B16, V27.B16
-	WORD $0x4e75cf5b // fmla v27.2d, v26.2d, v21.2d
-	VMOV V9.B16, V31.B16
-	WORD $0x4e75cf7f // fmla v31.2d, v27.2d, v21.2d
-	VMOV V8.B16, V25.B16
-	WORD $0x4e75cff9 // fmla v25.2d, v31.2d, v21.2d
+	WORD $0x4e7ecf9a // fmla v26.2d, v28.2d, v30.2d
+	WORD $0x6e7ddfdf // fmul v31.2d, v30.2d, v29.2d
+	VMOV V29.B16, V24.B16
+	WORD $0x4e7fcf58 // fmla v24.2d, v26.2d, v31.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e7ecd5b // fmla v27.2d, v10.2d, v30.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e7ecf7c // fmla v28.2d, v27.2d, v30.2d
 	VMOV V7.B16, V29.B16
-	WORD $0x4e75cf3d // fmla v29.2d, v25.2d, v21.2d
+	WORD $0x4e7ecf9d // fmla v29.2d, v28.2d, v30.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e7ecfba // fmla v26.2d, v29.2d, v30.2d
+	VMOV V5.B16, V31.B16
+	WORD $0x4e7ecf5f // fmla v31.2d, v26.2d, v30.2d
+	VMOV V4.B16, V27.B16
+	WORD $0x4e7ecffb // fmla v27.2d, v31.2d, v30.2d
+	VMOV V3.B16, V28.B16
+	WORD $0x4e7ecf7c // fmla v28.2d, v27.2d, v30.2d
+	VSHL $63, V25.D2, V29.D2
+	VORR V3.B16, V29.B16, V26.B16
+	WORD $0x6efae45f // fcmgt v31.2d, v2.2d, v26.2d
+	VMOV V31.B16, V27.B16
+	VBSL V24.B16, V28.B16, V27.B16
+	VSHL $62, V25.D2, V30.D2
+	VAND V1.B16, V30.B16, V29.B16
+	VEOR V29.B16, V27.B16, V26.B16
+	VAND V1.B16, V23.B16, V31.B16
+	VEOR V31.B16, V26.B16, V28.B16
+	FMOVQ (R3), F24
+	VAND V22.B16, V24.B16, V25.B16
+	WORD $0x6ee0e73e // fcmgt v30.2d, v25.2d, v0.2d
+	VMOV V30.D[0], R0
+	ORR R0, R15
+	VMOV V30.D[1], R0
+	ORR R0, R15
+	VMOV V30.B16, V27.B16
+	VBSL V28.B16, V24.B16, V27.B16
+	FMOVQ F27, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F29
+	VAND V22.B16, V29.B16, V23.B16
+	VMOV V21.B16, V26.B16
+	WORD $0x4e74cefa // fmla v26.2d, v23.2d, v20.2d
+	WORD $0x4ef5d75f // fsub v31.2d, v26.2d, v21.2d
+	VMOV V23.B16, V25.B16
+	WORD $0x4e73cff9 // fmla v25.2d, v31.2d, v19.2d
+	VMOV V25.B16, V30.B16
+	WORD $0x4e72cffe // fmla v30.2d, v31.2d, v18.2d
+	VMOV V30.B16, V24.B16
+	WORD $0x4e71cff8 // fmla v24.2d, v31.2d, v17.2d
+	WORD $0x6e78df1c // fmul v28.2d, v24.2d, v24.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e7cce1b // fmla v27.2d, v16.2d, v28.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e7ccf77 // fmla v23.2d, v27.2d, v28.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e7ccef9 // fmla v25.2d, v23.2d, v28.2d
+	VMOV V12.B16, V30.B16
+	WORD $0x4e7ccf3e // fmla v30.2d, v25.2d, v28.2d
+	VMOV V11.B16, V31.B16
+	WORD $0x4e7ccfdf // fmla v31.2d, v30.2d, v28.2d
+	WORD $0x6e78df9b // fmul v27.2d, v28.2d, v24.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e7bcff7 // fmla v23.2d, v31.2d, v27.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e7ccd59 // fmla v25.2d, v10.2d, v28.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e7ccf3e // fmla v30.2d, v25.2d, v28.2d
+	VMOV V7.B16, V24.B16
+	WORD $0x4e7ccfd8 // fmla v24.2d, v30.2d, v28.2d
+	VMOV V6.B16, V31.B16
+	WORD $0x4e7ccf1f // fmla v31.2d, v24.2d, v28.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e7ccffb // fmla v27.2d, v31.2d, v28.2d
+	VMOV V4.B16, V25.B16
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	VMOV V3.B16, V30.B16
+	WORD $0x4e7ccf3e // fmla v30.2d, v25.2d, v28.2d
+	VSHL $63, V26.D2, V24.D2
+	VORR V3.B16, V24.B16, V31.B16
+	WORD $0x6effe45b // fcmgt v27.2d, v2.2d, v31.2d
+	VMOV V27.B16, V25.B16
+	VBSL V23.B16, V30.B16, V25.B16
+	VSHL $62, V26.D2, V28.D2
+	VAND V1.B16, V28.B16, V24.B16
+	VEOR V24.B16, V25.B16, V31.B16
+	VAND V1.B16, V29.B16, V27.B16
+	VEOR V27.B16, V31.B16, V30.B16
+	FMOVD (R3), F23
+	VAND V22.B16, V23.B16, V26.B16
+	WORD $0x6ee0e75c // fcmgt v28.2d, v26.2d, v0.2d
+	VMOV V28.D[0], R0
+	ORR R0, R15
+	VMOV V28.D[1], R0
+	ORR R0, R15
+	VMOV V28.B16, V25.B16
+	VBSL V30.B16, V23.B16, V25.B16
+	FMOVD F25, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	CMP $0, R15
+	CSET NE, R0
+	MOVB R0, ret+48(FP)
+	RET
+
+TEXT ·neonCosF64(SB), NOSPLIT, $0-49
+	MOVD $0x4270000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x7fffffffffffffff, R0
+	VDUP R0, V1.D2
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x0, R0
+	VDUP R0, V3.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V4.D2
+	MOVD $0xbfe0000000000000, R0
+	VDUP R0, V5.D2
+	MOVD $0x3fa5555555555539, R0
+	VDUP R0, V6.D2
+	MOVD $0xbf56c16c16c13b84, R0
+	VDUP R0, V7.D2
+	MOVD $0x3efa01a019b2ad56, R0
+	VDUP R0, V8.D2
+	MOVD $0xbe927e4f729bbb97, R0
+	VDUP R0, V9.D2
+	MOVD $0x3e21ee96bb26f41b, R0
+	VDUP R0, V10.D2
+	MOVD $0xbda8f74bcb5d3164, R0
+	VDUP R0, V11.D2
+	MOVD $0xbfc5555555555548, R0
+	VDUP R0, V12.D2
+	MOVD $0x3f8111111110f7bf, R0
+	VDUP R0, V13.D2
+	MOVD $0xbf2a01a019bfb962, R0
+	VDUP R0, V14.D2
+	MOVD $0x3ec71de3565bfa7d, R0
+	VDUP R0, V15.D2
+	MOVD $0xbe5ae5e58ef2397e, R0
+	VDUP R0, V16.D2
+	MOVD $0x3de5d8f5879838cb, R0
+	VDUP R0, V17.D2
+	MOVD $0x391f1976b7ed8fbc, R0
+	VDUP R0, V18.D2
+	MOVD $0xbc91a62633145c07, R0
+	VDUP R0, V19.D2
+	MOVD $0xbff921fb54442d18, R0
+	VDUP R0, V20.D2
+	MOVD $0x3fe45f306dc9c883, R0
+	VDUP R0, V21.D2
+	MOVD $0x4338000000000001, R0
+	VDUP R0, V22.D2
+	MOVD ZR, R15
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F23
+	VMOV V22.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	WORD $0x4ef6d719 // fsub v25.2d, v24.2d, v22.2d
+	VMOV V23.B16, V26.B16
+	WORD $0x4e74cf3a // fmla v26.2d, v25.2d, v20.2d
+	VMOV V26.B16, V27.B16
+	WORD $0x4e73cf3b // fmla v27.2d, v25.2d, v19.2d
+	VMOV V27.B16, V28.B16
+	WORD $0x4e72cf3c // fmla v28.2d, v25.2d, v18.2d
+	WORD $0x6e7cdf9d // fmul v29.2d, v28.2d, v28.2d
+	VMOV V16.B16, V30.B16
+	WORD $0x4e7dce3e // fmla v30.2d, v17.2d, v29.2d
+	VMOV V15.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e7dcff7 // fmla v23.2d, v31.2d, v29.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e7dcefa // fmla v26.2d, v23.2d, v29.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e7dcf5b // fmla v27.2d, v26.2d, v29.2d
+	WORD $0x6e7cdfb9 // fmul v25.2d, v29.2d, v28.2d
+	VMOV V28.B16, V30.B16
+	WORD $0x4e79cf7e // fmla v30.2d, v27.2d, v25.2d
+	VMOV V10.B16, V31.B16
+	WORD $0x4e7dcd7f // fmla v31.2d, v11.2d, v29.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e7dcff7 // fmla v23.2d, v31.2d, v29.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e7dcefa // fmla v26.2d, v23.2d, v29.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e7dcf5c // fmla v28.2d, v26.2d, v29.2d
+	VMOV V6.B16, V27.B16
+	WORD $0x4e7dcf9b // fmla v27.2d, v28.2d, v29.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e7dcf79 // fmla v25.2d, v27.2d, v29.2d
+	VMOV V4.B16, V31.B16
+	WORD $0x4e7dcf3f // fmla v31.2d, v25.2d, v29.2d
+	VSHL $63, V24.D2, V23.D2
+	VORR V4.B16, V23.B16, V26.B16
+	WORD $0x6efae47c // fcmgt v28.2d, v3.2d, v26.2d
+	VMOV V28.B16, V27.B16
+	VBSL V30.B16, V31.B16, V27.B16
+	VSHL $62, V24.D2, V25.D2
+	VAND V2.B16, V25.B16, V29.B16
+	VEOR V29.B16, V27.B16, V23.B16
+	FMOVQ (R3), F26
+	VAND V1.B16, V26.B16, V28.B16
+	WORD $0x6ee0e79f // fcmgt v31.2d, v28.2d, v0.2d
+	VMOV V31.D[0], R0
+	ORR R0, R15
+	VMOV V31.D[1], R0
+	ORR R0, R15
+	VMOV V31.B16, V30.B16
+	VBSL V23.B16, V26.B16, V30.B16
+	FMOVQ F30, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F24
+	VMOV V22.B16, V25.B16
+	WORD $0x4e75cf19 // fmla v25.2d, v24.2d, v21.2d
+	WORD $0x4ef6d73b // fsub v27.2d, v25.2d, v22.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e74cf7d // fmla v29.2d, v27.2d, v20.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e73cf7c // fmla v28.2d, v27.2d, v19.2d
+	VMOV V28.B16, V31.B16
+	WORD $0x4e72cf7f // fmla v31.2d, v27.2d, v18.2d
+	WORD $0x6e7fdffa // fmul v26.2d, v31.2d, v31.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e7ace37 // fmla v23.2d, v17.2d, v26.2d
+	VMOV V15.B16, V30.B16
+	WORD $0x4e7acefe // fmla v30.2d, v23.2d, v26.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e7acfd8 // fmla v24.2d, v30.2d, v26.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	WORD $0x6e7fdf5b // fmul v27.2d, v26.2d, v31.2d
+	VMOV V31.B16, V23.B16
+	WORD $0x4e7bcf97 // fmla v23.2d, v28.2d, v27.2d
+	VMOV V10.B16, V30.B16
+	WORD $0x4e7acd7e // fmla v30.2d, v11.2d, v26.2d
+	VMOV V9.B16, V24.B16
+	WORD $0x4e7acfd8 // fmla v24.2d, v30.2d, v26.2d
+	VMOV V8.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	VMOV V7.B16, V31.B16
+	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
 	VMOV V6.B16, V28.B16
-	WORD $0x4e75cfbc // fmla v28.2d, v29.2d, v21.2d
-	VMOV V5.B16, V24.B16
-	WORD $0x4e75cf98 // fmla v24.2d, v28.2d, v21.2d
-	VMOV V4.B16, V26.B16
-	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	VMOV V3.B16, V27.B16
-	WORD $0x4e75cf5b // fmla v27.2d, v26.2d, v21.2d
-	VMOV V21.B16, V31.B16
-	WORD $0x4e7bceff // fmla v31.2d, v23.2d, v27.2d
-	WORD $0x4ee2d6d9 // fsub v25.2d, v22.2d, v2.2d
-	VMOV V25.B16, V29.B16
-	WORD $0x4e76cffd // fmla v29.2d, v31.2d, v22.2d
-	WORD $0x4e61d7bc // fadd v28.2d, v29.2d, v1.2d
-	WORD $0x6e7cffb8 // fdiv v24.2d, v29.2d, v28.2d
-	VAND V0.B16, V30.B16, V26.B16
-	VORR V26.B16, V24.B16, V21.B16
-	FMOVD F21, (R2)
+	WORD $0x4e7acffc // fmla v28.2d, v31.2d, v26.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V4.B16, V30.B16
+	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
+	VSHL $63, V25.D2, V24.D2
+	VORR V4.B16, V24.B16, V29.B16
+	WORD $0x6efde47f // fcmgt v31.2d, v3.2d, v29.2d
+	VMOV V31.B16, V28.B16
+	VBSL V23.B16, V30.B16, V28.B16
+	VSHL $62, V25.D2, V27.D2
+	VAND V2.B16, V27.B16, V26.B16
+	VEOR V26.B16, V28.B16, V24.B16
+	FMOVD (R3), F29
+	VAND V1.B16, V29.B16, V31.B16
+	WORD $0x6ee0e7fe // fcmgt v30.2d, v31.2d, v0.2d
+	VMOV V30.D[0], R0
+	ORR R0, R15
+	VMOV V30.D[1], R0
+	ORR R0, R15
+	VMOV V30.B16, V23.B16
+	VBSL V24.B16, V29.B16, V23.B16
+	FMOVD F23, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	CMP $0, R15
+	CSET NE, R0
+	MOVB R0, ret+48(FP)
+	RET
+
+TEXT ·neonErfF64(SB), NOSPLIT, $0-72
+	MOVD $0xbfd0000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0xbfc0000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fec5bf891b4ef6b, R0
+	VDUP R0, V2.D2
+	MOVD $0x3fd0f6ce6dc77562, R0
+	VDUP R0, V3.D2
+	MOVD $0x3fc56107aaa43cc2, R0
+	VDUP R0, V4.D2
+	MOVD $0x3f913560fc611432, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f8ad16f08a25792, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f3ce09d5f0e2547, R0
+	VDUP R0, V7.D2
+	MOVD $0x3f3e261cb8398a9a, R0
+	VDUP R0, V8.D2
+	MOVD $0x3f0075aa9bf99dc1, R0
+	VDUP R0, V9.D2
+	MOVD $0x3ec0b3b7c61f0d30, R0
+	VDUP R0, V10.D2
+	MOVD $0x3ec2d4de6ffce5cc, R0
+	VDUP R0, V11.D2
+	MOVD $0xbe9344ab234b4af1, R0
+	VDUP R0, V12.D2
+	MOVD $0x3e6aa407aee473a7, R0
+	VDUP R0, V13.D2
+	MOVD $0xbe2fd3ad6e1a4411, R0
+	VDUP R0, V14.D2
+	MOVD $0x3fe71c8c029604be, R0
+	VDUP R0, V15.D2
+	MOVD $0x3fd0a7522bc4672c, R0
+	VDUP R0, V16.D2
+	MOVD $0x3f90adb0b23e6ae6, R0
+	VDUP R0, V17.D2
+	MOVD $0xbf682506905ed1da, R0
+	VDUP R0, V18.D2
+	MOVD $0x3f57eef22a7b8bf4, R0
+	VDUP R0, V19.D2
+	MOVD $0x3f4987276bef70f3, R0
+	VDUP R0, V20.D2
+	MOVD $0xbefbe3b7fa5dfe89, R0
+	VDUP R0, V21.D2
+	MOVD $0xbef3961ff18036bc, R0
+	VDUP R0, V22.D2
+	MOVD $0x3ed413a298c71a96, R0
+	VDUP R0, V23.D2
+	MOVD $0xbe933924943d5b11, R0
+	VDUP R0, V24.D2
+	MOVD $0x7fffffffffffffff, R0
+	VDUP R0, V25.D2
+	MOVD $0x4018000000000000, R0
+	VDUP R0, V26.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F27
+	VAND V25.B16, V27.B16, V28.B16
+	WORD $0x4efcf75d // fmin v29.2d, v26.2d, v28.2d
+	VMOV V23.B16, V30.B16
+	WORD $0x4e7dcf1e // fmla v30.2d, v24.2d, v29.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V21.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V19.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V18.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	VMOV V17.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V16.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	WORD $0x6e7ddf9e // fmul v30.2d, v28.2d, v29.2d
+	VMOV V29.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7dcddc // fmla v28.2d, v14.2d, v29.2d
+	VMOV V12.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V10.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V6.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V4.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V3.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V2.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	WORD $0x6e7efffc // fdiv v28.2d, v31.2d, v30.2d
+	WORD $0x6e61df9d // fmul v29.2d, v28.2d, v1.2d
+	VMOV V28.B16, V31.B16
+	WORD $0x4e7ccfbf // fmla v31.2d, v29.2d, v28.2d
+	WORD $0x6e60dffe // fmul v30.2d, v31.2d, v0.2d
+	VMOV V31.B16, V29.B16
+	WORD $0x4e7fcfdd // fmla v29.2d, v30.2d, v31.2d
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V28.D2
+	VAND V28.B16, V27.B16, V30.B16
+	VORR V30.B16, V29.B16, V31.B16
+	FMOVQ F31, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F27
+	VAND V25.B16, V27.B16, V28.B16
+	WORD $0x4efcf75d // fmin v29.2d, v26.2d, v28.2d
+	VMOV V23.B16, V30.B16
+	WORD $0x4e7dcf1e // fmla v30.2d, v24.2d, v29.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V21.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V19.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V18.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	VMOV V17.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V16.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e7dcffc // fmla v28.2d, v31.2d, v29.2d
+	WORD $0x6e7ddf9e // fmul v30.2d, v28.2d, v29.2d
+	VMOV V29.B16, V31.B16
+	WORD $0x4e7dcfdf // fmla v31.2d, v30.2d, v29.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7dcddc // fmla v28.2d, v14.2d, v29.2d
+	VMOV V12.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V10.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V6.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V4.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	VMOV V3.B16, V28.B16
+	WORD $0x4e7dcfdc // fmla v28.2d, v30.2d, v29.2d
+	VMOV V2.B16, V30.B16
+	WORD $0x4e7dcf9e // fmla v30.2d, v28.2d, v29.2d
+	WORD $0x6e7efffc // fdiv v28.2d, v31.2d, v30.2d
+	WORD $0x6e61df9d // fmul v29.2d, v28.2d, v1.2d
+	VMOV V28.B16, V31.B16
+	WORD $0x4e7ccfbf // fmla v31.2d, v29.2d, v28.2d
+	WORD $0x6e60dffe // fmul v30.2d, v31.2d, v0.2d
+	VMOV V31.B16, V29.B16
+	WORD $0x4e7fcfdd // fmla v29.2d, v30.2d, v31.2d
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V28.D2
+	VAND V28.B16, V27.B16, V30.B16
+	VORR V30.B16, V29.B16, V31.B16
+	FMOVD F31, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonFloorF64(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	WORD $0x4e619801 // frintm v1.2d, v0.2d
+	FMOVQ F1, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F2
+	WORD $0x4e619843 // frintm v3.2d, v2.2d
+	FMOVD F3, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonCeilF64(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F0
+	WORD $0x4ee18801 // frintp v1.2d, v0.2d
+	FMOVQ F1, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F2
+	WORD $0x4ee18843 // frintp v3.2d, v2.2d
+	FMOVD F3, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1
@@ -5083,33 +7184,349 @@ label4:
 TEXT ·neonAddExps0F64(SB), NOSPLIT, $0-80
 	MOVD $0x4000000000000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x3ff0000000000000, R0
+	MOVD $0x3ff000000000000b, R0
 	VDUP R0, V1.D2
-	MOVD $0x3fd5555555555555, R0
+	MOVD $0x3fd55555555554b2, R0
 	VDUP R0, V2.D2
-	MOVD $0x3fb5555555555555, R0
+	MOVD $0x3fb5555555550192, R0
 	VDUP R0, V3.D2
-	MOVD $0x3f91111111111111, R0
+	MOVD $0x3f9111111112faac, R0
 	VDUP R0, V4.D2
-	MOVD $0x3f66c16c16c16c17, R0
+	MOVD $0x3f66c16c1855ba73, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f3a01a01a01a01a, R0
+	MOVD $0x3f3a01a011123461, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f0a01a01a01a01a, R0
+	MOVD $0x3f0a019975926dd6, R0
 	VDUP R0, V7.D2
-	MOVD $0x3ed71de3a556c734, R0
+	MOVD $0x3ed71df4a0d62a79, R0
 	VDUP R0, V8.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
+	MOVD $0x3ea28af9a5c47859, R0
 	VDUP R0, V9.D2
-	MOVD $0x3e6ae64567f544e4, R0
+	MOVD $0x3e6ad57aecdfc64b, R0
 	VDUP R0, V10.D2
-	MOVD $0x3e31eed8eff8d898, R0
+	MOVD $0xbeb7f7d1cf79abca, R0
 	VDUP R0, V11.D2
-	MOVD $0x3df6124613a86d09, R0
+	MOVD $0xbfe62e4000000000, R0
+	VDUP R0, V12.D2
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V13.D2
+	MOVD $0x43380000000003fe, R0
+	VDUP R0, V14.D2
+	MOVD $0xc086232bdd7abcd2, R0
+	VDUP R0, V15.D2
+	MOVD $0x40862fa5e32a2993, R0
+	VDUP R0, V16.D2
+	MOVD a+72(FP), R0
+	VDUP R0, V17.D2
+	MOVD sum_base+0(FP), R2
+	MOVD slope_base+24(FP), R3
+	MOVD x_base+48(FP), R4
+	MOVD sum_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R4), F18
+	WORD $0x6e71de53 // fmul v19.2d, v18.2d, v17.2d
+	WORD $0x4e73f5f4 // fmax v20.2d, v15.2d, v19.2d
+	WORD $0x4ef4f615 // fmin v21.2d, v16.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e6dceb6 // fmla v22.2d, v21.2d, v13.2d
+	WORD $0x4eeed6d7 // fsub v23.2d, v22.2d, v14.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e6ccef8 // fmla v24.2d, v23.2d, v12.2d
+	VMOV V24.B16, V25.B16
+	WORD $0x4e6bcef9 // fmla v25.2d, v23.2d, v11.2d
+	VSHL $52, V22.D2, V26.D2
+	VMOV V9.B16, V27.B16
+	WORD $0x4e79cd5b // fmla v27.2d, v10.2d, v25.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
+	VMOV V7.B16, V29.B16
+	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
+	VMOV V6.B16, V30.B16
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	VMOV V5.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	VMOV V4.B16, V18.B16
+	WORD $0x4e79cff2 // fmla v18.2d, v31.2d, v25.2d
+	VMOV V3.B16, V19.B16
+	WORD $0x4e79ce53 // fmla v19.2d, v18.2d, v25.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e79ce74 // fmla v20.2d, v19.2d, v25.2d
+	VMOV V1.B16, V21.B16
+	WORD $0x4e79ce95 // fmla v21.2d, v20.2d, v25.2d
+	VMOV V0.B16, V24.B16
+	WORD $0x4e79ceb8 // fmla v24.2d, v21.2d, v25.2d
+	VMOV V0.B16, V23.B16
+	WORD $0x4e79cf17 // fmla v23.2d, v24.2d, v25.2d
+	WORD $0x6e7adef6 // fmul v22.2d, v23.2d, v26.2d
+	FMOVQ (R2), F27
+	WORD $0x4e76d77c // fadd v28.2d, v27.2d, v22.2d
+	FMOVQ F28, (R2)
+	FMOVQ (R3), F29
+	VMOV V29.B16, V30.B16
+	WORD $0x4e71cede // fmla v30.2d, v22.2d, v17.2d
+	FMOVQ F30, (R3)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R4), F31
+	WORD $0x6e71dff2 // fmul v18.2d, v31.2d, v17.2d
+	WORD $0x4e72f5f3 // fmax v19.2d, v15.2d, v18.2d
+	WORD $0x4ef3f614 // fmin v20.2d, v16.2d, v19.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4e6dce95 // fmla v21.2d, v20.2d, v13.2d
+	WORD $0x4eeed6b8 // fsub v24.2d, v21.2d, v14.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e6ccf19 // fmla v25.2d, v24.2d, v12.2d
+	VMOV V25.B16, V23.B16
+	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
+	VSHL $52, V21.D2, V26.D2
+	VMOV V9.B16, V27.B16
+	WORD $0x4e77cd5b // fmla v27.2d, v10.2d, v23.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e77cf7c // fmla v28.2d, v27.2d, v23.2d
+	VMOV V7.B16, V29.B16
+	WORD $0x4e77cf9d // fmla v29.2d, v28.2d, v23.2d
+	VMOV V6.B16, V22.B16
+	WORD $0x4e77cfb6 // fmla v22.2d, v29.2d, v23.2d
+	VMOV V5.B16, V30.B16
+	WORD $0x4e77cede // fmla v30.2d, v22.2d, v23.2d
+	VMOV V4.B16, V31.B16
+	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
+	VMOV V3.B16, V18.B16
+	WORD $0x4e77cff2 // fmla v18.2d, v31.2d, v23.2d
+	VMOV V2.B16, V19.B16
+	WORD $0x4e77ce53 // fmla v19.2d, v18.2d, v23.2d
+	VMOV V1.B16, V20.B16
+	WORD $0x4e77ce74 // fmla v20.2d, v19.2d, v23.2d
+	VMOV V0.B16, V25.B16
+	WORD $0x4e77ce99 // fmla v25.2d, v20.2d, v23.2d
+	VMOV V0.B16, V24.B16
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	WORD $0x6e7adf15 // fmul v21.2d, v24.2d, v26.2d
+	FMOVD (R2), F27
+	WORD $0x4e75d77c // fadd v28.2d, v27.2d, v21.2d
+	FMOVD F28, (R2)
+	FMOVD (R3), F29
+	VMOV V29.B16, V22.B16
+	WORD $0x4e71ceb6 // fmla v22.2d, v21.2d, v17.2d
+	FMOVD F22, (R3)
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonAddExps1F64(SB), NOSPLIT, $0-80
+	MOVD $0x2000000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3ff000000000000b, R0
+	VDUP R0, V2.D2
+	MOVD $0x3fd55555555554b2, R0
+	VDUP R0, V3.D2
+	MOVD $0x3fb5555555550192, R0
+	VDUP R0, V4.D2
+	MOVD $0x3f9111111112faac, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f66c16c1855ba73, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f3a01a011123461, R0
+	VDUP R0, V7.D2
+	MOVD $0x3f0a019975926dd6, R0
+	VDUP R0, V8.D2
+	MOVD $0x3ed71df4a0d62a79, R0
+	VDUP R0, V9.D2
+	MOVD $0x3ea28af9a5c47859, R0
+	VDUP R0, V10.D2
+	MOVD $0x3e6ad57aecdfc64b, R0
+	VDUP R0, V11.D2
+	MOVD $0xbeb7f7d1cf79abca, R0
 	VDUP R0, V12.D2
 	MOVD $0xbfe62e4000000000, R0
 	VDUP R0, V13.D2
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V14.D2
+	MOVD $0x43380000000003fe, R0
+	VDUP R0, V15.D2
+	MOVD $0xc086232bdd7abcd2, R0
+	VDUP R0, V16.D2
+	MOVD $0x40862fa5e32a2993, R0
+	VDUP R0, V17.D2
+	MOVD a+72(FP), R0
+	VDUP R0, V18.D2
+	MOVD sum_base+0(FP), R2
+	MOVD slope_base+24(FP), R3
+	MOVD x_base+48(FP), R4
+	MOVD sum_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R4), F19
+	WORD $0x6e72de74 // fmul v20.2d, v19.2d, v18.2d
+	WORD $0x4e74f615 // fmax v21.2d, v16.2d, v20.2d
+	WORD $0x4ef5f636 // fmin v22.2d, v17.2d, v21.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e6eced7 // fmla v23.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f8 // fsub v24.2d, v23.2d, v15.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6dcf19 // fmla v25.2d, v24.2d, v13.2d
+	VMOV V25.B16, V26.B16
+	WORD $0x4e6ccf1a // fmla v26.2d, v24.2d, v12.2d
+	VSHL $52, V23.D2, V27.D2
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V7.B16, V31.B16
+	WORD $0x4e7acfdf // fmla v31.2d, v30.2d, v26.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4e7acff3 // fmla v19.2d, v31.2d, v26.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e7ace74 // fmla v20.2d, v19.2d, v26.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e7ace95 // fmla v21.2d, v20.2d, v26.2d
+	VMOV V3.B16, V22.B16
+	WORD $0x4e7aceb6 // fmla v22.2d, v21.2d, v26.2d
+	VMOV V2.B16, V25.B16
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V1.B16, V24.B16
+	WORD $0x4e7acf38 // fmla v24.2d, v25.2d, v26.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e7acf17 // fmla v23.2d, v24.2d, v26.2d
+	WORD $0x6e7bdefc // fmul v28.2d, v23.2d, v27.2d
+	WORD $0x6ee0e79d // fcmgt v29.2d, v28.2d, v0.2d
+	VAND V28.B16, V29.B16, V30.B16
+	WORD $0x6e7edfdf // fmul v31.2d, v30.2d, v30.2d
+	WORD $0x4e7fd793 // fadd v19.2d, v28.2d, v31.2d
+	VMOV V28.B16, V20.B16
+	WORD $0x4e61cff4 // fmla v20.2d, v31.2d, v1.2d
+	FMOVQ (R2), F21
+	WORD $0x4e73d6b6 // fadd v22.2d, v21.2d, v19.2d
+	FMOVQ F22, (R2)
+	FMOVQ (R3), F25
+	VMOV V25.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	FMOVQ F24, (R3)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R4), F26
+	WORD $0x6e72df57 // fmul v23.2d, v26.2d, v18.2d
+	WORD $0x4e77f61b // fmax v27.2d, v16.2d, v23.2d
+	WORD $0x4efbf63d // fmin v29.2d, v17.2d, v27.2d
+	VMOV V15.B16, V30.B16
+	WORD $0x4e6ecfbe // fmla v30.2d, v29.2d, v14.2d
+	WORD $0x4eefd7dc // fsub v28.2d, v30.2d, v15.2d
+	VMOV V29.B16, V31.B16
+	WORD $0x4e6dcf9f // fmla v31.2d, v28.2d, v13.2d
+	VMOV V31.B16, V21.B16
+	WORD $0x4e6ccf95 // fmla v21.2d, v28.2d, v12.2d
+	VSHL $52, V30.D2, V19.D2
+	VMOV V10.B16, V22.B16
+	WORD $0x4e75cd76 // fmla v22.2d, v11.2d, v21.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e75ced9 // fmla v25.2d, v22.2d, v21.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e75cf34 // fmla v20.2d, v25.2d, v21.2d
+	VMOV V7.B16, V24.B16
+	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e75cf57 // fmla v23.2d, v26.2d, v21.2d
+	VMOV V4.B16, V27.B16
+	WORD $0x4e75cefb // fmla v27.2d, v23.2d, v21.2d
+	VMOV V3.B16, V29.B16
+	WORD $0x4e75cf7d // fmla v29.2d, v27.2d, v21.2d
+	VMOV V2.B16, V31.B16
+	WORD $0x4e75cfbf // fmla v31.2d, v29.2d, v21.2d
+	VMOV V1.B16, V28.B16
+	WORD $0x4e75cffc // fmla v28.2d, v31.2d, v21.2d
+	VMOV V1.B16, V30.B16
+	WORD $0x4e75cf9e // fmla v30.2d, v28.2d, v21.2d
+	WORD $0x6e73dfd6 // fmul v22.2d, v30.2d, v19.2d
+	WORD $0x6ee0e6d9 // fcmgt v25.2d, v22.2d, v0.2d
+	VAND V22.B16, V25.B16, V20.B16
+	WORD $0x6e74de98 // fmul v24.2d, v20.2d, v20.2d
+	WORD $0x4e78d6da // fadd v26.2d, v22.2d, v24.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e61cf17 // fmla v23.2d, v24.2d, v1.2d
+	FMOVD (R2), F27
+	WORD $0x4e7ad77d // fadd v29.2d, v27.2d, v26.2d
+	FMOVD F29, (R2)
+	FMOVD (R3), F31
+	VMOV V31.B16, V28.B16
+	WORD $0x4e72cefc // fmla v28.2d, v23.2d, v18.2d
+	FMOVD F28, (R3)
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonAddExps2F64(SB), NOSPLIT, $0-80
+	MOVD $0x4010000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x2000000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V2.D2
+	MOVD $0x3ff000000000000b, R0
+	VDUP R0, V3.D2
+	MOVD $0x3fd55555555554b2, R0
+	VDUP R0, V4.D2
+	MOVD $0x3fb5555555550192, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f9111111112faac, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f66c16c1855ba73, R0
+	VDUP R0, V7.D2
+	MOVD $0x3f3a01a011123461, R0
+	VDUP R0, V8.D2
+	MOVD $0x3f0a019975926dd6, R0
+	VDUP R0, V9.D2
+	MOVD $0x3ed71df4a0d62a79, R0
+	VDUP R0, V10.D2
+	MOVD $0x3ea28af9a5c47859, R0
+	VDUP R0, V11.D2
+	MOVD $0x3e6ad57aecdfc64b, R0
+	VDUP R0, V12.D2
 	MOVD $0xbeb7f7d1cf79abca, R0
+	VDUP R0, V13.D2
+	MOVD $0xbfe62e4000000000, R0
 	VDUP R0, V14.D2
 	MOVD $0x3ff71547652b82fe, R0
 	VDUP R0, V15.D2
@@ -5137,9 +7554,9 @@ label1:
 	WORD $0x4e6fcef8 // fmla v24.2d, v23.2d, v15.2d
 	WORD $0x4ef0d719 // fsub v25.2d, v24.2d, v16.2d
 	VMOV V23.B16, V26.B16
-	WORD $0x4e6dcf3a // fmla v26.2d, v25.2d, v13.2d
+	WORD $0x4e6ecf3a // fmla v26.2d, v25.2d, v14.2d
 	VMOV V26.B16, V27.B16
-	WORD $0x4e6ecf3b // fmla v27.2d, v25.2d, v14.2d
+	WORD $0x4e6dcf3b // fmla v27.2d, v25.2d, v13.2d
 	VSHL $52, V24.D2, V28.D2
 	VMOV V11.B16, V29.B16
 	WORD $0x4e7bcd9d // fmla v29.2d, v12.2d, v27.2d
@@ -5161,20 +7578,28 @@ label1:
 	WORD $0x4e7bcf59 // fmla v25.2d, v26.2d, v27.2d
 	VMOV V2.B16, V24.B16
 	WORD $0x4e7bcf38 // fmla v24.2d, v25.2d, v27.2d
-	VMOV V1.B16, V29.B16
+	VMOV V2.B16, V29.B16
 	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
-	VMOV V0.B16, V30.B16
-	WORD $0x4e7bcfbe // fmla v30.2d, v29.2d, v27.2d
-	VMOV V0.B16, V31.B16
-	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
-	WORD $0x6e7cdff4 // fmul v20.2d, v31.2d, v28.2d
-	FMOVQ (R2), F21
-	WORD $0x4e74d6b6 // fadd v22.2d, v21.2d, v20.2d
-	FMOVQ F22, (R2)
-	FMOVQ (R3), F23
-	VMOV V23.B16, V26.B16
-	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ F26, (R3)
+	WORD $0x6e7cdfbe // fmul v30.2d, v29.2d, v28.2d
+	WORD $0x6ee1e7df // fcmgt v31.2d, v30.2d, v1.2d
+	VAND V30.B16, V31.B16, V20.B16
+	WORD $0x6e74de95 // fmul v21.2d, v20.2d, v20.2d
+	WORD $0x4e75d7d6 // fadd v22.2d, v30.2d, v21.2d
+	VMOV V30.B16, V23.B16
+	WORD $0x4e62ceb7 // fmla v23.2d, v21.2d, v2.2d
+	WORD $0x6ee1e6ba // fcmgt v26.2d, v21.2d, v1.2d
+	VAND V21.B16, V26.B16, V25.B16
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x4e78d6db // fadd v27.2d, v22.2d, v24.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e60cf1d // fmla v29.2d, v24.2d, v0.2d
+	FMOVQ (R2), F28
+	WORD $0x4e7bd79f // fadd v31.2d, v28.2d, v27.2d
+	FMOVQ F31, (R2)
+	FMOVQ (R3), F20
+	VMOV V20.B16, V30.B16
+	WORD $0x4e73cfbe // fmla v30.2d, v29.2d, v19.2d
+	FMOVQ F30, (R3)
 	ADD $16, R2
 	ADD $16, R3
 	ADD $16, R4
@@ -5187,52 +7612,60 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R4), F25
-	WORD $0x6e73df38 // fmul v24.2d, v25.2d, v19.2d
-	WORD $0x4e78f63d // fmax v29.2d, v17.2d, v24.2d
-	WORD $0x4efdf65e // fmin v30.2d, v18.2d, v29.2d
-	VMOV V16.B16, V27.B16
-	WORD $0x4e6fcfdb // fmla v27.2d, v30.2d, v15.2d
-	WORD $0x4ef0d77f // fsub v31.2d, v27.2d, v16.2d
-	VMOV V30.B16, V28.B16
-	WORD $0x4e6dcffc // fmla v28.2d, v31.2d, v13.2d
-	VMOV V28.B16, V21.B16
-	WORD $0x4e6ecff5 // fmla v21.2d, v31.2d, v14.2d
-	VSHL $52, V27.D2, V22.D2
-	VMOV V11.B16, V23.B16
-	WORD $0x4e75cd97 // fmla v23.2d, v12.2d, v21.2d
-	VMOV V10.B16, V20.B16
-	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
-	VMOV V9.B16, V26.B16
-	WORD $0x4e75ce9a // fmla v26.2d, v20.2d, v21.2d
-	VMOV V8.B16, V25.B16
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	VMOV V7.B16, V24.B16
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	VMOV V6.B16, V29.B16
-	WORD $0x4e75cf1d // fmla v29.2d, v24.2d, v21.2d
-	VMOV V5.B16, V30.B16
-	WORD $0x4e75cfbe // fmla v30.2d, v29.2d, v21.2d
+	FMOVD (R4), F26
+	WORD $0x6e73df55 // fmul v21.2d, v26.2d, v19.2d
+	WORD $0x4e75f639 // fmax v25.2d, v17.2d, v21.2d
+	WORD $0x4ef9f656 // fmin v22.2d, v18.2d, v25.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e6fced7 // fmla v23.2d, v22.2d, v15.2d
+	WORD $0x4ef0d6f8 // fsub v24.2d, v23.2d, v16.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e6ecf1c // fmla v28.2d, v24.2d, v14.2d
+	VMOV V28.B16, V27.B16
+	WORD $0x4e6dcf1b // fmla v27.2d, v24.2d, v13.2d
+	VSHL $52, V23.D2, V31.D2
+	VMOV V11.B16, V20.B16
+	WORD $0x4e7bcd94 // fmla v20.2d, v12.2d, v27.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e7bce9d // fmla v29.2d, v20.2d, v27.2d
+	VMOV V9.B16, V30.B16
+	WORD $0x4e7bcfbe // fmla v30.2d, v29.2d, v27.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e7bcfda // fmla v26.2d, v30.2d, v27.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e7bcf55 // fmla v21.2d, v26.2d, v27.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e7bceb9 // fmla v25.2d, v21.2d, v27.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e7bcf36 // fmla v22.2d, v25.2d, v27.2d
 	VMOV V4.B16, V28.B16
-	WORD $0x4e75cfdc // fmla v28.2d, v30.2d, v21.2d
-	VMOV V3.B16, V31.B16
-	WORD $0x4e75cf9f // fmla v31.2d, v28.2d, v21.2d
-	VMOV V2.B16, V27.B16
-	WORD $0x4e75cffb // fmla v27.2d, v31.2d, v21.2d
-	VMOV V1.B16, V23.B16
-	WORD $0x4e75cf77 // fmla v23.2d, v27.2d, v21.2d
-	VMOV V0.B16, V20.B16
-	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
-	VMOV V0.B16, V26.B16
-	WORD $0x4e75ce9a // fmla v26.2d, v20.2d, v21.2d
-	WORD $0x6e76df59 // fmul v25.2d, v26.2d, v22.2d
-	FMOVD (R2), F24
-	WORD $0x4e79d71d // fadd v29.2d, v24.2d, v25.2d
-	FMOVD F29, (R2)
-	FMOVD (R3), F30
-	VMOV V30.B16, V28.B16
-	WORD $0x4e73cf3c // fmla v28.2d, v25.2d, v19.2d
-	FMOVD F28, (R3)
+	WORD $0x4e7bcedc // fmla v28.2d, v22.2d, v27.2d
+	VMOV V3.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V2.B16, V23.B16
+	WORD $0x4e7bcf17 // fmla v23.2d, v24.2d, v27.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e7bcef4 // fmla v20.2d, v23.2d, v27.2d
+	WORD $0x6e7fde9d // fmul v29.2d, v20.2d, v31.2d
+	WORD $0x6ee1e7be // fcmgt v30.2d, v29.2d, v1.2d
+	VAND V29.B16, V30.B16, V26.B16
+	WORD $0x6e7adf55 // fmul v21.2d, v26.2d, v26.2d
+	WORD $0x4e75d7b9 // fadd v25.2d, v29.2d, v21.2d
+	VMOV V29.B16, V22.B16
+	WORD $0x4e62ceb6 // fmla v22.2d, v21.2d, v2.2d
+	WORD $0x6ee1e6bc // fcmgt v28.2d, v21.2d, v1.2d
+	VAND V21.B16, V28.B16, V24.B16
+	WORD $0x6e78df17 // fmul v23.2d, v24.2d, v24.2d
+	WORD $0x4e77d73b // fadd v27.2d, v25.2d, v23.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x4e60cef4 // fmla v20.2d, v23.2d, v0.2d
+	FMOVD (R2), F31
+	WORD $0x4e7bd7fe // fadd v30.2d, v31.2d, v27.2d
+	FMOVD F30, (R2)
+	FMOVD (R3), F26
+	VMOV V26.B16, V29.B16
+	WORD $0x4e73ce9d // fmla v29.2d, v20.2d, v19.2d
+	FMOVD F29, (R3)
 	ADD $8, R2
 	ADD $8, R3
 	ADD $8, R4
@@ -5243,38 +7676,38 @@ label3:
 label4:
 	RET
 
-TEXT ·neonAddExps1F64(SB), NOSPLIT, $0-80
-	MOVD $0x2000000000000000, R0
+TEXT ·neonAddExps3F64(SB), NOSPLIT, $0-80
+	MOVD $0x4020000000000000, R0
 	VDUP R0, V0.D2
-	MOVD $0x4000000000000000, R0
+	MOVD $0x4010000000000000, R0
 	VDUP R0, V1.D2
-	MOVD $0x3ff0000000000000, R0
+	MOVD $0x2000000000000000, R0
 	VDUP R0, V2.D2
-	MOVD $0x3fd5555555555555, R0
+	MOVD $0x4000000000000000, R0
 	VDUP R0, V3.D2
-	MOVD $0x3fb5555555555555, R0
+	MOVD $0x3ff000000000000b, R0
 	VDUP R0, V4.D2
-	MOVD $0x3f91111111111111, R0
+	MOVD $0x3fd55555555554b2, R0
 	VDUP R0, V5.D2
-	MOVD $0x3f66c16c16c16c17, R0
+	MOVD $0x3fb5555555550192, R0
 	VDUP R0, V6.D2
-	MOVD $0x3f3a01a01a01a01a, R0
+	MOVD $0x3f9111111112faac, R0
 	VDUP R0, V7.D2
-	MOVD $0x3f0a01a01a01a01a, R0
+	MOVD $0x3f66c16c1855ba73, R0
 	VDUP R0, V8.D2
-	MOVD $0x3ed71de3a556c734, R0
+	MOVD $0x3f3a01a011123461, R0
 	VDUP R0, V9.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
+	MOVD $0x3f0a019975926dd6, R0
 	VDUP R0, V10.D2
-	MOVD $0x3e6ae64567f544e4, R0
+	MOVD $0x3ed71df4a0d62a79, R0
 	VDUP R0, V11.D2
-	MOVD $0x3e31eed8eff8d898, R0
+	MOVD $0x3ea28af9a5c47859, R0
 	VDUP R0, V12.D2
-	MOVD $0x3df6124613a86d09, R0
+	MOVD $0x3e6ad57aecdfc64b, R0
 	VDUP R0, V13.D2
-	MOVD $0xbfe62e4000000000, R0
-	VDUP R0, V14.D2
 	MOVD $0xbeb7f7d1cf79abca, R0
+	VDUP R0, V14.D2
+	MOVD $0xbfe62e4000000000, R0
 	VDUP R0, V15.D2
 	MOVD $0x3ff71547652b82fe, R0
 	VDUP R0, V16.D2
@@ -5302,9 +7735,9 @@ label1:
 	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
 	WORD $0x4ef1d73a // fsub v26.2d, v25.2d, v17.2d
 	VMOV V24.B16, V27.B16
-	WORD $0x4e6ecf5b // fmla v27.2d, v26.2d, v14.2d
+	WORD $0x4e6fcf5b // fmla v27.2d, v26.2d, v15.2d
 	VMOV V27.B16, V28.B16
-	WORD $0x4e6fcf5c // fmla v28.2d, v26.2d, v15.2d
+	WORD $0x4e6ecf5c // fmla v28.2d, v26.2d, v14.2d
 	VSHL $52, V25.D2, V29.D2
 	VMOV V12.B16, V30.B16
 	WORD $0x4e7ccdbe // fmla v30.2d, v13.2d, v28.2d
@@ -5326,25 +7759,33 @@ label1:
 	WORD $0x4e7ccf59 // fmla v25.2d, v26.2d, v28.2d
 	VMOV V3.B16, V30.B16
 	WORD $0x4e7ccf3e // fmla v30.2d, v25.2d, v28.2d
-	VMOV V2.B16, V31.B16
+	VMOV V3.B16, V31.B16
 	WORD $0x4e7ccfdf // fmla v31.2d, v30.2d, v28.2d
-	VMOV V1.B16, V21.B16
-	WORD $0x4e7ccff5 // fmla v21.2d, v31.2d, v28.2d
-	VMOV V1.B16, V22.B16
-	WORD $0x4e7cceb6 // fmla v22.2d, v21.2d, v28.2d
-	WORD $0x6e7dded7 // fmul v23.2d, v22.2d, v29.2d
-	WORD $0x6ee0e6f8 // fcmgt v24.2d, v23.2d, v0.2d
-	VAND V23.B16, V24.B16, V27.B16
-	WORD $0x6e7bdf7a // fmul v26.2d, v27.2d, v27.2d
-	WORD $0x4e7ad6f9 // fadd v25.2d, v23.2d, v26.2d
-	VMOV V23.B16, V30.B16
-	WORD $0x4e61cf5e // fmla v30.2d, v26.2d, v1.2d
-	FMOVQ (R2), F31
-	WORD $0x4e79d7f5 // fadd v21.2d, v31.2d, v25.2d
-	FMOVQ F21, (R2)
-	FMOVQ (R3), F28
-	VMOV V28.B16, V22.B16
-	WORD $0x4e74cfd6 // fmla v22.2d, v30.2d, v20.2d
+	WORD $0x6e7ddff5 // fmul v21.2d, v31.2d, v29.2d
+	WORD $0x6ee2e6b6 // fcmgt v22.2d, v21.2d, v2.2d
+	VAND V21.B16, V22.B16, V23.B16
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	WORD $0x4e78d6bb // fadd v27.2d, v21.2d, v24.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e63cf1a // fmla v26.2d, v24.2d, v3.2d
+	WORD $0x6ee2e719 // fcmgt v25.2d, v24.2d, v2.2d
+	VAND V24.B16, V25.B16, V30.B16
+	WORD $0x6e7edfdc // fmul v28.2d, v30.2d, v30.2d
+	WORD $0x4e7cd77f // fadd v31.2d, v27.2d, v28.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e61cf9d // fmla v29.2d, v28.2d, v1.2d
+	WORD $0x6ee2e796 // fcmgt v22.2d, v28.2d, v2.2d
+	VAND V28.B16, V22.B16, V23.B16
+	WORD $0x6e77def5 // fmul v21.2d, v23.2d, v23.2d
+	WORD $0x4e75d7f9 // fadd v25.2d, v31.2d, v21.2d
+	VMOV V29.B16, V24.B16
+	WORD $0x4e60ceb8 // fmla v24.2d, v21.2d, v0.2d
+	FMOVQ (R2), F30
+	WORD $0x4e79d7db // fadd v27.2d, v30.2d, v25.2d
+	FMOVQ F27, (R2)
+	FMOVQ (R3), F26
+	VMOV V26.B16, V22.B16
+	WORD $0x4e74cf16 // fmla v22.2d, v24.2d, v20.2d
 	FMOVQ F22, (R3)
 	ADD $16, R2
 	ADD $16, R3
@@ -5358,454 +7799,66 @@ label2:
 	BLT label4
 
 label3:
-	FMOVD (R4), F29
-	WORD $0x6e74dfb8 // fmul v24.2d, v29.2d, v20.2d
-	WORD $0x4e78f65b // fmax v27.2d, v18.2d, v24.2d
-	WORD $0x4efbf677 // fmin v23.2d, v19.2d, v27.2d
-	VMOV V17.B16, V26.B16
-	WORD $0x4e70cefa // fmla v26.2d, v23.2d, v16.2d
-	WORD $0x4ef1d75f // fsub v31.2d, v26.2d, v17.2d
-	VMOV V23.B16, V25.B16
-	WORD $0x4e6ecff9 // fmla v25.2d, v31.2d, v14.2d
-	VMOV V25.B16, V21.B16
-	WORD $0x4e6fcff5 // fmla v21.2d, v31.2d, v15.2d
-	VSHL $52, V26.D2, V28.D2
-	VMOV V12.B16, V30.B16
-	WORD $0x4e75cdbe // fmla v30.2d, v13.2d, v21.2d
+	FMOVD (R4), F28
+	WORD $0x6e74df97 // fmul v23.2d, v28.2d, v20.2d
+	WORD $0x4e77f65f // fmax v31.2d, v18.2d, v23.2d
+	WORD $0x4efff67d // fmin v29.2d, v19.2d, v31.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e70cfb5 // fmla v21.2d, v29.2d, v16.2d
+	WORD $0x4ef1d6be // fsub v30.2d, v21.2d, v17.2d
+	VMOV V29.B16, V25.B16
+	WORD $0x4e6fcfd9 // fmla v25.2d, v30.2d, v15.2d
+	VMOV V25.B16, V27.B16
+	WORD $0x4e6ecfdb // fmla v27.2d, v30.2d, v14.2d
+	VSHL $52, V21.D2, V26.D2
+	VMOV V12.B16, V24.B16
+	WORD $0x4e7bcdb8 // fmla v24.2d, v13.2d, v27.2d
 	VMOV V11.B16, V22.B16
-	WORD $0x4e75cfd6 // fmla v22.2d, v30.2d, v21.2d
-	VMOV V10.B16, V29.B16
-	WORD $0x4e75cedd // fmla v29.2d, v22.2d, v21.2d
-	VMOV V9.B16, V24.B16
-	WORD $0x4e75cfb8 // fmla v24.2d, v29.2d, v21.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e75cf1b // fmla v27.2d, v24.2d, v21.2d
-	VMOV V7.B16, V23.B16
-	WORD $0x4e75cf77 // fmla v23.2d, v27.2d, v21.2d
+	WORD $0x4e7bcf16 // fmla v22.2d, v24.2d, v27.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7bcedc // fmla v28.2d, v22.2d, v27.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e7bcf97 // fmla v23.2d, v28.2d, v27.2d
+	VMOV V8.B16, V31.B16
+	WORD $0x4e7bceff // fmla v31.2d, v23.2d, v27.2d
+	VMOV V7.B16, V29.B16
+	WORD $0x4e7bcffd // fmla v29.2d, v31.2d, v27.2d
 	VMOV V6.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V5.B16, V31.B16
-	WORD $0x4e75cf3f // fmla v31.2d, v25.2d, v21.2d
-	VMOV V4.B16, V26.B16
-	WORD $0x4e75cffa // fmla v26.2d, v31.2d, v21.2d
-	VMOV V3.B16, V30.B16
-	WORD $0x4e75cf5e // fmla v30.2d, v26.2d, v21.2d
-	VMOV V2.B16, V22.B16
-	WORD $0x4e75cfd6 // fmla v22.2d, v30.2d, v21.2d
-	VMOV V1.B16, V29.B16
-	WORD $0x4e75cedd // fmla v29.2d, v22.2d, v21.2d
-	VMOV V1.B16, V24.B16
-	WORD $0x4e75cfb8 // fmla v24.2d, v29.2d, v21.2d
-	WORD $0x6e7cdf1b // fmul v27.2d, v24.2d, v28.2d
-	WORD $0x6ee0e777 // fcmgt v23.2d, v27.2d, v0.2d
-	VAND V27.B16, V23.B16, V25.B16
-	WORD $0x6e79df3f // fmul v31.2d, v25.2d, v25.2d
-	WORD $0x4e7fd77a // fadd v26.2d, v27.2d, v31.2d
-	VMOV V27.B16, V30.B16
-	WORD $0x4e61cffe // fmla v30.2d, v31.2d, v1.2d
-	FMOVD (R2), F22
-	WORD $0x4e7ad6dd // fadd v29.2d, v22.2d, v26.2d
-	FMOVD F29, (R2)
-	FMOVD (R3), F21
-	VMOV V21.B16, V24.B16
-	WORD $0x4e74cfd8 // fmla v24.2d, v30.2d, v20.2d
-	FMOVD F24, (R3)
-	ADD $8, R2
-	ADD $8, R3
-	ADD $8, R4
-	SUB $1, R1
-	CMP $1, R1
-	BGE label3
-
-label4:
-	RET
-
-TEXT ·neonAddExps2F64(SB), NOSPLIT, $0-80
-	MOVD $0x4010000000000000, R0
-	VDUP R0, V0.D2
-	MOVD $0x2000000000000000, R0
-	VDUP R0, V1.D2
-	MOVD $0x4000000000000000, R0
-	VDUP R0, V2.D2
-	MOVD $0x3ff0000000000000, R0
-	VDUP R0, V3.D2
-	MOVD $0x3fd5555555555555, R0
-	VDUP R0, V4.D2
-	MOVD $0x3fb5555555555555, R0
-	VDUP R0, V5.D2
-	MOVD $0x3f91111111111111, R0
-	VDUP R0, V6.D2
-	MOVD $0x3f66c16c16c16c17, R0
-	VDUP R0, V7.D2
-	MOVD $0x3f3a01a01a01a01a, R0
-	VDUP R0, V8.D2
-	MOVD $0x3f0a01a01a01a01a, R0
-	VDUP R0, V9.D2
-	MOVD $0x3ed71de3a556c734, R0
-	VDUP R0, V10.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
-	VDUP R0, V11.D2
-	MOVD $0x3e6ae64567f544e4, R0
-	VDUP R0, V12.D2
-	MOVD $0x3e31eed8eff8d898, R0
-	VDUP R0, V13.D2
-	MOVD $0x3df6124613a86d09, R0
-	VDUP R0, V14.D2
-	MOVD $0xbfe62e4000000000, R0
-	VDUP R0, V15.D2
-	MOVD $0xbeb7f7d1cf79abca, R0
-	VDUP R0, V16.D2
-	MOVD $0x3ff71547652b82fe, R0
-	VDUP R0, V17.D2
-	MOVD $0x43380000000003fe, R0
-	VDUP R0, V18.D2
-	MOVD $0xc086232bdd7abcd2, R0
-	VDUP R0, V19.D2
-	MOVD $0x40862fa5e32a2993, R0
-	VDUP R0, V20.D2
-	MOVD a+72(FP), R0
-	VDUP R0, V21.D2
-	MOVD sum_base+0(FP), R2
-	MOVD slope_base+24(FP), R3
-	MOVD x_base+48(FP), R4
-	MOVD sum_len+8(FP), R1
-	CMP $2, R1
-	BLT label2
-
-label1:
-	FMOVQ (R4), F22
-	WORD $0x6e75ded7 // fmul v23.2d, v22.2d, v21.2d
-	WORD $0x4e77f678 // fmax v24.2d, v19.2d, v23.2d
-	WORD $0x4ef8f699 // fmin v25.2d, v20.2d, v24.2d
-	VMOV V18.B16, V26.B16
-	WORD $0x4e71cf3a // fmla v26.2d, v25.2d, v17.2d
-	WORD $0x4ef2d75b // fsub v27.2d, v26.2d, v18.2d
-	VMOV V25.B16, V28.B16
-	WORD $0x4e6fcf7c // fmla v28.2d, v27.2d, v15.2d
-	VMOV V28.B16, V29.B16
-	WORD $0x4e70cf7d // fmla v29.2d, v27.2d, v16.2d
-	VSHL $52, V26.D2, V30.D2
-	VMOV V13.B16, V31.B16
-	WORD $0x4e7dcddf // fmla v31.2d, v14.2d, v29.2d
-	VMOV V12.B16, V22.B16
-	WORD $0x4e7dcff6 // fmla v22.2d, v31.2d, v29.2d
-	VMOV V11.B16, V23.B16
-	WORD $0x4e7dced7 // fmla v23.2d, v22.2d, v29.2d
-	VMOV V10.B16, V24.B16
-	WORD $0x4e7dcef8 // fmla v24.2d, v23.2d, v29.2d
-	VMOV V9.B16, V25.B16
-	WORD $0x4e7dcf19 // fmla v25.2d, v24.2d, v29.2d
-	VMOV V8.B16, V28.B16
-	WORD $0x4e7dcf3c // fmla v28.2d, v25.2d, v29.2d
-	VMOV V7.B16, V27.B16
-	WORD $0x4e7dcf9b // fmla v27.2d, v28.2d, v29.2d
-	VMOV V6.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V5.B16, V31.B16
-	WORD $0x4e7dcf5f // fmla v31.2d, v26.2d, v29.2d
-	VMOV V4.B16, V22.B16
-	WORD $0x4e7dcff6 // fmla v22.2d, v31.2d, v29.2d
-	VMOV V3.B16, V23.B16
-	WORD $0x4e7dced7 // fmla v23.2d, v22.2d, v29.2d
-	VMOV V2.B16, V24.B16
-	WORD $0x4e7dcef8 // fmla v24.2d, v23.2d, v29.2d
-	VMOV V2.B16, V25.B16
-	WORD $0x4e7dcf19 // fmla v25.2d, v24.2d, v29.2d
-	WORD $0x6e7edf3c // fmul v28.2d, v25.2d, v30.2d
-	WORD $0x6ee1e79b // fcmgt v27.2d, v28.2d, v1.2d
-	VAND V28.B16, V27.B16, V26.B16
-	WORD $0x6e7adf5f // fmul v31.2d, v26.2d, v26.2d
-	WORD $0x4e7fd796 // fadd v22.2d, v28.2d, v31.2d
-	VMOV V28.B16, V23.B16
-	WORD $0x4e62cff7 // fmla v23.2d, v31.2d, v2.2d
-	WORD $0x6ee1e7f8 // fcmgt v24.2d, v31.2d, v1.2d
-	VAND V31.B16, V24.B16, V29.B16
-	WORD $0x6e7ddfb9 // fmul v25.2d, v29.2d, v29.2d
-	WORD $0x4e79d6de // fadd v30.2d, v22.2d, v25.2d
-	VMOV V23.B16, V27.B16
-	WORD $0x4e60cf3b // fmla v27.2d, v25.2d, v0.2d
-	FMOVQ (R2), F26
-	WORD $0x4e7ed75c // fadd v28.2d, v26.2d, v30.2d
-	FMOVQ F28, (R2)
-	FMOVQ (R3), F24
-	VMOV V24.B16, V31.B16
-	WORD $0x4e75cf7f // fmla v31.2d, v27.2d, v21.2d
-	FMOVQ F31, (R3)
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	SUB $2, R1
-	CMP $2, R1
-	BGE label1
-
-label2:
-	CMP $1, R1
-	BLT label4
-
-label3:
-	FMOVD (R4), F29
-	WORD $0x6e75dfb6 // fmul v22.2d, v29.2d, v21.2d
-	WORD $0x4e76f677 // fmax v23.2d, v19.2d, v22.2d
-	WORD $0x4ef7f699 // fmin v25.2d, v20.2d, v23.2d
-	VMOV V18.B16, V26.B16
-	WORD $0x4e71cf3a // fmla v26.2d, v25.2d, v17.2d
-	WORD $0x4ef2d75e // fsub v30.2d, v26.2d, v18.2d
-	VMOV V25.B16, V28.B16
-	WORD $0x4e6fcfdc // fmla v28.2d, v30.2d, v15.2d
-	VMOV V28.B16, V24.B16
-	WORD $0x4e70cfd8 // fmla v24.2d, v30.2d, v16.2d
-	VSHL $52, V26.D2, V27.D2
-	VMOV V13.B16, V31.B16
-	WORD $0x4e78cddf // fmla v31.2d, v14.2d, v24.2d
-	VMOV V12.B16, V29.B16
-	WORD $0x4e78cffd // fmla v29.2d, v31.2d, v24.2d
-	VMOV V11.B16, V22.B16
-	WORD $0x4e78cfb6 // fmla v22.2d, v29.2d, v24.2d
-	VMOV V10.B16, V23.B16
-	WORD $0x4e78ced7 // fmla v23.2d, v22.2d, v24.2d
-	VMOV V9.B16, V25.B16
-	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
-	VMOV V8.B16, V28.B16
-	WORD $0x4e78cf3c // fmla v28.2d, v25.2d, v24.2d
-	VMOV V7.B16, V30.B16
-	WORD $0x4e78cf9e // fmla v30.2d, v28.2d, v24.2d
-	VMOV V6.B16, V26.B16
-	WORD $0x4e78cfda // fmla v26.2d, v30.2d, v24.2d
-	VMOV V5.B16, V31.B16
-	WORD $0x4e78cf5f // fmla v31.2d, v26.2d, v24.2d
-	VMOV V4.B16, V29.B16
-	WORD $0x4e78cffd // fmla v29.2d, v31.2d, v24.2d
+	WORD $0x4e7bcfb9 // fmla v25.2d, v29.2d, v27.2d
+	VMOV V5.B16, V30.B16
+	WORD $0x4e7bcf3e // fmla v30.2d, v25.2d, v27.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e7bcfd5 // fmla v21.2d, v30.2d, v27.2d
+	VMOV V3.B16, V24.B16
+	WORD $0x4e7bceb8 // fmla v24.2d, v21.2d, v27.2d
 	VMOV V3.B16, V22.B16
-	WORD $0x4e78cfb6 // fmla v22.2d, v29.2d, v24.2d
-	VMOV V2.B16, V23.B16
-	WORD $0x4e78ced7 // fmla v23.2d, v22.2d, v24.2d
-	VMOV V2.B16, V25.B16
-	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
-	WORD $0x6e7bdf3c // fmul v28.2d, v25.2d, v27.2d
-	WORD $0x6ee1e79e // fcmgt v30.2d, v28.2d, v1.2d
-	VAND V28.B16, V30.B16, V26.B16
-	WORD $0x6e7adf5f // fmul v31.2d, v26.2d, v26.2d
-	WORD $0x4e7fd79d // fadd v29.2d, v28.2d, v31.2d
-	VMOV V28.B16, V22.B16
-	WORD $0x4e62cff6 // fmla v22.2d, v31.2d, v2.2d
-	WORD $0x6ee1e7f7 // fcmgt v23.2d, v31.2d, v1.2d
-	VAND V31.B16, V23.B16, V24.B16
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	WORD $0x4e79d7bb // fadd v27.2d, v29.2d, v25.2d
-	VMOV V22.B16, V30.B16
-	WORD $0x4e60cf3e // fmla v30.2d, v25.2d, v0.2d
-	FMOVD (R2), F26
-	WORD $0x4e7bd75c // fadd v28.2d, v26.2d, v27.2d
-	FMOVD F28, (R2)
-	FMOVD (R3), F23
-	VMOV V23.B16, V31.B16
-	WORD $0x4e75cfdf // fmla v31.2d, v30.2d, v21.2d
-	FMOVD F31, (R3)
-	ADD $8, R2
-	ADD $8, R3
-	ADD $8, R4
-	SUB $1, R1
-	CMP $1, R1
-	BGE label3
-
-label4:
-	RET
-
-TEXT ·neonAddExps3F64(SB), NOSPLIT, $0-80
-	MOVD $0x4020000000000000, R0
-	VDUP R0, V0.D2
-	MOVD $0x4010000000000000, R0
-	VDUP R0, V1.D2
-	MOVD $0x2000000000000000, R0
-	VDUP R0, V2.D2
-	MOVD $0x4000000000000000, R0
-	VDUP R0, V3.D2
-	MOVD $0x3ff0000000000000, R0
-	VDUP R0, V4.D2
-	MOVD $0x3fd5555555555555, R0
-	VDUP R0, V5.D2
-	MOVD $0x3fb5555555555555, R0
-	VDUP R0, V6.D2
-	MOVD $0x3f91111111111111, R0
-	VDUP R0, V7.D2
-	MOVD $0x3f66c16c16c16c17, R0
-	VDUP R0, V8.D2
-	MOVD $0x3f3a01a01a01a01a, R0
-	VDUP R0, V9.D2
-	MOVD $0x3f0a01a01a01a01a, R0
-	VDUP R0, V10.D2
-	MOVD $0x3ed71de3a556c734, R0
-	VDUP R0, V11.D2
-	MOVD $0x3ea27e4fb7789f5c, R0
-	VDUP R0, V12.D2
-	MOVD $0x3e6ae64567f544e4, R0
-	VDUP R0, V13.D2
-	MOVD $0x3e31eed8eff8d898, R0
-	VDUP R0, V14.D2
-	MOVD $0x3df6124613a86d09, R0
-	VDUP R0, V15.D2
-	MOVD $0xbfe62e4000000000, R0
-	VDUP R0, V16.D2
-	MOVD $0xbeb7f7d1cf79abca, R0
-	VDUP R0, V17.D2
-	MOVD $0x3ff71547652b82fe, R0
-	VDUP R0, V18.D2
-	MOVD $0x43380000000003fe, R0
-	VDUP R0, V19.D2
-	MOVD $0xc086232bdd7abcd2, R0
-	VDUP R0, V20.D2
-	MOVD $0x40862fa5e32a2993, R0
-	VDUP R0, V21.D2
-	MOVD a+72(FP), R0
-	VDUP R0, V22.D2
-	MOVD sum_base+0(FP), R2
-	MOVD slope_base+24(FP), R3
-	MOVD x_base+48(FP), R4
-	MOVD sum_len+8(FP), R1
-	CMP $2, R1
-	BLT label2
-
-label1:
-	FMOVQ (R4), F23
-	WORD $0x6e76def8 // fmul v24.2d, v23.2d, v22.2d
-	WORD $0x4e78f699 // fmax v25.2d, v20.2d, v24.2d
-	WORD $0x4ef9f6ba // fmin v26.2d, v21.2d, v25.2d
-	VMOV V19.B16, V27.B16
-	WORD $0x4e72cf5b // fmla v27.2d, v26.2d, v18.2d
-	WORD $0x4ef3d77c // fsub v28.2d, v27.2d, v19.2d
-	VMOV V26.B16, V29.B16
-	WORD $0x4e70cf9d // fmla v29.2d, v28.2d, v16.2d
-	VMOV V29.B16, V30.B16
-	WORD $0x4e71cf9e // fmla v30.2d, v28.2d, v17.2d
-	VSHL $52, V27.D2, V31.D2
-	VMOV V14.B16, V23.B16
-	WORD $0x4e7ecdf7 // fmla v23.2d, v15.2d, v30.2d
-	VMOV V13.B16, V24.B16
-	WORD $0x4e7ecef8 // fmla v24.2d, v23.2d, v30.2d
-	VMOV V12.B16, V25.B16
-	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
-	VMOV V11.B16, V26.B16
-	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
-	VMOV V10.B16, V29.B16
-	WORD $0x4e7ecf5d // fmla v29.2d, v26.2d, v30.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e7ecfbc // fmla v28.2d, v29.2d, v30.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e7ecf9b // fmla v27.2d, v28.2d, v30.2d
-	VMOV V7.B16, V23.B16
-	WORD $0x4e7ecf77 // fmla v23.2d, v27.2d, v30.2d
-	VMOV V6.B16, V24.B16
-	WORD $0x4e7ecef8 // fmla v24.2d, v23.2d, v30.2d
-	VMOV V5.B16, V25.B16
-	WORD $0x4e7ecf19 // fmla v25.2d, v24.2d, v30.2d
-	VMOV V4.B16, V26.B16
-	WORD $0x4e7ecf3a // fmla v26.2d, v25.2d, v30.2d
-	VMOV V3.B16, V29.B16
-	WORD $0x4e7ecf5d // fmla v29.2d, v26.2d, v30.2d
-	VMOV V3.B16, V28.B16
-	WORD $0x4e7ecfbc // fmla v28.2d, v29.2d, v30.2d
-	WORD $0x6e7fdf9b // fmul v27.2d, v28.2d, v31.2d
-	WORD $0x6ee2e777 // fcmgt v23.2d, v27.2d, v2.2d
-	VAND V27.B16, V23.B16, V24.B16
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	WORD $0x4e79d77a // fadd v26.2d, v27.2d, v25.2d
-	VMOV V27.B16, V29.B16
-	WORD $0x4e63cf3d // fmla v29.2d, v25.2d, v3.2d
-	WORD $0x6ee2e73e // fcmgt v30.2d, v25.2d, v2.2d
-	VAND V25.B16, V30.B16, V28.B16
-	WORD $0x6e7cdf9f // fmul v31.2d, v28.2d, v28.2d
-	WORD $0x4e7fd757 // fadd v23.2d, v26.2d, v31.2d
-	VMOV V29.B16, V24.B16
-	WORD $0x4e61cff8 // fmla v24.2d, v31.2d, v1.2d
-	WORD $0x6ee2e7fb // fcmgt v27.2d, v31.2d, v2.2d
-	VAND V31.B16, V27.B16, V30.B16
-	WORD $0x6e7edfd9 // fmul v25.2d, v30.2d, v30.2d
-	WORD $0x4e79d6fc // fadd v28.2d, v23.2d, v25.2d
-	VMOV V24.B16, V26.B16
-	WORD $0x4e60cf3a // fmla v26.2d, v25.2d, v0.2d
-	FMOVQ (R2), F29
-	WORD $0x4e7cd7bb // fadd v27.2d, v29.2d, v28.2d
-	FMOVQ F27, (R2)
-	FMOVQ (R3), F31
-	VMOV V31.B16, V30.B16
-	WORD $0x4e76cf5e // fmla v30.2d, v26.2d, v22.2d
-	FMOVQ F30, (R3)
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	SUB $2, R1
-	CMP $2, R1
-	BGE label1
-
-label2:
-	CMP $1, R1
-	BLT label4
-
-label3:
-	FMOVD (R4), F23
-	WORD $0x6e76def8 // fmul v24.2d, v23.2d, v22.2d
-	WORD $0x4e78f699 // fmax v25.2d, v20.2d, v24.2d
-	WORD $0x4ef9f6bd // fmin v29.2d, v21.2d, v25.2d
-	VMOV V19.B16, V28.B16
-	WORD $0x4e72cfbc // fmla v28.2d, v29.2d, v18.2d
-	WORD $0x4ef3d79b // fsub v27.2d, v28.2d, v19.2d
-	VMOV V29.B16, V31.B16
-	WORD $0x4e70cf7f // fmla v31.2d, v27.2d, v16.2d
-	VMOV V31.B16, V26.B16
-	WORD $0x4e71cf7a // fmla v26.2d, v27.2d, v17.2d
-	VSHL $52, V28.D2, V30.D2
-	VMOV V14.B16, V23.B16
-	WORD $0x4e7acdf7 // fmla v23.2d, v15.2d, v26.2d
-	VMOV V13.B16, V24.B16
-	WORD $0x4e7acef8 // fmla v24.2d, v23.2d, v26.2d
-	VMOV V12.B16, V25.B16
-	WORD $0x4e7acf19 // fmla v25.2d, v24.2d, v26.2d
-	VMOV V11.B16, V29.B16
-	WORD $0x4e7acf3d // fmla v29.2d, v25.2d, v26.2d
-	VMOV V10.B16, V31.B16
-	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
-	VMOV V9.B16, V27.B16
-	WORD $0x4e7acffb // fmla v27.2d, v31.2d, v26.2d
-	VMOV V8.B16, V28.B16
-	WORD $0x4e7acf7c // fmla v28.2d, v27.2d, v26.2d
-	VMOV V7.B16, V23.B16
-	WORD $0x4e7acf97 // fmla v23.2d, v28.2d, v26.2d
-	VMOV V6.B16, V24.B16
-	WORD $0x4e7acef8 // fmla v24.2d, v23.2d, v26.2d
-	VMOV V5.B16, V25.B16
-	WORD $0x4e7acf19 // fmla v25.2d, v24.2d, v26.2d
-	VMOV V4.B16, V29.B16
-	WORD $0x4e7acf3d // fmla v29.2d, v25.2d, v26.2d
-	VMOV V3.B16, V31.B16
-	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
-	VMOV V3.B16, V27.B16
-	WORD $0x4e7acffb // fmla v27.2d, v31.2d, v26.2d
-	WORD $0x6e7edf7c // fmul v28.2d, v27.2d, v30.2d
+	WORD $0x4e7bcf16 // fmla v22.2d, v24.2d, v27.2d
+	WORD $0x6e7adedc // fmul v28.2d, v22.2d, v26.2d
 	WORD $0x6ee2e797 // fcmgt v23.2d, v28.2d, v2.2d
-	VAND V28.B16, V23.B16, V24.B16
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	WORD $0x4e79d79d // fadd v29.2d, v28.2d, v25.2d
-	VMOV V28.B16, V31.B16
-	WORD $0x4e63cf3f // fmla v31.2d, v25.2d, v3.2d
-	WORD $0x6ee2e73a // fcmgt v26.2d, v25.2d, v2.2d
-	VAND V25.B16, V26.B16, V27.B16
-	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
-	WORD $0x4e7ed7b7 // fadd v23.2d, v29.2d, v30.2d
-	VMOV V31.B16, V24.B16
-	WORD $0x4e61cfd8 // fmla v24.2d, v30.2d, v1.2d
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	VAND V30.B16, V28.B16, V26.B16
-	WORD $0x6e7adf59 // fmul v25.2d, v26.2d, v26.2d
-	WORD $0x4e79d6fb // fadd v27.2d, v23.2d, v25.2d
-	VMOV V24.B16, V29.B16
-	WORD $0x4e60cf3d // fmla v29.2d, v25.2d, v0.2d
-	FMOVD (R2), F31
-	WORD $0x4e7bd7fc // fadd v28.2d, v31.2d, v27.2d
-	FMOVD F28, (R2)
-	FMOVD (R3), F30
+	VAND V28.B16, V23.B16, V31.B16
+	WORD $0x6e7fdffd // fmul v29.2d, v31.2d, v31.2d
+	WORD $0x4e7dd799 // fadd v25.2d, v28.2d, v29.2d
+	VMOV V28.B16, V30.B16
+	WORD $0x4e63cfbe // fmla v30.2d, v29.2d, v3.2d
+	WORD $0x6ee2e7b5 // fcmgt v21.2d, v29.2d, v2.2d
+	VAND V29.B16, V21.B16, V24.B16
+	WORD $0x6e78df1b // fmul v27.2d, v24.2d, v24.2d
+	WORD $0x4e7bd736 // fadd v22.2d, v25.2d, v27.2d
 	VMOV V30.B16, V26.B16
-	WORD $0x4e76cfba // fmla v26.2d, v29.2d, v22.2d
-	FMOVD F26, (R3)
+	WORD $0x4e61cf7a // fmla v26.2d, v27.2d, v1.2d
+	WORD $0x6ee2e777 // fcmgt v23.2d, v27.2d, v2.2d
+	VAND V27.B16, V23.B16, V31.B16
+	WORD $0x6e7fdffc // fmul v28.2d, v31.2d, v31.2d
+	WORD $0x4e7cd6d5 // fadd v21.2d, v22.2d, v28.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e60cf9d // fmla v29.2d, v28.2d, v0.2d
+	FMOVD (R2), F24
+	WORD $0x4e75d719 // fadd v25.2d, v24.2d, v21.2d
+	FMOVD F25, (R2)
+	FMOVD (R3), F30
+	VMOV V30.B16, V23.B16
+	WORD $0x4e74cfb7 // fmla v23.2d, v29.2d, v20.2d
+	FMOVD F23, (R3)
 	ADD $8, R2
 	ADD $8, R3
 	ADD $8, R4

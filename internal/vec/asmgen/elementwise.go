@@ -26,9 +26,16 @@ func (t target) maps() {
 	unary("Log", 2, t.log)
 	unary("Sqrt", 1, t.sqrt)
 	unary("ReLU", 4, t.relu)
-	unary("Sigmoid", 3, t.sigmoid)
+	unary("Sigmoid", 4, t.sigmoid)
 	unary("Softplus", 2, t.softplus)
 	unary("Tanh", 3, t.tanh)
+	unary("Log1p", 2, t.log1p)
+	unary("Expm1", 3, t.expm1)
+	t.periodic("Sin", t.sin)
+	t.periodic("Cos", t.cos)
+	unary("Erf", 3, t.erf)
+	unary("Floor", 4, t.floor)
+	unary("Ceil", 4, t.ceil)
 	binary("Add", t.add)
 	binary("Sub", t.sub)
 	binary("Mul", t.mul)
@@ -38,6 +45,26 @@ func (t target) maps() {
 	binary("Greater", indicator(greater))
 	binary("Equal", indicator(equal))
 	binary("Gate", func(x, y value) value { return t.keep(t.compare(y, greater, t.constant(0)), x) })
+	if t.single() {
+		emit("Pow", 1, []string{"dst", "x", "y"}, func(c cursor) value { return t.pow(c.load("x"), c.load("y")) })
+	}
+}
+
+// periodic emits Sin or Cos. The kernel copies the angles past maxAngle, and returns whether there are any for Go to finish.
+func (t target) periodic(name string, f func(x value) value) {
+	symbol := t.symbol(name)
+	t.set("maps["+name+"]", fmt.Sprintf("finish%s(%s)", name, symbol))
+	t.begin(symbol, fmt.Sprintf("func(dst, x []%s) bool", t.float()))
+	t.anyLane(func(see func(mask)) {
+		t.stream([]string{"dst", "x"}, 2, func(c cursor) {
+			y := f(c.load("x"))
+			x := c.load("x") // again, to spare a register
+			far := t.compare(t.abs(x), greater, t.constant(t.maxAngle()))
+			see(far)
+			c.store("dst", t.choose(far, x, y))
+		})
+	})
+	t.end()
 }
 
 // updates emits the elementwise kernels that take scalars. The formulas stand beside their plain twins.
@@ -83,8 +110,12 @@ func (t target) updates() {
 func (t target) addExps(terms int) {
 	t.kernel(fmt.Sprintf("addExps[%d]", terms-1), "func(sum, slope, x []T, a T)")
 	a := t.scalar("a")
+	degree := t.expDegree()
+	if t.single() && terms > 2 {
+		degree++ // each square doubles the error
+	}
 	t.stream([]string{"sum", "slope", "x"}, 3, func(c cursor) {
-		e := t.exp(t.mul(c.load("x"), a))
+		e := t.expOfDegree(t.mul(c.load("x"), a), degree)
 		sum, weighted := e, e
 		for i := 1; i < terms; i++ {
 			// Below the root of the smallest normal number, a square would be slow, and lost in the sum.

@@ -12,60 +12,100 @@ const (
 	ln2Low  = math.Ln2 - ln2High
 )
 
+// magic is so large that adding it rounds a number to a whole one, which the low bits of the sum then hold.
+func (t target) magic() float64 { return 1.5 * math.Exp2(float64(t.mantissaBits())) }
+
 // polynomial evaluates c[0] + c[1]·x + … by Horner's rule.
 func (t target) polynomial(x value, c []float64) value {
-	p := t.constant(c[len(c)-1])
-	for i := len(c) - 2; i >= 0; i-- {
-		p = t.fma(p, x, t.constant(c[i]))
+	p := t.fma(t.constant(c[len(c)-1]), x, t.constant(c[len(c)-2]))
+	for i := len(c) - 3; i >= 0; i-- {
+		p = t.horner(p, x, t.constant(c[i]))
 	}
 	return p
 }
 
-// expSeries is scale/k! from k = first on, far enough to be exact for |r| ≤ ½·ln 2.
-func (t target) expSeries(scale float64, first int) (c []float64) {
-	for k := first; k <= pick(t, 7, 13); k++ {
-		c = append(c, scale/math.Gamma(float64(k+1)))
+// reduced bounds the r of reduce: ½·ln 2, and a little for rounding.
+const reduced = 0.3466
+
+// expCoefficients is scale·e^r for the r of reduce, to the least relative error. It is exact at 0.
+func expCoefficients(degree int, scale float64) []float64 {
+	c := []float64{scale}
+	for _, v := range minimax("exp", degree-1, -reduced, reduced, func(r precise) (y, weight precise) {
+		return expTail(r, 1), r.div(expTail(r, 0))
+	}) {
+		c = append(c, scale*v)
 	}
 	return c
 }
 
-// reduce splits x = n·ln 2 + r and returns r and 2^(n+shift). Adding a large
+// expm1Coefficients is the P in e^r − 1 = r + r²·P(r), likewise.
+func (t target) expm1Coefficients() []float64 {
+	return minimax("expm1", pick(t, 4, 10), -reduced, reduced, func(r precise) (y, weight precise) {
+		return expTail(r, 2), r.div(expTail(r, 1))
+	})
+}
+
+// reduce splits x = n·ln 2 + r and returns r and 2^(n+shift). The magic
 // number rounds x/ln 2 and leaves the biased exponent in the low bits.
 func (t target) reduce(x value, shift float64) (r, power value) {
-	large := t.constant(1.5*math.Exp2(float64(t.mantissaBits())) + t.bias() + shift)
+	large := t.register(t.constant(t.magic() + t.bias() + shift))
 	rounded := t.fma(x, t.constant(math.Log2E), large)
 	n := t.sub(rounded, large)
-	r = t.fma(n, t.constant(-ln2Low), t.fma(n, t.constant(-ln2High), x))
-	return r, t.shiftLeft(rounded, t.mantissaBits())
+	r = t.fma(n, t.constant(-ln2High), x)
+	return t.horner(n, t.constant(-ln2Low), r), t.shiftLeft(rounded, t.mantissaBits())
 }
 
-// exp is 2e^r · 2^(n−1). At the upper clamp the product overflows to +Inf; at the
+// overflow is an x whose exponential is infinite, though 2^(n−1) is not.
+func (t target) overflow() float64 { return (t.bias() + 1.25) * math.Ln2 }
+
+func (t target) expDegree() int { return pick(t, 5, 11) }
+
+func (t target) exp(x value) value { return t.expOfDegree(x, t.expDegree()) }
+
+// expOfDegree is 2e^r · 2^(n−1). At the upper clamp the product overflows to +Inf; at the
 // lower one the power's bits are all zero, so no result is subnormal.
-func (t target) exp(x value) value {
-	x = t.min(t.constant((t.bias()+1.25)*math.Ln2), t.max(t.constant((1-t.bias())*math.Ln2), x))
-	r, power := t.reduce(x, -1)
-	return t.mul(t.polynomial(r, t.expSeries(2, 0)), power)
+func (t target) expOfDegree(x value, degree int) value {
+	r, power := t.reduce(t.clamp(x, (1-t.bias())*math.Ln2, t.overflow()), -1)
+	return t.mul(t.polynomial(r, expCoefficients(degree, 2)), power)
 }
 
-// expm1 is 2ⁿ·(e^r − 1) + (2ⁿ − 1), for x that neither overflows nor underflows.
+// scaledExpm1 is (e^x − 1)·2^shift, from 2ⁿ·(e^r − 1) + (2ⁿ − 1), for x whose 2^(n+shift) is normal.
+func (t target) scaledExpm1(x value, shift float64) value {
+	r, power := t.reduce(x, shift)
+	small := t.horner(t.polynomial(r, t.expm1Coefficients()), t.mul(r, r), r)
+	return t.horner(small, power, t.sub(power, t.constant(math.Exp2(shift))))
+}
+
+// expm1 is −1 to rounding below −40. It doubles a half, since 2ⁿ overflows before
+// the result does. A tiny x, which halving could round, is its own result.
 func (t target) expm1(x value) value {
-	r, power := t.reduce(x, 0)
-	small := t.fma(t.mul(r, r), t.polynomial(r, t.expSeries(1, 2)), r)
-	return t.fma(small, power, t.sub(power, t.constant(1)))
+	half := t.scaledExpm1(t.clamp(x, -40, t.overflow()), -1)
+	return t.choose(t.compare(t.abs(x), less, t.constant(0x1p-60)), x, t.add(half, half))
 }
 
-// logNormal is log(x/2^shift) for positive, normal x. With x = 2ⁿ·(1+f),
-// √½ ≤ 1+f < √2 and s = f/(2+f): log(1+f) = 2·atanh s = f − s·(f − 2s²/3 − 2s⁴/5 − …).
-func (t target) logNormal(x, shift value) value {
+// split returns the n and f of a positive, normal x = 2ⁿ·(1+f), with √½ ≤ 1+f < √2. It takes shift, if any, from n.
+func (t target) split(x, shift value) (n, f value) {
 	rootHalf, mantissa := t.bitsOf(math.Sqrt2/2), t.mantissaBits()
 	large := math.Exp2(float64(mantissa))
 	moved := t.addBits(x, t.bits(t.bitsOf(1)-rootHalf))
-	n := t.sub(t.or(t.shiftRight(moved, mantissa), t.constant(large)), t.constant(large+t.bias()))
+	n = t.sub(t.or(t.shiftRight(moved, mantissa), t.constant(large)), t.constant(large+t.bias()))
 	if shift != nil {
 		n = t.sub(n, shift)
 	}
-	f := t.sub(t.addBits(t.and(moved, t.bits(1<<mantissa-1)), t.bits(rootHalf)), t.constant(1))
+	return n, t.sub(t.addBits(t.and(moved, t.bits(1<<mantissa-1)), t.bits(rootHalf)), t.constant(1))
+}
 
+// lift returns x·2^shift, with a shift that makes a subnormal x normal and is 0 for any larger one.
+func (t target) lift(x value) (lifted, shift value) {
+	const bits = 54
+	subnormal := t.compare(x, less, t.constant(t.smallest()))
+	return t.choose(subnormal, t.mul(x, t.constant(1<<bits)), x), t.keep(subnormal, t.constant(bits))
+}
+
+// logNormal is log(x/2^shift) for positive, normal x. With the f of split and
+// s = f/(2+f): log(1+f) = 2·atanh s = f − s·(f − 2s²/3 − 2s⁴/5 − …).
+func (t target) logNormal(x, shift value) value {
+	n, f := t.split(x, shift)
 	var series []float64
 	for k := range pick(t, 4, 10) {
 		series = append(series, 2/float64(2*k+3))
@@ -76,14 +116,28 @@ func (t target) logNormal(x, shift value) value {
 	return t.fma(n, t.constant(ln2High), t.fma(n, t.constant(ln2Low), fraction))
 }
 
-func (t target) log(x value) value {
-	const lift = 54 // makes a subnormal normal
-	zero, inf := t.constant(0), t.constant(math.Inf(1))
-	subnormal := t.compare(x, less, t.constant(t.smallest()))
-	y := t.logNormal(t.choose(subnormal, t.mul(x, t.constant(1<<lift)), x), t.choose(subnormal, t.constant(lift), zero))
-	y = t.choose(t.compare(x, less, inf), y, x) // +Inf and NaN stay
+// logEdges is y where x is positive and finite, and log x elsewhere.
+func (t target) logEdges(x, y value) value {
+	zero := t.constant(0)
+	y = t.choose(t.compare(x, less, t.constant(math.Inf(1))), y, x) // +Inf and NaN stay
 	y = t.choose(t.compare(x, equal, zero), t.constant(math.Inf(-1)), y)
 	return t.choose(t.compare(x, less, zero), t.constant(math.NaN()), y)
+}
+
+func (t target) log(x value) value { return t.logEdges(x, t.logNormal(t.lift(x))) }
+
+// logOfSum is log(1+x) for finite x > −1. The last term restores what rounding 1+x lost.
+func (t target) logOfSum(x value) value {
+	one := t.constant(1)
+	u := t.add(x, one)
+	lost := t.div(t.sub(x, t.sub(u, one)), u)
+	return t.add(t.logNormal(u, nil), lost)
+}
+
+// log1p has the sign of x, even for −0.
+func (t target) log1p(x value) value {
+	y := t.or(t.logOfSum(x), t.sign(x))
+	return t.logEdges(t.add(x, t.constant(1)), y)
 }
 
 // decay is exp(−|x|), which cannot overflow.
@@ -91,23 +145,26 @@ func (t target) decay(x value) value { return t.exp(t.or(x, t.bits(t.signBit()))
 
 func (t target) relu(x value) value { return t.max(t.constant(0), x) }
 
+// sigmoid is 1/(1 + ¼e^r · 2^(n+2)), with the n and r of −x. It is 1 to rounding past 40.
+// At the other clamp the power's bits are those of +Inf, so no result is subnormal.
 func (t target) sigmoid(x value) value {
-	e, one := t.decay(x), t.constant(1)
-	return t.div(t.choose(t.compare(x, less, t.constant(0)), e, one), t.add(e, one))
+	r, power := t.reduce(t.clamp(t.neg(x), -40, (t.bias()-1)*math.Ln2), 2)
+	p := t.polynomial(r, expCoefficients(t.expDegree(), 0.25))
+	one := t.register(t.constant(1))
+	return t.div(one, t.horner(p, power, one))
 }
 
-// softplus is max(x, 0) + log(1+e); the last term restores what rounding 1+e lost.
+// softplus is max(x, 0) + log(1 + exp(−|x|)).
 func (t target) softplus(x value) value {
-	e, one := t.decay(x), t.constant(1)
-	u := t.add(e, one)
-	return t.add(t.relu(x), t.add(t.logNormal(u, nil), t.div(t.sub(e, t.sub(u, one)), u)))
+	e := t.decay(x)
+	return t.add(t.relu(x), t.logOfSum(e))
 }
 
 // tanh is m/(m+2) with m = e^(2|x|) − 1 and the sign of x. It is 1 to rounding past 20.
 func (t target) tanh(x value) value {
-	a := t.min(t.constant(20), t.abs(x))
-	m := t.expm1(t.add(a, a))
-	return t.or(t.div(m, t.add(m, t.constant(2))), t.and(x, t.bits(t.signBit())))
+	a := t.min(t.register(t.constant(20)), t.abs(x))
+	m := t.scaledExpm1(t.add(a, a), 0)
+	return t.or(t.div(m, t.add(m, t.constant(2))), t.sign(x))
 }
 
 // keepNaN makes max or min return NaN for a NaN in either place.
