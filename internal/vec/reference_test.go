@@ -13,9 +13,20 @@ func twoSum(a, b float64) wide {
 	return wide{sum, (a - (sum - part)) + (b - part)}
 }
 
+// twoProduct is Dekker's exact product, on fractions so that no part overflows. It does without
+// math.FMA, which the emulator of AVX-512 gets wrong when nearly all bits cancel.
 func twoProduct(a, b float64) wide {
+	a, m := math.Frexp(a)
+	b, n := math.Frexp(b)
+	x, y := halves(a), halves(b)
 	product := float64(a * b) // the conversion forbids fusing
-	return wide{product, math.FMA(a, b, -product)}
+	return wide{product, x.high*y.high - product + x.high*y.low + x.low*y.high + x.low*y.low}.scaled(m + n)
+}
+
+// halves splits a fraction into two of 26 bits.
+func halves(a float64) wide {
+	high := math.Round(a*0x1p26) * 0x1p-26
+	return wide{high, a - high}
 }
 
 func (a wide) add(b wide) wide {
