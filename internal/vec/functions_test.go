@@ -42,6 +42,13 @@ func rightAngles(high float64) draw {
 	}
 }
 
+// faultyFMA detects Bochs 2.7, the emulator of AVX-512. Its float64 FMA gives 0 when some 64 bits
+// cancel, as they can in reducing a multiple of π/2.
+func faultyFMA() bool {
+	const n = 0x1.337ac7ep29
+	return math.FMA(n, halfPi[0], -float64(n*halfPi[0])) == 0
+}
+
 // powers draws x from bases, and a y that puts y·log x between low and high.
 func powers[T Float](bases draw, low, high float64) draw {
 	return func(rng *rand.Rand) (x, y float64) {
@@ -63,7 +70,10 @@ func accuracies[T Float]() []accuracy {
 	digits, angle := -math.Log2(epsilon[T]()), byType[T](20, 40)
 	lowest, highest := math.Log(4*smallestNormal[T]()), top*math.Ln2
 	small, moderate := around(0, bottom, 0), around(0, -digits, 3)
-	angles := []draw{small, moderate, uniform(-8, 8), around(0, 0, angle), around(0, angle-1, angle), rightAngles(angle)}
+	angles := []draw{small, moderate, uniform(-8, 8), around(0, 0, angle), around(0, angle-1, angle)}
+	if single[T]() || !faultyFMA() {
+		angles = append(angles, rightAngles(angle))
+	}
 	unary := func(f func(x wide) wide) func(x, _ wide) wide { return func(x, _ wide) wide { return f(x) } }
 	return []accuracy{
 		{Exp, unary(wideExp), 3, []draw{moderate, uniform(lowest, highest)}},
