@@ -290,6 +290,9 @@ func avx2EqualF64(dst []float64, x []float64, y []float64)
 func avx2GateF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
+func avx2PowF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
 func avx2FillF64(dst []float64, a float64)
 
 //go:noescape
@@ -427,6 +430,7 @@ func avx2F64(k *kernels[float64]) {
 	k.maps[Greater] = avx2GreaterF64
 	k.maps[Equal] = avx2EqualF64
 	k.maps[Gate] = avx2GateF64
+	k.maps[Pow] = avx2PowF64
 	k.fill = avx2FillF64
 	k.affine = avx2AffineF64
 	k.addScaled = avx2AddScaledF64

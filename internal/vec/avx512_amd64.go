@@ -296,6 +296,9 @@ func avx512EqualF64(dst []float64, x []float64, y []float64)
 func avx512GateF64(dst []float64, x []float64, y []float64)
 
 //go:noescape
+func avx512PowF64(dst []float64, x []float64, y []float64)
+
+//go:noescape
 func avx512FillF64(dst []float64, a float64)
 
 //go:noescape
@@ -435,6 +438,7 @@ func avx512F64(k *kernels[float64]) {
 	k.maps[Greater] = avx512GreaterF64
 	k.maps[Equal] = avx512EqualF64
 	k.maps[Gate] = avx512GateF64
+	k.maps[Pow] = avx512PowF64
 	k.fill = avx512FillF64
 	k.affine = avx512AffineF64
 	k.addScaled = avx512AddScaledF64

@@ -7,8 +7,8 @@ import "unsafe"
 // results under twice the smallest normal number: subnormals slow a processor down.
 //
 // Sin and Cos leave angles past 2²⁰ in float32, and 2⁴⁰ in float64, to package math, as the plain
-// twins do all. Near their zeros its error is small only in absolute terms. Pow in float64 is
-// math.Pow, whose error grows with y.
+// twins do all. Near their zeros its error is small only in absolute terms. The twin of Pow is
+// math.Pow, whose error in float64 grows with y.
 type Func uint8
 
 // The functions of Map. NaN comes through all but the comparisons.

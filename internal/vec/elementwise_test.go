@@ -75,11 +75,21 @@ func checkMap[T Float](t *testing.T, f Func, dst, x, y []T) {
 		switch {
 		case v == T(want), math.IsNaN(got) && math.IsNaN(want):
 		case f < Add && !math.IsInf(want, 0) && near[T](got, want, math.Abs(want)):
+		case f == Pow && !single[T]() && nearPow(got, float64(x[i]), float64(y[i])):
 		case (f == Exp || f == Sigmoid || f == Softplus) && got == 0 && want < flushed:
 		default:
 			t.Fatalf("%v(%g, %g) = %g, want %g (item %d of %d)", f, x[i], y[i], got, want, i, len(dst))
 		}
 	}
+}
+
+// nearPow says whether got is within 2 ulp of a finite x^y. math.Pow itself often is not.
+func nearPow(got, x, y float64) bool {
+	want := wideExp(exact(y).mul(wideLog(exact(math.Abs(x)))))
+	if x < 0 {
+		got /= math.Pow(-1, y)
+	}
+	return ulps(got, want) <= 2
 }
 
 func TestMap(t *testing.T) { everywhere(t, testMap[float32], testMap[float64]) }

@@ -87,7 +87,7 @@ func accuracies[T Float]() []accuracy {
 		{Sin, func(x, _ wide) wide { return wideSine(x, 0) }, 2, angles},
 		{Cos, func(x, _ wide) wide { return wideSine(x, 1) }, 2, angles},
 		{Erf, unary(wideErf), 4, []draw{small, around(0, -digits, 0), uniform(-1, 1), uniform(-7, 7)}},
-		{Pow, func(x, y wide) wide { return wideExp(y.mul(wideLog(x))) }, 1, []draw{
+		{Pow, func(x, y wide) wide { return wideExp(y.mul(wideLog(x))) }, byType[T](1, 2), []draw{
 			powers[T](uniform(0, 10), -5, 5),
 			powers[T](uniform(1.01, 2), bottom*math.Ln2, highest),
 			powers[T](around(1, -digits, -1), bottom*math.Ln2, highest-0.1),
@@ -122,9 +122,9 @@ func testAccuracy[T Float](t *testing.T) {
 	}
 }
 
-// excused says whether got is package math's own answer in float64, from a kernel that promises no more.
+// excused says whether got is package math's own answer in float64, from a plain twin, which promises no more.
 func excused[T Float](f Func, got, x, y T) bool {
-	plain := f == Pow || active.name == "go" && (f == Sin || f == Cos)
+	plain := active.name == "go" && (f == Sin || f == Cos || f == Pow)
 	return plain && !single[T]() && got == T(formulas[f](float64(x), float64(y)))
 }
 

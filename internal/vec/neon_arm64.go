@@ -203,6 +203,9 @@ func neonEqualF64(dst, x, y []float64)
 func neonGateF64(dst, x, y []float64)
 
 //go:noescape
+func neonPowF64(dst, x, y []float64)
+
+//go:noescape
 func neonFillF64(dst []float64, a float64)
 
 //go:noescape
@@ -309,6 +312,7 @@ func neonF64(k *kernels[float64]) {
 	k.maps[Greater] = neonGreaterF64
 	k.maps[Equal] = neonEqualF64
 	k.maps[Gate] = neonGateF64
+	k.maps[Pow] = neonPowF64
 	k.fill = neonFillF64
 	k.affine = neonAffineF64
 	k.addScaled = neonAddScaledF64

@@ -6979,6 +6979,557 @@ label3:
 label4:
 	RET
 
+TEXT ·neonPowF64(SB), NOSPLIT, $0-72
+	MOVD $0x8000000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fe6a09e667f3bcd, R0
+	VDUP R0, V2.D2
+	MOVD $0xfffffffffffff, R0
+	VDUP R0, V3.D2
+	MOVD $0x43300000000003ff, R0
+	VDUP R0, V4.D2
+	MOVD $0x4330000000000000, R0
+	VDUP R0, V5.D2
+	MOVD $0x95f619980c433, R0
+	VDUP R0, V6.D2
+	MOVD $0x404b000000000000, R0
+	VDUP R0, V7.D2
+	MOVD $0x4350000000000000, R0
+	VDUP R0, V8.D2
+	MOVD $0x10000000000000, R0
+	VDUP R0, V9.D2
+	MOVD $0xc450000000000000, R0
+	VDUP R0, V10.D2
+	MOVD $0x4450000000000000, R0
+	VDUP R0, V11.D2
+	MOVD $0x7fffffffffffffff, R0
+	VDUP R0, V12.D2
+	MOVD $0x7ff0000000000000, R0
+	VDUP R0, V13.D2
+	MOVD $0x3ff0000000000000, R0
+	VDUP R0, V14.D2
+	MOVD $0x0, R0
+	VDUP R0, V15.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD y_base+48(FP), R4
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
+	VAND V12.B16, V16.B16, V18.B16
+	WORD $0x6ef2e5b3 // fcmgt v19.2d, v13.2d, v18.2d
+	VAND V16.B16, V19.B16, V20.B16
+	WORD $0x4e71f555 // fmax v21.2d, v10.2d, v17.2d
+	WORD $0x4ef5f576 // fmin v22.2d, v11.2d, v21.2d
+	WORD $0x4e6fe697 // fcmeq v23.2d, v20.2d, v15.2d
+	WORD $0x4e72f5b8 // fmax v24.2d, v13.2d, v18.2d
+	WORD $0x6e78ded9 // fmul v25.2d, v22.2d, v24.2d
+	VMOV V23.B16, V26.B16
+	VBSL V22.B16, V25.B16, V26.B16
+	WORD $0x4e6ee63b // fcmeq v27.2d, v17.2d, v14.2d
+	WORD $0x6ef2e53c // fcmgt v28.2d, v9.2d, v18.2d
+	WORD $0x6e68de5d // fmul v29.2d, v18.2d, v8.2d
+	VMOV V28.B16, V30.B16
+	VBSL V18.B16, V29.B16, V30.B16
+	VAND V7.B16, V28.B16, V31.B16
+	VADD V6.D2, V30.D2, V19.D2
+	VUSHR $52, V19.D2, V21.D2
+	VORR V5.B16, V21.B16, V24.B16
+	WORD $0x4ee4d717 // fsub v23.2d, v24.2d, v4.2d
+	WORD $0x4effd6f9 // fsub v25.2d, v23.2d, v31.2d
+	VAND V3.B16, V19.B16, V22.B16
+	VADD V2.D2, V22.D2, V29.D2
+	WORD $0x4eeed7bc // fsub v28.2d, v29.2d, v14.2d
+	WORD $0x4e61d79e // fadd v30.2d, v28.2d, v1.2d
+	WORD $0x6e7efdd5 // fdiv v21.2d, v14.2d, v30.2d
+	WORD $0x6e75df98 // fmul v24.2d, v28.2d, v21.2d
+	VEOR V0.B16, V24.B16, V23.B16
+	WORD $0x4e78d71f // fadd v31.2d, v24.2d, v24.2d
+	WORD $0x4effd793 // fsub v19.2d, v28.2d, v31.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4e7ccef6 // fmla v22.2d, v23.2d, v28.2d
+	WORD $0x6e75dedd // fmul v29.2d, v22.2d, v21.2d
+	WORD $0x6e78df1e // fmul v30.2d, v24.2d, v24.2d
+	VEOR V0.B16, V30.B16, V31.B16
+	VMOV V31.B16, V19.B16
+	WORD $0x4e78cf13 // fmla v19.2d, v24.2d, v24.2d
+	WORD $0x6e78dfd7 // fmul v23.2d, v30.2d, v24.2d
+	VEOR V0.B16, V23.B16, V28.B16
+	VMOV V28.B16, V22.B16
+	WORD $0x4e78cfd6 // fmla v22.2d, v30.2d, v24.2d
+	VMOV V22.B16, V21.B16
+	WORD $0x4e78ce75 // fmla v21.2d, v19.2d, v24.2d
+	MOVD $0x3fb0f8009afa7394, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V28.B16
+	MOVD $0x3fb0e41670d5af91, R0
+	VDUP R0, V22.D2
+	WORD $0x4e7ecedc // fmla v28.2d, v22.2d, v30.2d
+	MOVD $0x3fb3b1eeacf0ca91, R0
+	VDUP R0, V19.D2
+	VMOV V19.B16, V31.B16
+	WORD $0x4e7ecf9f // fmla v31.2d, v28.2d, v30.2d
+	MOVD $0x3fb745ce9e95bf68, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V19.B16
+	WORD $0x4e7ecff3 // fmla v19.2d, v31.2d, v30.2d
+	MOVD $0x3fbc71c722d57401, R0
+	VDUP R0, V28.D2
+	VMOV V28.B16, V22.B16
+	WORD $0x4e7ece76 // fmla v22.2d, v19.2d, v30.2d
+	MOVD $0x3fc2492492457df5, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V28.B16
+	WORD $0x4e7ecedc // fmla v28.2d, v22.2d, v30.2d
+	MOVD $0x3fc9999999999b30, R0
+	VDUP R0, V19.D2
+	VMOV V19.B16, V31.B16
+	WORD $0x4e7ecf9f // fmla v31.2d, v28.2d, v30.2d
+	MOVD $0x3fd5555555555555, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V19.B16
+	WORD $0x4e7fcfd3 // fmla v19.2d, v30.2d, v31.2d
+	MOVD $0x3fd5555555555555, R0
+	VDUP R0, V28.D2
+	WORD $0x4ef3d796 // fsub v22.2d, v28.2d, v19.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e7fcfdc // fmla v28.2d, v30.2d, v31.2d
+	MOVD $0x3c75555555555555, R0
+	VDUP R0, V22.D2
+	WORD $0x4e76d79f // fadd v31.2d, v28.2d, v22.2d
+	VMOV V24.B16, V28.B16
+	WORD $0x4e73cefc // fmla v28.2d, v23.2d, v19.2d
+	WORD $0x4efcd716 // fsub v22.2d, v24.2d, v28.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
+	VMOV V24.B16, V22.B16
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e7fcef8 // fmla v24.2d, v23.2d, v31.2d
+	WORD $0x4e6ed7d5 // fadd v21.2d, v30.2d, v14.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x4e75cfd3 // fmla v19.2d, v30.2d, v21.2d
+	VMOV V24.B16, V22.B16
+	WORD $0x4e73cfb6 // fmla v22.2d, v29.2d, v19.2d
+	WORD $0x4e7cd797 // fadd v23.2d, v28.2d, v28.2d
+	VMOV V23.B16, V31.B16
+	MOVD $0x3fe62e42fefa39ef, R0
+	VDUP R0, V30.D2
+	WORD $0x4e7ecf3f // fmla v31.2d, v25.2d, v30.2d
+	VEOR V0.B16, V31.B16, V21.B16
+	VMOV V21.B16, V24.B16
+	MOVD $0x3fe62e42fefa39ef, R0
+	VDUP R0, V29.D2
+	WORD $0x4e7dcf38 // fmla v24.2d, v25.2d, v29.2d
+	WORD $0x4e77d713 // fadd v19.2d, v24.2d, v23.2d
+	VMOV V19.B16, V28.B16
+	WORD $0x4e61cedc // fmla v28.2d, v22.2d, v1.2d
+	VMOV V28.B16, V30.B16
+	MOVD $0x3c7abc9e3b39803f, R0
+	VDUP R0, V21.D2
+	WORD $0x4e75cf3e // fmla v30.2d, v25.2d, v21.2d
+	WORD $0x6e7fdf5d // fmul v29.2d, v26.2d, v31.2d
+	VEOR V0.B16, V29.B16, V24.B16
+	VMOV V24.B16, V23.B16
+	WORD $0x4e7fcf57 // fmla v23.2d, v26.2d, v31.2d
+	VMOV V23.B16, V19.B16
+	WORD $0x4e7ecf53 // fmla v19.2d, v26.2d, v30.2d
+	VAND V12.B16, V29.B16, V22.B16
+	MOVD $0x4087700000000000, R0
+	VDUP R0, V28.D2
+	WORD $0x6ef6e799 // fcmgt v25.2d, v28.2d, v22.2d
+	VAND V19.B16, V25.B16, V21.B16
+	MOVD $0xc087700000000000, R0
+	VDUP R0, V24.D2
+	WORD $0x4e7df71f // fmax v31.2d, v24.2d, v29.2d
+	MOVD $0x4087700000000000, R0
+	VDUP R0, V23.D2
+	WORD $0x4efff6fa // fmin v26.2d, v23.2d, v31.2d
+	MOVD $0x4338000000000000, R0
+	VDUP R0, V30.D2
+	VMOV V30.B16, V28.B16
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V22.D2
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $0x4338000000000000, R0
+	VDUP R0, V25.D2
+	WORD $0x4ef9d793 // fsub v19.2d, v28.2d, v25.2d
+	VMOV V26.B16, V24.B16
+	MOVD $0xbfe62e42fefa39ef, R0
+	VDUP R0, V29.D2
+	WORD $0x4e7dce78 // fmla v24.2d, v19.2d, v29.2d
+	VMOV V21.B16, V23.B16
+	MOVD $0xbc7abc9e3b39803f, R0
+	VDUP R0, V31.D2
+	WORD $0x4e7fce77 // fmla v23.2d, v19.2d, v31.2d
+	WORD $0x4e6ed71e // fadd v30.2d, v24.2d, v14.2d
+	WORD $0x4efed5d6 // fsub v22.2d, v14.2d, v30.2d
+	WORD $0x4e78d6dc // fadd v28.2d, v22.2d, v24.2d
+	MOVD $0x3e5af5e60e15bf9c, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V26.B16
+	MOVD $0x3e21ee90e15c18ad, R0
+	VDUP R0, V29.D2
+	WORD $0x4e78cfba // fmla v26.2d, v29.2d, v24.2d
+	MOVD $0x3e927e535ba2dee3, R0
+	VDUP R0, V21.D2
+	VMOV V21.B16, V31.B16
+	WORD $0x4e78cf5f // fmla v31.2d, v26.2d, v24.2d
+	MOVD $0x3ec71ddf889b2b53, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V25.B16
+	WORD $0x4e78cff9 // fmla v25.2d, v31.2d, v24.2d
+	MOVD $0x3efa01a017c0c16f, R0
+	VDUP R0, V29.D2
+	VMOV V29.B16, V21.B16
+	WORD $0x4e78cf35 // fmla v21.2d, v25.2d, v24.2d
+	MOVD $0x3f2a01a01afcfd53, R0
+	VDUP R0, V26.D2
+	VMOV V26.B16, V22.B16
+	WORD $0x4e78ceb6 // fmla v22.2d, v21.2d, v24.2d
+	MOVD $0x3f56c16c16c1ef51, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V29.B16
+	WORD $0x4e78cedd // fmla v29.2d, v22.2d, v24.2d
+	MOVD $0x3f8111111110f6e3, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cfba // fmla v26.2d, v29.2d, v24.2d
+	MOVD $0x3fa555555555553f, R0
+	VDUP R0, V21.D2
+	VMOV V21.B16, V31.B16
+	WORD $0x4e78cf5f // fmla v31.2d, v26.2d, v24.2d
+	MOVD $0x3fc5555555555559, R0
+	VDUP R0, V22.D2
+	VMOV V22.B16, V25.B16
+	WORD $0x4e78cff9 // fmla v25.2d, v31.2d, v24.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V29.D2
+	VMOV V29.B16, V21.B16
+	WORD $0x4e78cf35 // fmla v21.2d, v25.2d, v24.2d
+	WORD $0x6e78df1a // fmul v26.2d, v24.2d, v24.2d
+	VMOV V28.B16, V22.B16
+	WORD $0x4e7aceb6 // fmla v22.2d, v21.2d, v26.2d
+	WORD $0x4e76d7df // fadd v31.2d, v30.2d, v22.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e7fcefd // fmla v29.2d, v23.2d, v31.2d
+	WORD $0x4e7dd7d9 // fadd v25.2d, v30.2d, v29.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V24.D2
+	WORD $0x6e78de7c // fmul v28.2d, v19.2d, v24.2d
+	WORD $0x4e619b95 // frintm v21.2d, v28.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V26.D2
+	WORD $0x4e7ad6b6 // fadd v22.2d, v21.2d, v26.2d
+	VSHL $52, V22.D2, V23.D2
+	WORD $0x6e77df3f // fmul v31.2d, v25.2d, v23.2d
+	WORD $0x4ef5d67e // fsub v30.2d, v19.2d, v21.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V29.D2
+	WORD $0x4e7dd7d8 // fadd v24.2d, v30.2d, v29.2d
+	VSHL $52, V24.D2, V28.D2
+	WORD $0x6e7cdffa // fmul v26.2d, v31.2d, v28.2d
+	VMOV V27.B16, V22.B16
+	VBSL V26.B16, V18.B16, V22.B16
+	VAND V12.B16, V17.B16, V25.B16
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V23.D2
+	WORD $0x6e77df33 // fmul v19.2d, v25.2d, v23.2d
+	WORD $0x4e619a75 // frintm v21.2d, v19.2d
+	WORD $0x4ef5d67e // fsub v30.2d, v19.2d, v21.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V29.D2
+	WORD $0x4e7de7d8 // fcmeq v24.2d, v30.2d, v29.2d
+	VAND V0.B16, V16.B16, V31.B16
+	VAND V31.B16, V24.B16, V28.B16
+	VORR V28.B16, V22.B16, V27.B16
+	WORD $0x4e619a32 // frintm v18.2d, v17.2d
+	WORD $0x6ef2e63a // fcmgt v26.2d, v17.2d, v18.2d
+	VAND V20.B16, V26.B16, V25.B16
+	WORD $0x6ef9e5f7 // fcmgt v23.2d, v15.2d, v25.2d
+	VMOV V23.B16, V19.B16
+	MOVD $0x7ff8000000000001, R0
+	VDUP R0, V21.D2
+	VBSL V27.B16, V21.B16, V19.B16
+	WORD $0x4e6ee61e // fcmeq v30.2d, v16.2d, v14.2d
+	VMOV V30.B16, V29.B16
+	VBSL V19.B16, V14.B16, V29.B16
+	WORD $0x4e6fe638 // fcmeq v24.2d, v17.2d, v15.2d
+	VMOV V24.B16, V31.B16
+	VBSL V29.B16, V14.B16, V31.B16
+	FMOVQ F31, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F22
+	FMOVD (R4), F28
+	VAND V12.B16, V22.B16, V18.B16
+	WORD $0x6ef2e5ba // fcmgt v26.2d, v13.2d, v18.2d
+	VAND V22.B16, V26.B16, V20.B16
+	WORD $0x4e7cf559 // fmax v25.2d, v10.2d, v28.2d
+	WORD $0x4ef9f577 // fmin v23.2d, v11.2d, v25.2d
+	WORD $0x4e6fe695 // fcmeq v21.2d, v20.2d, v15.2d
+	WORD $0x4e72f5bb // fmax v27.2d, v13.2d, v18.2d
+	WORD $0x6e7bdef0 // fmul v16.2d, v23.2d, v27.2d
+	VMOV V21.B16, V30.B16
+	VBSL V23.B16, V16.B16, V30.B16
+	WORD $0x4e6ee793 // fcmeq v19.2d, v28.2d, v14.2d
+	WORD $0x6ef2e531 // fcmgt v17.2d, v9.2d, v18.2d
+	WORD $0x6e68de58 // fmul v24.2d, v18.2d, v8.2d
+	VMOV V17.B16, V29.B16
+	VBSL V18.B16, V24.B16, V29.B16
+	VAND V7.B16, V17.B16, V31.B16
+	VADD V6.D2, V29.D2, V26.D2
+	VUSHR $52, V26.D2, V25.D2
+	VORR V5.B16, V25.B16, V27.B16
+	WORD $0x4ee4d775 // fsub v21.2d, v27.2d, v4.2d
+	WORD $0x4effd6b0 // fsub v16.2d, v21.2d, v31.2d
+	VAND V3.B16, V26.B16, V23.B16
+	VADD V2.D2, V23.D2, V24.D2
+	WORD $0x4eeed711 // fsub v17.2d, v24.2d, v14.2d
+	WORD $0x4e61d63d // fadd v29.2d, v17.2d, v1.2d
+	WORD $0x6e7dfdd9 // fdiv v25.2d, v14.2d, v29.2d
+	WORD $0x6e79de3b // fmul v27.2d, v17.2d, v25.2d
+	VEOR V0.B16, V27.B16, V21.B16
+	WORD $0x4e7bd77f // fadd v31.2d, v27.2d, v27.2d
+	WORD $0x4effd63a // fsub v26.2d, v17.2d, v31.2d
+	VMOV V26.B16, V23.B16
+	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
+	WORD $0x6e79def8 // fmul v24.2d, v23.2d, v25.2d
+	WORD $0x6e7bdf7d // fmul v29.2d, v27.2d, v27.2d
+	VEOR V0.B16, V29.B16, V31.B16
+	VMOV V31.B16, V26.B16
+	WORD $0x4e7bcf7a // fmla v26.2d, v27.2d, v27.2d
+	WORD $0x6e7bdfb5 // fmul v21.2d, v29.2d, v27.2d
+	VEOR V0.B16, V21.B16, V17.B16
+	VMOV V17.B16, V23.B16
+	WORD $0x4e7bcfb7 // fmla v23.2d, v29.2d, v27.2d
+	VMOV V23.B16, V25.B16
+	WORD $0x4e7bcf59 // fmla v25.2d, v26.2d, v27.2d
+	MOVD $0x3fb0f8009afa7394, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V17.B16
+	MOVD $0x3fb0e41670d5af91, R0
+	VDUP R0, V23.D2
+	WORD $0x4e7dcef1 // fmla v17.2d, v23.2d, v29.2d
+	MOVD $0x3fb3b1eeacf0ca91, R0
+	VDUP R0, V26.D2
+	VMOV V26.B16, V31.B16
+	WORD $0x4e7dce3f // fmla v31.2d, v17.2d, v29.2d
+	MOVD $0x3fb745ce9e95bf68, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V26.B16
+	WORD $0x4e7dcffa // fmla v26.2d, v31.2d, v29.2d
+	MOVD $0x3fbc71c722d57401, R0
+	VDUP R0, V17.D2
+	VMOV V17.B16, V23.B16
+	WORD $0x4e7dcf57 // fmla v23.2d, v26.2d, v29.2d
+	MOVD $0x3fc2492492457df5, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V17.B16
+	WORD $0x4e7dcef1 // fmla v17.2d, v23.2d, v29.2d
+	MOVD $0x3fc9999999999b30, R0
+	VDUP R0, V26.D2
+	VMOV V26.B16, V31.B16
+	WORD $0x4e7dce3f // fmla v31.2d, v17.2d, v29.2d
+	MOVD $0x3fd5555555555555, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V26.B16
+	WORD $0x4e7fcfba // fmla v26.2d, v29.2d, v31.2d
+	MOVD $0x3fd5555555555555, R0
+	VDUP R0, V17.D2
+	WORD $0x4efad637 // fsub v23.2d, v17.2d, v26.2d
+	VMOV V23.B16, V17.B16
+	WORD $0x4e7fcfb1 // fmla v17.2d, v29.2d, v31.2d
+	MOVD $0x3c75555555555555, R0
+	VDUP R0, V23.D2
+	WORD $0x4e77d63f // fadd v31.2d, v17.2d, v23.2d
+	VMOV V27.B16, V17.B16
+	WORD $0x4e7aceb1 // fmla v17.2d, v21.2d, v26.2d
+	WORD $0x4ef1d777 // fsub v23.2d, v27.2d, v17.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4e7acebb // fmla v27.2d, v21.2d, v26.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e7acf37 // fmla v23.2d, v25.2d, v26.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4e7fcebb // fmla v27.2d, v21.2d, v31.2d
+	WORD $0x4e6ed7b9 // fadd v25.2d, v29.2d, v14.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e79cfba // fmla v26.2d, v29.2d, v25.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e7acf17 // fmla v23.2d, v24.2d, v26.2d
+	WORD $0x4e71d635 // fadd v21.2d, v17.2d, v17.2d
+	VMOV V21.B16, V31.B16
+	MOVD $0x3fe62e42fefa39ef, R0
+	VDUP R0, V29.D2
+	WORD $0x4e7dce1f // fmla v31.2d, v16.2d, v29.2d
+	VEOR V0.B16, V31.B16, V25.B16
+	VMOV V25.B16, V27.B16
+	MOVD $0x3fe62e42fefa39ef, R0
+	VDUP R0, V24.D2
+	WORD $0x4e78ce1b // fmla v27.2d, v16.2d, v24.2d
+	WORD $0x4e75d77a // fadd v26.2d, v27.2d, v21.2d
+	VMOV V26.B16, V17.B16
+	WORD $0x4e61cef1 // fmla v17.2d, v23.2d, v1.2d
+	VMOV V17.B16, V29.B16
+	MOVD $0x3c7abc9e3b39803f, R0
+	VDUP R0, V25.D2
+	WORD $0x4e79ce1d // fmla v29.2d, v16.2d, v25.2d
+	WORD $0x6e7fdfd8 // fmul v24.2d, v30.2d, v31.2d
+	VEOR V0.B16, V24.B16, V27.B16
+	VMOV V27.B16, V21.B16
+	WORD $0x4e7fcfd5 // fmla v21.2d, v30.2d, v31.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e7dcfda // fmla v26.2d, v30.2d, v29.2d
+	VAND V12.B16, V24.B16, V23.B16
+	MOVD $0x4087700000000000, R0
+	VDUP R0, V17.D2
+	WORD $0x6ef7e630 // fcmgt v16.2d, v17.2d, v23.2d
+	VAND V26.B16, V16.B16, V25.B16
+	MOVD $0xc087700000000000, R0
+	VDUP R0, V27.D2
+	WORD $0x4e78f77f // fmax v31.2d, v27.2d, v24.2d
+	MOVD $0x4087700000000000, R0
+	VDUP R0, V21.D2
+	WORD $0x4efff6be // fmin v30.2d, v21.2d, v31.2d
+	MOVD $0x4338000000000000, R0
+	VDUP R0, V29.D2
+	VMOV V29.B16, V17.B16
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V23.D2
+	WORD $0x4e77cfd1 // fmla v17.2d, v30.2d, v23.2d
+	MOVD $0x4338000000000000, R0
+	VDUP R0, V16.D2
+	WORD $0x4ef0d63a // fsub v26.2d, v17.2d, v16.2d
+	VMOV V30.B16, V27.B16
+	MOVD $0xbfe62e42fefa39ef, R0
+	VDUP R0, V24.D2
+	WORD $0x4e78cf5b // fmla v27.2d, v26.2d, v24.2d
+	VMOV V25.B16, V21.B16
+	MOVD $0xbc7abc9e3b39803f, R0
+	VDUP R0, V31.D2
+	WORD $0x4e7fcf55 // fmla v21.2d, v26.2d, v31.2d
+	WORD $0x4e6ed77d // fadd v29.2d, v27.2d, v14.2d
+	WORD $0x4efdd5d7 // fsub v23.2d, v14.2d, v29.2d
+	WORD $0x4e7bd6f1 // fadd v17.2d, v23.2d, v27.2d
+	MOVD $0x3e5af5e60e15bf9c, R0
+	VDUP R0, V16.D2
+	VMOV V16.B16, V30.B16
+	MOVD $0x3e21ee90e15c18ad, R0
+	VDUP R0, V24.D2
+	WORD $0x4e7bcf1e // fmla v30.2d, v24.2d, v27.2d
+	MOVD $0x3e927e535ba2dee3, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
+	MOVD $0x3ec71ddf889b2b53, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V16.B16
+	WORD $0x4e7bcff0 // fmla v16.2d, v31.2d, v27.2d
+	MOVD $0x3efa01a017c0c16f, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V25.B16
+	WORD $0x4e7bce19 // fmla v25.2d, v16.2d, v27.2d
+	MOVD $0x3f2a01a01afcfd53, R0
+	VDUP R0, V30.D2
+	VMOV V30.B16, V23.B16
+	WORD $0x4e7bcf37 // fmla v23.2d, v25.2d, v27.2d
+	MOVD $0x3f56c16c16c1ef51, R0
+	VDUP R0, V31.D2
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7bcef8 // fmla v24.2d, v23.2d, v27.2d
+	MOVD $0x3f8111111110f6e3, R0
+	VDUP R0, V16.D2
+	VMOV V16.B16, V30.B16
+	WORD $0x4e7bcf1e // fmla v30.2d, v24.2d, v27.2d
+	MOVD $0x3fa555555555553f, R0
+	VDUP R0, V25.D2
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
+	MOVD $0x3fc5555555555559, R0
+	VDUP R0, V23.D2
+	VMOV V23.B16, V16.B16
+	WORD $0x4e7bcff0 // fmla v16.2d, v31.2d, v27.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V24.D2
+	VMOV V24.B16, V25.B16
+	WORD $0x4e7bce19 // fmla v25.2d, v16.2d, v27.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V17.B16, V23.B16
+	WORD $0x4e7ecf37 // fmla v23.2d, v25.2d, v30.2d
+	WORD $0x4e77d7bf // fadd v31.2d, v29.2d, v23.2d
+	VMOV V23.B16, V24.B16
+	WORD $0x4e7fceb8 // fmla v24.2d, v21.2d, v31.2d
+	WORD $0x4e78d7b0 // fadd v16.2d, v29.2d, v24.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V27.D2
+	WORD $0x6e7bdf51 // fmul v17.2d, v26.2d, v27.2d
+	WORD $0x4e619a39 // frintm v25.2d, v17.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V30.D2
+	WORD $0x4e7ed737 // fadd v23.2d, v25.2d, v30.2d
+	VSHL $52, V23.D2, V21.D2
+	WORD $0x6e75de1f // fmul v31.2d, v16.2d, v21.2d
+	WORD $0x4ef9d75d // fsub v29.2d, v26.2d, v25.2d
+	MOVD $0x43380000000003ff, R0
+	VDUP R0, V24.D2
+	WORD $0x4e78d7bb // fadd v27.2d, v29.2d, v24.2d
+	VSHL $52, V27.D2, V17.D2
+	WORD $0x6e71dffe // fmul v30.2d, v31.2d, v17.2d
+	VMOV V19.B16, V23.B16
+	VBSL V30.B16, V18.B16, V23.B16
+	VAND V12.B16, V28.B16, V16.B16
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V21.D2
+	WORD $0x6e75de1a // fmul v26.2d, v16.2d, v21.2d
+	WORD $0x4e619b59 // frintm v25.2d, v26.2d
+	WORD $0x4ef9d75d // fsub v29.2d, v26.2d, v25.2d
+	MOVD $0x3fe0000000000000, R0
+	VDUP R0, V24.D2
+	WORD $0x4e78e7bb // fcmeq v27.2d, v29.2d, v24.2d
+	VAND V0.B16, V22.B16, V31.B16
+	VAND V31.B16, V27.B16, V17.B16
+	VORR V17.B16, V23.B16, V19.B16
+	WORD $0x4e619b92 // frintm v18.2d, v28.2d
+	WORD $0x6ef2e79e // fcmgt v30.2d, v28.2d, v18.2d
+	VAND V20.B16, V30.B16, V16.B16
+	WORD $0x6ef0e5f5 // fcmgt v21.2d, v15.2d, v16.2d
+	VMOV V21.B16, V26.B16
+	MOVD $0x7ff8000000000001, R0
+	VDUP R0, V25.D2
+	VBSL V19.B16, V25.B16, V26.B16
+	WORD $0x4e6ee6dd // fcmeq v29.2d, v22.2d, v14.2d
+	VMOV V29.B16, V24.B16
+	VBSL V26.B16, V14.B16, V24.B16
+	WORD $0x4e6fe79b // fcmeq v27.2d, v28.2d, v15.2d
+	VMOV V27.B16, V31.B16
+	VBSL V24.B16, V14.B16, V31.B16
+	FMOVD F31, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
 TEXT ·neonFillF64(SB), NOSPLIT, $0-32
 	MOVD a+24(FP), R0
 	VDUP R0, V0.D2

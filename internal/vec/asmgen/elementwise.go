@@ -45,9 +45,7 @@ func (t target) maps() {
 	binary("Greater", indicator(greater))
 	binary("Equal", indicator(equal))
 	binary("Gate", func(x, y value) value { return t.keep(t.compare(y, greater, t.constant(0)), x) })
-	if t.single() {
-		emit("Pow", 1, []string{"dst", "x", "y"}, func(c cursor) value { return t.pow(c.load("x"), c.load("y")) })
-	}
+	emit("Pow", 1, []string{"dst", "x", "y"}, func(c cursor) value { return t.pow(c.load("x"), c.load("y")) })
 }
 
 // periodic emits Sin or Cos. The kernel copies the angles past maxAngle, and returns whether there are any for Go to finish.

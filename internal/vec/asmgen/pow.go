@@ -12,7 +12,12 @@ func (t target) pow(x, y value) value {
 	// The logarithm of an irregular base comes out finite, so the exponent takes on its Inf or NaN.
 	exponent := t.clamp(y, -0x1p70, 0x1p70)
 	exponent = t.choose(t.compare(regular, equal, zero), t.mul(exponent, t.max(inf, base)), exponent)
-	result := t.inDouble(t.widePow, base, exponent)
+	var result value
+	if t.single() {
+		result = t.inDouble(t.widePow, base, exponent)
+	} else {
+		result = t.choose(t.compare(y, equal, one), base, t.pairPow(base, exponent))
+	}
 
 	half := t.mul(t.abs(y), t.constant(0.5))
 	odd := t.compare(t.sub(half, t.floor(half)), equal, t.constant(0.5))
