@@ -35,6 +35,10 @@ func BenchmarkWorkload(b *testing.B) {
 		{"gmmn-784", generator(784, false)},
 		{"autoencoder", rebuilder},
 		{"glow", flow},
+		{"transformer", transformerModel.prepare},
+		{"unet", unetModel.prepare},
+		{"lstm", lstmModel.prepare},
+		{"critic", criticModel.prepare},
 		{"em", em},
 		{"facility-float32", facility(tensor.Float32)},
 		{"facility-float64", facility(tensor.Float64)},
@@ -56,6 +60,9 @@ func BenchmarkWorkload(b *testing.B) {
 			peak := map[tensor.Dtype]func() float64{tensor.Float32: vec.Peak[float32], tensor.Float64: vec.Peak[float64]}[w.dtype]
 			b.ReportMetric(2e-9*float64(w.multiplyAdds*b.N)/b.Elapsed().Seconds(), "GFLOP/s")
 			b.ReportMetric(2e-9*peak()*float64(parallel.Threads()), "peak-GFLOP/s")
+			if w.loss != 0 {
+				b.ReportMetric(w.loss*1e4, "loss/10000") // the report keeps four digits, or all before the point
+			}
 		})
 	}
 }
@@ -63,7 +70,8 @@ func BenchmarkWorkload(b *testing.B) {
 type workload struct {
 	step         func(i int) error
 	dtype        tensor.Dtype
-	multiplyAdds int // in a step
+	multiplyAdds int     // in a step
+	loss         float64 // of a model, after it has taken each of its batches once
 }
 
 func normal(dtype tensor.Dtype, shape ...int) *tensor.Dense {
@@ -97,10 +105,10 @@ func training(c experiments.Config, multiplyAdds int) (workload, error) {
 		return workload{}, err
 	}
 	stepper, err := e.Stages[len(e.Stages)-1].Start()
-	return workload{func(i int) error {
+	return workload{step: func(i int) error {
 		_, err := stepper.Step(i)
 		return err
-	}, e.Data.Train.Dtype(), multiplyAdds}, err
+	}, dtype: e.Data.Train.Dtype(), multiplyAdds: multiplyAdds}, err
 }
 
 // network counts the products of dense layers for one row: three each, but two for the first, whose input needs no gradient.
@@ -165,14 +173,14 @@ func facility(dtype tensor.Dtype) func() (workload, error) {
 	return func() (workload, error) {
 		const n, d = 10_000, 32
 		rows := normal(dtype, n, d)
-		return workload{func(int) error {
+		return workload{step: func(int) error {
 			defer debug.FreeOSMemory() // a real run gets fresh memory for its matrix, as the peer does
 			s, err := kernel.Nearness(rows)
 			if err != nil {
 				return err
 			}
 			return new(selection.Lazy).Maximize(selection.NewFacilityLocation(s), make([]int, 1000), nil)
-		}, dtype, n * n / 2 * d}, nil
+		}, dtype: dtype, multiplyAdds: n * n / 2 * d}, nil
 	}
 }
 
@@ -180,9 +188,9 @@ func product[T vec.Float](dtype tensor.Dtype) func() (workload, error) {
 	return func() (workload, error) {
 		matrix := func(rows, cols int) vec.Matrix[T] { return dense.Matrix[T](normal(dtype, rows, cols)) }
 		a, b, c := matrix(1000, 784), matrix(784, 1000), matrix(1000, 1000)
-		return workload{func(int) error {
+		return workload{step: func(int) error {
 			vec.Product(c, 1, a, b)
 			return nil
-		}, dtype, 1000 * 784 * 1000}, nil
+		}, dtype: dtype, multiplyAdds: 1000 * 784 * 1000}, nil
 	}
 }

@@ -36,10 +36,7 @@ func bindForward[T vec.Float](p *planes, out, x, w *tensor.Dense) cpu.Kernel {
 		for unit := from; unit < to; unit++ {
 			spread(p, planes, images, unit)
 			byBands(sums, filters[unit%p.Groups*p.filters*depth:], depth, planes, p.channels*len(p.phases), walk)
-			for o := range p.filters {
-				own, spaced := resultOf(p, results, sums.Row(o), unit, o)
-				vec.Copy(own, spaced)
-			}
+			exchangeResult(p, results, unit, space, p.size, true)
 		}
 	})
 }
@@ -55,7 +52,7 @@ func (g InputGradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 // bindInputGradient finds each phase's plane from the gradient's, shifted backwards. So those have zeros in front.
 func bindInputGradient[T vec.Float](p *planes, out, grad, w *tensor.Dense) cpu.Kernel {
 	images, grads, filters := dense.Data[T](out), dense.Data[T](grad), dense.Data[T](w)
-	front, depth := roundUp(p.size-p.span), p.channels*p.taps
+	front, depth := p.lead(), p.channels*p.taps
 	gap, walks, reached := (front+p.size)|vector, make([]*vec.Walk, len(p.phases)), 0
 	for i := range p.phases {
 		ph := &p.phases[i]
@@ -76,10 +73,11 @@ func bindInputGradient[T vec.Float](p *planes, out, grad, w *tensor.Dense) cpu.K
 			if reached < p.Down.In*p.Across.In {
 				clear(image)
 			}
-			spreadResult(p, planes[front:], grads, unit, gap)
+			exchangeResult(p, grads, unit, planes[front:], gap, false)
 			for i := range p.phases {
-				if ph := &p.phases[i]; ph.down.count > 0 && ph.across.count > 0 {
-					sums := vec.Spaced(p.channels, roundUp((ph.down.count-1)*p.pitch+ph.across.count), p.size, space)
+				ph := &p.phases[i]
+				if p.extent(ph) > 0 {
+					sums := vec.Spaced(p.channels, roundUp(p.extent(ph)), p.size, space)
 					byBands(sums, filters[unit%p.Groups*p.filters*depth:], p.taps, planes, p.filters, walks[i])
 					exchange(p, ph, image, space, p.size, true)
 				}

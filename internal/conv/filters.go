@@ -18,7 +18,8 @@ func (g FilterGradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.Pick(out, bindFilterGradient[float32], bindFilterGradient[float64])(newPlanes(g.Geometry), out, in[0], in[1])
 }
 
-// A filterSum holds a matrix for each run, group and tap. Its rows are the channels or, if there are too few filters to fill a vector, the filters.
+// A filterSum holds a matrix for each run, group and tap, with the taps in the order of their phases.
+// Its rows are the channels or, if there are too few filters to fill a vector, the filters.
 type filterSum[T vec.Float] struct {
 	*planes
 	images, grads, sums []T
@@ -47,72 +48,76 @@ func bindFilterGradient[T vec.Float](p *planes, out, x, grad *tensor.Dense) cpu.
 
 // Do sums one group of one run.
 func (s *filterSum[T]) Do(task int) {
-	length := len(s.phases) * s.size
-	planes, grads := borrowZeros[T](s.channels*length), borrowZeros[T](s.filters*s.size)
-	turned := vec.Borrow[T](max(s.channels*length, vec.PackedSize(s.span, s.filters)))
+	length, gap := len(s.phases)*s.size, (s.lead()+s.size)|vector
+	planes, grads := borrowZeros[T](s.channels*length), borrowZeros[T](s.filters*gap)
 	defer vec.Return(planes)
 	defer vec.Return(grads)
-	defer vec.Return(turned)
-	x, g := vec.NewMatrix(s.channels, length, planes), vec.Spaced(s.filters, s.span, s.size, grads)
-	narrow := s.channels < 4 && s.filters < 4 // as in a depthwise convolution
+	x, g := vec.NewMatrix(s.channels, length, planes), vec.NewMatrix(s.filters, gap, grads)
 	for image, end := parallel.Span(task/s.Groups, s.Images, s.run); image < end; image++ {
-		unit := image*s.Groups + task%s.Groups
+		unit, sums := image*s.Groups+task%s.Groups, s.sums[task*s.taps*s.channels*s.filters:]
 		spread(s.planes, planes, s.images, unit)
-		spreadResult(s.planes, grads, s.grads, unit, s.size)
-		switch {
-		case narrow:
-		case s.byFilter:
-			vec.Copy(vec.NewMatrix(length, s.channels, turned), x.T())
-		default:
-			vec.Pack(turned, g.T())
+		exchangeResult(s.planes, s.grads, unit, grads[s.lead():], gap, false)
+		for i := range s.phases {
+			ph := &s.phases[i]
+			switch first := i*s.size + s.start(ph); {
+			case s.extent(ph) == 0:
+			case s.byFilter:
+				addShifted(sums, g, s.lead()+s.start(ph), -1, ph.taps, x.Block(0, s.channels, first, first+s.extent(ph)))
+			default:
+				addShifted(sums, x, i*s.size, 1, ph.taps, g.Block(0, s.filters, s.lead(), s.lead()+s.span))
+			}
+			sums = sums[len(ph.taps)*s.channels*s.filters:]
 		}
-		for i, ph := range s.phases {
-			for _, t := range ph.taps {
-				sum, from := s.matrix(task, t.index), i*s.size+t.shift
-				switch seen := x.Block(0, s.channels, from, from+s.span); {
-				case narrow && s.byFilter:
-					addDots(sum, g, seen)
-				case narrow:
-					addDots(sum, seen, g)
-				case s.byFilter:
-					vec.AddProduct(sum, 1, g, vec.NewMatrix(s.span, s.channels, turned[from*s.channels:]))
-				default:
-					vec.AddProduct(sum, 1, seen, vec.Packed(s.span, s.filters, turned))
-				}
+	}
+}
+
+// addShifted adds a·bᵀ to the matrix of each tap in sums, where a is the columns of moving from first + sign·shift on.
+func addShifted[T vec.Float](sums []T, moving vec.Matrix[T], first, sign int, taps []tap, b vec.Matrix[T]) {
+	rows, size := moving.Rows, moving.Rows*b.Rows
+	shifted := func(t tap) vec.Matrix[T] { return moving.Block(0, rows, first+sign*t.shift, first+sign*t.shift+b.Cols) }
+	if b.Rows < 4 { // as in a depthwise convolution: a product would leave its vectors nearly empty
+		for k, t := range taps {
+			for at := range size {
+				sums[k*size+at] += T(vec.Dot(shifted(t).Row(at/b.Rows), b.Row(at%b.Rows)))
 			}
 		}
+		return
 	}
-}
-
-// addDots adds a·bᵀ to sum.
-func addDots[T vec.Float](sum, a, b vec.Matrix[T]) {
-	for i := range a.Rows {
-		for j := range b.Rows {
-			sum.Row(i)[j] += T(vec.Dot(a.Row(i), b.Row(j)))
+	packed := vec.Borrow[T](vec.PackedSize(b.Cols, b.Rows))
+	defer vec.Return(packed)
+	vec.Pack(packed, b.T())
+	if rows >= vector {
+		for k, t := range taps {
+			vec.AddProduct(vec.NewMatrix(rows, b.Rows, sums[k*size:]), 1, shifted(t), vec.Packed(b.Cols, b.Rows, packed))
 		}
+		return
 	}
-}
-
-func (s *filterSum[T]) matrix(task, tap int) vec.Matrix[T] {
-	items := s.sums[(task*s.taps+tap)*s.channels*s.filters:]
-	if s.byFilter {
-		return vec.NewMatrix(s.filters, s.channels, items)
+	space := vec.Borrow[T](len(taps) * rows * b.Cols) // so few rows are faster copied into one tall matrix
+	defer vec.Return(space)
+	tall := vec.NewMatrix(len(taps)*rows, b.Cols, space)
+	for k, t := range taps {
+		vec.Copy(tall.Strip(k*rows, (k+1)*rows), shifted(t))
 	}
-	return vec.NewMatrix(s.channels, s.filters, items)
+	vec.AddProduct(vec.NewMatrix(tall.Rows, b.Rows, sums), 1, tall, vec.Packed(b.Cols, b.Rows, packed))
 }
 
 // arrange puts the first run's sums in the order of the filters.
 func (s *filterSum[T]) arrange(total []T) {
 	each := s.channels * s.filters
-	space := vec.Borrow[T](each)
+	space := vec.Borrow[T](s.taps * each)
 	defer vec.Return(space)
+	sums := s.sums
 	for group := range s.Groups {
-		for tap := 0; tap < s.taps && !s.byFilter; tap++ {
-			m := s.matrix(group, tap)
-			copy(space, m.Data)
-			vec.Copy(vec.NewMatrix(s.filters, s.channels, m.Data), vec.NewMatrix(s.channels, s.filters, space).T())
+		for _, ph := range s.phases {
+			for _, t := range ph.taps {
+				sum := vec.NewMatrix(s.channels, s.filters, sums).T()
+				if s.byFilter {
+					sum = vec.NewMatrix(s.filters, s.channels, sums)
+				}
+				vec.Copy(vec.NewMatrix(s.filters, s.channels, space[t.index*each:]), sum)
+				sums = sums[each:]
+			}
 		}
-		first := group * s.taps * each
-		vec.Copy(vec.NewMatrix(each, s.taps, total[first:]), vec.NewMatrix(s.taps, each, s.sums[first:]).T())
+		vec.Copy(vec.NewMatrix(each, s.taps, total[group*s.taps*each:]), vec.NewMatrix(s.taps, each, space).T())
 	}
 }

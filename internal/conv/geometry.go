@@ -92,17 +92,20 @@ func (p *planes) chunk() int {
 // exchange copies the pixels of one phase from the channels of an image into their planes, gap apart, or back.
 func exchange[T vec.Float](p *planes, ph *phase, image, planes []T, gap int, back bool) {
 	rows, cols, width, step := ph.down.count, ph.across.count, p.Across.In, p.Across.Stride
-	for c := 0; c < p.channels && rows > 0 && cols > 0; c++ {
-		pixels := vec.Spaced(rows, (cols-1)*step+1, p.Down.Stride*width, image[(c*p.Down.In+ph.down.first)*width+ph.across.first:])
-		plane := vec.Spaced(rows, cols, p.pitch, planes[c*gap:])
-		switch {
-		case step == 1 && back:
-			vec.Copy(pixels, plane)
-		case step == 1:
-			vec.Copy(plane, pixels)
-		default:
+	if rows == 0 || cols == 0 {
+		return
+	}
+	pixels := vec.Planes[T]{Data: image[ph.down.first*width+ph.across.first:], Gap: p.Down.In * width, Stride: p.Down.Stride * width}
+	spaced := vec.Planes[T]{Data: planes, Gap: gap, Stride: p.pitch}
+	switch {
+	case step == 1 && back:
+		vec.CopyPlanes(pixels, spaced, p.channels, rows, cols)
+	case step == 1:
+		vec.CopyPlanes(spaced, pixels, p.channels, rows, cols)
+	default:
+		for c := range p.channels {
 			for i := range rows {
-				exchangeRow(pixels.Row(i), plane.Row(i), step, back)
+				exchangeRow(pixels.Data[c*pixels.Gap+i*pixels.Stride:], planes[c*gap+i*p.pitch:][:cols], step, back)
 			}
 		}
 	}
@@ -135,18 +138,26 @@ func spread[T vec.Float](p *planes, dst, images []T, unit int) {
 	}
 }
 
-// resultOf returns one channel of a unit's result, and the same within a plane.
-func resultOf[T vec.Float](p *planes, results, plane []T, unit, filter int) (own, spaced vec.Matrix[T]) {
+// exchangeResult copies a unit's result into planes that are gap apart, whose zeros it leaves as they are, or back.
+func exchangeResult[T vec.Float](p *planes, results []T, unit int, planes []T, gap int, back bool) {
 	rows, cols := p.Down.Out, p.Across.Out
-	return vec.NewMatrix(rows, cols, results[(unit*p.filters+filter)*rows*cols:]), vec.Spaced(rows, cols, p.pitch, plane)
+	dst := vec.Planes[T]{Data: planes, Gap: gap, Stride: p.pitch}
+	src := vec.Planes[T]{Data: results[unit*p.filters*rows*cols:], Gap: rows * cols, Stride: cols}
+	if back {
+		dst, src = src, dst
+	}
+	vec.CopyPlanes(dst, src, p.filters, rows, cols)
 }
 
-// spreadResult copies a unit's result into planes that are gap apart, and leaves their zeros as they are.
-func spreadResult[T vec.Float](p *planes, dst, results []T, unit, gap int) {
-	for o := range p.filters {
-		own, spaced := resultOf(p, results, dst[o*gap:], unit, o)
-		vec.Copy(spaced, own)
+// lead is the room before a result's plane that lets any tap shift it backwards.
+func (p *planes) lead() int { return roundUp(p.size - p.span) }
+
+// extent is the length of the stretch of a plane that holds a phase's pixels: 0 if it has none.
+func (p *planes) extent(ph *phase) int {
+	if ph.down.count == 0 || ph.across.count == 0 {
+		return 0
 	}
+	return (ph.down.count-1)*p.pitch + ph.across.count
 }
 
 func borrowZeros[T vec.Float](n int) []T {

@@ -1,6 +1,6 @@
 // Package passes turns a program into a plan for the CPU.
 //
-//	decompose → simplify → sums → muladd → legalize → pack → group → schedule → allocate
+//	products → decompose → simplify → sums → muladd → legalize → pack → group → schedule → allocate
 //
 // Each pass is one file, and takes time about linear in the program. A plan depends on the
 // shapes alone, and never on the threads, so neither do the bits that it computes.
@@ -10,7 +10,7 @@ import "github.com/reef/reef/internal/ir"
 
 // Optimize runs all passes.
 func Optimize(p *ir.Program) *Plan {
-	p = pack(legalize(muladd(sums(simplify(decompose(p))))))
+	p = pack(legalize(muladd(sums(simplify(decompose(products(p)))))))
 	return allocate(schedule(group(prune(p))))
 }
 

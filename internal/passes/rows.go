@@ -13,11 +13,15 @@ func newStep(in *ir.Instruction) *Step {
 	s := &Step{Instruction: in, Rows: 1}
 	switch {
 	case in.Code.Elementwise():
-		s.Rows = elementwiseRows(in)
+		layouts := make([]ir.Layout, len(in.Operands))
+		for i, o := range in.Operands {
+			layouts[i] = o.Layout
+		}
+		s.Rows = elementwiseRows(in.Type, layouts...)
 	case in.Code == ir.Place:
 		s.Rows = 0
-		for _, l := range in.Layouts {
-			s.Rows = gcd(s.Rows, l.Parts(in.Size()))
+		for i, l := range in.Layouts {
+			s.Rows = gcd(s.Rows, gcd(l.Parts(in.Size()), elementwiseRows(in.Type, in.Operands[i].Layout, l)))
 		}
 	case in.Code == ir.Sum && in.Shape[0] == 1 && in.Bytes() <= rowBytes && s.bytes() > rowBytes:
 		s.Rows, s.Accumulates = in.Operands[0].Shape[1], true
@@ -39,22 +43,18 @@ func newStep(in *ir.Instruction) *Step {
 
 // elementwiseRows are single items, unless an operand repeats or skips at the end of each short row.
 // A copy that transposes takes eight rows at once, as its kernel does.
-func elementwiseRows(in *ir.Instruction) int {
-	layouts := make([]ir.Layout, len(in.Operands))
-	for i, o := range in.Operands {
-		layouts[i] = o.Layout
-	}
+func elementwiseRows(t ir.Type, layouts ...ir.Layout) int {
 	l := ir.Merge(layouts...)[0]
 	last := len(l.Shape) - 1
 	switch {
 	case last < 1:
-		return in.Size()
+		return l.Size()
 	case l.Strides[last] > 1 && l.Strides[last-1] == 1 && l.Shape[last-1]%8 == 0:
 		return ir.Size(l.Shape[:last]) / 8
 	case l.Strides[last] > 1 && l.Strides[last-1] == 1:
 		return ir.Size(l.Shape[:last-1])
-	case l.Shape[last]*int(in.Type) > rowBytes:
-		return in.Size()
+	case l.Shape[last]*int(t) > rowBytes:
+		return l.Size()
 	}
 	return ir.Size(l.Shape[:last])
 }

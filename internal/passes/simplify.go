@@ -29,9 +29,7 @@ func (b *builder) simplify(in *ir.Instruction) ir.Operand {
 	case ir.Sum:
 		return b.simplifySum(in)
 	case ir.Place:
-		if whole := (ir.Operand{Of: in, Layout: in.Layouts[0]}); len(in.Operands) == 1 && whole.Entire() {
-			return b.reshape(in.Operands[0], in.Shape...)
-		}
+		return b.simplifyPlace(in)
 	}
 	return b.add(in)
 }
@@ -105,6 +103,21 @@ func (b *builder) affine(x ir.Operand, a, c float64) ir.Operand {
 
 // moderate holds for 0, and for numbers whose products are still normal in float32.
 func moderate(x float64) bool { return x == 0 || 0x1p-60 < math.Abs(x) && math.Abs(x) < 0x1p60 }
+
+// simplifyPlace drops one that moves nothing, and reads a piece from where it was copied.
+func (b *builder) simplifyPlace(in *ir.Instruction) ir.Operand {
+	if len(in.Operands) == 1 && in.Layouts[0].Size() == in.Size() && in.Layouts[0].IsContiguous() {
+		return b.reshape(in.Operands[0], in.Shape...)
+	}
+	in.Layouts = slices.Clone(in.Layouts)
+	for i, piece := range in.Operands {
+		target, ok := in.Layouts[i].Then(ir.Contiguous(piece.Of.Shape))
+		if piece.Of.Code == ir.Copy && piece.Entire() && ok {
+			in.Operands[i], in.Layouts[i] = piece.Of.Operands[0], target
+		}
+	}
+	return b.add(in)
+}
 
 // simplifySum multiplies where the terms are all one, and takes a factor out where that cannot make the sum overflow.
 func (b *builder) simplifySum(in *ir.Instruction) ir.Operand {

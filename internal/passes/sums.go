@@ -113,10 +113,6 @@ func (b *builder) joinProducts(terms []ir.Operand) []ir.Operand {
 	return append(others, b.reshape(product, terms[0].Shape...))
 }
 
-func transposed(matrix ir.Operand) ir.Operand {
-	return ir.Operand{Of: matrix.Of, Layout: matrix.Transpose([]int{1, 0})}
-}
-
 // stack puts matrices of one width below each other. It starts from the last, which puts the terms of a gradient in their forward order.
 func (b *builder) stack(matrices []ir.Operand) ir.Operand {
 	width, layouts, rows := matrices[0].Shape[1], make([]ir.Layout, len(matrices)), 0
@@ -176,12 +172,7 @@ func sumsBatch(sum *ir.Instruction) bool {
 func (b *builder) summedProduct(product *ir.Instruction) ir.Operand {
 	x, y, rank := product.Operands[0], product.Operands[1], len(product.Shape)
 	rows, cols := product.Shape[rank-2], product.Shape[rank-1]
-	swap := make([]int, rank)
-	for axis := range swap {
-		swap[axis] = axis
-	}
-	slices.Reverse(swap[rank-2:])
-	left, deepLeft := x.Transpose(swap).Then(ir.Contiguous([]int{x.Size() / rows, rows}))
+	left, deepLeft := transposed(x).Then(ir.Contiguous([]int{x.Size() / rows, rows}))
 	right, deepRight := y.Then(ir.Contiguous([]int{y.Size() / cols, cols}))
 	if deepLeft && deepRight {
 		x, y = transposed(ir.Operand{Of: x.Of, Layout: left}), ir.Operand{Of: y.Of, Layout: right}

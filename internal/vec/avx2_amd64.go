@@ -20,9 +20,6 @@ func avx2AboveF32(x []float32, y []float32) float32
 func avx2DotF32(x []float32, y []float32) float32
 
 //go:noescape
-func avx2CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-
-//go:noescape
 func avx2AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -120,6 +117,9 @@ func avx2MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstSt
 
 //go:noescape
 func avx2SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
@@ -284,9 +284,6 @@ func avx2AboveF64(x []float64, y []float64) float64
 func avx2DotF64(x []float64, y []float64) float64
 
 //go:noescape
-func avx2CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
-
-//go:noescape
 func avx2AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -384,6 +381,9 @@ func avx2MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstSt
 
 //go:noescape
 func avx2SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
@@ -541,7 +541,6 @@ func avx2F32(k *kernels[float32]) {
 	k.excess = avx2ExcessF32
 	k.above = avx2AboveF32
 	k.dot = avx2DotF32
-	k.copyRows = avx2CopyRowsF32
 	k.addRows = avx2AddRowsF32
 	k.rowSums = avx2RowSumsF32
 	k.rowMaxima = avx2RowMaximaF32
@@ -575,6 +574,7 @@ func avx2F32(k *kernels[float32]) {
 	k.selectBlocks[4] = avx2SelectBlock4F32
 	k.mulAddBlocks[6] = avx2MulAddBlock6F32
 	k.selectBlocks[6] = avx2SelectBlock6F32
+	k.copyPlanes = avx2CopyPlanesF32
 	k.tileRows = 6
 	k.tileCols = 16
 	k.strips[6] = avx2Strips6F32
@@ -635,7 +635,6 @@ func avx2F64(k *kernels[float64]) {
 	k.excess = avx2ExcessF64
 	k.above = avx2AboveF64
 	k.dot = avx2DotF64
-	k.copyRows = avx2CopyRowsF64
 	k.addRows = avx2AddRowsF64
 	k.rowSums = avx2RowSumsF64
 	k.rowMaxima = avx2RowMaximaF64
@@ -669,6 +668,7 @@ func avx2F64(k *kernels[float64]) {
 	k.selectBlocks[4] = avx2SelectBlock4F64
 	k.mulAddBlocks[6] = avx2MulAddBlock6F64
 	k.selectBlocks[6] = avx2SelectBlock6F64
+	k.copyPlanes = avx2CopyPlanesF64
 	k.tileRows = 6
 	k.tileCols = 8
 	k.strips[6] = avx2Strips6F64

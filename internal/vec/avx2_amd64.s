@@ -454,91 +454,6 @@ past5:
 	VZEROUPPER
 	RET
 
-// func avx2CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX2
-TEXT ·avx2CopyRowsF32(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x02, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x02, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000010, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*4), Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	VMOVUPS 32(CX)(R9*4), Y0
-	VMOVUPS Y0, 32(AX)(R9*4)
-	ADDQ    $0x00000010, R9
-	SUBQ    $0x00000010, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000010, R8
-	SUBQ $0x00000008, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*4), Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x00000008, R9
-	SUBQ    $0x00000008, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000008, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
-	VMASKMOVPS   (CX)(R9*4), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX)(R9*4), R9
-	TESTQ        $0x00000008, R8
-	JZ           past8
-	VMOVUPS      Y0, (R9)
-
-past8:
-	TESTQ        $0x00000004, R8
-	JZ           past9
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R9
-
-past9:
-	TESTQ    $0x00000002, R8
-	JZ       past10
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, R9
-
-past10:
-	TESTQ  $0x00000001, R8
-	JZ     past11
-	VMOVSS X0, (R9)
-
-past11:
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
-	VZEROUPPER
-	RET
-
 // func avx2AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX2
 TEXT ·avx2AddRowsF32(SB), NOSPLIT, $0-48
@@ -3966,6 +3881,190 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX
+TEXT ·avx2CopyPlanesF32(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x02, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	CMPQ DX, $0x20
+	JL   past1
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	ADDQ    $0x20, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x10
+	JL   past7
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x08
+	JL   past13
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+	CMPQ DX, $0x04
+	JL   past19
+	SUBQ $0x04, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past20
+
+again21:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past22
+
+again23:
+	XORQ   R11, R11
+	VMOVSS (R9)(R11*1), X0
+	VMOVSS X0, (R8)(R11*1)
+	VMOVSS (R9)(DX*1), X0
+	VMOVSS X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again23
+
+past22:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again21
+
+past20:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past19:
+done:
+	VZEROUPPER
+	RET
+
 // func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips6F32(SB), NOSPLIT, $0-93
@@ -6118,10 +6217,143 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000010, SI
+	SUBQ $0x00000018, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 95(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VMOVUPS      64(DI), Y14
+	VBROADCASTSS (R8), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R8)(DX*1), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R8)(DX*2), Y15
+	VFMADD231PS  Y12, Y15, Y6
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R8)(BX*1), Y15
+	VFMADD231PS  Y12, Y15, Y9
+	VFMADD231PS  Y13, Y15, Y10
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (DI), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(DI), Y12
+	VADDPS       Y12, Y1, Y1
+	VMOVUPS      64(DI), Y12
+	VADDPS       Y12, Y2, Y2
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPS       Y12, Y3, Y3
+	VMOVUPS      32(DI), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      64(DI), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(DI), Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      64(DI), Y12
+	VADDPS       Y12, Y8, Y8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPS       Y12, Y9, Y9
+	VMOVUPS      32(DI), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      64(DI), Y12
+	VADDPS       Y12, Y11, Y11
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	VMOVUPS Y5, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y9, (DI)
+	VMOVUPS Y10, 32(DI)
+	VMOVUPS Y11, 64(DI)
+	ADDQ    $0x00000060, AX
+	ADDQ    $0x00000060, CX
+	SUBQ    $0x00000018, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000018, SI
+	SUBQ $0x00000010, SI
+	JL   past6
+
+again7:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x02, R8
@@ -6145,9 +6377,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (R8), Y10
@@ -6166,9 +6398,9 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSS alpha+80(FP), Y8
 	VMULPS       Y8, Y0, Y0
@@ -6180,7 +6412,7 @@ past3:
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, DI
 	MOVQ         cStride+32(FP), R8
 	SHLQ         $0x02, R8
@@ -6204,7 +6436,7 @@ past3:
 	VMOVUPS      32(DI), Y8
 	VADDPS       Y8, Y7, Y7
 
-past5:
+past10:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -6224,13 +6456,13 @@ past5:
 	SHLQ    $0x02, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000010, SI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -6252,9 +6484,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPS   (CX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -6268,9 +6500,9 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Y5
 	VMULPS       Y5, Y1, Y1
@@ -6278,7 +6510,7 @@ past7:
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -6294,119 +6526,119 @@ past7:
 	VMASKMOVPS   (CX), Y0, Y0
 	VADDPS       Y0, Y4, Y4
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (DI)
 
-past10:
+past15:
 	TESTQ        $0x00000004, SI
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past11:
+past16:
 	TESTQ    $0x00000002, SI
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past12:
+past17:
 	TESTQ  $0x00000001, SI
-	JZ     past13
+	JZ     past18
 	VMOVSS X0, (DI)
 
-past13:
+past18:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past14
+	JZ      past19
 	VMOVUPS Y0, (DI)
 
-past14:
+past19:
 	TESTQ        $0x00000004, SI
-	JZ           past15
+	JZ           past20
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past15:
+past20:
 	TESTQ    $0x00000002, SI
-	JZ       past16
+	JZ       past21
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past16:
+past21:
 	TESTQ  $0x00000001, SI
-	JZ     past17
+	JZ     past22
 	VMOVSS X0, (DI)
 
-past17:
+past22:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past18
+	JZ      past23
 	VMOVUPS Y0, (DI)
 
-past18:
+past23:
 	TESTQ        $0x00000004, SI
-	JZ           past19
+	JZ           past24
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past19:
+past24:
 	TESTQ    $0x00000002, SI
-	JZ       past20
+	JZ       past25
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past20:
+past25:
 	TESTQ  $0x00000001, SI
-	JZ     past21
+	JZ     past26
 	VMOVSS X0, (DI)
 
-past21:
+past26:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, SI
-	JZ      past22
+	JZ      past27
 	VMOVUPS Y0, (AX)
 
-past22:
+past27:
 	TESTQ        $0x00000004, SI
-	JZ           past23
+	JZ           past28
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past23:
+past28:
 	TESTQ    $0x00000002, SI
-	JZ       past24
+	JZ       past29
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past24:
+past29:
 	TESTQ  $0x00000001, SI
-	JZ     past25
+	JZ     past30
 	VMOVSS X0, (AX)
 
-past25:
+past30:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
@@ -6433,9 +6665,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past26
+	JL           past31
 
-again27:
+again32:
 	VMOVUPS      (CX), Y9
 	VMASKMOVPS   32(CX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -6454,9 +6686,9 @@ again27:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again27
+	JGE          again32
 
-past26:
+past31:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Y9
 	VMULPS       Y9, Y1, Y1
@@ -6468,7 +6700,7 @@ past26:
 	VMULPS       Y9, Y7, Y7
 	VMULPS       Y9, Y8, Y8
 	CMPB         add+84(FP), $0x00
-	JE           past28
+	JE           past33
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -6492,120 +6724,120 @@ past26:
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y8, Y8
 
-past28:
+past33:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past29
+	JZ      past34
 	VMOVUPS Y0, (DI)
 
-past29:
+past34:
 	TESTQ        $0x00000004, SI
-	JZ           past30
+	JZ           past35
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past30:
+past35:
 	TESTQ    $0x00000002, SI
-	JZ       past31
+	JZ       past36
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past31:
+past36:
 	TESTQ  $0x00000001, SI
-	JZ     past32
+	JZ     past37
 	VMOVSS X0, (DI)
 
-past32:
+past37:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past33
+	JZ      past38
 	VMOVUPS Y0, (DI)
 
-past33:
+past38:
 	TESTQ        $0x00000004, SI
-	JZ           past34
+	JZ           past39
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past34:
+past39:
 	TESTQ    $0x00000002, SI
-	JZ       past35
+	JZ       past40
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past35:
+past40:
 	TESTQ  $0x00000001, SI
-	JZ     past36
+	JZ     past41
 	VMOVSS X0, (DI)
 
-past36:
+past41:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past37
+	JZ      past42
 	VMOVUPS Y0, (DI)
 
-past37:
+past42:
 	TESTQ        $0x00000004, SI
-	JZ           past38
+	JZ           past43
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past38:
+past43:
 	TESTQ    $0x00000002, SI
-	JZ       past39
+	JZ       past44
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past39:
+past44:
 	TESTQ  $0x00000001, SI
-	JZ     past40
+	JZ     past45
 	VMOVSS X0, (DI)
 
-past40:
+past45:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, SI
-	JZ      past41
+	JZ      past46
 	VMOVUPS Y0, (AX)
 
-past41:
+past46:
 	TESTQ        $0x00000004, SI
-	JZ           past42
+	JZ           past47
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past42:
+past47:
 	TESTQ    $0x00000002, SI
-	JZ       past43
+	JZ       past48
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past43:
+past48:
 	TESTQ  $0x00000001, SI
-	JZ     past44
+	JZ     past49
 	VMOVSS X0, (AX)
 
-past44:
+past49:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -7045,10 +7277,120 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000010, BX
+	SUBQ $0x00000018, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 95(SI)
+	ADDQ       DI, SI
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 95(SI)
+	ADDQ       DI, SI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 95(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y9
+	VMOVUPS      32(SI), Y10
+	VMOVUPS      64(SI), Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VFMADD231PS  Y10, Y12, Y1
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (DI)(DX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (DI)(DX*2), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	VFMADD231PS  Y10, Y12, Y7
+	VFMADD231PS  Y11, Y12, Y8
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y9
+	VMULPS       Y9, Y0, Y0
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVUPS      32(SI), Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      64(SI), Y9
+	VADDPS       Y9, Y2, Y2
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      32(SI), Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVUPS      64(SI), Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVUPS      32(SI), Y9
+	VADDPS       Y9, Y7, Y7
+	VMOVUPS      64(SI), Y9
+	VADDPS       Y9, Y8, Y8
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y3, (SI)
+	VMOVUPS Y4, 32(SI)
+	VMOVUPS Y5, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y6, (SI)
+	VMOVUPS Y7, 32(SI)
+	VMOVUPS Y8, 64(SI)
+	ADDQ    $0x00000060, AX
+	ADDQ    $0x00000060, CX
+	SUBQ    $0x00000018, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000018, BX
+	SUBQ $0x00000010, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -7068,9 +7410,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VBROADCASTSS (DI), Y8
@@ -7086,9 +7428,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Y6
 	VMULPS       Y6, Y0, Y0
@@ -7098,7 +7440,7 @@ past3:
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -7117,7 +7459,7 @@ past3:
 	VMOVUPS      32(SI), Y6
 	VADDPS       Y6, Y5, Y5
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7134,13 +7476,13 @@ past5:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -7159,9 +7501,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPS   (CX), Y0, Y4
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -7173,16 +7515,16 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Y4
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -7195,92 +7537,92 @@ past7:
 	VMASKMOVPS   (CX), Y0, Y0
 	VADDPS       Y0, Y3, Y3
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (SI)
 
-past10:
+past15:
 	TESTQ        $0x00000004, BX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past11:
+past16:
 	TESTQ    $0x00000002, BX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past12:
+past17:
 	TESTQ  $0x00000001, BX
-	JZ     past13
+	JZ     past18
 	VMOVSS X0, (SI)
 
-past13:
+past18:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past14
+	JZ      past19
 	VMOVUPS Y0, (SI)
 
-past14:
+past19:
 	TESTQ        $0x00000004, BX
-	JZ           past15
+	JZ           past20
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past15:
+past20:
 	TESTQ    $0x00000002, BX
-	JZ       past16
+	JZ       past21
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past16:
+past21:
 	TESTQ  $0x00000001, BX
-	JZ     past17
+	JZ     past22
 	VMOVSS X0, (SI)
 
-past17:
+past22:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past18
+	JZ      past23
 	VMOVUPS Y0, (AX)
 
-past18:
+past23:
 	TESTQ        $0x00000004, BX
-	JZ           past19
+	JZ           past24
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past19:
+past24:
 	TESTQ    $0x00000002, BX
-	JZ       past20
+	JZ       past25
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past20:
+past25:
 	TESTQ  $0x00000001, BX
-	JZ     past21
+	JZ     past26
 	VMOVSS X0, (AX)
 
-past21:
+past26:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
@@ -7303,9 +7645,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past22
+	JL           past27
 
-again23:
+again28:
 	VMOVUPS      (CX), Y7
 	VMASKMOVPS   32(CX), Y0, Y8
 	VBROADCASTSS (SI), Y9
@@ -7321,9 +7663,9 @@ again23:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again23
+	JGE          again28
 
-past22:
+past27:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Y7
 	VMULPS       Y7, Y1, Y1
@@ -7333,7 +7675,7 @@ past22:
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
 	CMPB         add+84(FP), $0x00
-	JE           past24
+	JE           past29
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -7352,92 +7694,92 @@ past22:
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y6, Y6
 
-past24:
+past29:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past25
+	JZ      past30
 	VMOVUPS Y0, (SI)
 
-past25:
+past30:
 	TESTQ        $0x00000004, BX
-	JZ           past26
+	JZ           past31
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past26:
+past31:
 	TESTQ    $0x00000002, BX
-	JZ       past27
+	JZ       past32
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past27:
+past32:
 	TESTQ  $0x00000001, BX
-	JZ     past28
+	JZ     past33
 	VMOVSS X0, (SI)
 
-past28:
+past33:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past29
+	JZ      past34
 	VMOVUPS Y0, (SI)
 
-past29:
+past34:
 	TESTQ        $0x00000004, BX
-	JZ           past30
+	JZ           past35
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past30:
+past35:
 	TESTQ    $0x00000002, BX
-	JZ       past31
+	JZ       past36
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past31:
+past36:
 	TESTQ  $0x00000001, BX
-	JZ     past32
+	JZ     past37
 	VMOVSS X0, (SI)
 
-past32:
+past37:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past33
+	JZ      past38
 	VMOVUPS Y0, (AX)
 
-past33:
+past38:
 	TESTQ        $0x00000004, BX
-	JZ           past34
+	JZ           past39
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past34:
+past39:
 	TESTQ    $0x00000002, BX
-	JZ       past35
+	JZ       past40
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past35:
+past40:
 	TESTQ  $0x00000001, BX
-	JZ     past36
+	JZ     past41
 	VMOVSS X0, (AX)
 
-past36:
+past41:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -7782,10 +8124,110 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000010, BX
+	SUBQ $0x00000020, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 127(SI)
+	ADDQ       DI, SI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 127(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (DI)(DX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(SI), Y8
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      64(SI), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      96(SI), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(SI), Y8
+	VADDPS       Y8, Y5, Y5
+	VMOVUPS      64(SI), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      96(SI), Y8
+	VADDPS       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, 64(SI)
+	VMOVUPS Y3, 96(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	VMOVUPS Y6, 64(SI)
+	VMOVUPS Y7, 96(SI)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000010, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -7801,9 +8243,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
 	VBROADCASTSS (DI), Y6
@@ -7816,9 +8258,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Y4
 	VMULPS       Y4, Y0, Y0
@@ -7826,7 +8268,7 @@ past3:
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -7840,7 +8282,7 @@ past3:
 	VMOVUPS      32(SI), Y4
 	VADDPS       Y4, Y3, Y3
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7854,13 +8296,13 @@ past5:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -7876,9 +8318,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPS   (CX), Y0, Y3
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -7888,15 +8330,15 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -7906,65 +8348,65 @@ past7:
 	VMASKMOVPS   (CX), Y0, Y0
 	VADDPS       Y0, Y2, Y2
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (SI)
 
-past10:
+past15:
 	TESTQ        $0x00000004, BX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past11:
+past16:
 	TESTQ    $0x00000002, BX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past12:
+past17:
 	TESTQ  $0x00000001, BX
-	JZ     past13
+	JZ     past18
 	VMOVSS X0, (SI)
 
-past13:
+past18:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past14
+	JZ      past19
 	VMOVUPS Y0, (AX)
 
-past14:
+past19:
 	TESTQ        $0x00000004, BX
-	JZ           past15
+	JZ           past20
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past15:
+past20:
 	TESTQ    $0x00000002, BX
-	JZ       past16
+	JZ       past21
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past16:
+past21:
 	TESTQ  $0x00000001, BX
-	JZ     past17
+	JZ     past22
 	VMOVSS X0, (AX)
 
-past17:
+past22:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
@@ -7983,9 +8425,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past18
+	JL           past23
 
-again19:
+again24:
 	VMOVUPS      (CX), Y5
 	VMASKMOVPS   32(CX), Y0, Y6
 	VBROADCASTSS (SI), Y7
@@ -7998,9 +8440,9 @@ again19:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again19
+	JGE          again24
 
-past18:
+past23:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Y5
 	VMULPS       Y5, Y1, Y1
@@ -8008,7 +8450,7 @@ past18:
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
 	CMPB         add+84(FP), $0x00
-	JE           past20
+	JE           past25
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -8022,64 +8464,64 @@ past18:
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y4, Y4
 
-past20:
+past25:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past21
+	JZ      past26
 	VMOVUPS Y0, (SI)
 
-past21:
+past26:
 	TESTQ        $0x00000004, BX
-	JZ           past22
+	JZ           past27
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past22:
+past27:
 	TESTQ    $0x00000002, BX
-	JZ       past23
+	JZ       past28
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past23:
+past28:
 	TESTQ  $0x00000001, BX
-	JZ     past24
+	JZ     past29
 	VMOVSS X0, (SI)
 
-past24:
+past29:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past25
+	JZ      past30
 	VMOVUPS Y0, (AX)
 
-past25:
+past30:
 	TESTQ        $0x00000004, BX
-	JZ           past26
+	JZ           past31
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past26:
+past31:
 	TESTQ    $0x00000002, BX
-	JZ       past27
+	JZ       past32
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past27:
+past32:
 	TESTQ  $0x00000001, BX
-	JZ     past28
+	JZ     past33
 	VMOVSS X0, (AX)
 
-past28:
+past33:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -8329,10 +8771,81 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000010, DX
+	SUBQ $0x00000020, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 127(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VMOVUPS      64(BX), Y6
+	VMOVUPS      96(BX), Y7
+	VBROADCASTSS (SI), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y5, Y8, Y1
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (BX), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(BX), Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      64(BX), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      96(BX), Y4
+	VADDPS       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000020, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   past6
+
+again7:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x02, SI
@@ -8344,9 +8857,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	VBROADCASTSS (SI), Y4
@@ -8356,15 +8869,15 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, BX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -8373,7 +8886,7 @@ past3:
 	VMOVUPS      32(BX), Y2
 	VADDPS       Y2, Y1, Y1
 
-past5:
+past10:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -8384,13 +8897,13 @@ past5:
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000010, DX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, DX
 	JZ           next
 	CMPQ         DX, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -8403,9 +8916,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPS   (CX), Y0, Y2
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
@@ -8413,52 +8926,52 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSS alpha+80(FP), Y2
 	VMULPS       Y2, Y1, Y1
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (CX), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, DX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (AX)
 
-past10:
+past15:
 	TESTQ        $0x00000004, DX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past11:
+past16:
 	TESTQ    $0x00000002, DX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past12:
+past17:
 	TESTQ  $0x00000001, DX
-	JZ     past13
+	JZ     past18
 	VMOVSS X0, (AX)
 
-past13:
+past18:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x08, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
@@ -8473,9 +8986,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past14
+	JL           past19
 
-again15:
+again20:
 	VMOVUPS      (CX), Y3
 	VMASKMOVPS   32(CX), Y0, Y4
 	VBROADCASTSS (BX), Y5
@@ -8485,15 +8998,15 @@ again15:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again15
+	JGE          again20
 
-past14:
+past19:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSS alpha+80(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	CMPB         add+84(FP), $0x00
-	JE           past16
+	JE           past21
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x02, BX
@@ -8502,36 +9015,36 @@ past14:
 	VMASKMOVPS   32(CX), Y0, Y0
 	VADDPS       Y0, Y2, Y2
 
-past16:
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, DX
-	JZ      past17
+	JZ      past22
 	VMOVUPS Y0, (AX)
 
-past17:
+past22:
 	TESTQ        $0x00000004, DX
-	JZ           past18
+	JZ           past23
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past18:
+past23:
 	TESTQ    $0x00000002, DX
-	JZ       past19
+	JZ       past24
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past19:
+past24:
 	TESTQ  $0x00000001, DX
-	JZ     past20
+	JZ     past25
 	VMOVSS X0, (AX)
 
-past20:
+past25:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -15512,85 +16025,6 @@ past5:
 	VZEROUPPER
 	RET
 
-// func avx2CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX2
-TEXT ·avx2CopyRowsF64(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x03, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x03, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000008, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*8), Y0
-	VMOVUPS Y0, (AX)(R9*8)
-	VMOVUPS 32(CX)(R9*8), Y0
-	VMOVUPS Y0, 32(AX)(R9*8)
-	ADDQ    $0x00000008, R9
-	SUBQ    $0x00000008, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000008, R8
-	SUBQ $0x00000004, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*8), Y0
-	VMOVUPS Y0, (AX)(R9*8)
-	ADDQ    $0x00000004, R9
-	SUBQ    $0x00000004, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000004, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
-	VMASKMOVPD   (CX)(R9*8), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX)(R9*8), R9
-	TESTQ        $0x00000004, R8
-	JZ           past8
-	VMOVUPS      Y0, (R9)
-
-past8:
-	TESTQ        $0x00000002, R8
-	JZ           past9
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R9
-
-past9:
-	TESTQ    $0x00000001, R8
-	JZ       past10
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-
-past10:
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
-	VZEROUPPER
-	RET
-
 // func avx2AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX2
 TEXT ·avx2AddRowsF64(SB), NOSPLIT, $0-48
@@ -18826,6 +19260,149 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx2CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX
+TEXT ·avx2CopyPlanesF64(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x03, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	CMPQ DX, $0x20
+	JL   past1
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	ADDQ    $0x20, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x10
+	JL   past7
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x08
+	JL   past13
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+done:
+	VZEROUPPER
+	RET
+
 // func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips6F64(SB), NOSPLIT, $0-97
@@ -20798,10 +21375,143 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000008, SI
+	SUBQ $0x0000000c, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 95(DI)
+	ADDQ       R8, DI
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 95(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VMOVUPS      64(DI), Y14
+	VBROADCASTSD (R8), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R8)(DX*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R8)(DX*2), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R8)(BX*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (DI), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(DI), Y12
+	VADDPD       Y12, Y1, Y1
+	VMOVUPS      64(DI), Y12
+	VADDPD       Y12, Y2, Y2
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPD       Y12, Y3, Y3
+	VMOVUPS      32(DI), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      64(DI), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(DI), Y12
+	VADDPD       Y12, Y7, Y7
+	VMOVUPS      64(DI), Y12
+	VADDPD       Y12, Y8, Y8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y12
+	VADDPD       Y12, Y9, Y9
+	VMOVUPS      32(DI), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      64(DI), Y12
+	VADDPD       Y12, Y11, Y11
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	VMOVUPS Y5, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, 64(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y9, (DI)
+	VMOVUPS Y10, 32(DI)
+	VMOVUPS Y11, 64(DI)
+	ADDQ    $0x00000060, AX
+	ADDQ    $0x00000060, CX
+	SUBQ    $0x0000000c, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x0000000c, SI
+	SUBQ $0x00000008, SI
+	JL   past6
+
+again7:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x03, R8
@@ -20825,9 +21535,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (R8), Y10
@@ -20846,9 +21556,9 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSD alpha+80(FP), Y8
 	VMULPD       Y8, Y0, Y0
@@ -20860,7 +21570,7 @@ past3:
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, DI
 	MOVQ         cStride+32(FP), R8
 	SHLQ         $0x03, R8
@@ -20884,7 +21594,7 @@ past3:
 	VMOVUPS      32(DI), Y8
 	VADDPD       Y8, Y7, Y7
 
-past5:
+past10:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -20904,13 +21614,13 @@ past5:
 	SHLQ    $0x03, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000008, SI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000008, SI
 	JZ           next
 	CMPQ         SI, $0x04
-	JG           past6
+	JG           past11
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -20932,9 +21642,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPD   (CX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -20948,9 +21658,9 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Y5
 	VMULPD       Y5, Y1, Y1
@@ -20958,7 +21668,7 @@ past7:
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -20974,95 +21684,95 @@ past7:
 	VMASKMOVPD   (CX), Y0, Y0
 	VADDPD       Y0, Y4, Y4
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (DI)
 
-past10:
+past15:
 	TESTQ        $0x00000002, SI
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past11:
+past16:
 	TESTQ    $0x00000001, SI
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past17:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past13
+	JZ      past18
 	VMOVUPS Y0, (DI)
 
-past13:
+past18:
 	TESTQ        $0x00000002, SI
-	JZ           past14
+	JZ           past19
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past14:
+past19:
 	TESTQ    $0x00000001, SI
-	JZ       past15
+	JZ       past20
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past20:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past16
+	JZ      past21
 	VMOVUPS Y0, (DI)
 
-past16:
+past21:
 	TESTQ        $0x00000002, SI
-	JZ           past17
+	JZ           past22
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past17:
+past22:
 	TESTQ    $0x00000001, SI
-	JZ       past18
+	JZ       past23
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past23:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, SI
-	JZ      past19
+	JZ      past24
 	VMOVUPS Y0, (AX)
 
-past19:
+past24:
 	TESTQ        $0x00000002, SI
-	JZ           past20
+	JZ           past25
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past20:
+past25:
 	TESTQ    $0x00000001, SI
-	JZ       past21
+	JZ       past26
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past21:
+past26:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x04, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
@@ -21089,9 +21799,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past22
+	JL           past27
 
-again23:
+again28:
 	VMOVUPS      (CX), Y9
 	VMASKMOVPD   32(CX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -21110,9 +21820,9 @@ again23:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again23
+	JGE          again28
 
-past22:
+past27:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Y9
 	VMULPD       Y9, Y1, Y1
@@ -21124,7 +21834,7 @@ past22:
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y9, Y8, Y8
 	CMPB         add+88(FP), $0x00
-	JE           past24
+	JE           past29
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -21148,96 +21858,96 @@ past22:
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y8, Y8
 
-past24:
+past29:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past25
+	JZ      past30
 	VMOVUPS Y0, (DI)
 
-past25:
+past30:
 	TESTQ        $0x00000002, SI
-	JZ           past26
+	JZ           past31
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past26:
+past31:
 	TESTQ    $0x00000001, SI
-	JZ       past27
+	JZ       past32
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past27:
+past32:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past28
+	JZ      past33
 	VMOVUPS Y0, (DI)
 
-past28:
+past33:
 	TESTQ        $0x00000002, SI
-	JZ           past29
+	JZ           past34
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past29:
+past34:
 	TESTQ    $0x00000001, SI
-	JZ       past30
+	JZ       past35
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past30:
+past35:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past31
+	JZ      past36
 	VMOVUPS Y0, (DI)
 
-past31:
+past36:
 	TESTQ        $0x00000002, SI
-	JZ           past32
+	JZ           past37
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past32:
+past37:
 	TESTQ    $0x00000001, SI
-	JZ       past33
+	JZ       past38
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past33:
+past38:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, SI
-	JZ      past34
+	JZ      past39
 	VMOVUPS Y0, (AX)
 
-past34:
+past39:
 	TESTQ        $0x00000002, SI
-	JZ           past35
+	JZ           past40
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past35:
+past40:
 	TESTQ    $0x00000001, SI
-	JZ       past36
+	JZ       past41
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past36:
+past41:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -21641,10 +22351,120 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000008, BX
+	SUBQ $0x0000000c, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 95(SI)
+	ADDQ       DI, SI
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 95(SI)
+	ADDQ       DI, SI
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 95(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y9
+	VMOVUPS      32(SI), Y10
+	VMOVUPS      64(SI), Y11
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VFMADD231PD  Y10, Y12, Y1
+	VFMADD231PD  Y11, Y12, Y2
+	VBROADCASTSD (DI)(DX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (DI)(DX*2), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	VFMADD231PD  Y10, Y12, Y7
+	VFMADD231PD  Y11, Y12, Y8
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y9
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPS      32(SI), Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      64(SI), Y9
+	VADDPD       Y9, Y2, Y2
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      32(SI), Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVUPS      64(SI), Y9
+	VADDPD       Y9, Y5, Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVUPS      32(SI), Y9
+	VADDPD       Y9, Y7, Y7
+	VMOVUPS      64(SI), Y9
+	VADDPD       Y9, Y8, Y8
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y3, (SI)
+	VMOVUPS Y4, 32(SI)
+	VMOVUPS Y5, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y6, (SI)
+	VMOVUPS Y7, 32(SI)
+	VMOVUPS Y8, 64(SI)
+	ADDQ    $0x00000060, AX
+	ADDQ    $0x00000060, CX
+	SUBQ    $0x0000000c, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x0000000c, BX
+	SUBQ $0x00000008, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -21664,9 +22484,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VBROADCASTSD (DI), Y8
@@ -21682,9 +22502,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Y6
 	VMULPD       Y6, Y0, Y0
@@ -21694,7 +22514,7 @@ past3:
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -21713,7 +22533,7 @@ past3:
 	VMOVUPS      32(SI), Y6
 	VADDPD       Y6, Y5, Y5
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -21730,13 +22550,13 @@ past5:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000008, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000008, BX
 	JZ           next
 	CMPQ         BX, $0x04
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -21755,9 +22575,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPD   (CX), Y0, Y4
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -21769,16 +22589,16 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Y4
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -21791,74 +22611,74 @@ past7:
 	VMASKMOVPD   (CX), Y0, Y0
 	VADDPD       Y0, Y3, Y3
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (SI)
 
-past10:
+past15:
 	TESTQ        $0x00000002, BX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past11:
+past16:
 	TESTQ    $0x00000001, BX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past17:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past13
+	JZ      past18
 	VMOVUPS Y0, (SI)
 
-past13:
+past18:
 	TESTQ        $0x00000002, BX
-	JZ           past14
+	JZ           past19
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past14:
+past19:
 	TESTQ    $0x00000001, BX
-	JZ       past15
+	JZ       past20
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past20:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past16
+	JZ      past21
 	VMOVUPS Y0, (AX)
 
-past16:
+past21:
 	TESTQ        $0x00000002, BX
-	JZ           past17
+	JZ           past22
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past17:
+past22:
 	TESTQ    $0x00000001, BX
-	JZ       past18
+	JZ       past23
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past23:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x04, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -21881,9 +22701,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past19
+	JL           past24
 
-again20:
+again25:
 	VMOVUPS      (CX), Y7
 	VMASKMOVPD   32(CX), Y0, Y8
 	VBROADCASTSD (SI), Y9
@@ -21899,9 +22719,9 @@ again20:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again20
+	JGE          again25
 
-past19:
+past24:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Y7
 	VMULPD       Y7, Y1, Y1
@@ -21911,7 +22731,7 @@ past19:
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
 	CMPB         add+88(FP), $0x00
-	JE           past21
+	JE           past26
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -21930,74 +22750,74 @@ past19:
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y6, Y6
 
-past21:
+past26:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past22
+	JZ      past27
 	VMOVUPS Y0, (SI)
 
-past22:
+past27:
 	TESTQ        $0x00000002, BX
-	JZ           past23
+	JZ           past28
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past23:
+past28:
 	TESTQ    $0x00000001, BX
-	JZ       past24
+	JZ       past29
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past24:
+past29:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past25
+	JZ      past30
 	VMOVUPS Y0, (SI)
 
-past25:
+past30:
 	TESTQ        $0x00000002, BX
-	JZ           past26
+	JZ           past31
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past26:
+past31:
 	TESTQ    $0x00000001, BX
-	JZ       past27
+	JZ       past32
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past27:
+past32:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past28
+	JZ      past33
 	VMOVUPS Y0, (AX)
 
-past28:
+past33:
 	TESTQ        $0x00000002, BX
-	JZ           past29
+	JZ           past34
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past29:
+past34:
 	TESTQ    $0x00000001, BX
-	JZ       past30
+	JZ       past35
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past30:
+past35:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -22318,10 +23138,110 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000008, BX
+	SUBQ $0x00000010, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 127(SI)
+	ADDQ       DI, SI
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 127(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (DI)(DX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(SI), Y8
+	VADDPD       Y8, Y1, Y1
+	VMOVUPS      64(SI), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      96(SI), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(SI), Y8
+	VADDPD       Y8, Y5, Y5
+	VMOVUPS      64(SI), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      96(SI), Y8
+	VADDPD       Y8, Y7, Y7
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, 64(SI)
+	VMOVUPS Y3, 96(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	VMOVUPS Y6, 64(SI)
+	VMOVUPS Y7, 96(SI)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000010, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, BX
+	SUBQ $0x00000008, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -22337,9 +23257,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
 	VBROADCASTSD (DI), Y6
@@ -22352,9 +23272,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Y4
 	VMULPD       Y4, Y0, Y0
@@ -22362,7 +23282,7 @@ past3:
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -22376,7 +23296,7 @@ past3:
 	VMOVUPS      32(SI), Y4
 	VADDPD       Y4, Y3, Y3
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -22390,13 +23310,13 @@ past5:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000008, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000008, BX
 	JZ           next
 	CMPQ         BX, $0x04
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -22412,9 +23332,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPD   (CX), Y0, Y3
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -22424,15 +23344,15 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -22442,53 +23362,53 @@ past7:
 	VMASKMOVPD   (CX), Y0, Y0
 	VADDPD       Y0, Y2, Y2
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (SI)
 
-past10:
+past15:
 	TESTQ        $0x00000002, BX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past11:
+past16:
 	TESTQ    $0x00000001, BX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past17:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past13
+	JZ      past18
 	VMOVUPS Y0, (AX)
 
-past13:
+past18:
 	TESTQ        $0x00000002, BX
-	JZ           past14
+	JZ           past19
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past14:
+past19:
 	TESTQ    $0x00000001, BX
-	JZ       past15
+	JZ       past20
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past20:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x04, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -22507,9 +23427,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past16
+	JL           past21
 
-again17:
+again22:
 	VMOVUPS      (CX), Y5
 	VMASKMOVPD   32(CX), Y0, Y6
 	VBROADCASTSD (SI), Y7
@@ -22522,9 +23442,9 @@ again17:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again17
+	JGE          again22
 
-past16:
+past21:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Y5
 	VMULPD       Y5, Y1, Y1
@@ -22532,7 +23452,7 @@ past16:
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
 	CMPB         add+88(FP), $0x00
-	JE           past18
+	JE           past23
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -22546,52 +23466,52 @@ past16:
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y4, Y4
 
-past18:
+past23:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past19
+	JZ      past24
 	VMOVUPS Y0, (SI)
 
-past19:
+past24:
 	TESTQ        $0x00000002, BX
-	JZ           past20
+	JZ           past25
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past20:
+past25:
 	TESTQ    $0x00000001, BX
-	JZ       past21
+	JZ       past26
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past21:
+past26:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past22
+	JZ      past27
 	VMOVUPS Y0, (AX)
 
-past22:
+past27:
 	TESTQ        $0x00000002, BX
-	JZ           past23
+	JZ           past28
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past23:
+past28:
 	TESTQ    $0x00000001, BX
-	JZ       past24
+	JZ       past29
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past24:
+past29:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -22829,10 +23749,81 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000008, DX
+	SUBQ $0x00000010, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 127(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VMOVUPS      64(BX), Y6
+	VMOVUPS      96(BX), Y7
+	VBROADCASTSD (SI), Y8
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  Y5, Y8, Y1
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (BX), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX), Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      64(BX), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      96(BX), Y4
+	VADDPD       Y4, Y3, Y3
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000010, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   past6
+
+again7:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x03, SI
@@ -22844,9 +23835,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	VBROADCASTSD (SI), Y4
@@ -22856,15 +23847,15 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, BX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -22873,7 +23864,7 @@ past3:
 	VMOVUPS      32(BX), Y2
 	VADDPD       Y2, Y1, Y1
 
-past5:
+past10:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -22884,13 +23875,13 @@ past5:
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000008, DX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000008, DX
 	JZ           next
 	CMPQ         DX, $0x04
-	JG           past6
+	JG           past11
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -22903,9 +23894,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMASKMOVPD   (CX), Y0, Y2
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y1
@@ -22913,46 +23904,46 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSD alpha+80(FP), Y2
 	VMULPD       Y2, Y1, Y1
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPD   (CX), Y0, Y0
 	VADDPD       Y0, Y1, Y1
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, DX
-	JZ      past10
+	JZ      past15
 	VMOVUPS Y0, (AX)
 
-past10:
+past15:
 	TESTQ        $0x00000002, DX
-	JZ           past11
+	JZ           past16
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past11:
+past16:
 	TESTQ    $0x00000001, DX
-	JZ       past12
+	JZ       past17
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past17:
 	JMP next
 
-past6:
+past11:
 	SUBQ         $0x04, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
@@ -22967,9 +23958,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past13
+	JL           past18
 
-again14:
+again19:
 	VMOVUPS      (CX), Y3
 	VMASKMOVPD   32(CX), Y0, Y4
 	VBROADCASTSD (BX), Y5
@@ -22979,15 +23970,15 @@ again14:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again14
+	JGE          again19
 
-past13:
+past18:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSD alpha+80(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
 	CMPB         add+88(FP), $0x00
-	JE           past15
+	JE           past20
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x03, BX
@@ -22996,30 +23987,30 @@ past13:
 	VMASKMOVPD   32(CX), Y0, Y0
 	VADDPD       Y0, Y2, Y2
 
-past15:
+past20:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, DX
-	JZ      past16
+	JZ      past21
 	VMOVUPS Y0, (AX)
 
-past16:
+past21:
 	TESTQ        $0x00000002, DX
-	JZ           past17
+	JZ           past22
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past17:
+past22:
 	TESTQ    $0x00000001, DX
-	JZ       past18
+	JZ       past23
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past23:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX

@@ -20,9 +20,6 @@ func avx512AboveF32(x []float32, y []float32) float32
 func avx512DotF32(x []float32, y []float32) float32
 
 //go:noescape
-func avx512CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-
-//go:noescape
 func avx512AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -120,6 +117,9 @@ func avx512MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dst
 
 //go:noescape
 func avx512SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
@@ -290,9 +290,6 @@ func avx512AboveF64(x []float64, y []float64) float64
 func avx512DotF64(x []float64, y []float64) float64
 
 //go:noescape
-func avx512CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
-
-//go:noescape
 func avx512AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -390,6 +387,9 @@ func avx512MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dst
 
 //go:noescape
 func avx512SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx512CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
@@ -553,7 +553,6 @@ func avx512F32(k *kernels[float32]) {
 	k.excess = avx512ExcessF32
 	k.above = avx512AboveF32
 	k.dot = avx512DotF32
-	k.copyRows = avx512CopyRowsF32
 	k.addRows = avx512AddRowsF32
 	k.rowSums = avx512RowSumsF32
 	k.rowMaxima = avx512RowMaximaF32
@@ -587,6 +586,7 @@ func avx512F32(k *kernels[float32]) {
 	k.selectBlocks[4] = avx512SelectBlock4F32
 	k.mulAddBlocks[6] = avx512MulAddBlock6F32
 	k.selectBlocks[6] = avx512SelectBlock6F32
+	k.copyPlanes = avx512CopyPlanesF32
 	k.tileRows = 12
 	k.tileCols = 32
 	k.strips[12] = avx512Strips12F32
@@ -649,7 +649,6 @@ func avx512F64(k *kernels[float64]) {
 	k.excess = avx512ExcessF64
 	k.above = avx512AboveF64
 	k.dot = avx512DotF64
-	k.copyRows = avx512CopyRowsF64
 	k.addRows = avx512AddRowsF64
 	k.rowSums = avx512RowSumsF64
 	k.rowMaxima = avx512RowMaximaF64
@@ -683,6 +682,7 @@ func avx512F64(k *kernels[float64]) {
 	k.selectBlocks[4] = avx512SelectBlock4F64
 	k.mulAddBlocks[6] = avx512MulAddBlock6F64
 	k.selectBlocks[6] = avx512SelectBlock6F64
+	k.copyPlanes = avx512CopyPlanesF64
 	k.tileRows = 12
 	k.tileCols = 16
 	k.strips[12] = avx512Strips12F64

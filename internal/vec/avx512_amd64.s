@@ -486,67 +486,6 @@ past5:
 	VZEROUPPER
 	RET
 
-// func avx512CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX512F
-TEXT ·avx512CopyRowsF32(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x02, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x02, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000020, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*4), Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	VMOVUPS 64(CX)(R9*4), Z0
-	VMOVUPS Z0, 64(AX)(R9*4)
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000020, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000020, R8
-	SUBQ $0x00000010, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*4), Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x00000010, R9
-	SUBQ    $0x00000010, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000010, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	VMOVUPS.Z    (CX)(R9*4), K1, Z0
-	VMOVUPS      Z0, K1, (AX)(R9*4)
-
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
-	VZEROUPPER
-	RET
-
 // func avx512AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddRowsF32(SB), NOSPLIT, $0-48
@@ -3236,6 +3175,231 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512CopyPlanesF32(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x02, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	CMPQ DX, $0x40
+	JL   past1
+	SUBQ $0x40, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Z0
+	VMOVUPS Z0, (R8)(R11*1)
+	ADDQ    $0x40, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Z0
+	VMOVUPS Z0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x20
+	JL   past7
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x10
+	JL   past13
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+	CMPQ DX, $0x08
+	JL   past19
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past20
+
+again21:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past22
+
+again23:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again23
+
+past22:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again21
+
+past20:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past19:
+	CMPQ DX, $0x04
+	JL   past25
+	SUBQ $0x04, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past26
+
+again27:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past28
+
+again29:
+	XORQ   R11, R11
+	VMOVSS (R9)(R11*1), X0
+	VMOVSS X0, (R8)(R11*1)
+	VMOVSS (R9)(DX*1), X0
+	VMOVSS X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again29
+
+past28:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again27
+
+past26:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past25:
+done:
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F32(SB), NOSPLIT, $0-93
@@ -5525,10 +5689,237 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000020, DI
+	SUBQ $0x00000030, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 191(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VBROADCASTSS (R9), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
+	VBROADCASTSS (R9)(DX*1), Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VFMADD231PS  Z25, Z27, Z4
+	VFMADD231PS  Z26, Z27, Z5
+	VBROADCASTSS (R9)(DX*2), Z27
+	VFMADD231PS  Z24, Z27, Z6
+	VFMADD231PS  Z25, Z27, Z7
+	VFMADD231PS  Z26, Z27, Z8
+	VBROADCASTSS (R9)(BX*1), Z27
+	VFMADD231PS  Z24, Z27, Z9
+	VFMADD231PS  Z25, Z27, Z10
+	VFMADD231PS  Z26, Z27, Z11
+	VBROADCASTSS (R9)(DX*4), Z27
+	VFMADD231PS  Z24, Z27, Z12
+	VFMADD231PS  Z25, Z27, Z13
+	VFMADD231PS  Z26, Z27, Z14
+	VBROADCASTSS (R9)(SI*1), Z27
+	VFMADD231PS  Z24, Z27, Z15
+	VFMADD231PS  Z25, Z27, Z16
+	VFMADD231PS  Z26, Z27, Z17
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z18
+	VFMADD231PS  Z25, Z27, Z19
+	VFMADD231PS  Z26, Z27, Z20
+	VBROADCASTSS (R10)(DX*1), Z27
+	VFMADD231PS  Z24, Z27, Z21
+	VFMADD231PS  Z25, Z27, Z22
+	VFMADD231PS  Z26, Z27, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z1, Z1
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z2, Z2
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z3, Z3
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z7, Z7
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z8, Z8
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z9, Z9
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z13, Z13
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z14, Z14
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z15, Z15
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z17, Z17
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z19, Z19
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z20, Z20
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z23, Z23
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	VMOVUPS Z5, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z9, (R8)
+	VMOVUPS Z10, 64(R8)
+	VMOVUPS Z11, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z15, (R8)
+	VMOVUPS Z16, 64(R8)
+	VMOVUPS Z17, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	VMOVUPS Z20, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z21, (R8)
+	VMOVUPS Z22, 64(R8)
+	VMOVUPS Z23, 128(R8)
+	ADDQ    $0x000000c0, AX
+	ADDQ    $0x000000c0, CX
+	SUBQ    $0x00000030, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000030, DI
+	SUBQ $0x00000020, DI
+	JL   past6
+
+again7:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -5569,9 +5960,9 @@ again2:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSS (R9), Z18
@@ -5603,9 +5994,9 @@ again4:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R12
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
@@ -5625,7 +6016,7 @@ past3:
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, R8
 	MOVQ         cStride+32(FP), R9
 	SHLQ         $0x02, R9
@@ -5669,7 +6060,7 @@ past3:
 	VMOVUPS      64(R8), Z16
 	VADDPS       Z16, Z15, Z15
 
-past5:
+past10:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -5701,13 +6092,13 @@ past5:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past11
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -5742,9 +6133,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPS.Z    (CX), K1, Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -5767,9 +6158,9 @@ again8:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
@@ -5781,7 +6172,7 @@ past7:
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -5809,7 +6200,7 @@ past7:
 	VMOVUPS.Z    (CX), K1, Z8
 	VADDPS       Z8, Z7, Z7
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -5829,7 +6220,7 @@ past9:
 	VMOVUPS Z7, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -5873,9 +6264,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z16
 	VMOVUPS.Z    64(CX), K1, Z17
 	VBROADCASTSS (DI), Z18
@@ -5907,9 +6298,9 @@ again11:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
@@ -5929,7 +6320,7 @@ past10:
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
 	CMPB         add+84(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -5973,7 +6364,7 @@ past10:
 	VMOVUPS.Z    64(CX), K1, Z16
 	VADDPS       Z16, Z15, Z15
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -6429,10 +6820,226 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000020, DI
+	SUBQ $0x00000040, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 255(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VMOVUPS      192(R8), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R9)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R9)(DX*4), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R9)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z1, Z1
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z2, Z2
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z5, Z5
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z8, Z8
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z9, Z9
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z13, Z13
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z14, Z14
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z15, Z15
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z17, Z17
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z19, Z19
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS      64(R8), Z24
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      128(R8), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      192(R8), Z24
+	VADDPS       Z24, Z23, Z23
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, DI
+	SUBQ $0x00000020, DI
+	JL   past6
+
+again7:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -6464,9 +7071,9 @@ again2:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSS (R9), Z14
@@ -6491,9 +7098,9 @@ again4:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
@@ -6509,7 +7116,7 @@ past3:
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, R8
 	MOVQ         cStride+32(FP), R9
 	SHLQ         $0x02, R9
@@ -6543,7 +7150,7 @@ past3:
 	VMOVUPS      64(R8), Z12
 	VADDPS       Z12, Z11, Z11
 
-past5:
+past10:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -6569,13 +7176,13 @@ past5:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past11
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6603,9 +7210,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6623,9 +7230,9 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Z6
 	VMULPS       Z6, Z0, Z0
@@ -6635,7 +7242,7 @@ past7:
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -6657,7 +7264,7 @@ past7:
 	VMOVUPS.Z    (CX), K1, Z6
 	VADDPS       Z6, Z5, Z5
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -6673,7 +7280,7 @@ past9:
 	VMOVUPS Z5, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -6708,9 +7315,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z12
 	VMOVUPS.Z    64(CX), K1, Z13
 	VBROADCASTSS (DI), Z14
@@ -6735,9 +7342,9 @@ again11:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
@@ -6753,7 +7360,7 @@ past10:
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
 	CMPB         add+84(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -6787,7 +7394,7 @@ past10:
 	VMOVUPS.Z    64(CX), K1, Z12
 	VADDPS       Z12, Z11, Z11
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -7145,10 +7752,168 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000020, SI
+	SUBQ $0x00000040, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSS (R8), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (R8)(DX*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(DX*2), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (R8)(BX*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSS alpha+80(FP), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x02, R8
+	VMOVUPS      (DI), Z16
+	VADDPS       Z16, Z0, Z0
+	VMOVUPS      64(DI), Z16
+	VADDPS       Z16, Z1, Z1
+	VMOVUPS      128(DI), Z16
+	VADDPS       Z16, Z2, Z2
+	VMOVUPS      192(DI), Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS      64(DI), Z16
+	VADDPS       Z16, Z5, Z5
+	VMOVUPS      128(DI), Z16
+	VADDPS       Z16, Z6, Z6
+	VMOVUPS      192(DI), Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      64(DI), Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      128(DI), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      192(DI), Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      64(DI), Z16
+	VADDPS       Z16, Z13, Z13
+	VMOVUPS      128(DI), Z16
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      192(DI), Z16
+	VADDPS       Z16, Z15, Z15
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z8, (DI)
+	VMOVUPS Z9, 64(DI)
+	VMOVUPS Z10, 128(DI)
+	VMOVUPS Z11, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000020, SI
+	JL   past6
+
+again7:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x02, R8
@@ -7172,9 +7937,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSS (R8), Z10
@@ -7193,9 +7958,9 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
@@ -7207,7 +7972,7 @@ past3:
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, DI
 	MOVQ         cStride+32(FP), R8
 	SHLQ         $0x02, R8
@@ -7231,7 +7996,7 @@ past3:
 	VMOVUPS      64(DI), Z8
 	VADDPS       Z8, Z7, Z7
 
-past5:
+past10:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -7251,13 +8016,13 @@ past5:
 	SHLQ    $0x02, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000020, SI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000020, SI
 	JZ           next
 	CMPQ         SI, $0x10
-	JG           past6
+	JG           past11
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7279,9 +8044,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -7295,9 +8060,9 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
@@ -7305,7 +8070,7 @@ past7:
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -7321,7 +8086,7 @@ past7:
 	VMOVUPS.Z    (CX), K1, Z4
 	VADDPS       Z4, Z3, Z3
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7333,7 +8098,7 @@ past9:
 	VMOVUPS Z3, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x10, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
@@ -7360,9 +8125,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z8
 	VMOVUPS.Z    64(CX), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -7381,9 +8146,9 @@ again11:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
@@ -7395,7 +8160,7 @@ past10:
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
 	CMPB         add+84(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -7419,7 +8184,7 @@ past10:
 	VMOVUPS.Z    64(CX), K1, Z8
 	VADDPS       Z8, Z7, Z7
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -7679,10 +8444,110 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000020, BX
+	SUBQ $0x00000040, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(SI)
+	ADDQ       DI, SI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (DI)(DX*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSS alpha+80(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z8
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(SI), Z8
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      128(SI), Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      192(SI), Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(SI), Z8
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      128(SI), Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      192(SI), Z8
+	VADDPS       Z8, Z7, Z7
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, BX
+	SUBQ $0x00000020, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -7698,9 +8563,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSS (DI), Z6
@@ -7713,9 +8578,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
@@ -7723,7 +8588,7 @@ past3:
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x02, DI
@@ -7737,7 +8602,7 @@ past3:
 	VMOVUPS      64(SI), Z4
 	VADDPS       Z4, Z3, Z3
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7751,13 +8616,13 @@ past5:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000020, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000020, BX
 	JZ           next
 	CMPQ         BX, $0x10
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7773,9 +8638,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -7785,15 +8650,15 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x02, BX
@@ -7803,7 +8668,7 @@ past7:
 	VMOVUPS.Z    (CX), K1, Z2
 	VADDPS       Z2, Z1, Z1
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7811,7 +8676,7 @@ past9:
 	VMOVUPS Z1, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x10, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
@@ -7830,9 +8695,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z4
 	VMOVUPS.Z    64(CX), K1, Z5
 	VBROADCASTSS (BX), Z6
@@ -7845,9 +8710,9 @@ again11:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
@@ -7855,7 +8720,7 @@ past10:
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	CMPB         add+84(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x02, BX
@@ -7869,7 +8734,7 @@ past10:
 	VMOVUPS.Z    64(CX), K1, Z4
 	VADDPS       Z4, Z3, Z3
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -8078,10 +8943,81 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000020, DX
+	SUBQ $0x00000040, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z5, Z8, Z1
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSS alpha+80(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	CMPB         add+84(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (BX), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(BX), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      128(BX), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      192(BX), Z4
+	VADDPS       Z4, Z3, Z3
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, DX
+	SUBQ $0x00000020, DX
+	JL   past6
+
+again7:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x02, SI
@@ -8093,9 +9029,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSS (SI), Z4
@@ -8105,15 +9041,15 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+84(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, BX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x02, SI
@@ -8122,7 +9058,7 @@ past3:
 	VMOVUPS      64(BX), Z2
 	VADDPS       Z2, Z1, Z1
 
-past5:
+past10:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -8133,13 +9069,13 @@ past5:
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000020, DX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000020, DX
 	JZ           next
 	CMPQ         DX, $0x10
-	JG           past6
+	JG           past11
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8152,9 +9088,9 @@ past1:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -8162,27 +9098,27 @@ again8:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, SI
 	VBROADCASTSS alpha+80(FP), Z1
 	VMULPS       Z1, Z0, Z0
 	CMPB         add+84(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DX
 	SHLQ         $0x02, DX
 	VMOVUPS.Z    (CX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x10, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
@@ -8197,9 +9133,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z2
 	VMOVUPS.Z    64(CX), K1, Z3
 	VBROADCASTSS (DX), Z4
@@ -8209,15 +9145,15 @@ again11:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, SI
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	CMPB         add+84(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DX
 	SHLQ         $0x02, DX
@@ -8226,7 +9162,7 @@ past10:
 	VMOVUPS.Z    64(CX), K1, Z2
 	VADDPS       Z2, Z1, Z1
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -14585,67 +15521,6 @@ past5:
 	VZEROUPPER
 	RET
 
-// func avx512CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX512F
-TEXT ·avx512CopyRowsF64(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x03, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x03, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000010, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*8), Z0
-	VMOVUPS Z0, (AX)(R9*8)
-	VMOVUPS 64(CX)(R9*8), Z0
-	VMOVUPS Z0, 64(AX)(R9*8)
-	ADDQ    $0x00000010, R9
-	SUBQ    $0x00000010, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000010, R8
-	SUBQ $0x00000008, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*8), Z0
-	VMOVUPS Z0, (AX)(R9*8)
-	ADDQ    $0x00000008, R9
-	SUBQ    $0x00000008, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000008, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTQ X0, Z0
-	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	VMOVUPD.Z    (CX)(R9*8), K1, Z0
-	VMOVUPD      Z0, K1, (AX)(R9*8)
-
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
-	VZEROUPPER
-	RET
-
 // func avx512AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddRowsF64(SB), NOSPLIT, $0-48
@@ -17329,6 +18204,190 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512CopyPlanesF64(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x03, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	CMPQ DX, $0x40
+	JL   past1
+	SUBQ $0x40, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Z0
+	VMOVUPS Z0, (R8)(R11*1)
+	ADDQ    $0x40, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Z0
+	VMOVUPS Z0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x20
+	JL   past7
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x10
+	JL   past13
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+	CMPQ DX, $0x08
+	JL   past19
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past20
+
+again21:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past22
+
+again23:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again23
+
+past22:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again21
+
+past20:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past19:
+done:
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F64(SB), NOSPLIT, $0-97
@@ -19666,10 +20725,237 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000010, DI
+	SUBQ $0x00000018, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 191(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VBROADCASTSD (R9), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
+	VBROADCASTSD (R9)(DX*1), Z27
+	VFMADD231PD  Z24, Z27, Z3
+	VFMADD231PD  Z25, Z27, Z4
+	VFMADD231PD  Z26, Z27, Z5
+	VBROADCASTSD (R9)(DX*2), Z27
+	VFMADD231PD  Z24, Z27, Z6
+	VFMADD231PD  Z25, Z27, Z7
+	VFMADD231PD  Z26, Z27, Z8
+	VBROADCASTSD (R9)(BX*1), Z27
+	VFMADD231PD  Z24, Z27, Z9
+	VFMADD231PD  Z25, Z27, Z10
+	VFMADD231PD  Z26, Z27, Z11
+	VBROADCASTSD (R9)(DX*4), Z27
+	VFMADD231PD  Z24, Z27, Z12
+	VFMADD231PD  Z25, Z27, Z13
+	VFMADD231PD  Z26, Z27, Z14
+	VBROADCASTSD (R9)(SI*1), Z27
+	VFMADD231PD  Z24, Z27, Z15
+	VFMADD231PD  Z25, Z27, Z16
+	VFMADD231PD  Z26, Z27, Z17
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z18
+	VFMADD231PD  Z25, Z27, Z19
+	VFMADD231PD  Z26, Z27, Z20
+	VBROADCASTSD (R10)(DX*1), Z27
+	VFMADD231PD  Z24, Z27, Z21
+	VFMADD231PD  Z25, Z27, Z22
+	VFMADD231PD  Z26, Z27, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z1, Z1
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z2, Z2
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z3, Z3
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z4, Z4
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z5, Z5
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z6, Z6
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z7, Z7
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z8, Z8
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z9, Z9
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z10, Z10
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z13, Z13
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z14, Z14
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z15, Z15
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z16, Z16
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z17, Z17
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z18, Z18
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z19, Z19
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z20, Z20
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z21, Z21
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z22, Z22
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z23, Z23
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	VMOVUPS Z5, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z9, (R8)
+	VMOVUPS Z10, 64(R8)
+	VMOVUPS Z11, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z15, (R8)
+	VMOVUPS Z16, 64(R8)
+	VMOVUPS Z17, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	VMOVUPS Z20, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z21, (R8)
+	VMOVUPS Z22, 64(R8)
+	VMOVUPS Z23, 128(R8)
+	ADDQ    $0x000000c0, AX
+	ADDQ    $0x000000c0, CX
+	SUBQ    $0x00000018, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000018, DI
+	SUBQ $0x00000010, DI
+	JL   past6
+
+again7:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -19710,9 +20996,9 @@ again2:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSD (R9), Z18
@@ -19744,9 +21030,9 @@ again4:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R12
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
@@ -19766,7 +21052,7 @@ past3:
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, R8
 	MOVQ         cStride+32(FP), R9
 	SHLQ         $0x03, R9
@@ -19810,7 +21096,7 @@ past3:
 	VMOVUPS      64(R8), Z16
 	VADDPD       Z16, Z15, Z15
 
-past5:
+past10:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -19842,13 +21128,13 @@ past5:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -19883,9 +21169,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPD.Z    (CX), K1, Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -19908,9 +21194,9 @@ again8:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
@@ -19922,7 +21208,7 @@ past7:
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -19950,7 +21236,7 @@ past7:
 	VMOVUPD.Z    (CX), K1, Z8
 	VADDPD       Z8, Z7, Z7
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -19970,7 +21256,7 @@ past9:
 	VMOVUPD Z7, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -20014,9 +21300,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z16
 	VMOVUPD.Z    64(CX), K1, Z17
 	VBROADCASTSD (DI), Z18
@@ -20048,9 +21334,9 @@ again11:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
@@ -20070,7 +21356,7 @@ past10:
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
 	CMPB         add+88(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -20114,7 +21400,7 @@ past10:
 	VMOVUPD.Z    64(CX), K1, Z16
 	VADDPD       Z16, Z15, Z15
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -20570,10 +21856,226 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000010, DI
+	SUBQ $0x00000020, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 255(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VMOVUPS      192(R8), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R9)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (R9)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R9)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (R9)(DX*4), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (R9)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, R8
+	MOVQ         cStride+32(FP), R9
+	SHLQ         $0x03, R9
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z0, Z0
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z1, Z1
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z2, Z2
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z3, Z3
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z4, Z4
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z5, Z5
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z6, Z6
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z7, Z7
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z8, Z8
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z9, Z9
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z10, Z10
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z11, Z11
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z12, Z12
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z13, Z13
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z14, Z14
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z15, Z15
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z16, Z16
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z17, Z17
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z18, Z18
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z19, Z19
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Z24
+	VADDPD       Z24, Z20, Z20
+	VMOVUPS      64(R8), Z24
+	VADDPD       Z24, Z21, Z21
+	VMOVUPS      128(R8), Z24
+	VADDPD       Z24, Z22, Z22
+	VMOVUPS      192(R8), Z24
+	VADDPD       Z24, Z23, Z23
+
+past5:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   past6
+
+again7:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -20605,9 +22107,9 @@ again2:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSD (R9), Z14
@@ -20632,9 +22134,9 @@ again4:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R11
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
@@ -20650,7 +22152,7 @@ past3:
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, R8
 	MOVQ         cStride+32(FP), R9
 	SHLQ         $0x03, R9
@@ -20684,7 +22186,7 @@ past3:
 	VMOVUPS      64(R8), Z12
 	VADDPD       Z12, Z11, Z11
 
-past5:
+past10:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -20710,13 +22212,13 @@ past5:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -20744,9 +22246,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPD.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -20764,9 +22266,9 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Z6
 	VMULPD       Z6, Z0, Z0
@@ -20776,7 +22278,7 @@ past7:
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -20798,7 +22300,7 @@ past7:
 	VMOVUPD.Z    (CX), K1, Z6
 	VADDPD       Z6, Z5, Z5
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -20814,7 +22316,7 @@ past9:
 	VMOVUPD Z5, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -20849,9 +22351,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z12
 	VMOVUPD.Z    64(CX), K1, Z13
 	VBROADCASTSD (DI), Z14
@@ -20876,9 +22378,9 @@ again11:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
@@ -20894,7 +22396,7 @@ past10:
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
 	CMPB         add+88(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -20928,7 +22430,7 @@ past10:
 	VMOVUPD.Z    64(CX), K1, Z12
 	VADDPD       Z12, Z11, Z11
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -21286,10 +22788,168 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000010, SI
+	SUBQ $0x00000020, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSD (R8), Z20
+	VFMADD231PD  Z16, Z20, Z0
+	VFMADD231PD  Z17, Z20, Z1
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (R8)(DX*1), Z20
+	VFMADD231PD  Z16, Z20, Z4
+	VFMADD231PD  Z17, Z20, Z5
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (R8)(DX*2), Z20
+	VFMADD231PD  Z16, Z20, Z8
+	VFMADD231PD  Z17, Z20, Z9
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (R8)(BX*1), Z20
+	VFMADD231PD  Z16, Z20, Z12
+	VFMADD231PD  Z17, Z20, Z13
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	VBROADCASTSD alpha+80(FP), Z16
+	VMULPD       Z16, Z0, Z0
+	VMULPD       Z16, Z1, Z1
+	VMULPD       Z16, Z2, Z2
+	VMULPD       Z16, Z3, Z3
+	VMULPD       Z16, Z4, Z4
+	VMULPD       Z16, Z5, Z5
+	VMULPD       Z16, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z16, Z8, Z8
+	VMULPD       Z16, Z9, Z9
+	VMULPD       Z16, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, DI
+	MOVQ         cStride+32(FP), R8
+	SHLQ         $0x03, R8
+	VMOVUPS      (DI), Z16
+	VADDPD       Z16, Z0, Z0
+	VMOVUPS      64(DI), Z16
+	VADDPD       Z16, Z1, Z1
+	VMOVUPS      128(DI), Z16
+	VADDPD       Z16, Z2, Z2
+	VMOVUPS      192(DI), Z16
+	VADDPD       Z16, Z3, Z3
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPD       Z16, Z4, Z4
+	VMOVUPS      64(DI), Z16
+	VADDPD       Z16, Z5, Z5
+	VMOVUPS      128(DI), Z16
+	VADDPD       Z16, Z6, Z6
+	VMOVUPS      192(DI), Z16
+	VADDPD       Z16, Z7, Z7
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPD       Z16, Z8, Z8
+	VMOVUPS      64(DI), Z16
+	VADDPD       Z16, Z9, Z9
+	VMOVUPS      128(DI), Z16
+	VADDPD       Z16, Z10, Z10
+	VMOVUPS      192(DI), Z16
+	VADDPD       Z16, Z11, Z11
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Z16
+	VADDPD       Z16, Z12, Z12
+	VMOVUPS      64(DI), Z16
+	VADDPD       Z16, Z13, Z13
+	VMOVUPS      128(DI), Z16
+	VADDPD       Z16, Z14, Z14
+	VMOVUPS      192(DI), Z16
+	VADDPD       Z16, Z15, Z15
+
+past5:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z8, (DI)
+	VMOVUPS Z9, 64(DI)
+	VMOVUPS Z10, 128(DI)
+	VMOVUPS Z11, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, SI
+	SUBQ $0x00000010, SI
+	JL   past6
+
+again7:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x03, R8
@@ -21313,9 +22973,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSD (R8), Z10
@@ -21334,9 +22994,9 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R10
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
@@ -21348,7 +23008,7 @@ past3:
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, DI
 	MOVQ         cStride+32(FP), R8
 	SHLQ         $0x03, R8
@@ -21372,7 +23032,7 @@ past3:
 	VMOVUPS      64(DI), Z8
 	VADDPD       Z8, Z7, Z7
 
-past5:
+past10:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -21392,13 +23052,13 @@ past5:
 	SHLQ    $0x03, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000010, SI
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21420,9 +23080,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPD.Z    (CX), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -21436,9 +23096,9 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
@@ -21446,7 +23106,7 @@ past7:
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -21462,7 +23122,7 @@ past7:
 	VMOVUPD.Z    (CX), K1, Z4
 	VADDPD       Z4, Z3, Z3
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -21474,7 +23134,7 @@ past9:
 	VMOVUPD Z3, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
@@ -21501,9 +23161,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z8
 	VMOVUPD.Z    64(CX), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -21522,9 +23182,9 @@ again11:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
@@ -21536,7 +23196,7 @@ past10:
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
 	CMPB         add+88(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -21560,7 +23220,7 @@ past10:
 	VMOVUPD.Z    64(CX), K1, Z8
 	VADDPD       Z8, Z7, Z7
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -21820,10 +23480,110 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000010, BX
+	SUBQ $0x00000020, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(SI)
+	ADDQ       DI, SI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z8, Z12, Z0
+	VFMADD231PD  Z9, Z12, Z1
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (DI)(DX*1), Z12
+	VFMADD231PD  Z8, Z12, Z4
+	VFMADD231PD  Z9, Z12, Z5
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	VBROADCASTSD alpha+80(FP), Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, SI
+	MOVQ         cStride+32(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Z8
+	VADDPD       Z8, Z0, Z0
+	VMOVUPS      64(SI), Z8
+	VADDPD       Z8, Z1, Z1
+	VMOVUPS      128(SI), Z8
+	VADDPD       Z8, Z2, Z2
+	VMOVUPS      192(SI), Z8
+	VADDPD       Z8, Z3, Z3
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
+	VADDPD       Z8, Z4, Z4
+	VMOVUPS      64(SI), Z8
+	VADDPD       Z8, Z5, Z5
+	VMOVUPS      128(SI), Z8
+	VADDPD       Z8, Z6, Z6
+	VMOVUPS      192(SI), Z8
+	VADDPD       Z8, Z7, Z7
+
+past5:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000010, BX
+	JL   past6
+
+again7:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -21839,9 +23599,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSD (DI), Z6
@@ -21854,9 +23614,9 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R9
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
@@ -21864,7 +23624,7 @@ past3:
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, SI
 	MOVQ         cStride+32(FP), DI
 	SHLQ         $0x03, DI
@@ -21878,7 +23638,7 @@ past3:
 	VMOVUPS      64(SI), Z4
 	VADDPD       Z4, Z3, Z3
 
-past5:
+past10:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -21892,13 +23652,13 @@ past5:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21914,9 +23674,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPD.Z    (CX), K1, Z2
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -21926,15 +23686,15 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x03, BX
@@ -21944,7 +23704,7 @@ past7:
 	VMOVUPD.Z    (CX), K1, Z2
 	VADDPD       Z2, Z1, Z1
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -21952,7 +23712,7 @@ past9:
 	VMOVUPD Z1, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
@@ -21971,9 +23731,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z4
 	VMOVUPD.Z    64(CX), K1, Z5
 	VBROADCASTSD (BX), Z6
@@ -21986,9 +23746,9 @@ again11:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, DI
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
@@ -21996,7 +23756,7 @@ past10:
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
 	CMPB         add+88(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), BX
 	SHLQ         $0x03, BX
@@ -22010,7 +23770,7 @@ past10:
 	VMOVUPD.Z    64(CX), K1, Z4
 	VADDPD       Z4, Z3, Z3
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -22219,10 +23979,81 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000010, DX
+	SUBQ $0x00000020, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z4, Z8, Z0
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	VBROADCASTSD alpha+80(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	CMPB         add+88(FP), $0x00
+	JE           past5
+	MOVQ         AX, BX
+	MOVQ         cStride+32(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (BX), Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVUPS      64(BX), Z4
+	VADDPD       Z4, Z1, Z1
+	VMOVUPS      128(BX), Z4
+	VADDPD       Z4, Z2, Z2
+	VMOVUPS      192(BX), Z4
+	VADDPD       Z4, Z3, Z3
+
+past5:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   past6
+
+again7:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x03, SI
@@ -22234,9 +24065,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past8
 
-again4:
+again9:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSD (SI), Z4
@@ -22246,15 +24077,15 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again9
 
-past3:
+past8:
 	ADDQ         $0x00000001, R8
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+88(FP), $0x00
-	JE           past5
+	JE           past10
 	MOVQ         AX, BX
 	MOVQ         cStride+32(FP), SI
 	SHLQ         $0x03, SI
@@ -22263,7 +24094,7 @@ past3:
 	VMOVUPS      64(BX), Z2
 	VADDPD       Z2, Z1, Z1
 
-past5:
+past10:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -22274,13 +24105,13 @@ past5:
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000010, DX
-	JGE     again2
+	JGE     again7
 
-past1:
+past6:
 	ADDQ         $0x00000010, DX
 	JZ           next
 	CMPQ         DX, $0x08
-	JG           past6
+	JG           past11
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -22293,9 +24124,9 @@ past1:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past7
+	JL           past12
 
-again8:
+again13:
 	VMOVUPD.Z    (CX), K1, Z1
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -22303,27 +24134,27 @@ again8:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again8
+	JGE          again13
 
-past7:
+past12:
 	ADDQ         $0x00000001, SI
 	VBROADCASTSD alpha+80(FP), Z1
 	VMULPD       Z1, Z0, Z0
 	CMPB         add+88(FP), $0x00
-	JE           past9
+	JE           past14
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DX
 	SHLQ         $0x03, DX
 	VMOVUPD.Z    (CX), K1, Z1
 	VADDPD       Z1, Z0, Z0
 
-past9:
+past14:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
 	JMP     next
 
-past6:
+past11:
 	SUBQ         $0x08, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
@@ -22338,9 +24169,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past10
+	JL           past15
 
-again11:
+again16:
 	VMOVUPS      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	VBROADCASTSD (DX), Z4
@@ -22350,15 +24181,15 @@ again11:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again11
+	JGE          again16
 
-past10:
+past15:
 	ADDQ         $0x00000001, SI
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	CMPB         add+88(FP), $0x00
-	JE           past12
+	JE           past17
 	MOVQ         AX, CX
 	MOVQ         cStride+32(FP), DX
 	SHLQ         $0x03, DX
@@ -22367,7 +24198,7 @@ past10:
 	VMOVUPD.Z    64(CX), K1, Z2
 	VADDPD       Z2, Z1, Z1
 
-past12:
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)

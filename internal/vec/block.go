@@ -19,7 +19,17 @@ func MapBlock[T Float](f Func, columns Columns) BlockKernel[T] {
 	if f < Add {
 		arity = 1
 	}
-	return rowByRow(arity, columns, func(dst, x, y, _ []T) { apply(dst, x, y) })
+	if columns != 0 {
+		return rowByRow(arity, columns, func(dst, x, y, _ []T) { apply(dst, x, y) })
+	}
+	return func(dst, x, y, _ *T, dstStride, xStride, yStride, _, rows, cols int) {
+		if arity == 1 {
+			y, yStride = x, xStride
+		}
+		for i := range rows {
+			apply(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), unsafe.Slice(ahead(y, i*yStride), cols))
+		}
+	}
 }
 
 // MulAddBlock returns the kernel of x·y + z.

@@ -53,7 +53,7 @@ func Copy[T Float](dst, src Matrix[T]) {
 	}
 	k := kernelsOf[T]()
 	if !src.transposed {
-		k.copyRows(&dst.Data[0], &src.Data[0], dst.stride, src.stride, dst.Rows, dst.Cols)
+		k.copyPlanes(&dst.Data[0], &src.Data[0], dst.stride, src.stride, 0, 0, 1, dst.Rows, dst.Cols)
 		return
 	}
 	src = src.T()
@@ -73,6 +73,18 @@ func Copy[T Float](dst, src Matrix[T]) {
 			k.transpose(dst.Data[j*dst.stride+i:], src.Data[i*src.stride+j:], dst.stride, src.stride, 1)
 		}
 	}
+}
+
+// Planes is matrices of one shape in a slice: row i of matrix p starts at p·Gap + i·Stride.
+type Planes[T Float] struct {
+	Data        []T
+	Gap, Stride int
+}
+
+// CopyPlanes copies so many matrices of rows×cols. They must not overlap.
+func CopyPlanes[T Float](dst, src Planes[T], planes, rows, cols int) {
+	first := func(p Planes[T]) *T { return &p.Data[:(planes-1)*p.Gap+(rows-1)*p.Stride+cols][0] }
+	kernelsOf[T]().copyPlanes(first(dst), first(src), dst.Stride, src.Stride, dst.Gap, src.Gap, planes, rows, cols)
 }
 
 // Mirror copies the lower triangle of a square matrix over the upper.

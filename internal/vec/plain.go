@@ -34,8 +34,14 @@ func plain[T Float]() *kernels[T] {
 				dst[i] = max(0, norms[i]+norm+products[i])
 			}
 		},
-		addExps:   [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
-		copyRows:  byRow(func(dst, x *T, n int) { copy(unsafe.Slice(dst, n), unsafe.Slice(x, n)) }),
+		addExps: [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
+		copyPlanes: func(dst, x *T, dstStride, xStride, dstGap, xGap, planes, rows, cols int) {
+			for p := range planes {
+				for i := range rows {
+					copy(unsafe.Slice(ahead(dst, p*dstGap+i*dstStride), cols), unsafe.Slice(ahead(x, p*xGap+i*xStride), cols))
+				}
+			}
+		},
 		addRows:   byRow(func(dst, x *T, n int) { AddScaled(unsafe.Slice(dst, n), unsafe.Slice(x, n), 1) }),
 		fillRows:  byRow(func(dst, x *T, n int) { Fill(unsafe.Slice(dst, n), *x) }),
 		rowSums:   byRow(func(dst, x *T, n int) { *dst = T(Sum(unsafe.Slice(x, n))) }),

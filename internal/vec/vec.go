@@ -38,8 +38,10 @@ type kernels[T Float] struct {
 	dot, excess, above func(x, y []T) T
 
 	// These take matrices of rows×cols; for the last three, one of the two is a single column.
-	copyRows, addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)
-	scaleRows                                       func(dst, x, scales *T, dstStride, xStride, rows, cols int)
+	addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)
+	scaleRows                             func(dst, x, scales *T, dstStride, xStride, rows, cols int)
+
+	copyPlanes func(dst, x *T, dstStride, xStride, dstGap, xGap, planes, rows, cols int)
 
 	// strips holds the product's kernel for some heights: 1, tileRows, and a few between.
 	strips             [maxTileRows + 1]stripKernel[T]

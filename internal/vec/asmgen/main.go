@@ -55,6 +55,7 @@ func generateX86(assembly, stubs string) error {
 		t.reductions()
 		t.rows()
 		t.blocks()
+		t.copying()
 		t.product()
 		t.transposition()
 		t.widening()

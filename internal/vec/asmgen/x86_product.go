@@ -77,6 +77,9 @@ func (s strip) emit(unrolled bool) {
 	build.Load(build.Param("c"), s.c)
 	build.Load(build.Param("b"), s.b)
 	left := integer("cols")
+	if s.aStep == nil {
+		s.wideTiles(left)
+	}
 	t.countDown(left, 2*t.lanes(), func() {
 		if unrolled && s.aStep != nil {
 			build.CMPQ(argument(build.Param("depth")), operand.U8(shallow))
@@ -101,6 +104,23 @@ func (s strip) emit(unrolled bool) {
 	build.DECQ(argument(build.Param("strips")))
 	build.JNZ(operand.LabelRef("strip"))
 	t.end()
+}
+
+// wideTiles gives a low strip as many sums as a tall one. In a walk b has no panels, so a tile can have any width.
+func (s strip) wideTiles(left reg.Register) {
+	registers := 16
+	if s.wide {
+		registers = 32
+	}
+	vectors := min(4, (registers-1)/(s.height+1))
+	if vectors <= 2 {
+		return
+	}
+	s.countDown(left, vectors*s.lanes(), func() {
+		s.tile(false, make([]*tail, vectors)...)
+		build.ADDQ(operand.U32(vectors*s.width), s.c)
+		build.ADDQ(operand.U32(vectors*s.width), s.b)
+	})
 }
 
 // shallow is a depth at which asking ahead costs more than it saves.

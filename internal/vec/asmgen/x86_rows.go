@@ -22,18 +22,14 @@ func (t *x86) rows() {
 		t.kernel(field, "func(dst, x *T, dstStride, xStride, rows, cols int)")
 		loop(row)
 	}
-	items := func(field string, f func(c x86Cursor) value) {
-		emit(field, func(bases map[string]reg.Register, cols reg.Register) {
-			t.line(bases, cols, 2, func(c x86Cursor) { c.store("dst", f(c)) })
-		})
-	}
 	folds := func(field string, r reduction) {
 		emit(field, func(bases map[string]reg.Register, cols reg.Register) {
 			t.fold(r, bases, cols, 2, operand.Mem{Base: bases["dst"]})
 		})
 	}
-	items("copyRows", func(c x86Cursor) value { return c.load("x") })
-	items("addRows", func(c x86Cursor) value { return t.add(c.load("dst"), c.load("x")) })
+	emit("addRows", func(bases map[string]reg.Register, cols reg.Register) {
+		t.line(bases, cols, 2, func(c x86Cursor) { c.store("dst", t.add(c.load("dst"), c.load("x"))) })
+	})
 	folds("rowSums", t.sum())
 	folds("rowMaxima", t.largest())
 	t.kernel("scaleRows", "func(dst, x, scales *T, dstStride, xStride, rows, cols int)")

@@ -1,0 +1,49 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/reef/reef/internal/ir"
+	"github.com/reef/reef/internal/vec"
+)
+
+// products gives each product the form that suits its shape and its reader. An outer product, or one with a vector,
+// becomes elementwise work that can fuse. (A·B)ᵀ = Bᵀ·Aᵀ serves where only the transpose is read, and where it spares transposing a large A.
+func products(p *ir.Program) *ir.Program {
+	uses, turned := p.Uses(), make([]bool, len(p.Instructions))
+	for _, in := range p.Instructions {
+		if rank := len(in.Shape); in.Code == ir.Transpose && uses[in.ID] > 0 && in.Axes[rank-1] == rank-2 {
+			turned[in.Operands[0].Of.ID] = uses[in.Operands[0].Of.ID] == 1
+		}
+	}
+	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
+		if in.Code != ir.MatMul {
+			return b.add(in)
+		}
+		x, y, rank := in.Operands[0], in.Operands[1], len(in.Shape)
+		switch {
+		case x.Shape[rank-1] == 1:
+			return b.apply(mapping(vec.Mul), stretch(x, in.Shape), stretch(y, in.Shape))
+		case y.Shape[rank-1] == 1 && lastStride(x.Layout) == 1:
+			terms := b.apply(mapping(vec.Mul), x, stretch(transposed(y), x.Shape))
+			return b.add(b.instruction(ir.Operation{Code: ir.Sum, Axes: []int{rank - 1}}, in.Shape, terms))
+		case y.Shape[rank-1] == 1 || turned[in.ID] || rank == 2 && lastStride(x.Layout) > 1 && x.Size() > 2*(y.Size()+in.Size()):
+			return transposed(b.add(b.instruction(in.Operation, transposed(in.Whole()).Shape, transposed(y), transposed(x))))
+		}
+		return b.add(in)
+	})
+}
+
+// swapLast exchanges the last two axes.
+func swapLast(l ir.Layout) ir.Layout {
+	axes := make([]int, len(l.Shape))
+	for axis := range axes {
+		axes[axis] = axis
+	}
+	slices.Reverse(axes[len(axes)-2:])
+	return l.Transpose(axes)
+}
+
+func transposed(matrices ir.Operand) ir.Operand {
+	return ir.Operand{Of: matrices.Of, Layout: swapLast(matrices.Layout)}
+}
