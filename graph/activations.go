@@ -20,32 +20,61 @@ func Softplus(x *Node) *Node { return op.Map(vec.Softplus, x) }
 func Tanh(x *Node) *Node { return op.Map(vec.Tanh, x) }
 
 // LeakyReLU returns x where it is positive, and slope·x elsewhere.
-func LeakyReLU(x *Node, slope float64) *Node { return Where(x, x, Scale(x, slope)) }
+func LeakyReLU(x *Node, slope float64) *Node {
+	if slope == 0 { // 0·−Inf is NaN
+		return ReLU(x)
+	}
+	return Where(x, x, Scale(x, slope))
+}
 
 // ELU returns x where it is positive, and eˣ − 1 elsewhere.
-func ELU(x *Node) *Node { return Where(x, x, Expm1(Sub(x, ReLU(x)))) }
+func ELU(x *Node) *Node { return Where(x, x, Expm1(Where(x, Scalar(x, 0), x))) }
+
+// Beyond ±saturated, Sigmoid and Φ are exactly 0 or 1. A factor x that stops there changes no result, and avoids ∞·0.
+const saturated = 1e4
+
+func stopBelow(x *Node) *Node { return Maximum(x, Scalar(x, -saturated)) }
+func stopAbove(x *Node) *Node { return Minimum(x, Scalar(x, saturated)) }
 
 // SiLU returns x·Sigmoid(x).
 func SiLU(x *Node) *Node {
-	return withSlope("SiLU", x, func() *Node { return Mul(x, Sigmoid(x)) }, func(x, y *Node) *Node {
+	return withSlope("SiLU", x, func() *Node { return Mul(stopBelow(x), Sigmoid(x)) }, siluSlope)
+}
+
+// siluSlope is s + x·s·(1 − s) for s = Sigmoid(x). Its own slope is s·(1 − s)·(2 + x·(1 − 2s)).
+func siluSlope(x *Node) *Node {
+	return withSlope("SiLU slope", x, func() *Node {
 		s := Sigmoid(x)
-		return Add(s, Mul(y, op.Affine(s, -1, 1)))
+		return Add(s, Mul(stopAbove(Mul(stopBelow(x), s)), op.Affine(s, -1, 1)))
+	}, func(x *Node) *Node {
+		s := Sigmoid(x)
+		return Mul(Mul(s, op.Affine(s, -1, 1)), Shift(Mul(stopAbove(stopBelow(x)), op.Affine(s, -2, 1)), 2))
 	})
 }
 
 // GELU returns x·Φ(x), where Φ is the normal distribution function.
 func GELU(x *Node) *Node {
-	below := func(x *Node) *Node { return op.Affine(Erf(Scale(x, 1/math.Sqrt2)), 0.5, 0.5) }
-	return withSlope("GELU", x, func() *Node { return Mul(x, below(x)) }, func(x, _ *Node) *Node {
-		density := Exp(op.Affine(Square(x), -0.5, -math.Log(2*math.Pi)/2))
-		return Add(below(x), Mul(x, density))
+	return withSlope("GELU", x, func() *Node { return Mul(stopBelow(x), normalCDF(x)) }, geluSlope)
+}
+
+// geluSlope is Φ(x) + x·φ(x) for the normal density φ. Its own slope is φ(x)·(2 − x²).
+func geluSlope(x *Node) *Node {
+	return withSlope("GELU slope", x, func() *Node {
+		z := stopAbove(stopBelow(x))
+		return Add(normalCDF(x), Mul(z, normalDensity(z)))
+	}, func(x *Node) *Node {
+		z := stopAbove(stopBelow(x))
+		return Mul(normalDensity(z), op.Affine(Square(z), -1, 2))
 	})
 }
 
+func normalCDF(x *Node) *Node     { return op.Affine(Erf(Scale(x, 1/math.Sqrt2)), 0.5, 0.5) }
+func normalDensity(x *Node) *Node { return Exp(op.Affine(Square(x), -0.5, -math.Log(2*math.Pi)/2)) }
+
 // withSlope is an elementwise composite y whose gradient is a slope times that of y. The compiler
 // finds the slope beside the value, and so keeps one tensor for the gradient in place of the formula's parts.
-func withSlope(name string, x *Node, value func() *Node, slope func(x, y *Node) *Node) *Node {
-	rule := func(in []*Node, y, grad *Node) *Node { return Mul(grad, slope(in[0], y)) }
+func withSlope(name string, x *Node, value func() *Node, slope func(x *Node) *Node) *Node {
+	rule := func(in []*Node, _, grad *Node) *Node { return Mul(grad, slope(in[0])) }
 	return op.Composite{Name: name, Derivative: op.First(rule)}.Apply(value, x)
 }
 

@@ -73,7 +73,7 @@ func Dropout(x *Node, p float64) *Node {
 	if p == 0 || !Training(x.Graph()) {
 		return op.Distinct(x, x)
 	}
-	return Mul(x, Scale(Less(Uniform(x), Scalar(x, 1-p)), 1/(1-p)))
+	return op.Weigh(Scale(Less(Uniform(x), Scalar(x, 1-p)), 1/(1-p)), x)
 }
 
 // Assign has each run end by setting p to value, which has its shape and type. It

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 )
 
@@ -18,11 +17,52 @@ func Max(x *Node, axes ...int) *Node { return reduce(op.Max, x, axes) }
 // Min returns the smallest item along the axes, as Sum reads them. Ties share the gradient.
 func Min(x *Node, axes ...int) *Node { return Neg(Max(Neg(x), axes...)) }
 
-// Variance returns the mean squared deviation along the axes, as Sum reads them. It divides by the count.
-func Variance(x *Node, axes ...int) *Node { return Mean(Square(Sub(x, Mean(x, axes...))), axes...) }
+// Mean averages along the axes, as Sum reads them. The mean of equal items is exactly their value.
+func Mean(x *Node, axes ...int) *Node { return reduce(mean, x, axes) }
 
-// Std returns the root of Variance. Its gradient at 0 is 0.
-func Std(x *Node, axes ...int) *Node { return safeSqrt(Variance(x, axes...)) }
+func mean(x *Node, axes []int) *Node {
+	n := op.Count(x, axes)
+	rule := func(in []*Node, _, grad *Node) *Node { return op.Broadcast(Scale(grad, 1/n), in[0].Shape()) }
+	return op.Composite{Name: "Mean", Axes: axes, Derivative: op.First(rule)}.Apply(func() *Node {
+		if n == 2 || n == 4 { // so few equal items add up exactly, which spares pooling the second pass
+			return op.Average(x, axes)
+		}
+		return Add(meanParts(x, axes))
+	}, x)
+}
+
+// meanParts returns Σx/n, and its rounding error, which is the mean of what it leaves of x.
+// An error too large to be that comes from an infinity or from items that cancel, and counts as 0.
+func meanParts(x *Node, axes []int) (rough, rest *Node) {
+	rough = op.Average(x, axes)
+	rest = Div(op.Sum(Sub(x, rough), axes), Scalar(x, op.Count(x, axes)))
+	limit := op.Affine(Abs(rough), op.ByType(x, 0x1p-13, 0x1p-42), op.ByType(x, 0x1p-126, 0x1p-1022))
+	return rough, Where(Less(Abs(rest), limit), rest, Scalar(x, 0))
+}
+
+// Variance returns the mean squared deviation along the axes, as Sum reads them. It divides by the count.
+func Variance(x *Node, axes ...int) *Node { return reduce(variance, x, axes) }
+
+func variance(x *Node, axes []int) *Node {
+	rule := func(in []*Node, _, grad *Node) *Node {
+		return Mul(Sub(in[0], mean(in[0], axes)), Scale(grad, 2/op.Count(in[0], axes)))
+	}
+	return op.Composite{Name: "Variance", Axes: axes, Derivative: op.First(rule)}.Apply(func() *Node {
+		rough, rest := meanParts(x, axes)
+		centre := Add(rough, rest)
+		lost := Add(Sub(rough, centre), rest) // in rounding the centre, which adds its square to the result
+		return ReLU(Sub(op.MeanSquare(Sub(x, centre), axes), Minimum(Square(lost), Scalar(x, op.Largest(x)))))
+	}, x)
+}
+
+// Std returns the root of Variance, even where that is out of range. Its gradient at 0 is 0.
+func Std(x *Node, axes ...int) *Node { return reduce(std, x, axes) }
+
+func std(x *Node, axes []int) *Node {
+	half := Scale(x, 0.5) // whose deviations cannot overflow
+	deviations := Sub(half, mean(half, axes))
+	return rootOfSquares(Sub(deviations, op.Average(deviations, axes)), axes, 4/op.Count(x, axes))
+}
 
 // CumSum returns the running sum along an axis.
 func CumSum(x *Node, axis int) *Node {
@@ -33,12 +73,22 @@ func CumSum(x *Node, axis int) *Node {
 	return op.CumSum(x, at, false)
 }
 
-// Norm returns √Σx² along the axes, as Sum reads them. Its gradient at 0 is 0.
-func Norm(x *Node, axes ...int) *Node { return safeSqrt(Sum(Square(x), axes...)) }
+// Norm returns √Σx² along the axes, as Sum reads them, even where the squares are out of range. Its gradient at 0 is 0.
+func Norm(x *Node, axes ...int) *Node {
+	return reduce(func(x *Node, axes []int) *Node { return rootOfSquares(x, axes, 1) }, x, axes)
+}
 
-func safeSqrt(x *Node) *Node {
-	zero := Equal(x, Scalar(x, 0))
-	return Sub(Sqrt(Add(x, zero)), zero)
+// rootOfSquares is y = √(c·Σx²), with the gradient c·x/y. If a first sum is near an end of the range, a second scales x by a power of two.
+func rootOfSquares(x *Node, axes []int, c float64) *Node {
+	rule := func(in []*Node, y, grad *Node) *Node {
+		return Mul(Div(in[0], Add(y, Equal(y, Scalar(y, 0)))), Scale(grad, c))
+	}
+	return op.Composite{Name: "Norm", Axes: axes, Numbers: []float64{c}, Derivative: op.First(rule)}.Apply(func() *Node {
+		far := op.ByType(x, 0x1p88, 0x1p700)
+		sum, large, small := op.Sum(Square(x), axes), Scalar(x, far), Scalar(x, 1/far)
+		factor := Where(Greater(sum, large), small, Where(Less(sum, small), large, Scalar(x, 1)))
+		return Div(Sqrt(Scale(op.Sum(Square(Mul(x, factor)), axes), c)), factor)
+	}, x)
 }
 
 // ArgMax returns the index of the first largest item, or first NaN, along an axis, which keeps length 1. It has no gradient.
@@ -49,12 +99,6 @@ func ArgMax(x *Node, axis int) *Node {
 	}
 	index := op.Iota(x, x.Shape(), at)
 	return Min(Where(Add(Equal(x, Max(x, at)), Not(Equal(x, x))), index, Scalar(x, float64(x.Shape()[at]))), at)
-}
-
-// Mean averages along the axes, as Sum reads them.
-func Mean(x *Node, axes ...int) *Node {
-	sum := Sum(x, axes...)
-	return Scale(sum, float64(dense.Size(sum.Shape()))/float64(dense.Size(op.ShapeOf(x))))
 }
 
 func reduce(f func(*Node, []int) *Node, x *Node, axes []int) *Node {

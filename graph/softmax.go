@@ -1,10 +1,7 @@
 package graph
 
 import (
-	"math"
 	"slices"
-
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/op"
 )
@@ -43,12 +40,7 @@ func LogSumExp(x *Node, axes ...int) *Node {
 
 // belowPeak is x less its maximum: 0 where x is +Inf, and −Inf where it is −Inf. The maximum is clamped, because ∞ − ∞ is NaN.
 func belowPeak(x *Node, axes []int) *Node {
-	peak, largest := Max(x, axes...), math.MaxFloat64
-	if peak.Dtype() == tensor.Float32 {
-		largest = math.MaxFloat32
-	}
-	peak = Minimum(Maximum(peak, Scalar(x, -largest)), Scalar(x, largest))
-	return Minimum(Sub(x, peak), Scalar(x, 0))
+	return Minimum(Sub(x, op.Finite(Max(x, axes...))), Scalar(x, 0))
 }
 
 // atLeastOne leaves a sum of Exp(belowPeak) as it is, unless it is 0.

@@ -168,7 +168,7 @@ func (a *adoption) rewrite(n *Node) *Node {
 		return LogSoftmax(within("ln", "softmaxOp"), stock.Of(chain[1]).Int("axis"))
 	}
 	if chain := stock.Chain(n, "sqrt", "sumOp", "square"); chain != nil { // Norm
-		return safeSqrt(a.equal[chain[1]])
+		return Norm(within("sqrt", "sumOp", "square"), stock.Of(chain[1]).Ints("along")...)
 	}
 	if chain := stock.Chain(n, "ln", "+", "sumOp", "exp", "-"); chain != nil && stock.Of(op.Operands(chain[1])[1]).Name == "maxOp" {
 		return op.Fail(n, errors.New("gorgonia's LogSumExp gives a wrong value; use graph.LogSumExp"))

@@ -1,18 +1,11 @@
 package layers
 
 import (
+	"slices"
+
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
 )
-
-// varianceFloor is added to a variance before its root is taken.
-const varianceFloor = 1e-5
-
-// normalise is (x − mean)/√(variance + 1e-5)·scale + shift, with scale and shift along an axis.
-func normalise(x, mean, variance *graph.Node, scale, shift *graph.Param, axis int) *graph.Node {
-	gain := graph.Div(along(scale, x, axis), graph.Sqrt(graph.Shift(variance, varianceFloor)))
-	return graph.Add(graph.Mul(graph.Sub(x, mean), gain), along(shift, x, axis))
-}
 
 // LayerNorm (Ba et al. 2016) standardises the last axis, then scales and shifts it.
 type LayerNorm struct {
@@ -26,7 +19,12 @@ func NewLayerNorm(init Init, name string, width int) *LayerNorm {
 
 // Forward keeps the shape of x.
 func (n *LayerNorm) Forward(x *graph.Node) *graph.Node {
-	return normalise(x, graph.Mean(x, -1), graph.Variance(x, -1), n.Scale, n.Shift, x.Dims()-1)
+	last := x.Dims() - 1
+	scale, shift := along(n.Scale, x, last), along(n.Shift, x, last)
+	if failed := op.FirstFailed(x, scale, shift); failed != nil {
+		return failed
+	}
+	return graph.Add(graph.Mul(standardise(x, []int{last}), scale), shift)
 }
 
 // Params lists the scale and the shift.
@@ -54,20 +52,20 @@ func NewBatchNorm(init Init, name string, channels int) *BatchNorm {
 // Forward keeps the shape of x. It uses the running statistics in training too if the
 // layer is Fixed, or if the batch has one value for each channel and so no variance.
 func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
-	axes, count := []int{0}, 0.0
-	for axis := 2; axis < x.Dims(); axis++ {
-		axes = append(axes, axis)
+	scale, shift := along(n.Scale, x, 1), along(n.Shift, x, 1)
+	if failed := op.FirstFailed(x, scale, shift); failed != nil {
+		return failed
 	}
-	if x.Dims() > 1 {
-		count = float64(dense.Size(x.Shape()) / x.Shape()[1])
-	}
+	axes := slices.Delete(op.AllAxes(x), 1, 2)
+	count := op.Count(x, axes)
 	if !graph.Training(x.Graph()) || n.Fixed || count == 1 {
-		return normalise(x, along(n.Mean, x, 1), along(n.Variance, x, 1), n.Scale, n.Shift, 1)
+		gain := graph.Div(scale, graph.Sqrt(graph.Shift(along(n.Variance, x, 1), varianceFloor)))
+		return graph.Add(graph.Mul(graph.Sub(x, along(n.Mean, x, 1)), gain), shift)
 	}
-	mean, variance := graph.Mean(x, axes...), graph.Variance(x, axes...)
-	n.track(n.Mean, mean)
-	n.track(n.Variance, graph.Scale(variance, count/(count-1)))
-	return normalise(x, mean, variance, n.Scale, n.Shift, 1)
+	m := momentsOf(x, axes)
+	n.track(n.Mean, graph.Div(m.mean, m.factor))
+	n.track(n.Variance, graph.Scale(graph.Div(graph.Div(m.variance, m.factor), m.factor), count/(count-1)))
+	return graph.Add(graph.Mul(standardise(x, axes), scale), shift)
 }
 
 func (n *BatchNorm) track(running *graph.Param, batch *graph.Node) {

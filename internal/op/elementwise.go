@@ -42,6 +42,36 @@ func Select(condition, yes, no *Node) *Node {
 	return elementwise(ir.Operation{Code: ir.Select}, func(i int) Rule { return rules[i] }, condition, yes, no)
 }
 
+// ByType returns the number that suits the type of like.
+func ByType(like *Node, single, double float64) float64 {
+	if like != nil && like.Dtype() == tensor.Float32 {
+		return single
+	}
+	return double
+}
+
+// Largest is the largest finite number in the type of like.
+func Largest(like *Node) float64 { return ByType(like, math.MaxFloat32, math.MaxFloat64) }
+
+// Finite replaces ±Inf by ±Largest, whose product with 0 is 0. NaN stays.
+func Finite(x *Node) *Node {
+	above := Map(vec.Maximum, x, Filled(x, -Largest(x), ShapeOf(x)))
+	return Map(vec.Minimum, above, Filled(x, Largest(x), ShapeOf(x)))
+}
+
+// Weigh is weight·x, but 0 where a weight of 0 meets an infinite x. The two have one shape.
+func Weigh(weight, x *Node) *Node {
+	rules := [...]Rule{
+		func(in []*Node, _, grad *Node) *Node { return Weigh(grad, in[1]) },
+		func(in []*Node, _, grad *Node) *Node { return mul(grad, in[0]) },
+	}
+	return Composite{Name: "Weigh", Derivative: func(i int) Rule { return rules[i] }}.Apply(func() *Node {
+		return mul(weight, Select(isZero(weight), Finite(x), x))
+	}, weight, x)
+}
+
+func isZero(x *Node) *Node { return Map(vec.Equal, x, Filled(x, 0, x.Shape())) }
+
 // Cast converts x to a float type.
 func Cast(x *Node, dtype tensor.Dtype) *Node {
 	switch failed := Mismatch("Cast", x); {
@@ -97,14 +127,14 @@ func mapGradient(f vec.Func, i int, x, other, y, g *Node) *Node {
 	case vec.Cos:
 		return mul(g, Affine(Map(vec.Sin, x), -1, 0))
 	case vec.Erf:
+		x = Finite(x) // for the second derivative, which has the factor x
 		return mul(g, Affine(Map(vec.Exp, Affine(mul(x, x), -1, 0)), 2/math.SqrtPi, 0))
-	case vec.Pow: // a 0 that would give 0·∞ is swapped for 1
-		zero := Map(vec.Equal, other, Filled(other, 0, other.Shape()))
+	case vec.Pow: // a 0 that would give 0·∞ is swapped for 1, and an infinity for a finite number
 		if i == 1 {
-			return mul(g, mul(y, Map(vec.Log, Map(vec.Add, other, zero))))
+			return mul(g, mul(y, Map(vec.Log, Finite(Map(vec.Add, other, isZero(other))))))
 		}
-		zero = mul(zero, Map(vec.Equal, x, other))
-		return mul(g, mul(other, Map(vec.Pow, x, Affine(Map(vec.Add, other, zero), 1, -1))))
+		zero := mul(isZero(other), isZero(mul(x, x))) // x² is 0 wherever 1/x overflows
+		return mul(g, mul(Finite(other), Map(vec.Pow, x, Affine(Map(vec.Add, other, zero), 1, -1))))
 	case vec.Sub:
 		if i == 1 {
 			return Affine(g, -1, 0)

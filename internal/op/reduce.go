@@ -1,6 +1,7 @@
 package op
 
 import (
+	"math"
 	"slices"
 
 	"github.com/reef/reef/internal/ir"
@@ -11,6 +12,37 @@ import (
 func Sum(x *Node, axes []int) *Node {
 	return reduce(ir.Sum, x, axes, func(in []*Node, _, grad *Node) *Node { return Broadcast(grad, in[0].Shape()) })
 }
+
+// Count is the number of items that a reduction along axes merges into one.
+func Count(x *Node, axes []int) float64 {
+	count := 1
+	for _, axis := range axes {
+		count *= x.Shape()[axis]
+	}
+	return float64(count)
+}
+
+// Average is Σx/n along axes, in one pass. It first divides by a power of two, which is exact, so that the sum cannot overflow.
+func Average(x *Node, axes []int) *Node {
+	n := Count(x, axes)
+	unit := powerOfTwoFrom(n)
+	return Affine(Sum(Affine(x, 1/unit, 0), axes), unit/n, 0)
+}
+
+// MeanSquare is Σx²/n along axes. Like Average, it overflows only if its result does.
+func MeanSquare(x *Node, axes []int) *Node {
+	n := Count(x, axes)
+	rule := func(in []*Node, _, grad *Node) *Node {
+		return mul(in[0], Broadcast(Affine(grad, 2/n, 0), in[0].Shape()))
+	}
+	return Composite{Name: "MeanSquare", Axes: axes, Derivative: First(rule)}.Apply(func() *Node {
+		unit := powerOfTwoFrom(math.Sqrt(n))
+		small := Affine(x, 1/unit, 0)
+		return Affine(Sum(mul(small, small), axes), unit*unit/n, 0)
+	}, x)
+}
+
+func powerOfTwoFrom(x float64) float64 { return math.Ldexp(1, int(math.Ceil(math.Log2(x)))) }
 
 // Max is the largest item along axes of x, which keep length 1. Ties share the gradient equally.
 func Max(x *Node, axes []int) *Node {
