@@ -14,7 +14,12 @@ import (
 
 // WriteDOT draws the loss and gradients of every stage, or failing those the density, in Graphviz's language.
 // It takes a step of each to trace them, so do not train the experiment afterwards.
-func (e *Experiment) WriteDOT(w io.Writer) (err error) {
+func (e *Experiment) WriteDOT(w io.Writer) error { return e.describe(w, graph.WriteDOT) }
+
+// WriteProgram prints what the compiler makes of the functions that WriteDOT draws. It takes steps as that does.
+func (e *Experiment) WriteProgram(w io.Writer) error { return e.describe(w, graph.WriteProgram) }
+
+func (e *Experiment) describe(w io.Writer, write func(io.Writer, ...*graph.Function) error) (err error) {
 	defer site.Recover(&err)
 	e.functions = nil
 	for _, stage := range e.Stages {
@@ -31,9 +36,9 @@ func (e *Experiment) WriteDOT(w io.Writer) (err error) {
 		if err := f.Compile(e.preview); err != nil {
 			return err
 		}
-		return graph.WriteDOT(w, f)
+		return write(w, f)
 	}
-	return graph.WriteDOT(w, e.functions...)
+	return write(w, e.functions...)
 }
 
 // writeProfile lists the operations of the steps that this process took, the slowest first.

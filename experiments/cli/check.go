@@ -45,11 +45,16 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) graphCommand() *cobra.Command {
+	var program bool
 	c := a.preparing("graph", "Print the graph of the loss and its gradients, as Graphviz DOT", func(e *experiments.Experiment, _ [][]string) error {
 		e.Config.Selection = experiments.Random{} // the graph is the same, and this is the quickest
+		if program {
+			return e.WriteProgram(a.out)
+		}
 		return e.WriteDOT(a.out)
 	})
-	c.Example = "  reef graph wave.toml | dot -Tsvg > wave.svg"
+	c.Example = "  reef graph wave.toml | dot -Tsvg > wave.svg\n  reef graph wave.toml --program"
+	c.Flags().BoolVar(&program, "program", false, "print the compiled program instead, to see what fused")
 	return c
 }
 

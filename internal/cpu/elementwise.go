@@ -19,7 +19,7 @@ func bindElementwise[T vec.Float](m *memory, s *passes.Step) rowKernel {
 	for _, o := range s.Operands {
 		places, layouts = append(places, placeOf[T](m, o.Of)), append(layouts, o.Layout)
 	}
-	for _, number := range s.Numbers { // of an Affine
+	for _, number := range s.Numbers { // of an Affine or an ExpAffine
 		places, layouts = append(places, constantPlace[T](number)), append(layouts, ir.Layout{}.Broadcast(s.Shape))
 	}
 	arity := len(places) - 1
@@ -37,6 +37,8 @@ func bindElementwise[T vec.Float](m *memory, s *passes.Step) rowKernel {
 	switch s.Code {
 	case ir.Map:
 		e.kernel = vec.MapBlock[T](s.Func, columns)
+	case ir.ExpAffine:
+		e.kernel = vec.ExpAffineBlock[T]()
 	case ir.Select:
 		e.kernel = vec.SelectBlock[T](columns)
 	default:

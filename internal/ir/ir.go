@@ -32,10 +32,11 @@ const (
 
 	Copy
 	Cast
-	Map    // Func(x) or Func(x, y)
-	Affine // Numbers[0]·x + Numbers[1]
-	MulAdd // x·y + z
-	Select // y where x > 0, and z elsewhere
+	Map       // Func(x) or Func(x, y)
+	Affine    // Numbers[0]·x + Numbers[1]
+	ExpAffine // exp(Numbers[0]·x + Numbers[1])
+	MulAdd    // x·y + z
+	Select    // y where x > 0, and z elsewhere
 
 	Place  // zeros, with operand i added to the items that Layouts[i] names
 	Sum    // along Axes, which keep length 1
@@ -72,7 +73,7 @@ const NoKernel = -1
 
 var codeNames = [...]string{
 	"Input", "Parameter", "Constant", "Scalar", "Reshape", "Broadcast", "Transpose", "Pick",
-	"Copy", "Cast", "Map", "Affine", "MulAdd", "Select", "Place", "Sum", "Max", "MatMul", "Pack",
+	"Copy", "Cast", "Map", "Affine", "ExpAffine", "MulAdd", "Select", "Place", "Sum", "Max", "MatMul", "Pack",
 	"Gather", "Scatter", "Take", "Put", "CumSum", "ArgSort",
 	"LogDet", "Cholesky", "Solve", "SolveLower", "SolveUpper", "Eigen", "QR", "Composite", "Opaque",
 }

@@ -32,7 +32,7 @@ func readable(code ir.Code, l ir.Layout) bool {
 	switch code {
 	case ir.Copy, ir.Place:
 		return true
-	case ir.Map, ir.Affine, ir.MulAdd, ir.Select:
+	case ir.Map, ir.Affine, ir.ExpAffine, ir.MulAdd, ir.Select:
 		return lastStride(l) <= 1
 	case ir.MatMul:
 		rank := len(l.Shape)

@@ -7,8 +7,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// muladd makes one instruction of a product and the sum that alone reads it. In x·y − z·w both
-// products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
+// muladd makes one instruction of a product and the sum that alone reads it, and of an Affine and its Exp.
+// In x·y − z·w both products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
 func muladd(p *ir.Program) *ir.Program {
 	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
 		if isMap(in, vec.Add) {
@@ -16,6 +16,11 @@ func muladd(p *ir.Program) *ir.Program {
 				if x, y, ok := b.factors(in.Operands[i]); ok {
 					return b.apply(ir.Operation{Code: ir.MulAdd}, x, y, in.Operands[1-i])
 				}
+			}
+		}
+		if isMap(in, vec.Exp) && in.Operands[0].Of.Code == ir.Affine && b.sole(in.Operands[0]) {
+			if x, ok := through(in.Operands[0], 0); ok && lastStride(x.Layout) != 0 {
+				return b.apply(ir.Operation{Code: ir.ExpAffine, Numbers: in.Operands[0].Of.Numbers}, x)
 			}
 		}
 		if isMap(in, vec.Sub) && b.sole(in.Operands[1]) {

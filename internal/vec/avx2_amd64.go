@@ -236,6 +236,9 @@ func avx2FillF32(dst []float32, a float32)
 func avx2AffineF32(dst []float32, x []float32, a float32, b float32)
 
 //go:noescape
+func avx2ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+
+//go:noescape
 func avx2AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
@@ -503,6 +506,9 @@ func avx2FillF64(dst []float64, a float64)
 func avx2AffineF64(dst []float64, x []float64, a float64, b float64)
 
 //go:noescape
+func avx2ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+
+//go:noescape
 func avx2AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
@@ -616,6 +622,7 @@ func avx2F32(k *kernels[float32]) {
 	k.maps[Pow] = avx2PowF32
 	k.fill = avx2FillF32
 	k.affine = avx2AffineF32
+	k.expAffine = avx2ExpAffineF32
 	k.addScaled = avx2AddScaledF32
 	k.mulAdd = avx2MulAddF32
 	k.choose = avx2ChooseF32
@@ -711,6 +718,7 @@ func avx2F64(k *kernels[float64]) {
 	k.maps[Pow] = avx2PowF64
 	k.fill = avx2FillF64
 	k.affine = avx2AffineF64
+	k.expAffine = avx2ExpAffineF64
 	k.addScaled = avx2AddScaledF64
 	k.mulAdd = avx2MulAddF64
 	k.choose = avx2ChooseF64

@@ -4268,6 +4268,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSS alpha+88(FP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -4281,42 +4284,44 @@ past6:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
-	CMPB         add+92(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y1, Y1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y2, Y2
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y3, Y3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y4, Y4
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y5, Y5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y7, Y7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y8, Y8
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y9, Y9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y10, Y10
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y11, Y11
 
 past8:
+	CMPB    add+92(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y1, Y1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y2, Y2
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y3, Y3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y5, Y5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y7, Y7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y9, Y9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 32(R10), Y12
+	VADDPS  Y12, Y11, Y11
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -4348,7 +4353,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -4375,9 +4380,9 @@ past1:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMASKMOVPS   (BX), Y0, Y7
 	VBROADCASTSS (R10), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -4394,10 +4399,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSS alpha+88(FP), Y7
 	VMULPS       Y7, Y1, Y1
 	VMULPS       Y7, Y2, Y2
@@ -4405,196 +4413,198 @@ past10:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x02, R10
-	VMASKMOVPS   (BX), Y0, Y7
-	VADDPS       Y7, Y1, Y1
-	ADDQ         R10, BX
-	VMASKMOVPS   (BX), Y0, Y7
-	VADDPS       Y7, Y2, Y2
-	ADDQ         R10, BX
-	VMASKMOVPS   (BX), Y0, Y7
-	VADDPS       Y7, Y3, Y3
-	ADDQ         R10, BX
-	VMASKMOVPS   (BX), Y0, Y7
-	VADDPS       Y7, Y4, Y4
-	ADDQ         R10, BX
-	VMASKMOVPS   (BX), Y0, Y7
-	VADDPS       Y7, Y5, Y5
-	ADDQ         R10, BX
-	VMASKMOVPS   (BX), Y0, Y0
-	VADDPS       Y0, Y6, Y6
 
-past12:
+past13:
+	CMPB       add+92(FP), $0x00
+	JE         past14
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x02, R10
+	VMASKMOVPS (BX), Y0, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       R10, BX
+	VMASKMOVPS (BX), Y0, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       R10, BX
+	VMASKMOVPS (BX), Y0, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       R10, BX
+	VMASKMOVPS (BX), Y0, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       R10, BX
+	VMASKMOVPS (BX), Y0, Y7
+	VADDPS     Y7, Y5, Y5
+	ADDQ       R10, BX
+	VMASKMOVPS (BX), Y0, Y0
+	VADDPS     Y0, Y6, Y6
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past13
+	JZ      past15
 	VMOVUPS Y0, (R10)
 
-past13:
+past15:
 	TESTQ        $0x00000004, R9
-	JZ           past14
+	JZ           past16
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past14:
+past16:
 	TESTQ    $0x00000002, R9
-	JZ       past15
+	JZ       past17
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past15:
+past17:
 	TESTQ  $0x00000001, R9
-	JZ     past16
+	JZ     past18
 	VMOVSS X0, (R10)
 
-past16:
+past18:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past17
+	JZ      past19
 	VMOVUPS Y0, (R10)
 
-past17:
+past19:
 	TESTQ        $0x00000004, R9
-	JZ           past18
+	JZ           past20
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past18:
+past20:
 	TESTQ    $0x00000002, R9
-	JZ       past19
+	JZ       past21
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past19:
+past21:
 	TESTQ  $0x00000001, R9
-	JZ     past20
+	JZ     past22
 	VMOVSS X0, (R10)
 
-past20:
+past22:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past21
+	JZ      past23
 	VMOVUPS Y0, (R10)
 
-past21:
+past23:
 	TESTQ        $0x00000004, R9
-	JZ           past22
+	JZ           past24
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past22:
+past24:
 	TESTQ    $0x00000002, R9
-	JZ       past23
+	JZ       past25
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past23:
+past25:
 	TESTQ  $0x00000001, R9
-	JZ     past24
+	JZ     past26
 	VMOVSS X0, (R10)
 
-past24:
+past26:
 	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past25
+	JZ      past27
 	VMOVUPS Y0, (R10)
 
-past25:
+past27:
 	TESTQ        $0x00000004, R9
-	JZ           past26
+	JZ           past28
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past26:
+past28:
 	TESTQ    $0x00000002, R9
-	JZ       past27
+	JZ       past29
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past27:
+past29:
 	TESTQ  $0x00000001, R9
-	JZ     past28
+	JZ     past30
 	VMOVSS X0, (R10)
 
-past28:
+past30:
 	ADDQ    BX, DX
 	VMOVUPS Y5, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past29
+	JZ      past31
 	VMOVUPS Y0, (R10)
 
-past29:
+past31:
 	TESTQ        $0x00000004, R9
-	JZ           past30
+	JZ           past32
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past30:
+past32:
 	TESTQ    $0x00000002, R9
-	JZ       past31
+	JZ       past33
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past31:
+past33:
 	TESTQ  $0x00000001, R9
-	JZ     past32
+	JZ     past34
 	VMOVSS X0, (R10)
 
-past32:
+past34:
 	ADDQ    BX, DX
 	VMOVUPS Y6, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000008, R9
-	JZ      past33
+	JZ      past35
 	VMOVUPS Y0, (DX)
 
-past33:
+past35:
 	TESTQ        $0x00000004, R9
-	JZ           past34
+	JZ           past36
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past34:
+past36:
 	TESTQ    $0x00000002, R9
-	JZ       past35
+	JZ       past37
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past35:
+past37:
 	TESTQ  $0x00000001, R9
-	JZ     past36
+	JZ     past38
 	VMOVSS X0, (DX)
 
-past36:
+past38:
 	JMP next
 
-past9:
+past10:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
@@ -4628,9 +4638,9 @@ past9:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past37
+	JL           past39
 
-again38:
+again40:
 	VMOVUPS      (BX), Y13
 	VMASKMOVPS   32(BX), Y0, Y14
 	VBROADCASTSS (R10), Y15
@@ -4654,10 +4664,13 @@ again38:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again38
+	JGE          again40
 
-past37:
+past39:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past41
 	VBROADCASTSS alpha+88(FP), Y13
 	VMULPS       Y13, Y1, Y1
 	VMULPS       Y13, Y2, Y2
@@ -4671,211 +4684,213 @@ past37:
 	VMULPS       Y13, Y10, Y10
 	VMULPS       Y13, Y11, Y11
 	VMULPS       Y13, Y12, Y12
-	CMPB         add+92(FP), $0x00
-	JE           past39
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x02, R10
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y1, Y1
-	VMASKMOVPS   32(BX), Y0, Y13
-	VADDPS       Y13, Y2, Y2
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y3, Y3
-	VMASKMOVPS   32(BX), Y0, Y13
-	VADDPS       Y13, Y4, Y4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y5, Y5
-	VMASKMOVPS   32(BX), Y0, Y13
-	VADDPS       Y13, Y6, Y6
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y7, Y7
-	VMASKMOVPS   32(BX), Y0, Y13
-	VADDPS       Y13, Y8, Y8
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y9, Y9
-	VMASKMOVPS   32(BX), Y0, Y13
-	VADDPS       Y13, Y10, Y10
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPS       Y13, Y11, Y11
-	VMASKMOVPS   32(BX), Y0, Y0
-	VADDPS       Y0, Y12, Y12
 
-past39:
+past41:
+	CMPB       add+92(FP), $0x00
+	JE         past42
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x02, R10
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y1, Y1
+	VMASKMOVPS 32(BX), Y0, Y13
+	VADDPS     Y13, Y2, Y2
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y3, Y3
+	VMASKMOVPS 32(BX), Y0, Y13
+	VADDPS     Y13, Y4, Y4
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y5, Y5
+	VMASKMOVPS 32(BX), Y0, Y13
+	VADDPS     Y13, Y6, Y6
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y7, Y7
+	VMASKMOVPS 32(BX), Y0, Y13
+	VADDPS     Y13, Y8, Y8
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y9, Y9
+	VMASKMOVPS 32(BX), Y0, Y13
+	VADDPS     Y13, Y10, Y10
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y11, Y11
+	VMASKMOVPS 32(BX), Y0, Y0
+	VADDPS     Y0, Y12, Y12
+
+past42:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past40
+	JZ      past43
 	VMOVUPS Y0, (R10)
 
-past40:
+past43:
 	TESTQ        $0x00000004, R9
-	JZ           past41
+	JZ           past44
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past41:
+past44:
 	TESTQ    $0x00000002, R9
-	JZ       past42
+	JZ       past45
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past42:
+past45:
 	TESTQ  $0x00000001, R9
-	JZ     past43
+	JZ     past46
 	VMOVSS X0, (R10)
 
-past43:
+past46:
 	ADDQ    BX, DX
 	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past44
+	JZ      past47
 	VMOVUPS Y0, (R10)
 
-past44:
+past47:
 	TESTQ        $0x00000004, R9
-	JZ           past45
+	JZ           past48
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past45:
+past48:
 	TESTQ    $0x00000002, R9
-	JZ       past46
+	JZ       past49
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past46:
+past49:
 	TESTQ  $0x00000001, R9
-	JZ     past47
+	JZ     past50
 	VMOVSS X0, (R10)
 
-past47:
+past50:
 	ADDQ    BX, DX
 	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past48
+	JZ      past51
 	VMOVUPS Y0, (R10)
 
-past48:
+past51:
 	TESTQ        $0x00000004, R9
-	JZ           past49
+	JZ           past52
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past49:
+past52:
 	TESTQ    $0x00000002, R9
-	JZ       past50
+	JZ       past53
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past50:
+past53:
 	TESTQ  $0x00000001, R9
-	JZ     past51
+	JZ     past54
 	VMOVSS X0, (R10)
 
-past51:
+past54:
 	ADDQ    BX, DX
 	VMOVUPS Y7, (DX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past52
+	JZ      past55
 	VMOVUPS Y0, (R10)
 
-past52:
+past55:
 	TESTQ        $0x00000004, R9
-	JZ           past53
+	JZ           past56
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past53:
+past56:
 	TESTQ    $0x00000002, R9
-	JZ       past54
+	JZ       past57
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past54:
+past57:
 	TESTQ  $0x00000001, R9
-	JZ     past55
+	JZ     past58
 	VMOVSS X0, (R10)
 
-past55:
+past58:
 	ADDQ    BX, DX
 	VMOVUPS Y9, (DX)
 	VMOVUPS Y10, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000008, R9
-	JZ      past56
+	JZ      past59
 	VMOVUPS Y0, (R10)
 
-past56:
+past59:
 	TESTQ        $0x00000004, R9
-	JZ           past57
+	JZ           past60
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past57:
+past60:
 	TESTQ    $0x00000002, R9
-	JZ       past58
+	JZ       past61
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R10
 
-past58:
+past61:
 	TESTQ  $0x00000001, R9
-	JZ     past59
+	JZ     past62
 	VMOVSS X0, (R10)
 
-past59:
+past62:
 	ADDQ    BX, DX
 	VMOVUPS Y11, (DX)
 	VMOVUPS Y12, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, R9
-	JZ      past60
+	JZ      past63
 	VMOVUPS Y0, (DX)
 
-past60:
+past63:
 	TESTQ        $0x00000004, R9
-	JZ           past61
+	JZ           past64
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past61:
+past64:
 	TESTQ    $0x00000002, R9
-	JZ       past62
+	JZ       past65
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past62:
+past65:
 	TESTQ  $0x00000001, R9
-	JZ     past63
+	JZ     past66
 	VMOVSS X0, (DX)
 
-past63:
+past66:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x02, DX
@@ -5069,6 +5084,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSS alpha+80(FP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -5082,42 +5100,44 @@ past5:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
-	CMPB         add+84(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y2, Y2
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y3, Y3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y4, Y4
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y5, Y5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y7, Y7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y8, Y8
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y9, Y9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPS       Y12, Y10, Y10
-	VMOVUPS      32(R8), Y12
-	VADDPS       Y12, Y11, Y11
 
 past7:
+	CMPB    add+84(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y2, Y2
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y3, Y3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y5, Y5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y7, Y7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y9, Y9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y11, Y11
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -5149,7 +5169,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -5177,9 +5197,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMASKMOVPS   (CX), Y0, Y7
 	VBROADCASTSS (R8), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -5197,10 +5217,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSS alpha+80(FP), Y7
 	VMULPS       Y7, Y1, Y1
 	VMULPS       Y7, Y2, Y2
@@ -5208,196 +5231,198 @@ past9:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	CMPB         add+84(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMASKMOVPS   (CX), Y0, Y7
-	VADDPS       Y7, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y7
-	VADDPS       Y7, Y2, Y2
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y7
-	VADDPS       Y7, Y3, Y3
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y7
-	VADDPS       Y7, Y4, Y4
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y7
-	VADDPS       Y7, Y5, Y5
-	ADDQ         R8, CX
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y6, Y6
 
-past11:
+past12:
+	CMPB       add+84(FP), $0x00
+	JE         past13
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VMASKMOVPS (CX), Y0, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       R8, CX
+	VMASKMOVPS (CX), Y0, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       R8, CX
+	VMASKMOVPS (CX), Y0, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       R8, CX
+	VMASKMOVPS (CX), Y0, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       R8, CX
+	VMASKMOVPS (CX), Y0, Y7
+	VADDPS     Y7, Y5, Y5
+	ADDQ       R8, CX
+	VMASKMOVPS (CX), Y0, Y0
+	VADDPS     Y0, Y6, Y6
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past12
+	JZ      past14
 	VMOVUPS Y0, (R8)
 
-past12:
+past14:
 	TESTQ        $0x00000004, DI
-	JZ           past13
+	JZ           past15
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past13:
+past15:
 	TESTQ    $0x00000002, DI
-	JZ       past14
+	JZ       past16
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past14:
+past16:
 	TESTQ  $0x00000001, DI
-	JZ     past15
+	JZ     past17
 	VMOVSS X0, (R8)
 
-past15:
+past17:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past16
+	JZ      past18
 	VMOVUPS Y0, (R8)
 
-past16:
+past18:
 	TESTQ        $0x00000004, DI
-	JZ           past17
+	JZ           past19
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past17:
+past19:
 	TESTQ    $0x00000002, DI
-	JZ       past18
+	JZ       past20
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past18:
+past20:
 	TESTQ  $0x00000001, DI
-	JZ     past19
+	JZ     past21
 	VMOVSS X0, (R8)
 
-past19:
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past20
+	JZ      past22
 	VMOVUPS Y0, (R8)
 
-past20:
+past22:
 	TESTQ        $0x00000004, DI
-	JZ           past21
+	JZ           past23
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past21:
+past23:
 	TESTQ    $0x00000002, DI
-	JZ       past22
+	JZ       past24
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past22:
+past24:
 	TESTQ  $0x00000001, DI
-	JZ     past23
+	JZ     past25
 	VMOVSS X0, (R8)
 
-past23:
+past25:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past24
+	JZ      past26
 	VMOVUPS Y0, (R8)
 
-past24:
+past26:
 	TESTQ        $0x00000004, DI
-	JZ           past25
+	JZ           past27
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past25:
+past27:
 	TESTQ    $0x00000002, DI
-	JZ       past26
+	JZ       past28
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past26:
+past28:
 	TESTQ  $0x00000001, DI
-	JZ     past27
+	JZ     past29
 	VMOVSS X0, (R8)
 
-past27:
+past29:
 	ADDQ    CX, AX
 	VMOVUPS Y5, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past28
+	JZ      past30
 	VMOVUPS Y0, (R8)
 
-past28:
+past30:
 	TESTQ        $0x00000004, DI
-	JZ           past29
+	JZ           past31
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past29:
+past31:
 	TESTQ    $0x00000002, DI
-	JZ       past30
+	JZ       past32
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past30:
+past32:
 	TESTQ  $0x00000001, DI
-	JZ     past31
+	JZ     past33
 	VMOVSS X0, (R8)
 
-past31:
+past33:
 	ADDQ    CX, AX
 	VMOVUPS Y6, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, DI
-	JZ      past32
+	JZ      past34
 	VMOVUPS Y0, (AX)
 
-past32:
+past34:
 	TESTQ        $0x00000004, DI
-	JZ           past33
+	JZ           past35
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past33:
+past35:
 	TESTQ    $0x00000002, DI
-	JZ       past34
+	JZ       past36
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past34:
+past36:
 	TESTQ  $0x00000001, DI
-	JZ     past35
+	JZ     past37
 	VMOVSS X0, (AX)
 
-past35:
+past37:
 	JMP next
 
-past8:
+past9:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
@@ -5432,9 +5457,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past36
+	JL           past38
 
-again37:
+again39:
 	VMOVUPS      (CX), Y13
 	VMASKMOVPS   32(CX), Y0, Y14
 	VBROADCASTSS (R8), Y15
@@ -5459,10 +5484,13 @@ again37:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again37
+	JGE          again39
 
-past36:
+past38:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past40
 	VBROADCASTSS alpha+80(FP), Y13
 	VMULPS       Y13, Y1, Y1
 	VMULPS       Y13, Y2, Y2
@@ -5476,211 +5504,213 @@ past36:
 	VMULPS       Y13, Y10, Y10
 	VMULPS       Y13, Y11, Y11
 	VMULPS       Y13, Y12, Y12
-	CMPB         add+84(FP), $0x00
-	JE           past38
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y13
-	VADDPS       Y13, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y13
-	VADDPS       Y13, Y4, Y4
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y13
-	VADDPS       Y13, Y6, Y6
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y7, Y7
-	VMASKMOVPS   32(CX), Y0, Y13
-	VADDPS       Y13, Y8, Y8
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y9, Y9
-	VMASKMOVPS   32(CX), Y0, Y13
-	VADDPS       Y13, Y10, Y10
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPS       Y13, Y11, Y11
-	VMASKMOVPS   32(CX), Y0, Y0
-	VADDPS       Y0, Y12, Y12
 
-past38:
+past40:
+	CMPB       add+84(FP), $0x00
+	JE         past41
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y1, Y1
+	VMASKMOVPS 32(CX), Y0, Y13
+	VADDPS     Y13, Y2, Y2
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y3, Y3
+	VMASKMOVPS 32(CX), Y0, Y13
+	VADDPS     Y13, Y4, Y4
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y5, Y5
+	VMASKMOVPS 32(CX), Y0, Y13
+	VADDPS     Y13, Y6, Y6
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y7, Y7
+	VMASKMOVPS 32(CX), Y0, Y13
+	VADDPS     Y13, Y8, Y8
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y9, Y9
+	VMASKMOVPS 32(CX), Y0, Y13
+	VADDPS     Y13, Y10, Y10
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPS     Y13, Y11, Y11
+	VMASKMOVPS 32(CX), Y0, Y0
+	VADDPS     Y0, Y12, Y12
+
+past41:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past39
+	JZ      past42
 	VMOVUPS Y0, (R8)
 
-past39:
+past42:
 	TESTQ        $0x00000004, DI
-	JZ           past40
+	JZ           past43
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past40:
+past43:
 	TESTQ    $0x00000002, DI
-	JZ       past41
+	JZ       past44
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past41:
+past44:
 	TESTQ  $0x00000001, DI
-	JZ     past42
+	JZ     past45
 	VMOVSS X0, (R8)
 
-past42:
+past45:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past43
+	JZ      past46
 	VMOVUPS Y0, (R8)
 
-past43:
+past46:
 	TESTQ        $0x00000004, DI
-	JZ           past44
+	JZ           past47
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past44:
+past47:
 	TESTQ    $0x00000002, DI
-	JZ       past45
+	JZ       past48
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past45:
+past48:
 	TESTQ  $0x00000001, DI
-	JZ     past46
+	JZ     past49
 	VMOVSS X0, (R8)
 
-past46:
+past49:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past47
+	JZ      past50
 	VMOVUPS Y0, (R8)
 
-past47:
+past50:
 	TESTQ        $0x00000004, DI
-	JZ           past48
+	JZ           past51
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past48:
+past51:
 	TESTQ    $0x00000002, DI
-	JZ       past49
+	JZ       past52
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past49:
+past52:
 	TESTQ  $0x00000001, DI
-	JZ     past50
+	JZ     past53
 	VMOVSS X0, (R8)
 
-past50:
+past53:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past51
+	JZ      past54
 	VMOVUPS Y0, (R8)
 
-past51:
+past54:
 	TESTQ        $0x00000004, DI
-	JZ           past52
+	JZ           past55
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past52:
+past55:
 	TESTQ    $0x00000002, DI
-	JZ       past53
+	JZ       past56
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past53:
+past56:
 	TESTQ  $0x00000001, DI
-	JZ     past54
+	JZ     past57
 	VMOVSS X0, (R8)
 
-past54:
+past57:
 	ADDQ    CX, AX
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past55
+	JZ      past58
 	VMOVUPS Y0, (R8)
 
-past55:
+past58:
 	TESTQ        $0x00000004, DI
-	JZ           past56
+	JZ           past59
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past56:
+past59:
 	TESTQ    $0x00000002, DI
-	JZ       past57
+	JZ       past60
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past57:
+past60:
 	TESTQ  $0x00000001, DI
-	JZ     past58
+	JZ     past61
 	VMOVSS X0, (R8)
 
-past58:
+past61:
 	ADDQ    CX, AX
 	VMOVUPS Y11, (AX)
 	VMOVUPS Y12, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, DI
-	JZ      past59
+	JZ      past62
 	VMOVUPS Y0, (AX)
 
-past59:
+past62:
 	TESTQ        $0x00000004, DI
-	JZ           past60
+	JZ           past63
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past60:
+past63:
 	TESTQ    $0x00000002, DI
-	JZ       past61
+	JZ       past64
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past61:
+past64:
 	TESTQ  $0x00000001, DI
-	JZ     past62
+	JZ     past65
 	VMOVSS X0, (AX)
 
-past62:
+past65:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -5760,6 +5790,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R9
+	CMPL         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -5769,32 +5802,34 @@ past3:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x02, R10
-	VMOVUPS      (R9), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y8, Y1, Y1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPS       Y8, Y2, Y2
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y8, Y3, Y3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y8, Y5, Y5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPS       Y8, Y6, Y6
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y8, Y7, Y7
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x02, R10
+	VMOVUPS (R9), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(R9), Y8
+	VADDPS  Y8, Y1, Y1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS 32(R9), Y8
+	VADDPS  Y8, Y3, Y3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 32(R9), Y8
+	VADDPS  Y8, Y5, Y5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 32(R9), Y8
+	VADDPS  Y8, Y7, Y7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x02, R10
@@ -5820,7 +5855,7 @@ past1:
 	ADDQ         $0x00000010, R8
 	JZ           next
 	CMPQ         R8, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -5841,9 +5876,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPS   (BX), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -5856,145 +5891,150 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Y5
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMASKMOVPS   (BX), Y0, Y5
-	VADDPS       Y5, Y1, Y1
-	ADDQ         R9, BX
-	VMASKMOVPS   (BX), Y0, Y5
-	VADDPS       Y5, Y2, Y2
-	ADDQ         R9, BX
-	VMASKMOVPS   (BX), Y0, Y5
-	VADDPS       Y5, Y3, Y3
-	ADDQ         R9, BX
-	VMASKMOVPS   (BX), Y0, Y0
-	VADDPS       Y0, Y4, Y4
 
-past9:
+past10:
+	CMPB       add+92(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x02, R9
+	VMASKMOVPS (BX), Y0, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       R9, BX
+	VMASKMOVPS (BX), Y0, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       R9, BX
+	VMASKMOVPS (BX), Y0, Y5
+	VADDPS     Y5, Y3, Y3
+	ADDQ       R9, BX
+	VMASKMOVPS (BX), Y0, Y0
+	VADDPS     Y0, Y4, Y4
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R9)
 
-past10:
+past12:
 	TESTQ        $0x00000004, R8
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past11:
+past13:
 	TESTQ    $0x00000002, R8
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past12:
+past14:
 	TESTQ  $0x00000001, R8
-	JZ     past13
+	JZ     past15
 	VMOVSS X0, (R9)
 
-past13:
+past15:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past14
+	JZ      past16
 	VMOVUPS Y0, (R9)
 
-past14:
+past16:
 	TESTQ        $0x00000004, R8
-	JZ           past15
+	JZ           past17
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past15:
+past17:
 	TESTQ    $0x00000002, R8
-	JZ       past16
+	JZ       past18
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past16:
+past18:
 	TESTQ  $0x00000001, R8
-	JZ     past17
+	JZ     past19
 	VMOVSS X0, (R9)
 
-past17:
+past19:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past18
+	JZ      past20
 	VMOVUPS Y0, (R9)
 
-past18:
+past20:
 	TESTQ        $0x00000004, R8
-	JZ           past19
+	JZ           past21
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past19:
+past21:
 	TESTQ    $0x00000002, R8
-	JZ       past20
+	JZ       past22
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past20:
+past22:
 	TESTQ  $0x00000001, R8
-	JZ     past21
+	JZ     past23
 	VMOVSS X0, (R9)
 
-past21:
+past23:
 	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000008, R8
-	JZ      past22
+	JZ      past24
 	VMOVUPS Y0, (DX)
 
-past22:
+past24:
 	TESTQ        $0x00000004, R8
-	JZ           past23
+	JZ           past25
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past23:
+past25:
 	TESTQ    $0x00000002, R8
-	JZ       past24
+	JZ       past26
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past24:
+past26:
 	TESTQ  $0x00000001, R8
-	JZ     past25
+	JZ     past27
 	VMOVSS X0, (DX)
 
-past25:
+past27:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x08, R8
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
@@ -6020,9 +6060,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past26
+	JL           past28
 
-again27:
+again29:
 	VMOVUPS      (BX), Y9
 	VMASKMOVPS   32(BX), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -6040,10 +6080,13 @@ again27:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again27
+	JGE          again29
 
-past26:
+past28:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past30
 	VBROADCASTSS alpha+88(FP), Y9
 	VMULPS       Y9, Y1, Y1
 	VMULPS       Y9, Y2, Y2
@@ -6053,145 +6096,147 @@ past26:
 	VMULPS       Y9, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VMULPS       Y9, Y8, Y8
-	CMPB         add+92(FP), $0x00
-	JE           past28
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Y9
-	VADDPS       Y9, Y1, Y1
-	VMASKMOVPS   32(BX), Y0, Y9
-	VADDPS       Y9, Y2, Y2
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPS       Y9, Y3, Y3
-	VMASKMOVPS   32(BX), Y0, Y9
-	VADDPS       Y9, Y4, Y4
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPS       Y9, Y5, Y5
-	VMASKMOVPS   32(BX), Y0, Y9
-	VADDPS       Y9, Y6, Y6
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPS       Y9, Y7, Y7
-	VMASKMOVPS   32(BX), Y0, Y0
-	VADDPS       Y0, Y8, Y8
 
-past28:
+past30:
+	CMPB       add+92(FP), $0x00
+	JE         past31
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x02, R9
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y1, Y1
+	VMASKMOVPS 32(BX), Y0, Y9
+	VADDPS     Y9, Y2, Y2
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y3, Y3
+	VMASKMOVPS 32(BX), Y0, Y9
+	VADDPS     Y9, Y4, Y4
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y5, Y5
+	VMASKMOVPS 32(BX), Y0, Y9
+	VADDPS     Y9, Y6, Y6
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 32(BX), Y0, Y0
+	VADDPS     Y0, Y8, Y8
+
+past31:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past29
+	JZ      past32
 	VMOVUPS Y0, (R9)
 
-past29:
+past32:
 	TESTQ        $0x00000004, R8
-	JZ           past30
+	JZ           past33
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past30:
+past33:
 	TESTQ    $0x00000002, R8
-	JZ       past31
+	JZ       past34
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past31:
+past34:
 	TESTQ  $0x00000001, R8
-	JZ     past32
+	JZ     past35
 	VMOVSS X0, (R9)
 
-past32:
+past35:
 	ADDQ    BX, DX
 	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past33
+	JZ      past36
 	VMOVUPS Y0, (R9)
 
-past33:
+past36:
 	TESTQ        $0x00000004, R8
-	JZ           past34
+	JZ           past37
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past34:
+past37:
 	TESTQ    $0x00000002, R8
-	JZ       past35
+	JZ       past38
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past35:
+past38:
 	TESTQ  $0x00000001, R8
-	JZ     past36
+	JZ     past39
 	VMOVSS X0, (R9)
 
-past36:
+past39:
 	ADDQ    BX, DX
 	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(DX), R9
 	TESTQ   $0x00000008, R8
-	JZ      past37
+	JZ      past40
 	VMOVUPS Y0, (R9)
 
-past37:
+past40:
 	TESTQ        $0x00000004, R8
-	JZ           past38
+	JZ           past41
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past38:
+past41:
 	TESTQ    $0x00000002, R8
-	JZ       past39
+	JZ       past42
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R9
 
-past39:
+past42:
 	TESTQ  $0x00000001, R8
-	JZ     past40
+	JZ     past43
 	VMOVSS X0, (R9)
 
-past40:
+past43:
 	ADDQ    BX, DX
 	VMOVUPS Y7, (DX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, R8
-	JZ      past41
+	JZ      past44
 	VMOVUPS Y0, (DX)
 
-past41:
+past44:
 	TESTQ        $0x00000004, R8
-	JZ           past42
+	JZ           past45
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past42:
+past45:
 	TESTQ    $0x00000002, R8
-	JZ       past43
+	JZ       past46
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past43:
+past46:
 	TESTQ  $0x00000001, R8
-	JZ     past44
+	JZ     past47
 	VMOVSS X0, (DX)
 
-past44:
+past47:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x02, DX
@@ -6278,6 +6323,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -6291,40 +6339,42 @@ past3:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(DI), Y12
-	VADDPS       Y12, Y1, Y1
-	VMOVUPS      64(DI), Y12
-	VADDPS       Y12, Y2, Y2
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPS       Y12, Y3, Y3
-	VMOVUPS      32(DI), Y12
-	VADDPS       Y12, Y4, Y4
-	VMOVUPS      64(DI), Y12
-	VADDPS       Y12, Y5, Y5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      32(DI), Y12
-	VADDPS       Y12, Y7, Y7
-	VMOVUPS      64(DI), Y12
-	VADDPS       Y12, Y8, Y8
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPS       Y12, Y9, Y9
-	VMOVUPS      32(DI), Y12
-	VADDPS       Y12, Y10, Y10
-	VMOVUPS      64(DI), Y12
-	VADDPS       Y12, Y11, Y11
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(DI), Y12
+	VADDPS  Y12, Y1, Y1
+	VMOVUPS 64(DI), Y12
+	VADDPS  Y12, Y2, Y2
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS 32(DI), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 64(DI), Y12
+	VADDPS  Y12, Y5, Y5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 32(DI), Y12
+	VADDPS  Y12, Y7, Y7
+	VMOVUPS 64(DI), Y12
+	VADDPS  Y12, Y8, Y8
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPS  Y12, Y9, Y9
+	VMOVUPS 32(DI), Y12
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 64(DI), Y12
+	VADDPS  Y12, Y11, Y11
+
+past6:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -6351,9 +6401,9 @@ past5:
 past1:
 	ADDQ $0x00000018, SI
 	SUBQ $0x00000010, SI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x02, R8
@@ -6377,9 +6427,9 @@ again7:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (R8), Y10
@@ -6398,10 +6448,13 @@ again9:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -6411,32 +6464,34 @@ past8:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      32(DI), Y8
-	VADDPS       Y8, Y1, Y1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPS       Y8, Y2, Y2
-	VMOVUPS      32(DI), Y8
-	VADDPS       Y8, Y3, Y3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      32(DI), Y8
-	VADDPS       Y8, Y5, Y5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPS       Y8, Y6, Y6
-	VMOVUPS      32(DI), Y8
-	VADDPS       Y8, Y7, Y7
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y1, Y1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y3, Y3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y5, Y5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y7, Y7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -6456,13 +6511,13 @@ past10:
 	SHLQ    $0x02, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000010, SI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -6484,9 +6539,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPS   (CX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -6500,145 +6555,150 @@ again13:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Y5
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMASKMOVPS   (CX), Y0, Y5
-	VADDPS       Y5, Y1, Y1
-	ADDQ         DI, CX
-	VMASKMOVPS   (CX), Y0, Y5
-	VADDPS       Y5, Y2, Y2
-	ADDQ         DI, CX
-	VMASKMOVPS   (CX), Y0, Y5
-	VADDPS       Y5, Y3, Y3
-	ADDQ         DI, CX
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y4, Y4
 
-past14:
+past16:
+	CMPB       add+84(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VMASKMOVPS (CX), Y0, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       DI, CX
+	VMASKMOVPS (CX), Y0, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       DI, CX
+	VMASKMOVPS (CX), Y0, Y5
+	VADDPS     Y5, Y3, Y3
+	ADDQ       DI, CX
+	VMASKMOVPS (CX), Y0, Y0
+	VADDPS     Y0, Y4, Y4
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past15
+	JZ      past18
 	VMOVUPS Y0, (DI)
 
-past15:
+past18:
 	TESTQ        $0x00000004, SI
-	JZ           past16
+	JZ           past19
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past16:
+past19:
 	TESTQ    $0x00000002, SI
-	JZ       past17
+	JZ       past20
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past17:
+past20:
 	TESTQ  $0x00000001, SI
-	JZ     past18
+	JZ     past21
 	VMOVSS X0, (DI)
 
-past18:
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past19
+	JZ      past22
 	VMOVUPS Y0, (DI)
 
-past19:
+past22:
 	TESTQ        $0x00000004, SI
-	JZ           past20
+	JZ           past23
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past20:
+past23:
 	TESTQ    $0x00000002, SI
-	JZ       past21
+	JZ       past24
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past21:
+past24:
 	TESTQ  $0x00000001, SI
-	JZ     past22
+	JZ     past25
 	VMOVSS X0, (DI)
 
-past22:
+past25:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000008, SI
-	JZ      past23
+	JZ      past26
 	VMOVUPS Y0, (DI)
 
-past23:
+past26:
 	TESTQ        $0x00000004, SI
-	JZ           past24
+	JZ           past27
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past24:
+past27:
 	TESTQ    $0x00000002, SI
-	JZ       past25
+	JZ       past28
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 
-past25:
+past28:
 	TESTQ  $0x00000001, SI
-	JZ     past26
+	JZ     past29
 	VMOVSS X0, (DI)
 
-past26:
+past29:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, SI
-	JZ      past27
+	JZ      past30
 	VMOVUPS Y0, (AX)
 
-past27:
+past30:
 	TESTQ        $0x00000004, SI
-	JZ           past28
+	JZ           past31
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past28:
+past31:
 	TESTQ    $0x00000002, SI
-	JZ       past29
+	JZ       past32
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past29:
+past32:
 	TESTQ  $0x00000001, SI
-	JZ     past30
+	JZ     past33
 	VMOVSS X0, (AX)
 
-past30:
+past33:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
@@ -6665,9 +6725,9 @@ past11:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past31
+	JL           past34
 
-again32:
+again35:
 	VMOVUPS      (CX), Y9
 	VMASKMOVPS   32(CX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -6686,10 +6746,13 @@ again32:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again32
+	JGE          again35
 
-past31:
+past34:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past36
 	VBROADCASTSS alpha+80(FP), Y9
 	VMULPS       Y9, Y1, Y1
 	VMULPS       Y9, Y2, Y2
@@ -6699,64 +6762,38 @@ past31:
 	VMULPS       Y9, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VMULPS       Y9, Y8, Y8
-	CMPB         add+84(FP), $0x00
-	JE           past33
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Y9
-	VADDPS       Y9, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y9
-	VADDPS       Y9, Y2, Y2
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPS       Y9, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y9
-	VADDPS       Y9, Y4, Y4
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPS       Y9, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y9
-	VADDPS       Y9, Y6, Y6
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPS       Y9, Y7, Y7
-	VMASKMOVPS   32(CX), Y0, Y0
-	VADDPS       Y0, Y8, Y8
 
-past33:
+past36:
+	CMPB       add+84(FP), $0x00
+	JE         past37
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VMOVUPS    (CX), Y9
+	VADDPS     Y9, Y1, Y1
+	VMASKMOVPS 32(CX), Y0, Y9
+	VADDPS     Y9, Y2, Y2
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPS     Y9, Y3, Y3
+	VMASKMOVPS 32(CX), Y0, Y9
+	VADDPS     Y9, Y4, Y4
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPS     Y9, Y5, Y5
+	VMASKMOVPS 32(CX), Y0, Y9
+	VADDPS     Y9, Y6, Y6
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 32(CX), Y0, Y0
+	VADDPS     Y0, Y8, Y8
+
+past37:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), DI
-	TESTQ   $0x00000008, SI
-	JZ      past34
-	VMOVUPS Y0, (DI)
-
-past34:
-	TESTQ        $0x00000004, SI
-	JZ           past35
-	VMOVUPS      X0, (DI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, DI
-
-past35:
-	TESTQ    $0x00000002, SI
-	JZ       past36
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, DI
-
-past36:
-	TESTQ  $0x00000001, SI
-	JZ     past37
-	VMOVSS X0, (DI)
-
-past37:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
 	JZ      past38
@@ -6783,8 +6820,8 @@ past40:
 
 past41:
 	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, Y0
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
 	JZ      past42
@@ -6811,33 +6848,61 @@ past44:
 
 past45:
 	ADDQ    CX, AX
-	VMOVUPS Y7, (AX)
-	VMOVUPS Y8, Y0
-	LEAQ    32(AX), AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), DI
 	TESTQ   $0x00000008, SI
 	JZ      past46
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DI)
 
 past46:
 	TESTQ        $0x00000004, SI
 	JZ           past47
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DI
 
 past47:
 	TESTQ    $0x00000002, SI
 	JZ       past48
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, DI
 
 past48:
 	TESTQ  $0x00000001, SI
 	JZ     past49
-	VMOVSS X0, (AX)
+	VMOVSS X0, (DI)
 
 past49:
+	ADDQ    CX, AX
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, SI
+	JZ      past50
+	VMOVUPS Y0, (AX)
+
+past50:
+	TESTQ        $0x00000004, SI
+	JZ           past51
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past51:
+	TESTQ    $0x00000002, SI
+	JZ       past52
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past52:
+	TESTQ  $0x00000001, SI
+	JZ     past53
+	VMOVSS X0, (AX)
+
+past53:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -6909,6 +6974,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -6916,27 +6984,29 @@ past3:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      32(R8), Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y6
-	VADDPS       Y6, Y2, Y2
-	VMOVUPS      32(R8), Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y6
-	VADDPS       Y6, Y4, Y4
-	VMOVUPS      32(R8), Y6
-	VADDPS       Y6, Y5, Y5
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Y6
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS 32(R8), Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y6
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS 32(R8), Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y6
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS 32(R8), Y6
+	VADDPS  Y6, Y5, Y5
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
@@ -6959,7 +7029,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -6977,9 +7047,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPS   (BX), Y0, Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -6990,114 +7060,119 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Y4
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMASKMOVPS   (BX), Y0, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         R8, BX
-	VMASKMOVPS   (BX), Y0, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         R8, BX
-	VMASKMOVPS   (BX), Y0, Y0
-	VADDPS       Y0, Y3, Y3
 
-past9:
+past10:
+	CMPB       add+92(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x02, R8
+	VMASKMOVPS (BX), Y0, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       R8, BX
+	VMASKMOVPS (BX), Y0, Y4
+	VADDPS     Y4, Y2, Y2
+	ADDQ       R8, BX
+	VMASKMOVPS (BX), Y0, Y0
+	VADDPS     Y0, Y3, Y3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R8)
 
-past10:
+past12:
 	TESTQ        $0x00000004, DI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past11:
+past13:
 	TESTQ    $0x00000002, DI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past12:
+past14:
 	TESTQ  $0x00000001, DI
-	JZ     past13
+	JZ     past15
 	VMOVSS X0, (R8)
 
-past13:
+past15:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past14
+	JZ      past16
 	VMOVUPS Y0, (R8)
 
-past14:
+past16:
 	TESTQ        $0x00000004, DI
-	JZ           past15
+	JZ           past17
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past15:
+past17:
 	TESTQ    $0x00000002, DI
-	JZ       past16
+	JZ       past18
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past16:
+past18:
 	TESTQ  $0x00000001, DI
-	JZ     past17
+	JZ     past19
 	VMOVSS X0, (R8)
 
-past17:
+past19:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000008, DI
-	JZ      past18
+	JZ      past20
 	VMOVUPS Y0, (DX)
 
-past18:
+past20:
 	TESTQ        $0x00000004, DI
-	JZ           past19
+	JZ           past21
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past19:
+past21:
 	TESTQ    $0x00000002, DI
-	JZ       past20
+	JZ       past22
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past20:
+past22:
 	TESTQ  $0x00000001, DI
-	JZ     past21
+	JZ     past23
 	VMOVSS X0, (DX)
 
-past21:
+past23:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
@@ -7119,9 +7194,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past22
+	JL           past24
 
-again23:
+again25:
 	VMOVUPS      (BX), Y7
 	VMASKMOVPS   32(BX), Y0, Y8
 	VBROADCASTSS (R8), Y9
@@ -7136,10 +7211,13 @@ again23:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again23
+	JGE          again25
 
-past22:
+past24:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past26
 	VBROADCASTSS alpha+88(FP), Y7
 	VMULPS       Y7, Y1, Y1
 	VMULPS       Y7, Y2, Y2
@@ -7147,112 +7225,114 @@ past22:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	CMPB         add+92(FP), $0x00
-	JE           past24
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (BX), Y7
-	VADDPS       Y7, Y1, Y1
-	VMASKMOVPS   32(BX), Y0, Y7
-	VADDPS       Y7, Y2, Y2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y7
-	VADDPS       Y7, Y3, Y3
-	VMASKMOVPS   32(BX), Y0, Y7
-	VADDPS       Y7, Y4, Y4
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y7
-	VADDPS       Y7, Y5, Y5
-	VMASKMOVPS   32(BX), Y0, Y0
-	VADDPS       Y0, Y6, Y6
 
-past24:
+past26:
+	CMPB       add+92(FP), $0x00
+	JE         past27
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x02, R8
+	VMOVUPS    (BX), Y7
+	VADDPS     Y7, Y1, Y1
+	VMASKMOVPS 32(BX), Y0, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y7
+	VADDPS     Y7, Y3, Y3
+	VMASKMOVPS 32(BX), Y0, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y7
+	VADDPS     Y7, Y5, Y5
+	VMASKMOVPS 32(BX), Y0, Y0
+	VADDPS     Y0, Y6, Y6
+
+past27:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past25
+	JZ      past28
 	VMOVUPS Y0, (R8)
 
-past25:
+past28:
 	TESTQ        $0x00000004, DI
-	JZ           past26
+	JZ           past29
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past26:
+past29:
 	TESTQ    $0x00000002, DI
-	JZ       past27
+	JZ       past30
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past27:
+past30:
 	TESTQ  $0x00000001, DI
-	JZ     past28
+	JZ     past31
 	VMOVSS X0, (R8)
 
-past28:
+past31:
 	ADDQ    BX, DX
 	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past29
+	JZ      past32
 	VMOVUPS Y0, (R8)
 
-past29:
+past32:
 	TESTQ        $0x00000004, DI
-	JZ           past30
+	JZ           past33
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past30:
+past33:
 	TESTQ    $0x00000002, DI
-	JZ       past31
+	JZ       past34
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past31:
+past34:
 	TESTQ  $0x00000001, DI
-	JZ     past32
+	JZ     past35
 	VMOVSS X0, (R8)
 
-past32:
+past35:
 	ADDQ    BX, DX
 	VMOVUPS Y5, (DX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, DI
-	JZ      past33
+	JZ      past36
 	VMOVUPS Y0, (DX)
 
-past33:
+past36:
 	TESTQ        $0x00000004, DI
-	JZ           past34
+	JZ           past37
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past34:
+past37:
 	TESTQ    $0x00000002, DI
-	JZ       past35
+	JZ       past38
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past35:
+past38:
 	TESTQ  $0x00000001, DI
-	JZ     past36
+	JZ     past39
 	VMOVSS X0, (DX)
 
-past36:
+past39:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x02, DX
@@ -7329,6 +7409,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Y9
 	VMULPS       Y9, Y0, Y0
 	VMULPS       Y9, Y1, Y1
@@ -7339,33 +7422,35 @@ past3:
 	VMULPS       Y9, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VMULPS       Y9, Y8, Y8
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Y9
-	VADDPS       Y9, Y0, Y0
-	VMOVUPS      32(SI), Y9
-	VADDPS       Y9, Y1, Y1
-	VMOVUPS      64(SI), Y9
-	VADDPS       Y9, Y2, Y2
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y9
-	VADDPS       Y9, Y3, Y3
-	VMOVUPS      32(SI), Y9
-	VADDPS       Y9, Y4, Y4
-	VMOVUPS      64(SI), Y9
-	VADDPS       Y9, Y5, Y5
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y9
-	VADDPS       Y9, Y6, Y6
-	VMOVUPS      32(SI), Y9
-	VADDPS       Y9, Y7, Y7
-	VMOVUPS      64(SI), Y9
-	VADDPS       Y9, Y8, Y8
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Y9
+	VADDPS  Y9, Y0, Y0
+	VMOVUPS 32(SI), Y9
+	VADDPS  Y9, Y1, Y1
+	VMOVUPS 64(SI), Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y9
+	VADDPS  Y9, Y3, Y3
+	VMOVUPS 32(SI), Y9
+	VADDPS  Y9, Y4, Y4
+	VMOVUPS 64(SI), Y9
+	VADDPS  Y9, Y5, Y5
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y9
+	VADDPS  Y9, Y6, Y6
+	VMOVUPS 32(SI), Y9
+	VADDPS  Y9, Y7, Y7
+	VMOVUPS 64(SI), Y9
+	VADDPS  Y9, Y8, Y8
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7388,9 +7473,9 @@ past5:
 past1:
 	ADDQ $0x00000018, BX
 	SUBQ $0x00000010, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -7410,9 +7495,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VBROADCASTSS (DI), Y8
@@ -7428,10 +7513,13 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -7439,27 +7527,29 @@ past8:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      32(SI), Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y6
-	VADDPS       Y6, Y2, Y2
-	VMOVUPS      32(SI), Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y6
-	VADDPS       Y6, Y4, Y4
-	VMOVUPS      32(SI), Y6
-	VADDPS       Y6, Y5, Y5
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Y6
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS 32(SI), Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y6
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS 32(SI), Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y6
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS 32(SI), Y6
+	VADDPS  Y6, Y5, Y5
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7476,13 +7566,13 @@ past10:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -7501,9 +7591,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPS   (CX), Y0, Y4
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -7515,114 +7605,119 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Y4
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (CX), Y0, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         SI, CX
-	VMASKMOVPS   (CX), Y0, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         SI, CX
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y3, Y3
 
-past14:
+past16:
+	CMPB       add+84(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS (CX), Y0, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       SI, CX
+	VMASKMOVPS (CX), Y0, Y4
+	VADDPS     Y4, Y2, Y2
+	ADDQ       SI, CX
+	VMASKMOVPS (CX), Y0, Y0
+	VADDPS     Y0, Y3, Y3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past15
+	JZ      past18
 	VMOVUPS Y0, (SI)
 
-past15:
+past18:
 	TESTQ        $0x00000004, BX
-	JZ           past16
+	JZ           past19
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past16:
+past19:
 	TESTQ    $0x00000002, BX
-	JZ       past17
+	JZ       past20
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past17:
+past20:
 	TESTQ  $0x00000001, BX
-	JZ     past18
+	JZ     past21
 	VMOVSS X0, (SI)
 
-past18:
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past19
+	JZ      past22
 	VMOVUPS Y0, (SI)
 
-past19:
+past22:
 	TESTQ        $0x00000004, BX
-	JZ           past20
+	JZ           past23
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past20:
+past23:
 	TESTQ    $0x00000002, BX
-	JZ       past21
+	JZ       past24
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past21:
+past24:
 	TESTQ  $0x00000001, BX
-	JZ     past22
+	JZ     past25
 	VMOVSS X0, (SI)
 
-past22:
+past25:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past23
+	JZ      past26
 	VMOVUPS Y0, (AX)
 
-past23:
+past26:
 	TESTQ        $0x00000004, BX
-	JZ           past24
+	JZ           past27
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past24:
+past27:
 	TESTQ    $0x00000002, BX
-	JZ       past25
+	JZ       past28
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past25:
+past28:
 	TESTQ  $0x00000001, BX
-	JZ     past26
+	JZ     past29
 	VMOVSS X0, (AX)
 
-past26:
+past29:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
@@ -7645,9 +7740,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past27
+	JL           past30
 
-again28:
+again31:
 	VMOVUPS      (CX), Y7
 	VMASKMOVPS   32(CX), Y0, Y8
 	VBROADCASTSS (SI), Y9
@@ -7663,10 +7758,13 @@ again28:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again28
+	JGE          again31
 
-past27:
+past30:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past32
 	VBROADCASTSS alpha+80(FP), Y7
 	VMULPS       Y7, Y1, Y1
 	VMULPS       Y7, Y2, Y2
@@ -7674,59 +7772,33 @@ past27:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	CMPB         add+84(FP), $0x00
-	JE           past29
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (CX), Y7
-	VADDPS       Y7, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y7
-	VADDPS       Y7, Y2, Y2
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y7
-	VADDPS       Y7, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y7
-	VADDPS       Y7, Y4, Y4
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y7
-	VADDPS       Y7, Y5, Y5
-	VMASKMOVPS   32(CX), Y0, Y0
-	VADDPS       Y0, Y6, Y6
 
-past29:
+past32:
+	CMPB       add+84(FP), $0x00
+	JE         past33
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    (CX), Y7
+	VADDPS     Y7, Y1, Y1
+	VMASKMOVPS 32(CX), Y0, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y7
+	VADDPS     Y7, Y3, Y3
+	VMASKMOVPS 32(CX), Y0, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y7
+	VADDPS     Y7, Y5, Y5
+	VMASKMOVPS 32(CX), Y0, Y0
+	VADDPS     Y0, Y6, Y6
+
+past33:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), SI
-	TESTQ   $0x00000008, BX
-	JZ      past30
-	VMOVUPS Y0, (SI)
-
-past30:
-	TESTQ        $0x00000004, BX
-	JZ           past31
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, SI
-
-past31:
-	TESTQ    $0x00000002, BX
-	JZ       past32
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, SI
-
-past32:
-	TESTQ  $0x00000001, BX
-	JZ     past33
-	VMOVSS X0, (SI)
-
-past33:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
 	JZ      past34
@@ -7753,33 +7825,61 @@ past36:
 
 past37:
 	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, Y0
-	LEAQ    32(AX), AX
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
 	JZ      past38
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (SI)
 
 past38:
 	TESTQ        $0x00000004, BX
 	JZ           past39
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, SI
 
 past39:
 	TESTQ    $0x00000002, BX
 	JZ       past40
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
-	ADDQ     $0x08, AX
+	ADDQ     $0x08, SI
 
 past40:
 	TESTQ  $0x00000001, BX
 	JZ     past41
-	VMOVSS X0, (AX)
+	VMOVSS X0, (SI)
 
 past41:
+	ADDQ    CX, AX
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000008, BX
+	JZ      past42
+	VMOVUPS Y0, (AX)
+
+past42:
+	TESTQ        $0x00000004, BX
+	JZ           past43
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past43:
+	TESTQ    $0x00000002, BX
+	JZ       past44
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past44:
+	TESTQ  $0x00000001, BX
+	JZ     past45
+	VMOVSS X0, (AX)
+
+past45:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -7844,27 +7944,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(R8), Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      32(R8), Y4
-	VADDPS       Y4, Y3, Y3
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(R8), Y4
+	VADDPS  Y4, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 32(R8), Y4
+	VADDPS  Y4, Y3, Y3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
@@ -7884,7 +7989,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -7899,9 +8004,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPS   (BX), Y0, Y3
 	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -7910,83 +8015,88 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMASKMOVPS   (BX), Y0, Y3
-	VADDPS       Y3, Y1, Y1
-	ADDQ         R8, BX
-	VMASKMOVPS   (BX), Y0, Y0
-	VADDPS       Y0, Y2, Y2
 
-past9:
+past10:
+	CMPB       add+92(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x02, R8
+	VMASKMOVPS (BX), Y0, Y3
+	VADDPS     Y3, Y1, Y1
+	ADDQ       R8, BX
+	VMASKMOVPS (BX), Y0, Y0
+	VADDPS     Y0, Y2, Y2
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R8)
 
-past10:
+past12:
 	TESTQ        $0x00000004, DI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past11:
+past13:
 	TESTQ    $0x00000002, DI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past12:
+past14:
 	TESTQ  $0x00000001, DI
-	JZ     past13
+	JZ     past15
 	VMOVSS X0, (R8)
 
-past13:
+past15:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000008, DI
-	JZ      past14
+	JZ      past16
 	VMOVUPS Y0, (DX)
 
-past14:
+past16:
 	TESTQ        $0x00000004, DI
-	JZ           past15
+	JZ           past17
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past15:
+past17:
 	TESTQ    $0x00000002, DI
-	JZ       past16
+	JZ       past18
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past16:
+past18:
 	TESTQ  $0x00000001, DI
-	JZ     past17
+	JZ     past19
 	VMOVSS X0, (DX)
 
-past17:
+past19:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
@@ -8004,9 +8114,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past18
+	JL           past20
 
-again19:
+again21:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPS   32(BX), Y0, Y6
 	VBROADCASTSS (R8), Y7
@@ -8018,88 +8128,93 @@ again19:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again19
+	JGE          again21
 
-past18:
+past20:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past22
 	VBROADCASTSS alpha+88(FP), Y5
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPB         add+92(FP), $0x00
-	JE           past20
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (BX), Y5
-	VADDPS       Y5, Y1, Y1
-	VMASKMOVPS   32(BX), Y0, Y5
-	VADDPS       Y5, Y2, Y2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y5
-	VADDPS       Y5, Y3, Y3
-	VMASKMOVPS   32(BX), Y0, Y0
-	VADDPS       Y0, Y4, Y4
 
-past20:
+past22:
+	CMPB       add+92(FP), $0x00
+	JE         past23
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x02, R8
+	VMOVUPS    (BX), Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS 32(BX), Y0, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS 32(BX), Y0, Y0
+	VADDPS     Y0, Y4, Y4
+
+past23:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), R8
 	TESTQ   $0x00000008, DI
-	JZ      past21
+	JZ      past24
 	VMOVUPS Y0, (R8)
 
-past21:
+past24:
 	TESTQ        $0x00000004, DI
-	JZ           past22
+	JZ           past25
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past22:
+past25:
 	TESTQ    $0x00000002, DI
-	JZ       past23
+	JZ       past26
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 
-past23:
+past26:
 	TESTQ  $0x00000001, DI
-	JZ     past24
+	JZ     past27
 	VMOVSS X0, (R8)
 
-past24:
+past27:
 	ADDQ    BX, DX
 	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, DI
-	JZ      past25
+	JZ      past28
 	VMOVUPS Y0, (DX)
 
-past25:
+past28:
 	TESTQ        $0x00000004, DI
-	JZ           past26
+	JZ           past29
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past26:
+past29:
 	TESTQ    $0x00000002, DI
-	JZ       past27
+	JZ       past30
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past27:
+past30:
 	TESTQ  $0x00000001, DI
-	JZ     past28
+	JZ     past31
 	VMOVSS X0, (DX)
 
-past28:
+past31:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x02, DX
@@ -8172,6 +8287,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -8181,30 +8299,32 @@ past3:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      32(SI), Y8
-	VADDPS       Y8, Y1, Y1
-	VMOVUPS      64(SI), Y8
-	VADDPS       Y8, Y2, Y2
-	VMOVUPS      96(SI), Y8
-	VADDPS       Y8, Y3, Y3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      32(SI), Y8
-	VADDPS       Y8, Y5, Y5
-	VMOVUPS      64(SI), Y8
-	VADDPS       Y8, Y6, Y6
-	VMOVUPS      96(SI), Y8
-	VADDPS       Y8, Y7, Y7
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(SI), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS 64(SI), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS 96(SI), Y8
+	VADDPS  Y8, Y3, Y3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 32(SI), Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPS 64(SI), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 96(SI), Y8
+	VADDPS  Y8, Y7, Y7
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -8225,9 +8345,9 @@ past5:
 past1:
 	ADDQ $0x00000020, BX
 	SUBQ $0x00000010, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -8243,9 +8363,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
 	VBROADCASTSS (DI), Y6
@@ -8258,31 +8378,36 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(SI), Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VADDPS       Y4, Y3, Y3
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(SI), Y4
+	VADDPS  Y4, Y1, Y1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 32(SI), Y4
+	VADDPS  Y4, Y3, Y3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -8296,13 +8421,13 @@ past10:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -8318,9 +8443,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPS   (CX), Y0, Y3
 	VBROADCASTSS (SI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -8330,83 +8455,88 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (CX), Y0, Y3
-	VADDPS       Y3, Y1, Y1
-	ADDQ         SI, CX
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y2, Y2
 
-past14:
+past16:
+	CMPB       add+84(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS (CX), Y0, Y3
+	VADDPS     Y3, Y1, Y1
+	ADDQ       SI, CX
+	VMASKMOVPS (CX), Y0, Y0
+	VADDPS     Y0, Y2, Y2
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past15
+	JZ      past18
 	VMOVUPS Y0, (SI)
 
-past15:
+past18:
 	TESTQ        $0x00000004, BX
-	JZ           past16
+	JZ           past19
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past16:
+past19:
 	TESTQ    $0x00000002, BX
-	JZ       past17
+	JZ       past20
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past17:
+past20:
 	TESTQ  $0x00000001, BX
-	JZ     past18
+	JZ     past21
 	VMOVSS X0, (SI)
 
-past18:
+past21:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past19
+	JZ      past22
 	VMOVUPS Y0, (AX)
 
-past19:
+past22:
 	TESTQ        $0x00000004, BX
-	JZ           past20
+	JZ           past23
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past20:
+past23:
 	TESTQ    $0x00000002, BX
-	JZ       past21
+	JZ       past24
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past21:
+past24:
 	TESTQ  $0x00000001, BX
-	JZ     past22
+	JZ     past25
 	VMOVSS X0, (AX)
 
-past22:
+past25:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
@@ -8425,9 +8555,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past23
+	JL           past26
 
-again24:
+again27:
 	VMOVUPS      (CX), Y5
 	VMASKMOVPS   32(CX), Y0, Y6
 	VBROADCASTSS (SI), Y7
@@ -8440,88 +8570,93 @@ again24:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again24
+	JGE          again27
 
-past23:
+past26:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past28
 	VBROADCASTSS alpha+80(FP), Y5
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPB         add+84(FP), $0x00
-	JE           past25
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (CX), Y5
-	VADDPS       Y5, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y5
-	VADDPS       Y5, Y2, Y2
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y5
-	VADDPS       Y5, Y3, Y3
-	VMASKMOVPS   32(CX), Y0, Y0
-	VADDPS       Y0, Y4, Y4
 
-past25:
+past28:
+	CMPB       add+84(FP), $0x00
+	JE         past29
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    (CX), Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS 32(CX), Y0, Y5
+	VADDPS     Y5, Y2, Y2
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS 32(CX), Y0, Y0
+	VADDPS     Y0, Y4, Y4
+
+past29:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000008, BX
-	JZ      past26
+	JZ      past30
 	VMOVUPS Y0, (SI)
 
-past26:
+past30:
 	TESTQ        $0x00000004, BX
-	JZ           past27
+	JZ           past31
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past27:
+past31:
 	TESTQ    $0x00000002, BX
-	JZ       past28
+	JZ       past32
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 
-past28:
+past32:
 	TESTQ  $0x00000001, BX
-	JZ     past29
+	JZ     past33
 	VMOVSS X0, (SI)
 
-past29:
+past33:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, BX
-	JZ      past30
+	JZ      past34
 	VMOVUPS Y0, (AX)
 
-past30:
+past34:
 	TESTQ        $0x00000004, BX
-	JZ           past31
+	JZ           past35
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past31:
+past35:
 	TESTQ    $0x00000002, BX
-	JZ       past32
+	JZ       past36
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past32:
+past36:
 	TESTQ  $0x00000001, BX
-	JZ     past33
+	JZ     past37
 	VMOVSS X0, (AX)
 
-past33:
+past37:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -8579,20 +8714,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      32(DI), Y2
-	VADDPS       Y2, Y1, Y1
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS 32(DI), Y2
+	VADDPS  Y2, Y1, Y1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x02, R8
@@ -8609,7 +8749,7 @@ past1:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -8621,61 +8761,66 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPS   (BX), Y0, Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Y2
 	VMULPS       Y2, Y1, Y1
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMASKMOVPS   (BX), Y0, Y0
-	VADDPS       Y0, Y1, Y1
 
-past9:
+past10:
+	CMPB       add+92(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), DI
+	SHLQ       $0x02, DI
+	VMASKMOVPS (BX), Y0, Y0
+	VADDPS     Y0, Y1, Y1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000008, SI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (DX)
 
-past10:
+past12:
 	TESTQ        $0x00000004, SI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past11:
+past13:
 	TESTQ    $0x00000002, SI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past12:
+past14:
 	TESTQ  $0x00000001, SI
-	JZ     past13
+	JZ     past15
 	VMOVSS X0, (DX)
 
-past13:
+past15:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
@@ -8689,9 +8834,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past14
+	JL           past16
 
-again15:
+again17:
 	VMOVUPS      (BX), Y3
 	VMASKMOVPS   32(BX), Y0, Y4
 	VBROADCASTSS (DI), Y5
@@ -8700,53 +8845,58 @@ again15:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again15
+	JGE          again17
 
-past14:
+past16:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past18
 	VBROADCASTSS alpha+88(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPB         add+92(FP), $0x00
-	JE           past16
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (BX), Y3
-	VADDPS       Y3, Y1, Y1
-	VMASKMOVPS   32(BX), Y0, Y0
-	VADDPS       Y0, Y2, Y2
 
-past16:
+past18:
+	CMPB       add+92(FP), $0x00
+	JE         past19
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), DI
+	SHLQ       $0x02, DI
+	VMOVUPS    (BX), Y3
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS 32(BX), Y0, Y0
+	VADDPS     Y0, Y2, Y2
+
+past19:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000008, SI
-	JZ      past17
+	JZ      past20
 	VMOVUPS Y0, (DX)
 
-past17:
+past20:
 	TESTQ        $0x00000004, SI
-	JZ           past18
+	JZ           past21
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past18:
+past21:
 	TESTQ    $0x00000002, SI
-	JZ       past19
+	JZ       past22
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DX
 
-past19:
+past22:
 	TESTQ  $0x00000001, SI
-	JZ     past20
+	JZ     past23
 	VMOVSS X0, (DX)
 
-past20:
+past23:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x02, DX
@@ -8808,26 +8958,31 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(BX), Y4
-	VADDPS       Y4, Y1, Y1
-	VMOVUPS      64(BX), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      96(BX), Y4
-	VADDPS       Y4, Y3, Y3
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(BX), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS 64(BX), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 96(BX), Y4
+	VADDPS  Y4, Y3, Y3
+
+past6:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -8843,9 +8998,9 @@ past5:
 past1:
 	ADDQ $0x00000020, DX
 	SUBQ $0x00000010, DX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x02, SI
@@ -8857,9 +9012,9 @@ again7:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	VBROADCASTSS (SI), Y4
@@ -8869,24 +9024,29 @@ again9:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      32(BX), Y2
-	VADDPS       Y2, Y1, Y1
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS 32(BX), Y2
+	VADDPS  Y2, Y1, Y1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -8897,13 +9057,13 @@ past10:
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000010, DX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, DX
 	JZ           next
 	CMPQ         DX, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     avx2RampF32<>+0(SB), Y0, Y0
@@ -8916,9 +9076,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPS   (CX), Y0, Y2
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
@@ -8926,52 +9086,57 @@ again13:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again13
-
-past12:
-	ADDQ         $0x00000001, DI
-	VBROADCASTSS alpha+80(FP), Y2
-	VMULPS       Y2, Y1, Y1
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y1, Y1
+	JGE          again15
 
 past14:
+	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
+	VBROADCASTSS alpha+80(FP), Y2
+	VMULPS       Y2, Y1, Y1
+
+past16:
+	CMPB       add+84(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), BX
+	SHLQ       $0x02, BX
+	VMASKMOVPS (CX), Y0, Y0
+	VADDPS     Y0, Y1, Y1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000008, DX
-	JZ      past15
+	JZ      past18
 	VMOVUPS Y0, (AX)
 
-past15:
+past18:
 	TESTQ        $0x00000004, DX
-	JZ           past16
+	JZ           past19
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past16:
+past19:
 	TESTQ    $0x00000002, DX
-	JZ       past17
+	JZ       past20
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past17:
+past20:
 	TESTQ  $0x00000001, DX
-	JZ     past18
+	JZ     past21
 	VMOVSS X0, (AX)
 
-past18:
+past21:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x08, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
@@ -8986,9 +9151,9 @@ past11:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past19
+	JL           past22
 
-again20:
+again23:
 	VMOVUPS      (CX), Y3
 	VMASKMOVPS   32(CX), Y0, Y4
 	VBROADCASTSS (BX), Y5
@@ -8998,53 +9163,58 @@ again20:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again20
+	JGE          again23
 
-past19:
+past22:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past24
 	VBROADCASTSS alpha+80(FP), Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPB         add+84(FP), $0x00
-	JE           past21
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS      (CX), Y3
-	VADDPS       Y3, Y1, Y1
-	VMASKMOVPS   32(CX), Y0, Y0
-	VADDPS       Y0, Y2, Y2
 
-past21:
+past24:
+	CMPB       add+84(FP), $0x00
+	JE         past25
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), BX
+	SHLQ       $0x02, BX
+	VMOVUPS    (CX), Y3
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS 32(CX), Y0, Y0
+	VADDPS     Y0, Y2, Y2
+
+past25:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000008, DX
-	JZ      past22
+	JZ      past26
 	VMOVUPS Y0, (AX)
 
-past22:
+past26:
 	TESTQ        $0x00000004, DX
-	JZ           past23
+	JZ           past27
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past23:
+past27:
 	TESTQ    $0x00000002, DX
-	JZ       past24
+	JZ       past28
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, AX
 
-past24:
+past28:
 	TESTQ  $0x00000001, DX
-	JZ     past25
+	JZ     past29
 	VMOVSS X0, (AX)
 
-past25:
+past29:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x02, AX
@@ -13454,6 +13624,209 @@ past3:
 	VMOVUPS      Y2, Y2
 	VFMADD213PS  Y1, Y0, Y2
 	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*4), AX
+	TESTQ        $0x00000008, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000004, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000002, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, AX
+
+past8:
+	TESTQ  $0x00000001, DX
+	JZ     past9
+	VMOVSS X0, (AX)
+
+past9:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2ExpAffineF32(SB), NOSPLIT, $0-56
+	VBROADCASTSS a+48(FP), Y0
+	VBROADCASTSS b+52(FP), Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*4), Y2
+	VMOVUPS     32(CX)(BX*4), Y3
+	VMOVUPS     64(CX)(BX*4), Y4
+	VMOVUPS     96(CX)(BX*4), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y1, Y0, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y1, Y0, Y5
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y6
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y7
+	VMAXPS      Y2, Y7, Y2
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMINPS      Y2, Y6, Y2
+	VMINPS      Y3, Y6, Y3
+	VMINPS      Y4, Y6, Y4
+	VMINPS      Y5, Y6, Y5
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y6
+	VMOVUPS     Y2, Y7
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+	VMOVUPS     Y3, Y8
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y8
+	VMOVUPS     Y4, Y9
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y9
+	VMOVUPS     Y5, Y10
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y10
+	VSUBPS      Y6, Y7, Y11
+	VSUBPS      Y6, Y8, Y12
+	VSUBPS      Y6, Y9, Y13
+	VSUBPS      Y6, Y10, Y6
+	VMOVUPS     Y11, Y14
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y14
+	VMOVUPS     Y12, Y2
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y3, Y2
+	VMOVUPS     Y13, Y3
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y4, Y3
+	VMOVUPS     Y6, Y4
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y5, Y4
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y14, Y11
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y2, Y12
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y3, Y13
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y4, Y6
+	VPSLLD      $0x17, Y7, Y2
+	VPSLLD      $0x17, Y8, Y3
+	VPSLLD      $0x17, Y9, Y4
+	VPSLLD      $0x17, Y10, Y5
+	VMOVUPS     avx2F32_3c87d2653c87d265<>+0(SB), Y7
+	VFMADD213PS avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y11, Y7
+	VMOVUPS     avx2F32_3c87d2653c87d265<>+0(SB), Y8
+	VFMADD213PS avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y12, Y8
+	VMOVUPS     avx2F32_3c87d2653c87d265<>+0(SB), Y9
+	VFMADD213PS avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y13, Y9
+	VMOVUPS     avx2F32_3c87d2653c87d265<>+0(SB), Y10
+	VFMADD213PS avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y6, Y10
+	VMOVUPS     avx2F32_3eaaad383eaaad38<>+0(SB), Y14
+	VFMADD213PS Y14, Y11, Y7
+	VFMADD213PS Y14, Y12, Y8
+	VFMADD213PS Y14, Y13, Y9
+	VFMADD213PS Y14, Y6, Y10
+	VMOVUPS     avx2F32_3f7ffee33f7ffee3<>+0(SB), Y14
+	VFMADD213PS Y14, Y11, Y7
+	VFMADD213PS Y14, Y12, Y8
+	VFMADD213PS Y14, Y13, Y9
+	VFMADD213PS Y14, Y6, Y10
+	VMOVUPS     avx2F32_3ffffffb3ffffffb<>+0(SB), Y14
+	VFMADD213PS Y14, Y11, Y7
+	VFMADD213PS Y14, Y12, Y8
+	VFMADD213PS Y14, Y13, Y9
+	VFMADD213PS Y14, Y6, Y10
+	VMOVUPS     avx2F32_4000000040000000<>+0(SB), Y14
+	VFMADD213PS Y14, Y11, Y7
+	VFMADD213PS Y14, Y12, Y8
+	VFMADD213PS Y14, Y13, Y9
+	VFMADD213PS Y14, Y6, Y10
+	VMULPS      Y2, Y7, Y2
+	VMULPS      Y3, Y8, Y3
+	VMULPS      Y4, Y9, Y4
+	VMULPS      Y5, Y10, Y5
+	VMOVUPS     Y2, (AX)(BX*4)
+	VMOVUPS     Y3, 32(AX)(BX*4)
+	VMOVUPS     Y4, 64(AX)(BX*4)
+	VMOVUPS     Y5, 96(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y1, Y0, Y2
+	VMOVUPS     avx2F32_42b1cad142b1cad1<>+0(SB), Y3
+	VMOVUPS     avx2F32_c2aeac50c2aeac50<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     avx2F32_4b40007e4b40007e<>+0(SB), Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PS avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      Y3, Y4, Y3
+	VMOVUPS     Y3, Y5
+	VFMADD132PS avx2F32_bf317200bf317200<>+0(SB), Y2, Y5
+	VFMADD132PS avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y5, Y3
+	VPSLLD      $0x17, Y4, Y2
+	VMOVUPS     avx2F32_3c87d2653c87d265<>+0(SB), Y4
+	VFMADD213PS avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y3, Y4
+	VMOVUPS     avx2F32_3eaaad383eaaad38<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y4
+	VMOVUPS     avx2F32_3f7ffee33f7ffee3<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y4
+	VMOVUPS     avx2F32_3ffffffb3ffffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y4
+	VMOVUPS     avx2F32_4000000040000000<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y4
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     Y2, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     avx2RampF32<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(BX*4), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VMOVUPS      avx2F32_42b1cad142b1cad1<>+0(SB), Y0
+	VMOVUPS      avx2F32_c2aeac50c2aeac50<>+0(SB), Y1
+	VMAXPS       Y2, Y1, Y1
+	VMINPS       Y1, Y0, Y0
+	VMOVUPS      avx2F32_4b40007e4b40007e<>+0(SB), Y1
+	VMOVUPS      Y0, Y2
+	VFMADD132PS  avx2F32_3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y3
+	VFMADD132PS  avx2F32_bf317200bf317200<>+0(SB), Y0, Y3
+	VFMADD132PS  avx2F32_b5bfbe8eb5bfbe8e<>+0(SB), Y3, Y1
+	VPSLLD       $0x17, Y2, Y0
+	VMOVUPS      avx2F32_3c87d2653c87d265<>+0(SB), Y2
+	VFMADD213PS  avx2F32_3dab9cfb3dab9cfb<>+0(SB), Y1, Y2
+	VMOVUPS      avx2F32_3eaaad383eaaad38<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMOVUPS      avx2F32_3f7ffee33f7ffee3<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMOVUPS      avx2F32_3ffffffb3ffffffb<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMOVUPS      avx2F32_4000000040000000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
 	LEAQ         (AX)(BX*4), AX
 	TESTQ        $0x00000008, DX
 	JZ           past6
@@ -19618,6 +19991,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSD alpha+88(FP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -19631,42 +20007,44 @@ past6:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	CMPB         add+96(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y0, Y0
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y1, Y1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y2, Y2
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y3, Y3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y4, Y4
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y5, Y5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y6, Y6
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y7, Y7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y8, Y8
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y9, Y9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y10, Y10
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y11, Y11
 
 past8:
+	CMPB    add+96(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y1, Y1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y2, Y2
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y3, Y3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y4, Y4
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y5, Y5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y6, Y6
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y7, Y7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y8, Y8
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y9, Y9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y12
+	VADDPD  Y12, Y10, Y10
+	VMOVUPS 32(R10), Y12
+	VADDPD  Y12, Y11, Y11
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -19698,7 +20076,7 @@ past1:
 	ADDQ         $0x00000008, R9
 	JZ           next
 	CMPQ         R9, $0x04
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -19725,9 +20103,9 @@ past1:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMASKMOVPD   (BX), Y0, Y7
 	VBROADCASTSD (R10), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -19744,10 +20122,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSD alpha+88(FP), Y7
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y7, Y2, Y2
@@ -19755,160 +20136,162 @@ past10:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x03, R10
-	VMASKMOVPD   (BX), Y0, Y7
-	VADDPD       Y7, Y1, Y1
-	ADDQ         R10, BX
-	VMASKMOVPD   (BX), Y0, Y7
-	VADDPD       Y7, Y2, Y2
-	ADDQ         R10, BX
-	VMASKMOVPD   (BX), Y0, Y7
-	VADDPD       Y7, Y3, Y3
-	ADDQ         R10, BX
-	VMASKMOVPD   (BX), Y0, Y7
-	VADDPD       Y7, Y4, Y4
-	ADDQ         R10, BX
-	VMASKMOVPD   (BX), Y0, Y7
-	VADDPD       Y7, Y5, Y5
-	ADDQ         R10, BX
-	VMASKMOVPD   (BX), Y0, Y0
-	VADDPD       Y0, Y6, Y6
 
-past12:
+past13:
+	CMPB       add+96(FP), $0x00
+	JE         past14
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x03, R10
+	VMASKMOVPD (BX), Y0, Y7
+	VADDPD     Y7, Y1, Y1
+	ADDQ       R10, BX
+	VMASKMOVPD (BX), Y0, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       R10, BX
+	VMASKMOVPD (BX), Y0, Y7
+	VADDPD     Y7, Y3, Y3
+	ADDQ       R10, BX
+	VMASKMOVPD (BX), Y0, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       R10, BX
+	VMASKMOVPD (BX), Y0, Y7
+	VADDPD     Y7, Y5, Y5
+	ADDQ       R10, BX
+	VMASKMOVPD (BX), Y0, Y0
+	VADDPD     Y0, Y6, Y6
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past13
+	JZ      past15
 	VMOVUPS Y0, (R10)
 
-past13:
+past15:
 	TESTQ        $0x00000002, R9
-	JZ           past14
+	JZ           past16
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past14:
+past16:
 	TESTQ    $0x00000001, R9
-	JZ       past15
+	JZ       past17
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past17:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past16
+	JZ      past18
 	VMOVUPS Y0, (R10)
 
-past16:
+past18:
 	TESTQ        $0x00000002, R9
-	JZ           past17
+	JZ           past19
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past17:
+past19:
 	TESTQ    $0x00000001, R9
-	JZ       past18
+	JZ       past20
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past20:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past19
+	JZ      past21
 	VMOVUPS Y0, (R10)
 
-past19:
+past21:
 	TESTQ        $0x00000002, R9
-	JZ           past20
+	JZ           past22
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past20:
+past22:
 	TESTQ    $0x00000001, R9
-	JZ       past21
+	JZ       past23
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past21:
+past23:
 	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past22
+	JZ      past24
 	VMOVUPS Y0, (R10)
 
-past22:
+past24:
 	TESTQ        $0x00000002, R9
-	JZ           past23
+	JZ           past25
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past23:
+past25:
 	TESTQ    $0x00000001, R9
-	JZ       past24
+	JZ       past26
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past24:
+past26:
 	ADDQ    BX, DX
 	VMOVUPS Y5, Y0
 	LEAQ    (DX), R10
 	TESTQ   $0x00000004, R9
-	JZ      past25
+	JZ      past27
 	VMOVUPS Y0, (R10)
 
-past25:
+past27:
 	TESTQ        $0x00000002, R9
-	JZ           past26
+	JZ           past28
 	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R10
 
-past26:
+past28:
 	TESTQ    $0x00000001, R9
-	JZ       past27
+	JZ       past29
 	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
-past27:
+past29:
 	ADDQ    BX, DX
 	VMOVUPS Y6, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000004, R9
-	JZ      past28
+	JZ      past30
 	VMOVUPS Y0, (DX)
 
-past28:
+past30:
 	TESTQ        $0x00000002, R9
-	JZ           past29
+	JZ           past31
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past29:
+past31:
 	TESTQ    $0x00000001, R9
-	JZ       past30
+	JZ       past32
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past30:
+past32:
 	JMP next
 
-past9:
+past10:
 	SUBQ         $0x04, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -19942,9 +20325,9 @@ past9:
 	MOVQ         a+8(FP), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past31
+	JL           past33
 
-again32:
+again34:
 	VMOVUPS      (BX), Y13
 	VMASKMOVPD   32(BX), Y0, Y14
 	VBROADCASTSD (R10), Y15
@@ -19968,10 +20351,13 @@ again32:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again32
+	JGE          again34
 
-past31:
+past33:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past35
 	VBROADCASTSD alpha+88(FP), Y13
 	VMULPD       Y13, Y1, Y1
 	VMULPD       Y13, Y2, Y2
@@ -19985,68 +20371,48 @@ past31:
 	VMULPD       Y13, Y10, Y10
 	VMULPD       Y13, Y11, Y11
 	VMULPD       Y13, Y12, Y12
-	CMPB         add+96(FP), $0x00
-	JE           past33
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x03, R10
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y1, Y1
-	VMASKMOVPD   32(BX), Y0, Y13
-	VADDPD       Y13, Y2, Y2
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y3, Y3
-	VMASKMOVPD   32(BX), Y0, Y13
-	VADDPD       Y13, Y4, Y4
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y5, Y5
-	VMASKMOVPD   32(BX), Y0, Y13
-	VADDPD       Y13, Y6, Y6
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y7, Y7
-	VMASKMOVPD   32(BX), Y0, Y13
-	VADDPD       Y13, Y8, Y8
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y9, Y9
-	VMASKMOVPD   32(BX), Y0, Y13
-	VADDPD       Y13, Y10, Y10
-	ADDQ         R10, BX
-	VMOVUPS      (BX), Y13
-	VADDPD       Y13, Y11, Y11
-	VMASKMOVPD   32(BX), Y0, Y0
-	VADDPD       Y0, Y12, Y12
 
-past33:
+past35:
+	CMPB       add+96(FP), $0x00
+	JE         past36
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R10
+	SHLQ       $0x03, R10
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y1, Y1
+	VMASKMOVPD 32(BX), Y0, Y13
+	VADDPD     Y13, Y2, Y2
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y3, Y3
+	VMASKMOVPD 32(BX), Y0, Y13
+	VADDPD     Y13, Y4, Y4
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y5, Y5
+	VMASKMOVPD 32(BX), Y0, Y13
+	VADDPD     Y13, Y6, Y6
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y7, Y7
+	VMASKMOVPD 32(BX), Y0, Y13
+	VADDPD     Y13, Y8, Y8
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y9, Y9
+	VMASKMOVPD 32(BX), Y0, Y13
+	VADDPD     Y13, Y10, Y10
+	ADDQ       R10, BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y11, Y11
+	VMASKMOVPD 32(BX), Y0, Y0
+	VADDPD     Y0, Y12, Y12
+
+past36:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(DX), R10
-	TESTQ   $0x00000004, R9
-	JZ      past34
-	VMOVUPS Y0, (R10)
-
-past34:
-	TESTQ        $0x00000002, R9
-	JZ           past35
-	VMOVUPS      X0, (R10)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R10
-
-past35:
-	TESTQ    $0x00000001, R9
-	JZ       past36
-	VMOVSD   X0, (R10)
-	VMOVHLPS X0, X0, X0
-
-past36:
-	ADDQ    BX, DX
-	VMOVUPS Y3, (DX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past37
@@ -20067,8 +20433,8 @@ past38:
 
 past39:
 	ADDQ    BX, DX
-	VMOVUPS Y5, (DX)
-	VMOVUPS Y6, Y0
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past40
@@ -20089,8 +20455,8 @@ past41:
 
 past42:
 	ADDQ    BX, DX
-	VMOVUPS Y7, (DX)
-	VMOVUPS Y8, Y0
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y6, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past43
@@ -20111,8 +20477,8 @@ past44:
 
 past45:
 	ADDQ    BX, DX
-	VMOVUPS Y9, (DX)
-	VMOVUPS Y10, Y0
+	VMOVUPS Y7, (DX)
+	VMOVUPS Y8, Y0
 	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past46
@@ -20133,27 +20499,49 @@ past47:
 
 past48:
 	ADDQ    BX, DX
-	VMOVUPS Y11, (DX)
-	VMOVUPS Y12, Y0
-	LEAQ    32(DX), DX
+	VMOVUPS Y9, (DX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(DX), R10
 	TESTQ   $0x00000004, R9
 	JZ      past49
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R10)
 
 past49:
 	TESTQ        $0x00000002, R9
 	JZ           past50
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, DX
+	ADDQ         $0x10, R10
 
 past50:
 	TESTQ    $0x00000001, R9
 	JZ       past51
-	VMOVSD   X0, (DX)
+	VMOVSD   X0, (R10)
 	VMOVHLPS X0, X0, X0
 
 past51:
+	ADDQ    BX, DX
+	VMOVUPS Y11, (DX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, R9
+	JZ      past52
+	VMOVUPS Y0, (DX)
+
+past52:
+	TESTQ        $0x00000002, R9
+	JZ           past53
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past53:
+	TESTQ    $0x00000001, R9
+	JZ       past54
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past54:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x03, DX
@@ -20347,6 +20735,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSD alpha+80(FP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -20360,42 +20751,44 @@ past5:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	CMPB         add+88(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y0, Y0
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y2, Y2
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y3, Y3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y4, Y4
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y5, Y5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y6, Y6
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y7, Y7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y8, Y8
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y9, Y9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y12
-	VADDPD       Y12, Y10, Y10
-	VMOVUPS      32(R8), Y12
-	VADDPD       Y12, Y11, Y11
 
 past7:
+	CMPB    add+88(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y2, Y2
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y3, Y3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y4, Y4
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y5, Y5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y6, Y6
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y7, Y7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y8, Y8
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y9, Y9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y12
+	VADDPD  Y12, Y10, Y10
+	VMOVUPS 32(R8), Y12
+	VADDPD  Y12, Y11, Y11
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -20427,7 +20820,7 @@ past1:
 	ADDQ         $0x00000008, DI
 	JZ           next
 	CMPQ         DI, $0x04
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -20455,9 +20848,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMASKMOVPD   (CX), Y0, Y7
 	VBROADCASTSD (R8), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -20475,10 +20868,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSD alpha+80(FP), Y7
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y7, Y2, Y2
@@ -20486,160 +20882,162 @@ past9:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	CMPB         add+88(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMASKMOVPD   (CX), Y0, Y7
-	VADDPD       Y7, Y1, Y1
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y7
-	VADDPD       Y7, Y2, Y2
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y7
-	VADDPD       Y7, Y3, Y3
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y7
-	VADDPD       Y7, Y4, Y4
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y7
-	VADDPD       Y7, Y5, Y5
-	ADDQ         R8, CX
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y6, Y6
 
-past11:
+past12:
+	CMPB       add+88(FP), $0x00
+	JE         past13
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VMASKMOVPD (CX), Y0, Y7
+	VADDPD     Y7, Y1, Y1
+	ADDQ       R8, CX
+	VMASKMOVPD (CX), Y0, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       R8, CX
+	VMASKMOVPD (CX), Y0, Y7
+	VADDPD     Y7, Y3, Y3
+	ADDQ       R8, CX
+	VMASKMOVPD (CX), Y0, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       R8, CX
+	VMASKMOVPD (CX), Y0, Y7
+	VADDPD     Y7, Y5, Y5
+	ADDQ       R8, CX
+	VMASKMOVPD (CX), Y0, Y0
+	VADDPD     Y0, Y6, Y6
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past12
+	JZ      past14
 	VMOVUPS Y0, (R8)
 
-past12:
+past14:
 	TESTQ        $0x00000002, DI
-	JZ           past13
+	JZ           past15
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past13:
+past15:
 	TESTQ    $0x00000001, DI
-	JZ       past14
+	JZ       past16
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past14:
+past16:
 	ADDQ    CX, AX
 	VMOVUPS Y2, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past15
+	JZ      past17
 	VMOVUPS Y0, (R8)
 
-past15:
+past17:
 	TESTQ        $0x00000002, DI
-	JZ           past16
+	JZ           past18
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past16:
+past18:
 	TESTQ    $0x00000001, DI
-	JZ       past17
+	JZ       past19
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past17:
+past19:
 	ADDQ    CX, AX
 	VMOVUPS Y3, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past18
+	JZ      past20
 	VMOVUPS Y0, (R8)
 
-past18:
+past20:
 	TESTQ        $0x00000002, DI
-	JZ           past19
+	JZ           past21
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past19:
+past21:
 	TESTQ    $0x00000001, DI
-	JZ       past20
+	JZ       past22
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past20:
+past22:
 	ADDQ    CX, AX
 	VMOVUPS Y4, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past21
+	JZ      past23
 	VMOVUPS Y0, (R8)
 
-past21:
+past23:
 	TESTQ        $0x00000002, DI
-	JZ           past22
+	JZ           past24
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past22:
+past24:
 	TESTQ    $0x00000001, DI
-	JZ       past23
+	JZ       past25
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past23:
+past25:
 	ADDQ    CX, AX
 	VMOVUPS Y5, Y0
 	LEAQ    (AX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past24
+	JZ      past26
 	VMOVUPS Y0, (R8)
 
-past24:
+past26:
 	TESTQ        $0x00000002, DI
-	JZ           past25
+	JZ           past27
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past25:
+past27:
 	TESTQ    $0x00000001, DI
-	JZ       past26
+	JZ       past28
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past26:
+past28:
 	ADDQ    CX, AX
 	VMOVUPS Y6, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, DI
-	JZ      past27
+	JZ      past29
 	VMOVUPS Y0, (AX)
 
-past27:
+past29:
 	TESTQ        $0x00000002, DI
-	JZ           past28
+	JZ           past30
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past28:
+past30:
 	TESTQ    $0x00000001, DI
-	JZ       past29
+	JZ       past31
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past29:
+past31:
 	JMP next
 
-past8:
+past9:
 	SUBQ         $0x04, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
@@ -20674,9 +21072,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past30
+	JL           past32
 
-again31:
+again33:
 	VMOVUPS      (CX), Y13
 	VMASKMOVPD   32(CX), Y0, Y14
 	VBROADCASTSD (R8), Y15
@@ -20701,10 +21099,13 @@ again31:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again31
+	JGE          again33
 
-past30:
+past32:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past34
 	VBROADCASTSD alpha+80(FP), Y13
 	VMULPD       Y13, Y1, Y1
 	VMULPD       Y13, Y2, Y2
@@ -20718,68 +21119,48 @@ past30:
 	VMULPD       Y13, Y10, Y10
 	VMULPD       Y13, Y11, Y11
 	VMULPD       Y13, Y12, Y12
-	CMPB         add+88(FP), $0x00
-	JE           past32
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y13
-	VADDPD       Y13, Y2, Y2
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y13
-	VADDPD       Y13, Y4, Y4
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y13
-	VADDPD       Y13, Y6, Y6
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y7, Y7
-	VMASKMOVPD   32(CX), Y0, Y13
-	VADDPD       Y13, Y8, Y8
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y9, Y9
-	VMASKMOVPD   32(CX), Y0, Y13
-	VADDPD       Y13, Y10, Y10
-	ADDQ         R8, CX
-	VMOVUPS      (CX), Y13
-	VADDPD       Y13, Y11, Y11
-	VMASKMOVPD   32(CX), Y0, Y0
-	VADDPD       Y0, Y12, Y12
 
-past32:
+past34:
+	CMPB       add+88(FP), $0x00
+	JE         past35
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y1, Y1
+	VMASKMOVPD 32(CX), Y0, Y13
+	VADDPD     Y13, Y2, Y2
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y3, Y3
+	VMASKMOVPD 32(CX), Y0, Y13
+	VADDPD     Y13, Y4, Y4
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y5, Y5
+	VMASKMOVPD 32(CX), Y0, Y13
+	VADDPD     Y13, Y6, Y6
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y7, Y7
+	VMASKMOVPD 32(CX), Y0, Y13
+	VADDPD     Y13, Y8, Y8
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y9, Y9
+	VMASKMOVPD 32(CX), Y0, Y13
+	VADDPD     Y13, Y10, Y10
+	ADDQ       R8, CX
+	VMOVUPS    (CX), Y13
+	VADDPD     Y13, Y11, Y11
+	VMASKMOVPD 32(CX), Y0, Y0
+	VADDPD     Y0, Y12, Y12
+
+past35:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(AX), R8
-	TESTQ   $0x00000004, DI
-	JZ      past33
-	VMOVUPS Y0, (R8)
-
-past33:
-	TESTQ        $0x00000002, DI
-	JZ           past34
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R8
-
-past34:
-	TESTQ    $0x00000001, DI
-	JZ       past35
-	VMOVSD   X0, (R8)
-	VMOVHLPS X0, X0, X0
-
-past35:
-	ADDQ    CX, AX
-	VMOVUPS Y3, (AX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past36
@@ -20800,8 +21181,8 @@ past37:
 
 past38:
 	ADDQ    CX, AX
-	VMOVUPS Y5, (AX)
-	VMOVUPS Y6, Y0
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past39
@@ -20822,8 +21203,8 @@ past40:
 
 past41:
 	ADDQ    CX, AX
-	VMOVUPS Y7, (AX)
-	VMOVUPS Y8, Y0
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past42
@@ -20844,8 +21225,8 @@ past43:
 
 past44:
 	ADDQ    CX, AX
-	VMOVUPS Y9, (AX)
-	VMOVUPS Y10, Y0
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, Y0
 	LEAQ    32(AX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past45
@@ -20866,27 +21247,49 @@ past46:
 
 past47:
 	ADDQ    CX, AX
-	VMOVUPS Y11, (AX)
-	VMOVUPS Y12, Y0
-	LEAQ    32(AX), AX
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, Y0
+	LEAQ    32(AX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past48
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (R8)
 
 past48:
 	TESTQ        $0x00000002, DI
 	JZ           past49
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, R8
 
 past49:
 	TESTQ    $0x00000001, DI
 	JZ       past50
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
 past50:
+	ADDQ    CX, AX
+	VMOVUPS Y11, (AX)
+	VMOVUPS Y12, Y0
+	LEAQ    32(AX), AX
+	TESTQ   $0x00000004, DI
+	JZ      past51
+	VMOVUPS Y0, (AX)
+
+past51:
+	TESTQ        $0x00000002, DI
+	JZ           past52
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past52:
+	TESTQ    $0x00000001, DI
+	JZ       past53
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past53:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -20966,6 +21369,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R9
+	CMPQ         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -20975,32 +21381,34 @@ past3:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x03, R10
-	VMOVUPS      (R9), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      32(R9), Y8
-	VADDPD       Y8, Y1, Y1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPD       Y8, Y2, Y2
-	VMOVUPS      32(R9), Y8
-	VADDPD       Y8, Y3, Y3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPD       Y8, Y4, Y4
-	VMOVUPS      32(R9), Y8
-	VADDPD       Y8, Y5, Y5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Y8
-	VADDPD       Y8, Y6, Y6
-	VMOVUPS      32(R9), Y8
-	VADDPD       Y8, Y7, Y7
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x03, R10
+	VMOVUPS (R9), Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPS 32(R9), Y8
+	VADDPD  Y8, Y1, Y1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPS 32(R9), Y8
+	VADDPD  Y8, Y3, Y3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS 32(R9), Y8
+	VADDPD  Y8, Y5, Y5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(R9), Y8
+	VADDPD  Y8, Y7, Y7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x03, R10
@@ -21026,7 +21434,7 @@ past1:
 	ADDQ         $0x00000008, R8
 	JZ           next
 	CMPQ         R8, $0x04
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -21047,9 +21455,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPD   (BX), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -21062,121 +21470,126 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Y5
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMASKMOVPD   (BX), Y0, Y5
-	VADDPD       Y5, Y1, Y1
-	ADDQ         R9, BX
-	VMASKMOVPD   (BX), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         R9, BX
-	VMASKMOVPD   (BX), Y0, Y5
-	VADDPD       Y5, Y3, Y3
-	ADDQ         R9, BX
-	VMASKMOVPD   (BX), Y0, Y0
-	VADDPD       Y0, Y4, Y4
 
-past9:
+past10:
+	CMPB       add+96(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x03, R9
+	VMASKMOVPD (BX), Y0, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       R9, BX
+	VMASKMOVPD (BX), Y0, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       R9, BX
+	VMASKMOVPD (BX), Y0, Y5
+	VADDPD     Y5, Y3, Y3
+	ADDQ       R9, BX
+	VMASKMOVPD (BX), Y0, Y0
+	VADDPD     Y0, Y4, Y4
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R9)
 
-past10:
+past12:
 	TESTQ        $0x00000002, R8
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past11:
+past13:
 	TESTQ    $0x00000001, R8
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past14:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
-	JZ      past13
+	JZ      past15
 	VMOVUPS Y0, (R9)
 
-past13:
+past15:
 	TESTQ        $0x00000002, R8
-	JZ           past14
+	JZ           past16
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past14:
+past16:
 	TESTQ    $0x00000001, R8
-	JZ       past15
+	JZ       past17
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past17:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), R9
 	TESTQ   $0x00000004, R8
-	JZ      past16
+	JZ      past18
 	VMOVUPS Y0, (R9)
 
-past16:
+past18:
 	TESTQ        $0x00000002, R8
-	JZ           past17
+	JZ           past19
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R9
 
-past17:
+past19:
 	TESTQ    $0x00000001, R8
-	JZ       past18
+	JZ       past20
 	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past20:
 	ADDQ    BX, DX
 	VMOVUPS Y4, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000004, R8
-	JZ      past19
+	JZ      past21
 	VMOVUPS Y0, (DX)
 
-past19:
+past21:
 	TESTQ        $0x00000002, R8
-	JZ           past20
+	JZ           past22
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past20:
+past22:
 	TESTQ    $0x00000001, R8
-	JZ       past21
+	JZ       past23
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past21:
+past23:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x04, R8
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
@@ -21202,9 +21615,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past22
+	JL           past24
 
-again23:
+again25:
 	VMOVUPS      (BX), Y9
 	VMASKMOVPD   32(BX), Y0, Y10
 	VBROADCASTSD (R9), Y11
@@ -21222,10 +21635,13 @@ again23:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again23
+	JGE          again25
 
-past22:
+past24:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past26
 	VBROADCASTSD alpha+88(FP), Y9
 	VMULPD       Y9, Y1, Y1
 	VMULPD       Y9, Y2, Y2
@@ -21235,58 +21651,38 @@ past22:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y9, Y8, Y8
-	CMPB         add+96(FP), $0x00
-	JE           past24
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Y9
-	VADDPD       Y9, Y1, Y1
-	VMASKMOVPD   32(BX), Y0, Y9
-	VADDPD       Y9, Y2, Y2
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPD       Y9, Y3, Y3
-	VMASKMOVPD   32(BX), Y0, Y9
-	VADDPD       Y9, Y4, Y4
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPD       Y9, Y5, Y5
-	VMASKMOVPD   32(BX), Y0, Y9
-	VADDPD       Y9, Y6, Y6
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Y9
-	VADDPD       Y9, Y7, Y7
-	VMASKMOVPD   32(BX), Y0, Y0
-	VADDPD       Y0, Y8, Y8
 
-past24:
+past26:
+	CMPB       add+96(FP), $0x00
+	JE         past27
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R9
+	SHLQ       $0x03, R9
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y1, Y1
+	VMASKMOVPD 32(BX), Y0, Y9
+	VADDPD     Y9, Y2, Y2
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y3, Y3
+	VMASKMOVPD 32(BX), Y0, Y9
+	VADDPD     Y9, Y4, Y4
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y5, Y5
+	VMASKMOVPD 32(BX), Y0, Y9
+	VADDPD     Y9, Y6, Y6
+	ADDQ       R9, BX
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y7, Y7
+	VMASKMOVPD 32(BX), Y0, Y0
+	VADDPD     Y0, Y8, Y8
+
+past27:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(DX), R9
-	TESTQ   $0x00000004, R8
-	JZ      past25
-	VMOVUPS Y0, (R9)
-
-past25:
-	TESTQ        $0x00000002, R8
-	JZ           past26
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R9
-
-past26:
-	TESTQ    $0x00000001, R8
-	JZ       past27
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-
-past27:
-	ADDQ    BX, DX
-	VMOVUPS Y3, (DX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past28
@@ -21307,8 +21703,8 @@ past29:
 
 past30:
 	ADDQ    BX, DX
-	VMOVUPS Y5, (DX)
-	VMOVUPS Y6, Y0
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past31
@@ -21329,27 +21725,49 @@ past32:
 
 past33:
 	ADDQ    BX, DX
-	VMOVUPS Y7, (DX)
-	VMOVUPS Y8, Y0
-	LEAQ    32(DX), DX
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(DX), R9
 	TESTQ   $0x00000004, R8
 	JZ      past34
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R9)
 
 past34:
 	TESTQ        $0x00000002, R8
 	JZ           past35
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, DX
+	ADDQ         $0x10, R9
 
 past35:
 	TESTQ    $0x00000001, R8
 	JZ       past36
-	VMOVSD   X0, (DX)
+	VMOVSD   X0, (R9)
 	VMOVHLPS X0, X0, X0
 
 past36:
+	ADDQ    BX, DX
+	VMOVUPS Y7, (DX)
+	VMOVUPS Y8, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, R8
+	JZ      past37
+	VMOVUPS Y0, (DX)
+
+past37:
+	TESTQ        $0x00000002, R8
+	JZ           past38
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past38:
+	TESTQ    $0x00000001, R8
+	JZ       past39
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past39:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x03, DX
@@ -21436,6 +21854,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -21449,40 +21870,42 @@ past3:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Y12
-	VADDPD       Y12, Y0, Y0
-	VMOVUPS      32(DI), Y12
-	VADDPD       Y12, Y1, Y1
-	VMOVUPS      64(DI), Y12
-	VADDPD       Y12, Y2, Y2
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPD       Y12, Y3, Y3
-	VMOVUPS      32(DI), Y12
-	VADDPD       Y12, Y4, Y4
-	VMOVUPS      64(DI), Y12
-	VADDPD       Y12, Y5, Y5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPD       Y12, Y6, Y6
-	VMOVUPS      32(DI), Y12
-	VADDPD       Y12, Y7, Y7
-	VMOVUPS      64(DI), Y12
-	VADDPD       Y12, Y8, Y8
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y12
-	VADDPD       Y12, Y9, Y9
-	VMOVUPS      32(DI), Y12
-	VADDPD       Y12, Y10, Y10
-	VMOVUPS      64(DI), Y12
-	VADDPD       Y12, Y11, Y11
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPS 32(DI), Y12
+	VADDPD  Y12, Y1, Y1
+	VMOVUPS 64(DI), Y12
+	VADDPD  Y12, Y2, Y2
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPD  Y12, Y3, Y3
+	VMOVUPS 32(DI), Y12
+	VADDPD  Y12, Y4, Y4
+	VMOVUPS 64(DI), Y12
+	VADDPD  Y12, Y5, Y5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPD  Y12, Y6, Y6
+	VMOVUPS 32(DI), Y12
+	VADDPD  Y12, Y7, Y7
+	VMOVUPS 64(DI), Y12
+	VADDPD  Y12, Y8, Y8
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y12
+	VADDPD  Y12, Y9, Y9
+	VMOVUPS 32(DI), Y12
+	VADDPD  Y12, Y10, Y10
+	VMOVUPS 64(DI), Y12
+	VADDPD  Y12, Y11, Y11
+
+past6:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -21509,9 +21932,9 @@ past5:
 past1:
 	ADDQ $0x0000000c, SI
 	SUBQ $0x00000008, SI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x03, R8
@@ -21535,9 +21958,9 @@ again7:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (R8), Y10
@@ -21556,10 +21979,13 @@ again9:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -21569,32 +21995,34 @@ past8:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      32(DI), Y8
-	VADDPD       Y8, Y1, Y1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPD       Y8, Y2, Y2
-	VMOVUPS      32(DI), Y8
-	VADDPD       Y8, Y3, Y3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPD       Y8, Y4, Y4
-	VMOVUPS      32(DI), Y8
-	VADDPD       Y8, Y5, Y5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Y8
-	VADDPD       Y8, Y6, Y6
-	VMOVUPS      32(DI), Y8
-	VADDPD       Y8, Y7, Y7
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPS 32(DI), Y8
+	VADDPD  Y8, Y1, Y1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPS 32(DI), Y8
+	VADDPD  Y8, Y3, Y3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS 32(DI), Y8
+	VADDPD  Y8, Y5, Y5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(DI), Y8
+	VADDPD  Y8, Y7, Y7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -21614,13 +22042,13 @@ past10:
 	SHLQ    $0x03, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000008, SI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000008, SI
 	JZ           next
 	CMPQ         SI, $0x04
-	JG           past11
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -21642,9 +22070,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPD   (CX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -21658,57 +22086,41 @@ again13:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Y5
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMASKMOVPD   (CX), Y0, Y5
-	VADDPD       Y5, Y1, Y1
-	ADDQ         DI, CX
-	VMASKMOVPD   (CX), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         DI, CX
-	VMASKMOVPD   (CX), Y0, Y5
-	VADDPD       Y5, Y3, Y3
-	ADDQ         DI, CX
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y4, Y4
 
-past14:
+past16:
+	CMPB       add+88(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VMASKMOVPD (CX), Y0, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       DI, CX
+	VMASKMOVPD (CX), Y0, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       DI, CX
+	VMASKMOVPD (CX), Y0, Y5
+	VADDPD     Y5, Y3, Y3
+	ADDQ       DI, CX
+	VMASKMOVPD (CX), Y0, Y0
+	VADDPD     Y0, Y4, Y4
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), DI
-	TESTQ   $0x00000004, SI
-	JZ      past15
-	VMOVUPS Y0, (DI)
-
-past15:
-	TESTQ        $0x00000002, SI
-	JZ           past16
-	VMOVUPS      X0, (DI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, DI
-
-past16:
-	TESTQ    $0x00000001, SI
-	JZ       past17
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-
-past17:
-	ADDQ    CX, AX
-	VMOVUPS Y2, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
 	JZ      past18
@@ -21729,7 +22141,7 @@ past19:
 
 past20:
 	ADDQ    CX, AX
-	VMOVUPS Y3, Y0
+	VMOVUPS Y2, Y0
 	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
 	JZ      past21
@@ -21750,29 +22162,50 @@ past22:
 
 past23:
 	ADDQ    CX, AX
-	VMOVUPS Y4, Y0
-	LEAQ    (AX), AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), DI
 	TESTQ   $0x00000004, SI
 	JZ      past24
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (DI)
 
 past24:
 	TESTQ        $0x00000002, SI
 	JZ           past25
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, DI
 
 past25:
 	TESTQ    $0x00000001, SI
 	JZ       past26
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
 past26:
+	ADDQ    CX, AX
+	VMOVUPS Y4, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, SI
+	JZ      past27
+	VMOVUPS Y0, (AX)
+
+past27:
+	TESTQ        $0x00000002, SI
+	JZ           past28
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past28:
+	TESTQ    $0x00000001, SI
+	JZ       past29
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past29:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x04, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
@@ -21799,9 +22232,9 @@ past11:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past27
+	JL           past30
 
-again28:
+again31:
 	VMOVUPS      (CX), Y9
 	VMASKMOVPD   32(CX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -21820,10 +22253,13 @@ again28:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again28
+	JGE          again31
 
-past27:
+past30:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past32
 	VBROADCASTSD alpha+80(FP), Y9
 	VMULPD       Y9, Y1, Y1
 	VMULPD       Y9, Y2, Y2
@@ -21833,121 +22269,123 @@ past27:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y9, Y8, Y8
-	CMPB         add+88(FP), $0x00
-	JE           past29
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Y9
-	VADDPD       Y9, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y9
-	VADDPD       Y9, Y2, Y2
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPD       Y9, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y9
-	VADDPD       Y9, Y4, Y4
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPD       Y9, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y9
-	VADDPD       Y9, Y6, Y6
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Y9
-	VADDPD       Y9, Y7, Y7
-	VMASKMOVPD   32(CX), Y0, Y0
-	VADDPD       Y0, Y8, Y8
 
-past29:
+past32:
+	CMPB       add+88(FP), $0x00
+	JE         past33
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VMOVUPS    (CX), Y9
+	VADDPD     Y9, Y1, Y1
+	VMASKMOVPD 32(CX), Y0, Y9
+	VADDPD     Y9, Y2, Y2
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPD     Y9, Y3, Y3
+	VMASKMOVPD 32(CX), Y0, Y9
+	VADDPD     Y9, Y4, Y4
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPD     Y9, Y5, Y5
+	VMASKMOVPD 32(CX), Y0, Y9
+	VADDPD     Y9, Y6, Y6
+	ADDQ       DI, CX
+	VMOVUPS    (CX), Y9
+	VADDPD     Y9, Y7, Y7
+	VMASKMOVPD 32(CX), Y0, Y0
+	VADDPD     Y0, Y8, Y8
+
+past33:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past30
+	JZ      past34
 	VMOVUPS Y0, (DI)
 
-past30:
+past34:
 	TESTQ        $0x00000002, SI
-	JZ           past31
+	JZ           past35
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past31:
+past35:
 	TESTQ    $0x00000001, SI
-	JZ       past32
+	JZ       past36
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past32:
+past36:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past33
+	JZ      past37
 	VMOVUPS Y0, (DI)
 
-past33:
+past37:
 	TESTQ        $0x00000002, SI
-	JZ           past34
+	JZ           past38
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past34:
+past38:
 	TESTQ    $0x00000001, SI
-	JZ       past35
+	JZ       past39
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past35:
+past39:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), DI
 	TESTQ   $0x00000004, SI
-	JZ      past36
+	JZ      past40
 	VMOVUPS Y0, (DI)
 
-past36:
+past40:
 	TESTQ        $0x00000002, SI
-	JZ           past37
+	JZ           past41
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DI
 
-past37:
+past41:
 	TESTQ    $0x00000001, SI
-	JZ       past38
+	JZ       past42
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 
-past38:
+past42:
 	ADDQ    CX, AX
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, SI
-	JZ      past39
+	JZ      past43
 	VMOVUPS Y0, (AX)
 
-past39:
+past43:
 	TESTQ        $0x00000002, SI
-	JZ           past40
+	JZ           past44
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past40:
+past44:
 	TESTQ    $0x00000001, SI
-	JZ       past41
+	JZ       past45
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past41:
+past45:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -22019,6 +22457,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -22026,27 +22467,29 @@ past3:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Y6
-	VADDPD       Y6, Y0, Y0
-	VMOVUPS      32(R8), Y6
-	VADDPD       Y6, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y6
-	VADDPD       Y6, Y2, Y2
-	VMOVUPS      32(R8), Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y6
-	VADDPD       Y6, Y4, Y4
-	VMOVUPS      32(R8), Y6
-	VADDPD       Y6, Y5, Y5
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Y6
+	VADDPD  Y6, Y0, Y0
+	VMOVUPS 32(R8), Y6
+	VADDPD  Y6, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPS 32(R8), Y6
+	VADDPD  Y6, Y3, Y3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y6
+	VADDPD  Y6, Y4, Y4
+	VMOVUPS 32(R8), Y6
+	VADDPD  Y6, Y5, Y5
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
@@ -22069,7 +22512,7 @@ past1:
 	ADDQ         $0x00000008, DI
 	JZ           next
 	CMPQ         DI, $0x04
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -22087,9 +22530,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPD   (BX), Y0, Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -22100,96 +22543,101 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Y4
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMASKMOVPD   (BX), Y0, Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         R8, BX
-	VMASKMOVPD   (BX), Y0, Y4
-	VADDPD       Y4, Y2, Y2
-	ADDQ         R8, BX
-	VMASKMOVPD   (BX), Y0, Y0
-	VADDPD       Y0, Y3, Y3
 
-past9:
+past10:
+	CMPB       add+96(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x03, R8
+	VMASKMOVPD (BX), Y0, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       R8, BX
+	VMASKMOVPD (BX), Y0, Y4
+	VADDPD     Y4, Y2, Y2
+	ADDQ       R8, BX
+	VMASKMOVPD (BX), Y0, Y0
+	VADDPD     Y0, Y3, Y3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R8)
 
-past10:
+past12:
 	TESTQ        $0x00000002, DI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past11:
+past13:
 	TESTQ    $0x00000001, DI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past14:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past13
+	JZ      past15
 	VMOVUPS Y0, (R8)
 
-past13:
+past15:
 	TESTQ        $0x00000002, DI
-	JZ           past14
+	JZ           past16
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past14:
+past16:
 	TESTQ    $0x00000001, DI
-	JZ       past15
+	JZ       past17
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past17:
 	ADDQ    BX, DX
 	VMOVUPS Y3, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000004, DI
-	JZ      past16
+	JZ      past18
 	VMOVUPS Y0, (DX)
 
-past16:
+past18:
 	TESTQ        $0x00000002, DI
-	JZ           past17
+	JZ           past19
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past17:
+past19:
 	TESTQ    $0x00000001, DI
-	JZ       past18
+	JZ       past20
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past20:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x04, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
@@ -22211,9 +22659,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past19
+	JL           past21
 
-again20:
+again22:
 	VMOVUPS      (BX), Y7
 	VMASKMOVPD   32(BX), Y0, Y8
 	VBROADCASTSD (R8), Y9
@@ -22228,10 +22676,13 @@ again20:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again20
+	JGE          again22
 
-past19:
+past21:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past23
 	VBROADCASTSD alpha+88(FP), Y7
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y7, Y2, Y2
@@ -22239,53 +22690,33 @@ past19:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	CMPB         add+96(FP), $0x00
-	JE           past21
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (BX), Y7
-	VADDPD       Y7, Y1, Y1
-	VMASKMOVPD   32(BX), Y0, Y7
-	VADDPD       Y7, Y2, Y2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y7
-	VADDPD       Y7, Y3, Y3
-	VMASKMOVPD   32(BX), Y0, Y7
-	VADDPD       Y7, Y4, Y4
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y7
-	VADDPD       Y7, Y5, Y5
-	VMASKMOVPD   32(BX), Y0, Y0
-	VADDPD       Y0, Y6, Y6
 
-past21:
+past23:
+	CMPB       add+96(FP), $0x00
+	JE         past24
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x03, R8
+	VMOVUPS    (BX), Y7
+	VADDPD     Y7, Y1, Y1
+	VMASKMOVPD 32(BX), Y0, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y7
+	VADDPD     Y7, Y3, Y3
+	VMASKMOVPD 32(BX), Y0, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y7
+	VADDPD     Y7, Y5, Y5
+	VMASKMOVPD 32(BX), Y0, Y0
+	VADDPD     Y0, Y6, Y6
+
+past24:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
-	LEAQ    32(DX), R8
-	TESTQ   $0x00000004, DI
-	JZ      past22
-	VMOVUPS Y0, (R8)
-
-past22:
-	TESTQ        $0x00000002, DI
-	JZ           past23
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, R8
-
-past23:
-	TESTQ    $0x00000001, DI
-	JZ       past24
-	VMOVSD   X0, (R8)
-	VMOVHLPS X0, X0, X0
-
-past24:
-	ADDQ    BX, DX
-	VMOVUPS Y3, (DX)
-	VMOVUPS Y4, Y0
 	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past25
@@ -22306,27 +22737,49 @@ past26:
 
 past27:
 	ADDQ    BX, DX
-	VMOVUPS Y5, (DX)
-	VMOVUPS Y6, Y0
-	LEAQ    32(DX), DX
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y4, Y0
+	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
 	JZ      past28
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 past28:
 	TESTQ        $0x00000002, DI
 	JZ           past29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, DX
+	ADDQ         $0x10, R8
 
 past29:
 	TESTQ    $0x00000001, DI
 	JZ       past30
-	VMOVSD   X0, (DX)
+	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
 past30:
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y6, Y0
+	LEAQ    32(DX), DX
+	TESTQ   $0x00000004, DI
+	JZ      past31
+	VMOVUPS Y0, (DX)
+
+past31:
+	TESTQ        $0x00000002, DI
+	JZ           past32
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+
+past32:
+	TESTQ    $0x00000001, DI
+	JZ       past33
+	VMOVSD   X0, (DX)
+	VMOVHLPS X0, X0, X0
+
+past33:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x03, DX
@@ -22403,6 +22856,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Y9
 	VMULPD       Y9, Y0, Y0
 	VMULPD       Y9, Y1, Y1
@@ -22413,33 +22869,35 @@ past3:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y9, Y8, Y8
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Y9
-	VADDPD       Y9, Y0, Y0
-	VMOVUPS      32(SI), Y9
-	VADDPD       Y9, Y1, Y1
-	VMOVUPS      64(SI), Y9
-	VADDPD       Y9, Y2, Y2
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y9
-	VADDPD       Y9, Y3, Y3
-	VMOVUPS      32(SI), Y9
-	VADDPD       Y9, Y4, Y4
-	VMOVUPS      64(SI), Y9
-	VADDPD       Y9, Y5, Y5
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y9
-	VADDPD       Y9, Y6, Y6
-	VMOVUPS      32(SI), Y9
-	VADDPD       Y9, Y7, Y7
-	VMOVUPS      64(SI), Y9
-	VADDPD       Y9, Y8, Y8
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Y9
+	VADDPD  Y9, Y0, Y0
+	VMOVUPS 32(SI), Y9
+	VADDPD  Y9, Y1, Y1
+	VMOVUPS 64(SI), Y9
+	VADDPD  Y9, Y2, Y2
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y9
+	VADDPD  Y9, Y3, Y3
+	VMOVUPS 32(SI), Y9
+	VADDPD  Y9, Y4, Y4
+	VMOVUPS 64(SI), Y9
+	VADDPD  Y9, Y5, Y5
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y9
+	VADDPD  Y9, Y6, Y6
+	VMOVUPS 32(SI), Y9
+	VADDPD  Y9, Y7, Y7
+	VMOVUPS 64(SI), Y9
+	VADDPD  Y9, Y8, Y8
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -22462,9 +22920,9 @@ past5:
 past1:
 	ADDQ $0x0000000c, BX
 	SUBQ $0x00000008, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -22484,9 +22942,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VBROADCASTSD (DI), Y8
@@ -22502,10 +22960,13 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -22513,27 +22974,29 @@ past8:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Y6
-	VADDPD       Y6, Y0, Y0
-	VMOVUPS      32(SI), Y6
-	VADDPD       Y6, Y1, Y1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y6
-	VADDPD       Y6, Y2, Y2
-	VMOVUPS      32(SI), Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y6
-	VADDPD       Y6, Y4, Y4
-	VMOVUPS      32(SI), Y6
-	VADDPD       Y6, Y5, Y5
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Y6
+	VADDPD  Y6, Y0, Y0
+	VMOVUPS 32(SI), Y6
+	VADDPD  Y6, Y1, Y1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPS 32(SI), Y6
+	VADDPD  Y6, Y3, Y3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y6
+	VADDPD  Y6, Y4, Y4
+	VMOVUPS 32(SI), Y6
+	VADDPD  Y6, Y5, Y5
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -22550,13 +23013,13 @@ past10:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000008, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000008, BX
 	JZ           next
 	CMPQ         BX, $0x04
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -22575,9 +23038,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPD   (CX), Y0, Y4
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -22589,53 +23052,37 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Y4
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMASKMOVPD   (CX), Y0, Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         SI, CX
-	VMASKMOVPD   (CX), Y0, Y4
-	VADDPD       Y4, Y2, Y2
-	ADDQ         SI, CX
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y3, Y3
 
-past14:
+past16:
+	CMPB       add+88(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VMASKMOVPD (CX), Y0, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       SI, CX
+	VMASKMOVPD (CX), Y0, Y4
+	VADDPD     Y4, Y2, Y2
+	ADDQ       SI, CX
+	VMASKMOVPD (CX), Y0, Y0
+	VADDPD     Y0, Y3, Y3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
-	LEAQ    (AX), SI
-	TESTQ   $0x00000004, BX
-	JZ      past15
-	VMOVUPS Y0, (SI)
-
-past15:
-	TESTQ        $0x00000002, BX
-	JZ           past16
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, SI
-
-past16:
-	TESTQ    $0x00000001, BX
-	JZ       past17
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-
-past17:
-	ADDQ    CX, AX
-	VMOVUPS Y2, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
 	JZ      past18
@@ -22656,29 +23103,50 @@ past19:
 
 past20:
 	ADDQ    CX, AX
-	VMOVUPS Y3, Y0
-	LEAQ    (AX), AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
 	JZ      past21
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (SI)
 
 past21:
 	TESTQ        $0x00000002, BX
 	JZ           past22
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, SI
 
 past22:
 	TESTQ    $0x00000001, BX
 	JZ       past23
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
 past23:
+	ADDQ    CX, AX
+	VMOVUPS Y3, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, BX
+	JZ      past24
+	VMOVUPS Y0, (AX)
+
+past24:
+	TESTQ        $0x00000002, BX
+	JZ           past25
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past25:
+	TESTQ    $0x00000001, BX
+	JZ       past26
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past26:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x04, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -22701,9 +23169,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past24
+	JL           past27
 
-again25:
+again28:
 	VMOVUPS      (CX), Y7
 	VMASKMOVPD   32(CX), Y0, Y8
 	VBROADCASTSD (SI), Y9
@@ -22719,10 +23187,13 @@ again25:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again25
+	JGE          again28
 
-past24:
+past27:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past29
 	VBROADCASTSD alpha+80(FP), Y7
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y7, Y2, Y2
@@ -22730,94 +23201,96 @@ past24:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	CMPB         add+88(FP), $0x00
-	JE           past26
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (CX), Y7
-	VADDPD       Y7, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y7
-	VADDPD       Y7, Y2, Y2
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y7
-	VADDPD       Y7, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y7
-	VADDPD       Y7, Y4, Y4
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y7
-	VADDPD       Y7, Y5, Y5
-	VMASKMOVPD   32(CX), Y0, Y0
-	VADDPD       Y0, Y6, Y6
 
-past26:
+past29:
+	CMPB       add+88(FP), $0x00
+	JE         past30
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VMOVUPS    (CX), Y7
+	VADDPD     Y7, Y1, Y1
+	VMASKMOVPD 32(CX), Y0, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y7
+	VADDPD     Y7, Y3, Y3
+	VMASKMOVPD 32(CX), Y0, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y7
+	VADDPD     Y7, Y5, Y5
+	VMASKMOVPD 32(CX), Y0, Y0
+	VADDPD     Y0, Y6, Y6
+
+past30:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past27
+	JZ      past31
 	VMOVUPS Y0, (SI)
 
-past27:
+past31:
 	TESTQ        $0x00000002, BX
-	JZ           past28
+	JZ           past32
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past28:
+past32:
 	TESTQ    $0x00000001, BX
-	JZ       past29
+	JZ       past33
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past29:
+past33:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past30
+	JZ      past34
 	VMOVUPS Y0, (SI)
 
-past30:
+past34:
 	TESTQ        $0x00000002, BX
-	JZ           past31
+	JZ           past35
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past31:
+past35:
 	TESTQ    $0x00000001, BX
-	JZ       past32
+	JZ       past36
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past32:
+past36:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past33
+	JZ      past37
 	VMOVUPS Y0, (AX)
 
-past33:
+past37:
 	TESTQ        $0x00000002, BX
-	JZ           past34
+	JZ           past38
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past34:
+past38:
 	TESTQ    $0x00000001, BX
-	JZ       past35
+	JZ       past39
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past35:
+past39:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -22882,27 +23355,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(R8), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(R8), Y4
-	VADDPD       Y4, Y3, Y3
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(R8), Y4
+	VADDPD  Y4, Y1, Y1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 32(R8), Y4
+	VADDPD  Y4, Y3, Y3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
@@ -22922,7 +23400,7 @@ past1:
 	ADDQ         $0x00000008, DI
 	JZ           next
 	CMPQ         DI, $0x04
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -22937,9 +23415,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPD   (BX), Y0, Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -22948,71 +23426,76 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMASKMOVPD   (BX), Y0, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         R8, BX
-	VMASKMOVPD   (BX), Y0, Y0
-	VADDPD       Y0, Y2, Y2
 
-past9:
+past10:
+	CMPB       add+96(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x03, R8
+	VMASKMOVPD (BX), Y0, Y3
+	VADDPD     Y3, Y1, Y1
+	ADDQ       R8, BX
+	VMASKMOVPD (BX), Y0, Y0
+	VADDPD     Y0, Y2, Y2
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (R8)
 
-past10:
+past12:
 	TESTQ        $0x00000002, DI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past11:
+past13:
 	TESTQ    $0x00000001, DI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past14:
 	ADDQ    BX, DX
 	VMOVUPS Y2, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000004, DI
-	JZ      past13
+	JZ      past15
 	VMOVUPS Y0, (DX)
 
-past13:
+past15:
 	TESTQ        $0x00000002, DI
-	JZ           past14
+	JZ           past16
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past14:
+past16:
 	TESTQ    $0x00000001, DI
-	JZ       past15
+	JZ       past17
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past15:
+past17:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x04, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
@@ -23030,9 +23513,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past16
+	JL           past18
 
-again17:
+again19:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPD   32(BX), Y0, Y6
 	VBROADCASTSD (R8), Y7
@@ -23044,76 +23527,81 @@ again17:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again17
+	JGE          again19
 
-past16:
+past18:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past20
 	VBROADCASTSD alpha+88(FP), Y5
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPB         add+96(FP), $0x00
-	JE           past18
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (BX), Y5
-	VADDPD       Y5, Y1, Y1
-	VMASKMOVPD   32(BX), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Y5
-	VADDPD       Y5, Y3, Y3
-	VMASKMOVPD   32(BX), Y0, Y0
-	VADDPD       Y0, Y4, Y4
 
-past18:
+past20:
+	CMPB       add+96(FP), $0x00
+	JE         past21
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), R8
+	SHLQ       $0x03, R8
+	VMOVUPS    (BX), Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD 32(BX), Y0, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       R8, BX
+	VMOVUPS    (BX), Y5
+	VADDPD     Y5, Y3, Y3
+	VMASKMOVPD 32(BX), Y0, Y0
+	VADDPD     Y0, Y4, Y4
+
+past21:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), R8
 	TESTQ   $0x00000004, DI
-	JZ      past19
+	JZ      past22
 	VMOVUPS Y0, (R8)
 
-past19:
+past22:
 	TESTQ        $0x00000002, DI
-	JZ           past20
+	JZ           past23
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, R8
 
-past20:
+past23:
 	TESTQ    $0x00000001, DI
-	JZ       past21
+	JZ       past24
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 
-past21:
+past24:
 	ADDQ    BX, DX
 	VMOVUPS Y3, (DX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000004, DI
-	JZ      past22
+	JZ      past25
 	VMOVUPS Y0, (DX)
 
-past22:
+past25:
 	TESTQ        $0x00000002, DI
-	JZ           past23
+	JZ           past26
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past23:
+past26:
 	TESTQ    $0x00000001, DI
-	JZ       past24
+	JZ       past27
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past24:
+past27:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x03, DX
@@ -23186,6 +23674,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -23195,30 +23686,32 @@ past3:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      32(SI), Y8
-	VADDPD       Y8, Y1, Y1
-	VMOVUPS      64(SI), Y8
-	VADDPD       Y8, Y2, Y2
-	VMOVUPS      96(SI), Y8
-	VADDPD       Y8, Y3, Y3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y8
-	VADDPD       Y8, Y4, Y4
-	VMOVUPS      32(SI), Y8
-	VADDPD       Y8, Y5, Y5
-	VMOVUPS      64(SI), Y8
-	VADDPD       Y8, Y6, Y6
-	VMOVUPS      96(SI), Y8
-	VADDPD       Y8, Y7, Y7
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPS 32(SI), Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPS 64(SI), Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPS 96(SI), Y8
+	VADDPD  Y8, Y3, Y3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS 32(SI), Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPS 64(SI), Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 96(SI), Y8
+	VADDPD  Y8, Y7, Y7
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -23239,9 +23732,9 @@ past5:
 past1:
 	ADDQ $0x00000010, BX
 	SUBQ $0x00000008, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -23257,9 +23750,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
 	VBROADCASTSD (DI), Y6
@@ -23272,31 +23765,36 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(SI), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VADDPD       Y4, Y3, Y3
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(SI), Y4
+	VADDPD  Y4, Y1, Y1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 32(SI), Y4
+	VADDPD  Y4, Y3, Y3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -23310,13 +23808,13 @@ past10:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000008, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000008, BX
 	JZ           next
 	CMPQ         BX, $0x04
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -23332,9 +23830,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPD   (CX), Y0, Y3
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -23344,71 +23842,76 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMASKMOVPD   (CX), Y0, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         SI, CX
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y2, Y2
 
-past14:
+past16:
+	CMPB       add+88(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VMASKMOVPD (CX), Y0, Y3
+	VADDPD     Y3, Y1, Y1
+	ADDQ       SI, CX
+	VMASKMOVPD (CX), Y0, Y0
+	VADDPD     Y0, Y2, Y2
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past15
-	VMOVUPS Y0, (SI)
-
-past15:
-	TESTQ        $0x00000002, BX
-	JZ           past16
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, SI
-
-past16:
-	TESTQ    $0x00000001, BX
-	JZ       past17
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-
-past17:
-	ADDQ    CX, AX
-	VMOVUPS Y2, Y0
-	LEAQ    (AX), AX
-	TESTQ   $0x00000004, BX
 	JZ      past18
-	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, (SI)
 
 past18:
 	TESTQ        $0x00000002, BX
 	JZ           past19
-	VMOVUPS      X0, (AX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	ADDQ         $0x10, SI
 
 past19:
 	TESTQ    $0x00000001, BX
 	JZ       past20
-	VMOVSD   X0, (AX)
+	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
 past20:
+	ADDQ    CX, AX
+	VMOVUPS Y2, Y0
+	LEAQ    (AX), AX
+	TESTQ   $0x00000004, BX
+	JZ      past21
+	VMOVUPS Y0, (AX)
+
+past21:
+	TESTQ        $0x00000002, BX
+	JZ           past22
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past22:
+	TESTQ    $0x00000001, BX
+	JZ       past23
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past23:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x04, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -23427,9 +23930,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past21
+	JL           past24
 
-again22:
+again25:
 	VMOVUPS      (CX), Y5
 	VMASKMOVPD   32(CX), Y0, Y6
 	VBROADCASTSD (SI), Y7
@@ -23442,76 +23945,81 @@ again22:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again22
+	JGE          again25
 
-past21:
+past24:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past26
 	VBROADCASTSD alpha+80(FP), Y5
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPB         add+88(FP), $0x00
-	JE           past23
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (CX), Y5
-	VADDPD       Y5, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Y5
-	VADDPD       Y5, Y3, Y3
-	VMASKMOVPD   32(CX), Y0, Y0
-	VADDPD       Y0, Y4, Y4
 
-past23:
+past26:
+	CMPB       add+88(FP), $0x00
+	JE         past27
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VMOVUPS    (CX), Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD 32(CX), Y0, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       SI, CX
+	VMOVUPS    (CX), Y5
+	VADDPD     Y5, Y3, Y3
+	VMASKMOVPD 32(CX), Y0, Y0
+	VADDPD     Y0, Y4, Y4
+
+past27:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), SI
 	TESTQ   $0x00000004, BX
-	JZ      past24
+	JZ      past28
 	VMOVUPS Y0, (SI)
 
-past24:
+past28:
 	TESTQ        $0x00000002, BX
-	JZ           past25
+	JZ           past29
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, SI
 
-past25:
+past29:
 	TESTQ    $0x00000001, BX
-	JZ       past26
+	JZ       past30
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 
-past26:
+past30:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, BX
-	JZ      past27
+	JZ      past31
 	VMOVUPS Y0, (AX)
 
-past27:
+past31:
 	TESTQ        $0x00000002, BX
-	JZ           past28
+	JZ           past32
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past28:
+past32:
 	TESTQ    $0x00000001, BX
-	JZ       past29
+	JZ       past33
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past29:
+past33:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -23569,20 +24077,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      32(DI), Y2
-	VADDPD       Y2, Y1, Y1
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS 32(DI), Y2
+	VADDPD  Y2, Y1, Y1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x03, R8
@@ -23599,7 +24112,7 @@ past1:
 	ADDQ         $0x00000008, SI
 	JZ           next
 	CMPQ         SI, $0x04
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -23611,55 +24124,60 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMASKMOVPD   (BX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Y2
 	VMULPD       Y2, Y1, Y1
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMASKMOVPD   (BX), Y0, Y0
-	VADDPD       Y0, Y1, Y1
 
-past9:
+past10:
+	CMPB       add+96(FP), $0x00
+	JE         past11
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), DI
+	SHLQ       $0x03, DI
+	VMASKMOVPD (BX), Y0, Y0
+	VADDPD     Y0, Y1, Y1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, Y0
 	LEAQ    (DX), DX
 	TESTQ   $0x00000004, SI
-	JZ      past10
+	JZ      past12
 	VMOVUPS Y0, (DX)
 
-past10:
+past12:
 	TESTQ        $0x00000002, SI
-	JZ           past11
+	JZ           past13
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past11:
+past13:
 	TESTQ    $0x00000001, SI
-	JZ       past12
+	JZ       past14
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past12:
+past14:
 	JMP next
 
-past6:
+past7:
 	SUBQ         $0x04, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
@@ -23673,9 +24191,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past13
+	JL           past15
 
-again14:
+again16:
 	VMOVUPS      (BX), Y3
 	VMASKMOVPD   32(BX), Y0, Y4
 	VBROADCASTSD (DI), Y5
@@ -23684,47 +24202,52 @@ again14:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again14
+	JGE          again16
 
-past13:
+past15:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past17
 	VBROADCASTSD alpha+88(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPB         add+96(FP), $0x00
-	JE           past15
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX), Y3
-	VADDPD       Y3, Y1, Y1
-	VMASKMOVPD   32(BX), Y0, Y0
-	VADDPD       Y0, Y2, Y2
 
-past15:
+past17:
+	CMPB       add+96(FP), $0x00
+	JE         past18
+	MOVQ       DX, BX
+	MOVQ       cStride+24(FP), DI
+	SHLQ       $0x03, DI
+	VMOVUPS    (BX), Y3
+	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD 32(BX), Y0, Y0
+	VADDPD     Y0, Y2, Y2
+
+past18:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y1, (DX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(DX), DX
 	TESTQ   $0x00000004, SI
-	JZ      past16
+	JZ      past19
 	VMOVUPS Y0, (DX)
 
-past16:
+past19:
 	TESTQ        $0x00000002, SI
-	JZ           past17
+	JZ           past20
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 
-past17:
+past20:
 	TESTQ    $0x00000001, SI
-	JZ       past18
+	JZ       past21
 	VMOVSD   X0, (DX)
 	VMOVHLPS X0, X0, X0
 
-past18:
+past21:
 next:
 	MOVQ   cStride+24(FP), DX
 	SHLQ   $0x03, DX
@@ -23786,26 +24309,31 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(BX), Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPS      64(BX), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      96(BX), Y4
-	VADDPD       Y4, Y3, Y3
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(BX), Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPS 64(BX), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 96(BX), Y4
+	VADDPD  Y4, Y3, Y3
+
+past6:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -23821,9 +24349,9 @@ past5:
 past1:
 	ADDQ $0x00000010, DX
 	SUBQ $0x00000008, DX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x03, SI
@@ -23835,9 +24363,9 @@ again7:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	VBROADCASTSD (SI), Y4
@@ -23847,24 +24375,29 @@ again9:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      32(BX), Y2
-	VADDPD       Y2, Y1, Y1
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS 32(BX), Y2
+	VADDPD  Y2, Y1, Y1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -23875,13 +24408,13 @@ past10:
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000008, DX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000008, DX
 	JZ           next
 	CMPQ         DX, $0x04
-	JG           past11
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     avx2RampF64<>+0(SB), Y0, Y0
@@ -23894,9 +24427,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMASKMOVPD   (CX), Y0, Y2
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y1
@@ -23904,46 +24437,51 @@ again13:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again13
-
-past12:
-	ADDQ         $0x00000001, DI
-	VBROADCASTSD alpha+80(FP), Y2
-	VMULPD       Y2, Y1, Y1
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y1, Y1
+	JGE          again15
 
 past14:
+	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
+	VBROADCASTSD alpha+80(FP), Y2
+	VMULPD       Y2, Y1, Y1
+
+past16:
+	CMPB       add+88(FP), $0x00
+	JE         past17
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), BX
+	SHLQ       $0x03, BX
+	VMASKMOVPD (CX), Y0, Y0
+	VADDPD     Y0, Y1, Y1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, Y0
 	LEAQ    (AX), AX
 	TESTQ   $0x00000004, DX
-	JZ      past15
+	JZ      past18
 	VMOVUPS Y0, (AX)
 
-past15:
+past18:
 	TESTQ        $0x00000002, DX
-	JZ           past16
+	JZ           past19
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past16:
+past19:
 	TESTQ    $0x00000001, DX
-	JZ       past17
+	JZ       past20
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past17:
+past20:
 	JMP next
 
-past11:
+past13:
 	SUBQ         $0x04, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
@@ -23958,9 +24496,9 @@ past11:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past18
+	JL           past21
 
-again19:
+again22:
 	VMOVUPS      (CX), Y3
 	VMASKMOVPD   32(CX), Y0, Y4
 	VBROADCASTSD (BX), Y5
@@ -23970,47 +24508,52 @@ again19:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again19
+	JGE          again22
 
-past18:
+past21:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past23
 	VBROADCASTSD alpha+80(FP), Y3
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPB         add+88(FP), $0x00
-	JE           past20
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (CX), Y3
-	VADDPD       Y3, Y1, Y1
-	VMASKMOVPD   32(CX), Y0, Y0
-	VADDPD       Y0, Y2, Y2
 
-past20:
+past23:
+	CMPB       add+88(FP), $0x00
+	JE         past24
+	MOVQ       AX, CX
+	MOVQ       cStride+32(FP), BX
+	SHLQ       $0x03, BX
+	VMOVUPS    (CX), Y3
+	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD 32(CX), Y0, Y0
+	VADDPD     Y0, Y2, Y2
+
+past24:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, Y0
 	LEAQ    32(AX), AX
 	TESTQ   $0x00000004, DX
-	JZ      past21
+	JZ      past25
 	VMOVUPS Y0, (AX)
 
-past21:
+past25:
 	TESTQ        $0x00000002, DX
-	JZ           past22
+	JZ           past26
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 
-past22:
+past26:
 	TESTQ    $0x00000001, DX
-	JZ       past23
+	JZ       past27
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0
 
-past23:
+past27:
 next:
 	MOVQ   cStride+32(FP), AX
 	SHLQ   $0x03, AX
@@ -29099,6 +29642,257 @@ past3:
 	VMOVUPS      Y2, Y2
 	VFMADD213PD  Y1, Y0, Y2
 	VMOVUPS      Y2, Y0
+	LEAQ         (AX)(BX*8), AX
+	TESTQ        $0x00000004, DX
+	JZ           past6
+	VMOVUPS      Y0, (AX)
+
+past6:
+	TESTQ        $0x00000002, DX
+	JZ           past7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+
+past7:
+	TESTQ    $0x00000001, DX
+	JZ       past8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+
+past8:
+past5:
+	VZEROUPPER
+	RET
+
+// func avx2ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2ExpAffineF64(SB), NOSPLIT, $0-64
+	VBROADCASTSD a+48(FP), Y0
+	VBROADCASTSD b+56(FP), Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000010, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*8), Y2
+	VMOVUPS     32(CX)(BX*8), Y3
+	VMOVUPS     64(CX)(BX*8), Y4
+	VMOVUPS     96(CX)(BX*8), Y5
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y1, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y1, Y0, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y1, Y0, Y5
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y6
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y7
+	VMAXPD      Y2, Y7, Y2
+	VMAXPD      Y3, Y7, Y3
+	VMAXPD      Y4, Y7, Y4
+	VMAXPD      Y5, Y7, Y5
+	VMINPD      Y2, Y6, Y2
+	VMINPD      Y3, Y6, Y3
+	VMINPD      Y4, Y6, Y4
+	VMINPD      Y5, Y6, Y5
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y6
+	VMOVUPS     Y2, Y7
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y7
+	VMOVUPS     Y3, Y8
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y8
+	VMOVUPS     Y4, Y9
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y9
+	VMOVUPS     Y5, Y10
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y6, Y10
+	VSUBPD      Y6, Y7, Y11
+	VSUBPD      Y6, Y8, Y12
+	VSUBPD      Y6, Y9, Y13
+	VSUBPD      Y6, Y10, Y6
+	VMOVUPS     Y11, Y14
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y14
+	VMOVUPS     Y12, Y2
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y13, Y3
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y4, Y3
+	VMOVUPS     Y6, Y4
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y5, Y4
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y14, Y11
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y2, Y12
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y3, Y13
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y4, Y6
+	VPSLLQ      $0x34, Y7, Y2
+	VPSLLQ      $0x34, Y8, Y3
+	VPSLLQ      $0x34, Y9, Y4
+	VPSLLQ      $0x34, Y10, Y5
+	VMOVUPS     avx2F64_3e6ad57aecdfc64b<>+0(SB), Y7
+	VFMADD213PD avx2F64_3ea28af9a5c47859<>+0(SB), Y11, Y7
+	VMOVUPS     avx2F64_3e6ad57aecdfc64b<>+0(SB), Y8
+	VFMADD213PD avx2F64_3ea28af9a5c47859<>+0(SB), Y12, Y8
+	VMOVUPS     avx2F64_3e6ad57aecdfc64b<>+0(SB), Y9
+	VFMADD213PD avx2F64_3ea28af9a5c47859<>+0(SB), Y13, Y9
+	VMOVUPS     avx2F64_3e6ad57aecdfc64b<>+0(SB), Y10
+	VFMADD213PD avx2F64_3ea28af9a5c47859<>+0(SB), Y6, Y10
+	VMOVUPS     avx2F64_3ed71df4a0d62a79<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3f0a019975926dd6<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3f3a01a011123461<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3f66c16c1855ba73<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3f9111111112faac<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3fb5555555550192<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3fd55555555554b2<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_3ff000000000000b<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_4000000000000000<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMOVUPS     avx2F64_4000000000000000<>+0(SB), Y14
+	VFMADD213PD Y14, Y11, Y7
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y13, Y9
+	VFMADD213PD Y14, Y6, Y10
+	VMULPD      Y2, Y7, Y2
+	VMULPD      Y3, Y8, Y3
+	VMULPD      Y4, Y9, Y4
+	VMULPD      Y5, Y10, Y5
+	VMOVUPS     Y2, (AX)(BX*8)
+	VMOVUPS     Y3, 32(AX)(BX*8)
+	VMOVUPS     Y4, 64(AX)(BX*8)
+	VMOVUPS     Y5, 96(AX)(BX*8)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000004, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPS     avx2F64_40862fa5e32a2993<>+0(SB), Y3
+	VMOVUPS     avx2F64_c086232bdd7abcd2<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     avx2F64_43380000000003fe<>+0(SB), Y3
+	VMOVUPS     Y2, Y4
+	VFMADD132PD avx2F64_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      Y3, Y4, Y3
+	VMOVUPS     Y3, Y5
+	VFMADD132PD avx2F64_bfe62e4000000000<>+0(SB), Y2, Y5
+	VFMADD132PD avx2F64_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VPSLLQ      $0x34, Y4, Y2
+	VMOVUPS     avx2F64_3e6ad57aecdfc64b<>+0(SB), Y4
+	VFMADD213PD avx2F64_3ea28af9a5c47859<>+0(SB), Y3, Y4
+	VMOVUPS     avx2F64_3ed71df4a0d62a79<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3f0a019975926dd6<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3f3a01a011123461<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3f66c16c1855ba73<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3f9111111112faac<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3fb5555555550192<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3fd55555555554b2<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_3ff000000000000b<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_4000000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMOVUPS     avx2F64_4000000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y4
+	VMULPD      Y2, Y4, Y2
+	VMOVUPS     Y2, (AX)(BX*8)
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000004, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     avx2RampF64<>+0(SB), Y2, Y2
+	VMASKMOVPD   (CX)(BX*8), Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VMOVUPS      avx2F64_40862fa5e32a2993<>+0(SB), Y0
+	VMOVUPS      avx2F64_c086232bdd7abcd2<>+0(SB), Y1
+	VMAXPD       Y2, Y1, Y1
+	VMINPD       Y1, Y0, Y0
+	VMOVUPS      avx2F64_43380000000003fe<>+0(SB), Y1
+	VMOVUPS      Y0, Y2
+	VFMADD132PD  avx2F64_3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       Y1, Y2, Y1
+	VMOVUPS      Y1, Y3
+	VFMADD132PD  avx2F64_bfe62e4000000000<>+0(SB), Y0, Y3
+	VFMADD132PD  avx2F64_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VPSLLQ       $0x34, Y2, Y0
+	VMOVUPS      avx2F64_3e6ad57aecdfc64b<>+0(SB), Y2
+	VFMADD213PD  avx2F64_3ea28af9a5c47859<>+0(SB), Y1, Y2
+	VMOVUPS      avx2F64_3ed71df4a0d62a79<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3f0a019975926dd6<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3f3a01a011123461<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3f66c16c1855ba73<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3f9111111112faac<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3fb5555555550192<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3fd55555555554b2<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_3ff000000000000b<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_4000000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPS      avx2F64_4000000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
 	LEAQ         (AX)(BX*8), AX
 	TESTQ        $0x00000004, DX
 	JZ           past6

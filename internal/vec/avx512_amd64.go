@@ -242,6 +242,9 @@ func avx512FillF32(dst []float32, a float32)
 func avx512AffineF32(dst []float32, x []float32, a float32, b float32)
 
 //go:noescape
+func avx512ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+
+//go:noescape
 func avx512AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
@@ -515,6 +518,9 @@ func avx512FillF64(dst []float64, a float64)
 func avx512AffineF64(dst []float64, x []float64, a float64, b float64)
 
 //go:noescape
+func avx512ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+
+//go:noescape
 func avx512AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
@@ -630,6 +636,7 @@ func avx512F32(k *kernels[float32]) {
 	k.maps[Pow] = avx512PowF32
 	k.fill = avx512FillF32
 	k.affine = avx512AffineF32
+	k.expAffine = avx512ExpAffineF32
 	k.addScaled = avx512AddScaledF32
 	k.mulAdd = avx512MulAddF32
 	k.choose = avx512ChooseF32
@@ -727,6 +734,7 @@ func avx512F64(k *kernels[float64]) {
 	k.maps[Pow] = avx512PowF64
 	k.fill = avx512FillF64
 	k.affine = avx512AffineF64
+	k.expAffine = avx512ExpAffineF64
 	k.addScaled = avx512AddScaledF64
 	k.mulAdd = avx512MulAddF64
 	k.choose = avx512ChooseF64

@@ -3765,6 +3765,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -3790,72 +3793,74 @@ past6:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+92(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z23, Z23
 
 past8:
+	CMPB    add+92(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z21, Z21
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z23, Z23
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -3905,7 +3910,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -3951,9 +3956,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMOVUPS.Z    (BX), K1, Z12
 	VBROADCASTSS (R9), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -3983,10 +3988,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -4000,48 +4008,50 @@ past10:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z8, Z8
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z10, Z10
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past12:
+past13:
+	CMPB      add+92(FP), $0x00
+	JE        past14
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z8, Z8
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -4069,7 +4079,7 @@ past12:
 	VMOVUPS Z11, K1, (DX)
 	JMP     next
 
-past9:
+past10:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -4128,9 +4138,9 @@ past9:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past13
+	JL           past15
 
-again14:
+again16:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R9), Z26
@@ -4173,10 +4183,13 @@ again14:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again14
+	JGE          again16
 
-past13:
+past15:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past17
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -4202,72 +4215,74 @@ past13:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+92(FP), $0x00
-	JE           past15
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z23, Z23
 
-past15:
+past17:
+	CMPB      add+92(FP), $0x00
+	JE        past18
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z12, Z12
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z14, Z14
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z16, Z16
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z18, Z18
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z21, Z21
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+past18:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -4619,6 +4634,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -4644,72 +4662,74 @@ past5:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z23, Z23
 
 past7:
+	CMPB    add+84(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z21, Z21
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -4759,7 +4779,7 @@ past1:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -4806,9 +4826,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPS.Z    (CX), K1, Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -4839,10 +4859,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -4856,48 +4879,50 @@ past9:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z8, Z8
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z10, Z10
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past11:
+past12:
+	CMPB      add+84(FP), $0x00
+	JE        past13
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z8, Z8
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -4925,7 +4950,7 @@ past11:
 	VMOVUPS Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -4985,9 +5010,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS      (CX), Z24
 	VMOVUPS.Z    64(CX), K1, Z25
 	VBROADCASTSS (DI), Z26
@@ -5031,10 +5056,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -5060,72 +5088,74 @@ past12:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z23, Z23
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z16, Z16
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z18, Z18
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z21, Z21
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -5274,6 +5304,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5291,52 +5324,54 @@ past3:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z15, Z15
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z15, Z15
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -5374,7 +5409,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -5408,9 +5443,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z8
 	VBROADCASTSS (R9), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -5432,10 +5467,13 @@ again8:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -5445,36 +5483,38 @@ past7:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -5494,7 +5534,7 @@ past9:
 	VMOVUPS Z7, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -5537,9 +5577,9 @@ past6:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z16
 	VMOVUPS.Z    64(BX), K1, Z17
 	VBROADCASTSS (R9), Z18
@@ -5570,10 +5610,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5591,52 +5634,54 @@ past10:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z15, Z15
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z15, Z15
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -5788,6 +5833,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -5813,68 +5861,70 @@ past3:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z1, Z1
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z2, Z2
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z3, Z3
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z7, Z7
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z8, Z8
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z9, Z9
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z13, Z13
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z14, Z14
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z15, Z15
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z19, Z19
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z20, Z20
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z21, Z21
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z23, Z23
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z2, Z2
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z3, Z3
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z8, Z8
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z9, Z9
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z14, Z14
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z15, Z15
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z20, Z20
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past6:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -5917,9 +5967,9 @@ past5:
 past1:
 	ADDQ $0x00000030, DI
 	SUBQ $0x00000020, DI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -5960,9 +6010,9 @@ again7:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSS (R9), Z18
@@ -5994,10 +6044,13 @@ again9:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -6015,52 +6068,54 @@ past8:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z15, Z15
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z15, Z15
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -6092,13 +6147,13 @@ past10:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past11
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6133,9 +6188,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS.Z    (CX), K1, Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -6158,10 +6213,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -6171,36 +6229,38 @@ past12:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -6220,7 +6280,7 @@ past14:
 	VMOVUPS Z7, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -6264,9 +6324,9 @@ past11:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z16
 	VMOVUPS.Z    64(CX), K1, Z17
 	VBROADCASTSS (DI), Z18
@@ -6298,10 +6358,13 @@ again16:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -6319,52 +6382,54 @@ past15:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+84(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z15, Z15
 
-past17:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z15, Z15
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -6485,6 +6550,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6498,42 +6566,44 @@ past3:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z11, Z11
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z0, Z0
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z2, Z2
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z4, Z4
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z6, Z6
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z11, Z11
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -6565,7 +6635,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6592,9 +6662,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6611,10 +6681,13 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z6
 	VMULPS       Z6, Z0, Z0
 	VMULPS       Z6, Z1, Z1
@@ -6622,30 +6695,32 @@ past7:
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z5, Z5
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -6661,7 +6736,7 @@ past9:
 	VMOVUPS Z5, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -6695,9 +6770,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z12
 	VMOVUPS.Z    64(BX), K1, Z13
 	VBROADCASTSS (R9), Z14
@@ -6721,10 +6796,13 @@ again11:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6738,42 +6816,44 @@ past10:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -6912,6 +6992,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -6937,66 +7020,68 @@ past3:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z1, Z1
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z5, Z5
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z9, Z9
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z13, Z13
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z17, Z17
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z21, Z21
-	VMOVUPS      128(R8), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      192(R8), Z24
-	VADDPS       Z24, Z23, Z23
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z9, Z9
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past6:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -7037,9 +7122,9 @@ past5:
 past1:
 	ADDQ $0x00000040, DI
 	SUBQ $0x00000020, DI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -7071,9 +7156,9 @@ again7:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSS (R9), Z14
@@ -7098,10 +7183,13 @@ again9:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -7115,42 +7203,44 @@ past8:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z11, Z11
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z0, Z0
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z2, Z2
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z4, Z4
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z6, Z6
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z11, Z11
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -7176,13 +7266,13 @@ past10:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past11
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7210,9 +7300,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -7230,10 +7320,13 @@ again13:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z6
 	VMULPS       Z6, Z0, Z0
 	VMULPS       Z6, Z1, Z1
@@ -7241,30 +7334,32 @@ past12:
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z5, Z5
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7280,7 +7375,7 @@ past14:
 	VMOVUPS Z5, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -7315,9 +7410,9 @@ past11:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z12
 	VMOVUPS.Z    64(CX), K1, Z13
 	VBROADCASTSS (DI), Z14
@@ -7342,10 +7437,13 @@ again16:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -7359,42 +7457,44 @@ past15:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past17:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -7494,6 +7594,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R9
+	CMPL         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7503,32 +7606,34 @@ past3:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x02, R10
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z7, Z7
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x02, R10
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z1, Z1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z5, Z5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z7, Z7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x02, R10
@@ -7554,7 +7659,7 @@ past1:
 	ADDQ         $0x00000020, R8
 	JZ           next
 	CMPQ         R8, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7575,9 +7680,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z4
 	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -7590,33 +7695,38 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z0, Z0
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x02, R8
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -7628,7 +7738,7 @@ past9:
 	VMOVUPS Z3, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R8
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
@@ -7654,9 +7764,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z8
 	VMOVUPS.Z    64(BX), K1, Z9
 	VBROADCASTSS (R8), Z10
@@ -7674,10 +7784,13 @@ again11:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7687,32 +7800,34 @@ past10:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x02, R8
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -7822,6 +7937,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -7839,48 +7957,50 @@ past3:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(DI), Z16
-	VADDPS       Z16, Z1, Z1
-	VMOVUPS      128(DI), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS      192(DI), Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(DI), Z16
-	VADDPS       Z16, Z5, Z5
-	VMOVUPS      128(DI), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS      192(DI), Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(DI), Z16
-	VADDPS       Z16, Z9, Z9
-	VMOVUPS      128(DI), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      192(DI), Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(DI), Z16
-	VADDPS       Z16, Z13, Z13
-	VMOVUPS      128(DI), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS      192(DI), Z16
-	VADDPS       Z16, Z15, Z15
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z1, Z1
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z5, Z5
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z9, Z9
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z15, Z15
+
+past6:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -7911,9 +8031,9 @@ past5:
 past1:
 	ADDQ $0x00000040, SI
 	SUBQ $0x00000020, SI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x02, R8
@@ -7937,9 +8057,9 @@ again7:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSS (R8), Z10
@@ -7958,10 +8078,13 @@ again9:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7971,32 +8094,34 @@ past8:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z7, Z7
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z1, Z1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z5, Z5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z7, Z7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -8016,13 +8141,13 @@ past10:
 	SHLQ    $0x02, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000020, SI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000020, SI
 	JZ           next
 	CMPQ         SI, $0x10
-	JG           past11
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8044,9 +8169,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -8060,33 +8185,38 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z0, Z0
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -8098,7 +8228,7 @@ past14:
 	VMOVUPS Z3, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x10, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
@@ -8125,9 +8255,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z8
 	VMOVUPS.Z    64(CX), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -8146,10 +8276,13 @@ again16:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -8159,32 +8292,34 @@ past15:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past17:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -8263,27 +8398,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(R8), Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS      64(R8), Z4
-	VADDPS       Z4, Z3, Z3
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(R8), Z4
+	VADDPS  Z4, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(R8), Z4
+	VADDPS  Z4, Z3, Z3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
@@ -8303,7 +8443,7 @@ past1:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8318,9 +8458,9 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -8329,25 +8469,30 @@ again8:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (BX), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	ADDQ         DI, BX
-	VMOVUPS.Z    (BX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	ADDQ      DI, BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -8355,7 +8500,7 @@ past9:
 	VMOVUPS Z1, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -8373,9 +8518,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z4
 	VMOVUPS.Z    64(BX), K1, Z5
 	VBROADCASTSS (DI), Z6
@@ -8387,31 +8532,36 @@ again11:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (BX), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      DI, BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -8492,6 +8642,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -8501,30 +8654,32 @@ past3:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(SI), Z8
-	VADDPS       Z8, Z1, Z1
-	VMOVUPS      128(SI), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS      192(SI), Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(SI), Z8
-	VADDPS       Z8, Z5, Z5
-	VMOVUPS      128(SI), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS      192(SI), Z8
-	VADDPS       Z8, Z7, Z7
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 128(SI), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 192(SI), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(SI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(SI), Z8
+	VADDPS  Z8, Z7, Z7
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -8545,9 +8700,9 @@ past5:
 past1:
 	ADDQ $0x00000040, BX
 	SUBQ $0x00000020, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -8563,9 +8718,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSS (DI), Z6
@@ -8578,31 +8733,36 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(SI), Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS      64(SI), Z4
-	VADDPS       Z4, Z3, Z3
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(SI), Z4
+	VADDPS  Z4, Z1, Z1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(SI), Z4
+	VADDPS  Z4, Z3, Z3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -8616,13 +8776,13 @@ past10:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000020, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000020, BX
 	JZ           next
 	CMPQ         BX, $0x10
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8638,9 +8798,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -8650,25 +8810,30 @@ again13:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	ADDQ         BX, CX
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x02, BX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	ADDQ      BX, CX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -8676,7 +8841,7 @@ past14:
 	VMOVUPS Z1, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x10, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
@@ -8695,9 +8860,9 @@ past11:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z4
 	VMOVUPS.Z    64(CX), K1, Z5
 	VBROADCASTSS (BX), Z6
@@ -8710,31 +8875,36 @@ again16:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS      (CX), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         BX, CX
-	VMOVUPS      (CX), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past17:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x02, BX
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      BX, CX
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -8800,20 +8970,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS      64(DI), Z2
-	VADDPS       Z2, Z1, Z1
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(DI), Z2
+	VADDPS  Z2, Z1, Z1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x02, R8
@@ -8830,7 +9005,7 @@ past1:
 	ADDQ         $0x00000020, SI
 	JZ           next
 	CMPQ         SI, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8842,36 +9017,41 @@ past1:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z1
 	VMULPS       Z1, Z0, Z0
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z1
-	VADDPS       Z1, Z0, Z0
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
@@ -8885,9 +9065,9 @@ past6:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -8896,24 +9076,29 @@ again11:
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS   (BX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -8980,26 +9165,31 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past5
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(BX), Z4
-	VADDPS       Z4, Z1, Z1
-	VMOVUPS      128(BX), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS      192(BX), Z4
-	VADDPS       Z4, Z3, Z3
 
 past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPS  Z4, Z3, Z3
+
+past6:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -9015,9 +9205,9 @@ past5:
 past1:
 	ADDQ $0x00000040, DX
 	SUBQ $0x00000020, DX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x02, SI
@@ -9029,9 +9219,9 @@ again7:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSS (SI), Z4
@@ -9041,24 +9231,29 @@ again9:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past10
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS      64(BX), Z2
-	VADDPS       Z2, Z1, Z1
 
-past10:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPS  Z2, Z1, Z1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -9069,13 +9264,13 @@ past10:
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000020, DX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000020, DX
 	JZ           next
 	CMPQ         DX, $0x10
-	JG           past11
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -9088,9 +9283,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -9098,27 +9293,32 @@ again13:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again13
-
-past12:
-	ADDQ         $0x00000001, SI
-	VBROADCASTSS alpha+80(FP), Z1
-	VMULPS       Z1, Z0, Z0
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x02, DX
-	VMOVUPS.Z    (CX), K1, Z1
-	VADDPS       Z1, Z0, Z0
+	JGE          again15
 
 past14:
+	ADDQ         $0x00000001, SI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
+	VBROADCASTSS alpha+80(FP), Z1
+	VMULPS       Z1, Z0, Z0
+
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x02, DX
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x10, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
@@ -9133,9 +9333,9 @@ past11:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z2
 	VMOVUPS.Z    64(CX), K1, Z3
 	VBROADCASTSS (DX), Z4
@@ -9145,24 +9345,29 @@ again16:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x02, DX
-	VMOVUPS      (CX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past17:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x02, DX
+	VMOVUPS   (CX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -13382,6 +13587,185 @@ past3:
 	VMOVUPS      Z2, Z2
 	VFMADD213PS  Z1, Z0, Z2
 	VMOVUPS      Z2, K1, (AX)(BX*4)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512ExpAffineF32(SB), NOSPLIT, $0-56
+	VBROADCASTSS a+48(FP), Z0
+	VBROADCASTSS b+52(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000040, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*4), Z2
+	VMOVUPS     64(CX)(BX*4), Z3
+	VMOVUPS     128(CX)(BX*4), Z4
+	VMOVUPS     192(CX)(BX*4), Z5
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z3, Z3
+	VFMADD213PS Z1, Z0, Z3
+	VMOVUPS     Z4, Z4
+	VFMADD213PS Z1, Z0, Z4
+	VMOVUPS     Z5, Z5
+	VFMADD213PS Z1, Z0, Z5
+	VMOVUPS     avx512F32_42b1cad142b1cad1<>+0(SB), Z6
+	VMOVUPS     avx512F32_c2aeac50c2aeac50<>+0(SB), Z7
+	VMAXPS      Z2, Z7, Z2
+	VMAXPS      Z3, Z7, Z3
+	VMAXPS      Z4, Z7, Z4
+	VMAXPS      Z5, Z7, Z5
+	VMINPS      Z2, Z6, Z2
+	VMINPS      Z3, Z6, Z3
+	VMINPS      Z4, Z6, Z4
+	VMINPS      Z5, Z6, Z5
+	VMOVUPS     avx512F32_4b40007e4b40007e<>+0(SB), Z6
+	VMOVUPS     Z2, Z7
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z7
+	VMOVUPS     Z3, Z8
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z8
+	VMOVUPS     Z4, Z9
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z9
+	VMOVUPS     Z5, Z10
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z10
+	VSUBPS      Z6, Z7, Z11
+	VSUBPS      Z6, Z8, Z12
+	VSUBPS      Z6, Z9, Z13
+	VSUBPS      Z6, Z10, Z6
+	VMOVUPS     Z11, Z14
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z2, Z14
+	VMOVUPS     Z12, Z2
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z3, Z2
+	VMOVUPS     Z13, Z3
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z4, Z3
+	VMOVUPS     Z6, Z4
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z5, Z4
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z14, Z11
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z2, Z12
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z3, Z13
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z4, Z6
+	VPSLLD      $0x17, Z7, Z2
+	VPSLLD      $0x17, Z8, Z3
+	VPSLLD      $0x17, Z9, Z4
+	VPSLLD      $0x17, Z10, Z5
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z7
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z11, Z7
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z8
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z12, Z8
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z9
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z13, Z9
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z10
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z6, Z10
+	VMOVUPS     avx512F32_3eaaad383eaaad38<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_3f7ffee33f7ffee3<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_3ffffffb3ffffffb<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_4000000040000000<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMULPS      Z2, Z7, Z2
+	VMULPS      Z3, Z8, Z3
+	VMULPS      Z4, Z9, Z4
+	VMULPS      Z5, Z10, Z5
+	VMOVUPS     Z2, (AX)(BX*4)
+	VMOVUPS     Z3, 64(AX)(BX*4)
+	VMOVUPS     Z4, 128(AX)(BX*4)
+	VMOVUPS     Z5, 192(AX)(BX*4)
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000040, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000040, DX
+	SUBQ $0x00000010, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     avx512F32_42b1cad142b1cad1<>+0(SB), Z3
+	VMOVUPS     avx512F32_c2aeac50c2aeac50<>+0(SB), Z4
+	VMAXPS      Z2, Z4, Z2
+	VMINPS      Z2, Z3, Z2
+	VMOVUPS     avx512F32_4b40007e4b40007e<>+0(SB), Z3
+	VMOVUPS     Z2, Z4
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS      Z3, Z4, Z3
+	VMOVUPS     Z3, Z5
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z2, Z5
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z5, Z3
+	VPSLLD      $0x17, Z4, Z2
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z4
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z3, Z4
+	VMOVUPS     avx512F32_3eaaad383eaaad38<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_3f7ffee33f7ffee3<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_3ffffffb3ffffffb<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_4000000040000000<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMULPS      Z2, Z4, Z2
+	VMOVUPS     Z2, (AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000010, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	VPCMPGTD     avx512RampF32<>+0(SB), Z2, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VMOVUPS      avx512F32_42b1cad142b1cad1<>+0(SB), Z0
+	VMOVUPS      avx512F32_c2aeac50c2aeac50<>+0(SB), Z1
+	VMAXPS       Z2, Z1, Z1
+	VMINPS       Z1, Z0, Z0
+	VMOVUPS      avx512F32_4b40007e4b40007e<>+0(SB), Z1
+	VMOVUPS      Z0, Z2
+	VFMADD132PS  avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS       Z1, Z2, Z1
+	VMOVUPS      Z1, Z3
+	VFMADD132PS  avx512F32_bf317200bf317200<>+0(SB), Z0, Z3
+	VFMADD132PS  avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z3, Z1
+	VPSLLD       $0x17, Z2, Z0
+	VMOVUPS      avx512F32_3c87d2653c87d265<>+0(SB), Z2
+	VFMADD213PS  avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z1, Z2
+	VMOVUPS      avx512F32_3eaaad383eaaad38<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_3f7ffee33f7ffee3<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_3ffffffb3ffffffb<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_4000000040000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
 
 past5:
 	VZEROUPPER
@@ -18801,6 +19185,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -18826,72 +19213,74 @@ past6:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+96(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z23, Z23
 
 past8:
+	CMPB    add+96(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z21, Z21
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z23, Z23
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -18941,7 +19330,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -18987,9 +19376,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMOVUPD.Z    (BX), K1, Z12
 	VBROADCASTSD (R9), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -19019,10 +19408,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -19036,48 +19428,50 @@ past10:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z8, Z8
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z10, Z10
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past12:
+past13:
+	CMPB      add+96(FP), $0x00
+	JE        past14
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -19105,7 +19499,7 @@ past12:
 	VMOVUPD Z11, K1, (DX)
 	JMP     next
 
-past9:
+past10:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -19164,9 +19558,9 @@ past9:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past13
+	JL           past15
 
-again14:
+again16:
 	VMOVUPS      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R9), Z26
@@ -19209,10 +19603,13 @@ again14:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again14
+	JGE          again16
 
-past13:
+past15:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past17
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -19238,72 +19635,74 @@ past13:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+96(FP), $0x00
-	JE           past15
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z23, Z23
 
-past15:
+past17:
+	CMPB      add+96(FP), $0x00
+	JE        past18
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z12, Z12
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z14, Z14
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z16, Z16
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z18, Z18
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z20, Z20
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z22, Z22
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+past18:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -19655,6 +20054,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -19680,72 +20082,74 @@ past5:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z23, Z23
 
 past7:
+	CMPB    add+88(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z21, Z21
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -19795,7 +20199,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -19842,9 +20246,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPD.Z    (CX), K1, Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -19875,10 +20279,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -19892,48 +20299,50 @@ past9:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z8, Z8
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z10, Z10
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past11:
+past12:
+	CMPB      add+88(FP), $0x00
+	JE        past13
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -19961,7 +20370,7 @@ past11:
 	VMOVUPD Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -20021,9 +20430,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS      (CX), Z24
 	VMOVUPD.Z    64(CX), K1, Z25
 	VBROADCASTSD (DI), Z26
@@ -20067,10 +20476,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -20096,72 +20508,74 @@ past12:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z23, Z23
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z22, Z22
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -20310,6 +20724,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -20327,52 +20744,54 @@ past3:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z15, Z15
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z15, Z15
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -20410,7 +20829,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -20444,9 +20863,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z8
 	VBROADCASTSD (R9), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -20468,10 +20887,13 @@ again8:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -20481,36 +20903,38 @@ past7:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -20530,7 +20954,7 @@ past9:
 	VMOVUPD Z7, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -20573,9 +20997,9 @@ past6:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z16
 	VMOVUPD.Z    64(BX), K1, Z17
 	VBROADCASTSD (R9), Z18
@@ -20606,10 +21030,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -20627,52 +21054,54 @@ past10:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z15, Z15
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z12, Z12
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z14, Z14
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z15, Z15
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -20824,6 +21253,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -20849,68 +21281,70 @@ past3:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z1, Z1
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z2, Z2
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z3, Z3
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z7, Z7
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z8, Z8
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z9, Z9
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z13, Z13
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z14, Z14
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z15, Z15
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z19, Z19
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z20, Z20
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z21, Z21
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z23, Z23
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z2, Z2
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z3, Z3
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z8, Z8
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z9, Z9
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z14, Z14
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z15, Z15
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z20, Z20
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z21, Z21
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past6:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -20953,9 +21387,9 @@ past5:
 past1:
 	ADDQ $0x00000018, DI
 	SUBQ $0x00000010, DI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -20996,9 +21430,9 @@ again7:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSD (R9), Z18
@@ -21030,10 +21464,13 @@ again9:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -21051,52 +21488,54 @@ past8:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z15, Z15
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z15, Z15
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -21128,13 +21567,13 @@ past10:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21169,9 +21608,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPD.Z    (CX), K1, Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -21194,10 +21633,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -21207,36 +21649,38 @@ past12:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -21256,7 +21700,7 @@ past14:
 	VMOVUPD Z7, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -21300,9 +21744,9 @@ past11:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z16
 	VMOVUPD.Z    64(CX), K1, Z17
 	VBROADCASTSD (DI), Z18
@@ -21334,10 +21778,13 @@ again16:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -21355,52 +21802,54 @@ past15:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+88(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z15, Z15
 
-past17:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z15, Z15
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -21521,6 +21970,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -21534,42 +21986,44 @@ past3:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z11, Z11
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z0, Z0
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z2, Z2
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z4, Z4
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z6, Z6
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z8, Z8
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z11, Z11
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -21601,7 +22055,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21628,9 +22082,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z6
 	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -21647,10 +22101,13 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z6
 	VMULPD       Z6, Z0, Z0
 	VMULPD       Z6, Z1, Z1
@@ -21658,30 +22115,32 @@ past7:
 	VMULPD       Z6, Z3, Z3
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z5, Z5
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z5, Z5
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -21697,7 +22156,7 @@ past9:
 	VMOVUPD Z5, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -21731,9 +22190,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z12
 	VMOVUPD.Z    64(BX), K1, Z13
 	VBROADCASTSD (R9), Z14
@@ -21757,10 +22216,13 @@ again11:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -21774,42 +22236,44 @@ past10:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -21948,6 +22412,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -21973,66 +22440,68 @@ past3:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z1, Z1
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z5, Z5
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z9, Z9
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z13, Z13
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z17, Z17
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z21, Z21
-	VMOVUPS      128(R8), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      192(R8), Z24
-	VADDPD       Z24, Z23, Z23
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z9, Z9
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z21, Z21
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past6:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -22073,9 +22542,9 @@ past5:
 past1:
 	ADDQ $0x00000020, DI
 	SUBQ $0x00000010, DI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -22107,9 +22576,9 @@ again7:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSD (R9), Z14
@@ -22134,10 +22603,13 @@ again9:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -22151,42 +22623,44 @@ past8:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z11, Z11
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z0, Z0
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z2, Z2
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z4, Z4
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z6, Z6
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z8, Z8
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z11, Z11
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -22212,13 +22686,13 @@ past10:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -22246,9 +22720,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPD.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -22266,10 +22740,13 @@ again13:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z6
 	VMULPD       Z6, Z0, Z0
 	VMULPD       Z6, Z1, Z1
@@ -22277,30 +22754,32 @@ past12:
 	VMULPD       Z6, Z3, Z3
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z5, Z5
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z5, Z5
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -22316,7 +22795,7 @@ past14:
 	VMOVUPD Z5, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -22351,9 +22830,9 @@ past11:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z12
 	VMOVUPD.Z    64(CX), K1, Z13
 	VBROADCASTSD (DI), Z14
@@ -22378,10 +22857,13 @@ again16:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -22395,42 +22877,44 @@ past15:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past17:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -22530,6 +23014,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R9
+	CMPQ         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -22539,32 +23026,34 @@ past3:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x03, R10
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z7, Z7
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x03, R10
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z1, Z1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z5, Z5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z7, Z7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x03, R10
@@ -22590,7 +23079,7 @@ past1:
 	ADDQ         $0x00000010, R8
 	JZ           next
 	CMPQ         R8, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -22611,9 +23100,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -22626,33 +23115,38 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z0, Z0
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z2, Z2
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x03, R8
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -22664,7 +23158,7 @@ past9:
 	VMOVUPD Z3, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R8
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
@@ -22690,9 +23184,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z8
 	VMOVUPD.Z    64(BX), K1, Z9
 	VBROADCASTSD (R8), Z10
@@ -22710,10 +23204,13 @@ again11:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -22723,32 +23220,34 @@ past10:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x03, R8
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -22858,6 +23357,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -22875,48 +23377,50 @@ past3:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPS      64(DI), Z16
-	VADDPD       Z16, Z1, Z1
-	VMOVUPS      128(DI), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPS      192(DI), Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPS      64(DI), Z16
-	VADDPD       Z16, Z5, Z5
-	VMOVUPS      128(DI), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPS      192(DI), Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPS      64(DI), Z16
-	VADDPD       Z16, Z9, Z9
-	VMOVUPS      128(DI), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPS      192(DI), Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPS      64(DI), Z16
-	VADDPD       Z16, Z13, Z13
-	VMOVUPS      128(DI), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPS      192(DI), Z16
-	VADDPD       Z16, Z15, Z15
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z1, Z1
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z5, Z5
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z9, Z9
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z15, Z15
+
+past6:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -22947,9 +23451,9 @@ past5:
 past1:
 	ADDQ $0x00000020, SI
 	SUBQ $0x00000010, SI
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x03, R8
@@ -22973,9 +23477,9 @@ again7:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSD (R8), Z10
@@ -22994,10 +23498,13 @@ again9:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -23007,32 +23514,34 @@ past8:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z7, Z7
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z1, Z1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z5, Z5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z7, Z7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -23052,13 +23561,13 @@ past10:
 	SHLQ    $0x03, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000010, SI
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -23080,9 +23589,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPD.Z    (CX), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -23096,33 +23605,38 @@ again13:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z0, Z0
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z2, Z2
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -23134,7 +23648,7 @@ past14:
 	VMOVUPD Z3, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
@@ -23161,9 +23675,9 @@ past11:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z8
 	VMOVUPD.Z    64(CX), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -23182,10 +23696,13 @@ again16:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -23195,32 +23712,34 @@ past15:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past17:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -23299,27 +23818,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPS      64(R8), Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPS      64(R8), Z4
-	VADDPD       Z4, Z3, Z3
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(R8), Z4
+	VADDPD  Z4, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 64(R8), Z4
+	VADDPD  Z4, Z3, Z3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
@@ -23339,7 +23863,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -23354,9 +23878,9 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -23365,25 +23889,30 @@ again8:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (BX), K1, Z2
-	VADDPD       Z2, Z0, Z0
-	ADDQ         DI, BX
-	VMOVUPD.Z    (BX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (BX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	ADDQ      DI, BX
+	VMOVUPD.Z (BX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -23391,7 +23920,7 @@ past9:
 	VMOVUPD Z1, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -23409,9 +23938,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z4
 	VMOVUPD.Z    64(BX), K1, Z5
 	VBROADCASTSD (DI), Z6
@@ -23423,31 +23952,36 @@ again11:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      DI, BX
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -23528,6 +24062,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -23537,30 +24074,32 @@ past3:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPS      64(SI), Z8
-	VADDPD       Z8, Z1, Z1
-	VMOVUPS      128(SI), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPS      192(SI), Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPS      64(SI), Z8
-	VADDPD       Z8, Z5, Z5
-	VMOVUPS      128(SI), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPS      192(SI), Z8
-	VADDPD       Z8, Z7, Z7
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(SI), Z8
+	VADDPD  Z8, Z1, Z1
+	VMOVUPS 128(SI), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 192(SI), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(SI), Z8
+	VADDPD  Z8, Z5, Z5
+	VMOVUPS 128(SI), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 192(SI), Z8
+	VADDPD  Z8, Z7, Z7
+
+past6:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -23581,9 +24120,9 @@ past5:
 past1:
 	ADDQ $0x00000020, BX
 	SUBQ $0x00000010, BX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -23599,9 +24138,9 @@ again7:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSD (DI), Z6
@@ -23614,31 +24153,36 @@ again9:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPS      64(SI), Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPS      64(SI), Z4
-	VADDPD       Z4, Z3, Z3
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(SI), Z4
+	VADDPD  Z4, Z1, Z1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 64(SI), Z4
+	VADDPD  Z4, Z3, Z3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -23652,13 +24196,13 @@ past10:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -23674,9 +24218,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPD.Z    (CX), K1, Z2
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -23686,25 +24230,30 @@ again13:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD.Z    (CX), K1, Z2
-	VADDPD       Z2, Z0, Z0
-	ADDQ         BX, CX
-	VMOVUPD.Z    (CX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x03, BX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	ADDQ      BX, CX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -23712,7 +24261,7 @@ past14:
 	VMOVUPD Z1, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
@@ -23731,9 +24280,9 @@ past11:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z4
 	VMOVUPD.Z    64(CX), K1, Z5
 	VBROADCASTSD (BX), Z6
@@ -23746,31 +24295,36 @@ again16:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (CX), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         BX, CX
-	VMOVUPS      (CX), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past17:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x03, BX
+	VMOVUPS   (CX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      BX, CX
+	VMOVUPS   (CX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -23836,20 +24390,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPS      64(DI), Z2
-	VADDPD       Z2, Z1, Z1
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(DI), Z2
+	VADDPD  Z2, Z1, Z1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x03, R8
@@ -23866,7 +24425,7 @@ past1:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -23878,36 +24437,41 @@ past1:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z1
 	VMULPD       Z1, Z0, Z0
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPD.Z    (BX), K1, Z1
-	VADDPD       Z1, Z0, Z0
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPD.Z (BX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
@@ -23921,9 +24485,9 @@ past6:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
 	VBROADCASTSD (SI), Z4
@@ -23932,24 +24496,29 @@ again11:
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPS   (BX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -24016,26 +24585,31 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past5
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPS      64(BX), Z4
-	VADDPD       Z4, Z1, Z1
-	VMOVUPS      128(BX), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPS      192(BX), Z4
-	VADDPD       Z4, Z3, Z3
 
 past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPD  Z4, Z3, Z3
+
+past6:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -24051,9 +24625,9 @@ past5:
 past1:
 	ADDQ $0x00000020, DX
 	SUBQ $0x00000010, DX
-	JL   past6
+	JL   past7
 
-again7:
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x03, SI
@@ -24065,9 +24639,9 @@ again7:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past8
+	JL         past9
 
-again9:
+again10:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSD (SI), Z4
@@ -24077,24 +24651,29 @@ again9:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again9
+	JGE          again10
 
-past8:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past10
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPS      64(BX), Z2
-	VADDPD       Z2, Z1, Z1
 
-past10:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPD  Z2, Z1, Z1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -24105,13 +24684,13 @@ past10:
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000010, DX
-	JGE     again7
+	JGE     again8
 
-past6:
+past7:
 	ADDQ         $0x00000010, DX
 	JZ           next
 	CMPQ         DX, $0x08
-	JG           past11
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -24124,9 +24703,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPD.Z    (CX), K1, Z1
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -24134,27 +24713,32 @@ again13:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again13
-
-past12:
-	ADDQ         $0x00000001, SI
-	VBROADCASTSD alpha+80(FP), Z1
-	VMULPD       Z1, Z0, Z0
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x03, DX
-	VMOVUPD.Z    (CX), K1, Z1
-	VADDPD       Z1, Z0, Z0
+	JGE          again15
 
 past14:
+	ADDQ         $0x00000001, SI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
+	VBROADCASTSD alpha+80(FP), Z1
+	VMULPD       Z1, Z0, Z0
+
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x03, DX
+	VMOVUPD.Z (CX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
 	JMP     next
 
-past11:
+past13:
 	SUBQ         $0x08, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
@@ -24169,9 +24753,9 @@ past11:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past15
+	JL           past18
 
-again16:
+again19:
 	VMOVUPS      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	VBROADCASTSD (DX), Z4
@@ -24181,24 +24765,29 @@ again16:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again16
+	JGE          again19
 
-past15:
+past18:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past17
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x03, DX
-	VMOVUPS      (CX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past17:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x03, DX
+	VMOVUPS   (CX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -29371,6 +29960,239 @@ past3:
 	VMOVUPS      Z2, Z2
 	VFMADD213PD  Z1, Z0, Z2
 	VMOVUPD      Z2, K1, (AX)(BX*8)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512ExpAffineF64(SB), NOSPLIT, $0-64
+	VBROADCASTSD a+48(FP), Z0
+	VBROADCASTSD b+56(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*8), Z2
+	VMOVUPS     64(CX)(BX*8), Z3
+	VMOVUPS     128(CX)(BX*8), Z4
+	VMOVUPS     192(CX)(BX*8), Z5
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z3, Z3
+	VFMADD213PD Z1, Z0, Z3
+	VMOVUPS     Z4, Z4
+	VFMADD213PD Z1, Z0, Z4
+	VMOVUPS     Z5, Z5
+	VFMADD213PD Z1, Z0, Z5
+	VMOVUPS     avx512F64_40862fa5e32a2993<>+0(SB), Z6
+	VMOVUPS     avx512F64_c086232bdd7abcd2<>+0(SB), Z7
+	VMAXPD      Z2, Z7, Z2
+	VMAXPD      Z3, Z7, Z3
+	VMAXPD      Z4, Z7, Z4
+	VMAXPD      Z5, Z7, Z5
+	VMINPD      Z2, Z6, Z2
+	VMINPD      Z3, Z6, Z3
+	VMINPD      Z4, Z6, Z4
+	VMINPD      Z5, Z6, Z5
+	VMOVUPS     avx512F64_43380000000003fe<>+0(SB), Z6
+	VMOVUPS     Z2, Z7
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z7
+	VMOVUPS     Z3, Z8
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z8
+	VMOVUPS     Z4, Z9
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z9
+	VMOVUPS     Z5, Z10
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z10
+	VSUBPD      Z6, Z7, Z11
+	VSUBPD      Z6, Z8, Z12
+	VSUBPD      Z6, Z9, Z13
+	VSUBPD      Z6, Z10, Z6
+	VMOVUPS     Z11, Z14
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z2, Z14
+	VMOVUPS     Z12, Z2
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z13, Z3
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z4, Z3
+	VMOVUPS     Z6, Z4
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z5, Z4
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z14, Z11
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z2, Z12
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z3, Z13
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z4, Z6
+	VPSLLQ      $0x34, Z7, Z2
+	VPSLLQ      $0x34, Z8, Z3
+	VPSLLQ      $0x34, Z9, Z4
+	VPSLLQ      $0x34, Z10, Z5
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z7
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z11, Z7
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z8
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z12, Z8
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z9
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z13, Z9
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z10
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z6, Z10
+	VMOVUPS     avx512F64_3ed71df4a0d62a79<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f0a019975926dd6<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f3a01a011123461<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f66c16c1855ba73<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f9111111112faac<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3fb5555555550192<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3fd55555555554b2<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3ff000000000000b<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMULPD      Z2, Z7, Z2
+	VMULPD      Z3, Z8, Z3
+	VMULPD      Z4, Z9, Z4
+	VMULPD      Z5, Z10, Z5
+	VMOVUPS     Z2, (AX)(BX*8)
+	VMOVUPS     Z3, 64(AX)(BX*8)
+	VMOVUPS     Z4, 128(AX)(BX*8)
+	VMOVUPS     Z5, 192(AX)(BX*8)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     avx512F64_40862fa5e32a2993<>+0(SB), Z3
+	VMOVUPS     avx512F64_c086232bdd7abcd2<>+0(SB), Z4
+	VMAXPD      Z2, Z4, Z2
+	VMINPD      Z2, Z3, Z2
+	VMOVUPS     avx512F64_43380000000003fe<>+0(SB), Z3
+	VMOVUPS     Z2, Z4
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD      Z3, Z4, Z3
+	VMOVUPS     Z3, Z5
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z2, Z5
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z5, Z3
+	VPSLLQ      $0x34, Z4, Z2
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z4
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z3, Z4
+	VMOVUPS     avx512F64_3ed71df4a0d62a79<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f0a019975926dd6<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f3a01a011123461<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f66c16c1855ba73<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f9111111112faac<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3fb5555555550192<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3fd55555555554b2<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3ff000000000000b<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMULPD      Z2, Z4, Z2
+	VMOVUPS     Z2, (AX)(BX*8)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z2, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z1, Z0, Z2
+	VMOVUPS      avx512F64_40862fa5e32a2993<>+0(SB), Z0
+	VMOVUPS      avx512F64_c086232bdd7abcd2<>+0(SB), Z1
+	VMAXPD       Z2, Z1, Z1
+	VMINPD       Z1, Z0, Z0
+	VMOVUPS      avx512F64_43380000000003fe<>+0(SB), Z1
+	VMOVUPS      Z0, Z2
+	VFMADD132PD  avx512F64_3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD       Z1, Z2, Z1
+	VMOVUPS      Z1, Z3
+	VFMADD132PD  avx512F64_bfe62e4000000000<>+0(SB), Z0, Z3
+	VFMADD132PD  avx512F64_beb7f7d1cf79abca<>+0(SB), Z3, Z1
+	VPSLLQ       $0x34, Z2, Z0
+	VMOVUPS      avx512F64_3e6ad57aecdfc64b<>+0(SB), Z2
+	VFMADD213PD  avx512F64_3ea28af9a5c47859<>+0(SB), Z1, Z2
+	VMOVUPS      avx512F64_3ed71df4a0d62a79<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f0a019975926dd6<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f3a01a011123461<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f66c16c1855ba73<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f9111111112faac<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3fb5555555550192<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3fd55555555554b2<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3ff000000000000b<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_4000000000000000<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_4000000000000000<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
 
 past5:
 	VZEROUPPER

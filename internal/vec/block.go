@@ -41,6 +41,16 @@ func MulAddBlock[T Float](columns Columns) BlockKernel[T] {
 	return rowByRow(3, columns, k.mulAdd)
 }
 
+// ExpAffineBlock returns the kernel of exp(y·x + z), where y and z are single numbers.
+func ExpAffineBlock[T Float]() BlockKernel[T] {
+	apply := kernelsOf[T]().expAffine
+	return func(dst, x, y, z *T, dstStride, xStride, _, _, rows, cols int) {
+		for i := range rows {
+			apply(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), *y, *z)
+		}
+	}
+}
+
 // SelectBlock returns the kernel that gives y where x > 0, and z elsewhere.
 func SelectBlock[T Float](columns Columns) BlockKernel[T] {
 	k := kernelsOf[T]()

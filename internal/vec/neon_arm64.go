@@ -95,6 +95,9 @@ func neonFillF32(dst []float32, a float32)
 func neonAffineF32(dst, x []float32, a, b float32)
 
 //go:noescape
+func neonExpAffineF32(dst, x []float32, a, b float32)
+
+//go:noescape
 func neonAddScaledF32(dst, x []float32, a float32)
 
 //go:noescape
@@ -218,6 +221,9 @@ func neonFillF64(dst []float64, a float64)
 func neonAffineF64(dst, x []float64, a, b float64)
 
 //go:noescape
+func neonExpAffineF64(dst, x []float64, a, b float64)
+
+//go:noescape
 func neonAddScaledF64(dst, x []float64, a float64)
 
 //go:noescape
@@ -283,6 +289,7 @@ func neonF32(k *kernels[float32]) {
 	k.maps[Pow] = neonPowF32
 	k.fill = neonFillF32
 	k.affine = neonAffineF32
+	k.expAffine = neonExpAffineF32
 	k.addScaled = neonAddScaledF32
 	k.mulAdd = neonMulAddF32
 	k.choose = neonChooseF32
@@ -329,6 +336,7 @@ func neonF64(k *kernels[float64]) {
 	k.maps[Pow] = neonPowF64
 	k.fill = neonFillF64
 	k.affine = neonAffineF64
+	k.expAffine = neonExpAffineF64
 	k.addScaled = neonAddScaledF64
 	k.mulAdd = neonMulAddF64
 	k.choose = neonChooseF64

@@ -3070,6 +3070,112 @@ label3:
 label4:
 	RET
 
+TEXT ·neonExpAffineF32(SB), NOSPLIT, $0-56
+	MOVD $0x4000000040000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x3ffffffb3ffffffb, R0
+	VDUP R0, V1.D2
+	MOVD $0x3f7ffee33f7ffee3, R0
+	VDUP R0, V2.D2
+	MOVD $0x3eaaad383eaaad38, R0
+	VDUP R0, V3.D2
+	MOVD $0x3dab9cfb3dab9cfb, R0
+	VDUP R0, V4.D2
+	MOVD $0x3c87d2653c87d265, R0
+	VDUP R0, V5.D2
+	MOVD $0xb5bfbe8eb5bfbe8e, R0
+	VDUP R0, V6.D2
+	MOVD $0xbf317200bf317200, R0
+	VDUP R0, V7.D2
+	MOVD $0x3fb8aa3b3fb8aa3b, R0
+	VDUP R0, V8.D2
+	MOVD $0x4b40007e4b40007e, R0
+	VDUP R0, V9.D2
+	MOVD $0xc2aeac50c2aeac50, R0
+	VDUP R0, V10.D2
+	MOVD $0x42b1cad142b1cad1, R0
+	VDUP R0, V11.D2
+	MOVWU b+52(FP), R0
+	VDUP R0, V12.S4
+	MOVWU a+48(FP), R0
+	VDUP R0, V13.S4
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $4, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F14
+	VMOV V12.B16, V15.B16
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	WORD $0x4e2ff550 // fmax v16.4s, v10.4s, v15.4s
+	WORD $0x4eb0f571 // fmin v17.4s, v11.4s, v16.4s
+	VMOV V9.B16, V18.B16
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	WORD $0x4ea9d653 // fsub v19.4s, v18.4s, v9.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e27ce74 // fmla v20.4s, v19.4s, v7.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e26ce75 // fmla v21.4s, v19.4s, v6.4s
+	VSHL $23, V18.S4, V22.S4
+	VMOV V4.B16, V23.B16
+	WORD $0x4e35ccb7 // fmla v23.4s, v5.4s, v21.4s
+	VMOV V3.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V2.B16, V25.B16
+	WORD $0x4e35cf19 // fmla v25.4s, v24.4s, v21.4s
+	VMOV V1.B16, V26.B16
+	WORD $0x4e35cf3a // fmla v26.4s, v25.4s, v21.4s
+	VMOV V0.B16, V27.B16
+	WORD $0x4e35cf5b // fmla v27.4s, v26.4s, v21.4s
+	WORD $0x6e36df7c // fmul v28.4s, v27.4s, v22.4s
+	FMOVQ F28, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R1
+	CMP $4, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVS (R3), F29
+	VMOV V12.B16, V30.B16
+	WORD $0x4e2dcfbe // fmla v30.4s, v29.4s, v13.4s
+	WORD $0x4e3ef55f // fmax v31.4s, v10.4s, v30.4s
+	WORD $0x4ebff56e // fmin v14.4s, v11.4s, v31.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e28cdcf // fmla v15.4s, v14.4s, v8.4s
+	WORD $0x4ea9d5f0 // fsub v16.4s, v15.4s, v9.4s
+	VMOV V14.B16, V17.B16
+	WORD $0x4e27ce11 // fmla v17.4s, v16.4s, v7.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e26ce14 // fmla v20.4s, v16.4s, v6.4s
+	VSHL $23, V15.S4, V19.S4
+	VMOV V4.B16, V18.B16
+	WORD $0x4e34ccb2 // fmla v18.4s, v5.4s, v20.4s
+	VMOV V3.B16, V23.B16
+	WORD $0x4e34ce57 // fmla v23.4s, v18.4s, v20.4s
+	VMOV V2.B16, V24.B16
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
+	VMOV V1.B16, V25.B16
+	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
+	VMOV V0.B16, V26.B16
+	WORD $0x4e34cf3a // fmla v26.4s, v25.4s, v20.4s
+	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
+	FMOVS F21, (R2)
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
 TEXT ·neonAddScaledF32(SB), NOSPLIT, $0-52
 	MOVWU a+48(FP), R0
 	VDUP R0, V0.S4
@@ -7686,6 +7792,146 @@ label3:
 	VMOV V0.B16, V5.B16
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVD F5, (R2)
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R1
+	CMP $1, R1
+	BGE label3
+
+label4:
+	RET
+
+TEXT ·neonExpAffineF64(SB), NOSPLIT, $0-64
+	MOVD $0x4000000000000000, R0
+	VDUP R0, V0.D2
+	MOVD $0x3ff000000000000b, R0
+	VDUP R0, V1.D2
+	MOVD $0x3fd55555555554b2, R0
+	VDUP R0, V2.D2
+	MOVD $0x3fb5555555550192, R0
+	VDUP R0, V3.D2
+	MOVD $0x3f9111111112faac, R0
+	VDUP R0, V4.D2
+	MOVD $0x3f66c16c1855ba73, R0
+	VDUP R0, V5.D2
+	MOVD $0x3f3a01a011123461, R0
+	VDUP R0, V6.D2
+	MOVD $0x3f0a019975926dd6, R0
+	VDUP R0, V7.D2
+	MOVD $0x3ed71df4a0d62a79, R0
+	VDUP R0, V8.D2
+	MOVD $0x3ea28af9a5c47859, R0
+	VDUP R0, V9.D2
+	MOVD $0x3e6ad57aecdfc64b, R0
+	VDUP R0, V10.D2
+	MOVD $0xbeb7f7d1cf79abca, R0
+	VDUP R0, V11.D2
+	MOVD $0xbfe62e4000000000, R0
+	VDUP R0, V12.D2
+	MOVD $0x3ff71547652b82fe, R0
+	VDUP R0, V13.D2
+	MOVD $0x43380000000003fe, R0
+	VDUP R0, V14.D2
+	MOVD $0xc086232bdd7abcd2, R0
+	VDUP R0, V15.D2
+	MOVD $0x40862fa5e32a2993, R0
+	VDUP R0, V16.D2
+	MOVD b+56(FP), R0
+	VDUP R0, V17.D2
+	MOVD a+48(FP), R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_len+8(FP), R1
+	CMP $2, R1
+	BLT label2
+
+label1:
+	FMOVQ (R3), F19
+	VMOV V17.B16, V20.B16
+	WORD $0x4e72ce74 // fmla v20.2d, v19.2d, v18.2d
+	WORD $0x4e74f5f5 // fmax v21.2d, v15.2d, v20.2d
+	WORD $0x4ef5f616 // fmin v22.2d, v16.2d, v21.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e6dced7 // fmla v23.2d, v22.2d, v13.2d
+	WORD $0x4eeed6f8 // fsub v24.2d, v23.2d, v14.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6ccf19 // fmla v25.2d, v24.2d, v12.2d
+	VMOV V25.B16, V26.B16
+	WORD $0x4e6bcf1a // fmla v26.2d, v24.2d, v11.2d
+	VSHL $52, V23.D2, V27.D2
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7acd5c // fmla v28.2d, v10.2d, v26.2d
+	VMOV V8.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	VMOV V7.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V6.B16, V31.B16
+	WORD $0x4e7acfdf // fmla v31.2d, v30.2d, v26.2d
+	VMOV V5.B16, V19.B16
+	WORD $0x4e7acff3 // fmla v19.2d, v31.2d, v26.2d
+	VMOV V4.B16, V20.B16
+	WORD $0x4e7ace74 // fmla v20.2d, v19.2d, v26.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e7ace95 // fmla v21.2d, v20.2d, v26.2d
+	VMOV V2.B16, V22.B16
+	WORD $0x4e7aceb6 // fmla v22.2d, v21.2d, v26.2d
+	VMOV V1.B16, V25.B16
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V0.B16, V24.B16
+	WORD $0x4e7acf38 // fmla v24.2d, v25.2d, v26.2d
+	VMOV V0.B16, V23.B16
+	WORD $0x4e7acf17 // fmla v23.2d, v24.2d, v26.2d
+	WORD $0x6e7bdefc // fmul v28.2d, v23.2d, v27.2d
+	FMOVQ F28, (R2)
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R1
+	CMP $2, R1
+	BGE label1
+
+label2:
+	CMP $1, R1
+	BLT label4
+
+label3:
+	FMOVD (R3), F29
+	VMOV V17.B16, V30.B16
+	WORD $0x4e72cfbe // fmla v30.2d, v29.2d, v18.2d
+	WORD $0x4e7ef5ff // fmax v31.2d, v15.2d, v30.2d
+	WORD $0x4efff613 // fmin v19.2d, v16.2d, v31.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
+	WORD $0x4eeed695 // fsub v21.2d, v20.2d, v14.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4e6cceb6 // fmla v22.2d, v21.2d, v12.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6bceb9 // fmla v25.2d, v21.2d, v11.2d
+	VSHL $52, V20.D2, V24.D2
+	VMOV V9.B16, V26.B16
+	WORD $0x4e79cd5a // fmla v26.2d, v10.2d, v25.2d
+	VMOV V8.B16, V23.B16
+	WORD $0x4e79cf57 // fmla v23.2d, v26.2d, v25.2d
+	VMOV V7.B16, V27.B16
+	WORD $0x4e79cefb // fmla v27.2d, v23.2d, v25.2d
+	VMOV V6.B16, V28.B16
+	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
+	VMOV V4.B16, V30.B16
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	VMOV V3.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	VMOV V2.B16, V19.B16
+	WORD $0x4e79cff3 // fmla v19.2d, v31.2d, v25.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4e79ce76 // fmla v22.2d, v19.2d, v25.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e79ced5 // fmla v21.2d, v22.2d, v25.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4e79ceb4 // fmla v20.2d, v21.2d, v25.2d
+	WORD $0x6e78de9a // fmul v26.2d, v20.2d, v24.2d
+	FMOVD F26, (R2)
 	ADD $8, R2
 	ADD $8, R3
 	SUB $1, R1

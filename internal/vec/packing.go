@@ -2,8 +2,6 @@ package vec
 
 import (
 	"unsafe"
-
-	"github.com/reef/reef/internal/parallel"
 )
 
 // panels is a block of b as a stripKernel reads it.
@@ -45,27 +43,19 @@ func compact[T Float](m Matrix[T], rows int) bool {
 	return rows*m.stride*int(unsafe.Sizeof(T(0))) <= nearBytes
 }
 
-// turned multiplies by a plain copy of the transposed a, one block deep at a time.
-func (p *product[T]) turned() {
-	space, jobs := Borrow[T](p.a.Rows*p.depth), poolOf[turn[T]](&turns)
+// packedRows is rows for a transposed a. It first copies the strips of a, a few at a time, so that each lies in one piece.
+func (p *product[T]) packedRows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
+	const most = 96                  // rows at once: a multiple of any tile's
+	gap := (a.Cols + 3) * p.tileRows // a few spare items keep the strips off each other's lines of the cache
+	space := Borrow[T](most / p.tileRows * gap)
 	defer Return(space)
-	job := jobs.get()
-	defer jobs.put(job)
-	for k0, mode := 0, p.mode; k0 < p.a.Cols; k0, mode = k0+p.depth, mode|Adding {
-		k1 := min(k0+p.depth, p.a.Cols)
-		*job = turn[T]{NewMatrix(p.a.Rows, k1-k0, space), p.a.Block(0, p.a.Rows, k0, k1)}
-		parallel.For(parallel.Parts(p.a.Rows, turnRows), job)
-		Multiply(p.c, p.alpha, job.dst, p.b.Strip(k0, k1), mode)
+	for i := 0; i < a.Rows; {
+		height, strips := p.nextStrips(a.Rows - i)
+		strips = min(strips, most/p.tileRows)
+		p.copyPlanes(&space[0], &a.Data[i], gap, height, height, a.stride, a.Cols, strips, height)
+		for strip := range strips {
+			p.rows(i0+i, j0, j1, NewMatrix(a.Cols, height, space[strip*gap:]).T(), b, add)
+			i += height
+		}
 	}
-}
-
-type turn[T Float] struct{ dst, src Matrix[T] }
-
-var turns typedPool[turn[float32], turn[float64]]
-
-const turnRows = 64
-
-func (t *turn[T]) Do(part int) {
-	from, to := parallel.Span(part, t.dst.Rows, turnRows)
-	Copy(t.dst.Strip(from, to), t.src.Strip(from, to))
 }

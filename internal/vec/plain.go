@@ -19,6 +19,11 @@ func plain[T Float]() *kernels[T] {
 				dst[i] = a*x[i] + b
 			}
 		},
+		expAffine: func(dst, x []T, a, b T) {
+			for i := range dst {
+				dst[i] = T(exp[T](float64(a*x[i] + b)))
+			}
+		},
 		addScaled: func(dst, x []T, a T) {
 			for i := range dst {
 				dst[i] += a * x[i]

@@ -9,10 +9,11 @@ import (
 // The product is blocked for the caches. A block of b is packed into panels and stays in L2 while
 // the rows of a pass by, one tile high at a time. Small operands are read where they lie.
 const (
-	blockBytes = 1 << 18
-	maxDepth   = 1024    // of a block
-	nearBytes  = 1 << 17 // an operand that spans no more is not worth a copy
-	taskWork   = 1 << 18 // multiply-adds that are worth a thread
+	blockBytes  = 1 << 18
+	maxDepth    = 1024    // of a block
+	turnedDepth = 256     // the same for a transposed a, which is copied for each block: a shallow one is wide
+	nearBytes   = 1 << 17 // an operand that spans no more is not worth a copy
+	taskWork    = 1 << 18 // multiply-adds that are worth a thread
 )
 
 // A Mode says what Multiply does with c.
@@ -51,12 +52,12 @@ func Multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], mode Mode) {
 		panic("vec: bad shapes in a product")
 	}
 	p := product[T]{kernelsOf[T](), c, a, b, alpha, mode, a.Cols, c.Rows, c.Cols}
-	if p.depth > maxDepth {
-		p.depth = share(p.depth, parallel.Parts(p.depth, maxDepth), 8)
+	deepest := maxDepth
+	if a.transposed {
+		deepest = turnedDepth
 	}
-	if a.transposed && !b.packed && !compact(a, p.depth) && c.Cols > p.tileCols {
-		p.turned()
-		return
+	if p.depth > deepest {
+		p.depth = share(p.depth, parallel.Parts(p.depth, deepest), 8)
 	}
 	wide, worth := blockBytes/int(unsafe.Sizeof(alpha))/max(p.depth, 32)/p.tileCols*p.tileCols, c.Rows*c.Cols*a.Cols/taskWork
 	if worth > 1 {
@@ -122,7 +123,12 @@ func (p *product[T]) block(i0, i1, j0, j1 int) {
 		default:
 			right = panels[T]{p.b.Block(k0, k1, j0, j1).Data, p.b.stride, p.tileCols}
 		}
-		p.rows(i0, j0, j1, p.a.Block(i0, i1, k0, k1), right, p.mode&Adding != 0 || k0 > 0)
+		a, add := p.a.Block(i0, i1, k0, k1), p.mode&Adding != 0 || k0 > 0
+		if a.transposed && j1-j0 > 2*p.tileCols && !compact(a, 4*p.depth) {
+			p.packedRows(i0, j0, j1, a, right, add)
+		} else {
+			p.rows(i0, j0, j1, a, right, add)
+		}
 	}
 }
 

@@ -38,7 +38,12 @@ func testProduct[T Float](t *testing.T) {
 			a, b, c := view[T](t, rng, m, k, form&1 != 0), view[T](t, rng, k, n, form&2 != 0), view[T](t, rng, m, n, false)
 			before := slices.Clone(c.Data)
 			lower := rng.IntN(3) == 0
-			Multiply(c, -0.5, a, b, map[bool]Mode{true: Adding}[add]|map[bool]Mode{true: LowerOnly}[lower])
+			right, alpha := b, []T{-0.5, 1}[rng.IntN(2)]
+			if rng.IntN(3) == 0 {
+				right = Packed(k, n, fenced[T](t, rng, PackedSize(k, n)))
+				Pack(right.Data, b)
+			}
+			Multiply(c, alpha, a, right, map[bool]Mode{true: Adding}[add]|map[bool]Mode{true: LowerOnly}[lower])
 			for at, got := range c.Data {
 				want := float64(before[at]) // what lies between the rows stays
 				if i, j := at/c.stride, at%c.stride; j < n && lower && j > i {
@@ -46,7 +51,7 @@ func testProduct[T Float](t *testing.T) {
 				} else if j < n {
 					want *= indicator(add)
 					for p := range k {
-						want -= 0.5 * a.at(i, p) * b.at(p, j)
+						want += float64(alpha) * a.at(i, p) * b.at(p, j)
 					}
 				}
 				if !near[T](float64(got), want, float64(k+4)) {

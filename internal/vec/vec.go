@@ -22,6 +22,7 @@ type kernels[T Float] struct {
 	maps      [funcs]func(dst, x, y []T)
 	fill      func(dst []T, a T)
 	affine    func(dst, x []T, a, b T)
+	expAffine func(dst, x []T, a, b T)
 	addScaled func(dst, x []T, a T)
 	addSquare func(sum, x []T, centre, weight T)
 	distances func(dst, products, norms []T, norm T)

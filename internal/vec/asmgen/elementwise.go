@@ -77,6 +77,11 @@ func (t target) updates() {
 	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, b)) })
 	t.end()
 
+	t.kernel("expAffine", "func(dst, x []T, a, b T)")
+	a, b = t.scalar("a"), t.scalar("b")
+	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.exp(t.fma(c.load("x"), a, b))) })
+	t.end()
+
 	t.kernel("addScaled", "func(dst, x []T, a T)")
 	a = t.scalar("a")
 	t.stream([]string{"dst", "x"}, 4, func(c cursor) { c.store("dst", t.fma(c.load("x"), a, c.load("dst"))) })

@@ -162,12 +162,17 @@ func (s strip) tile(unrolled bool, columns ...*tail) {
 	})
 	s.multiply(sums, columns, unrolled)
 
-	alpha := s.scalar("alpha")
-	for _, row := range sums {
-		for _, v := range row {
-			pick(s, build.VMULPS, build.VMULPD)(alpha, v, v)
+	one := build.GP64()
+	build.MOVQ(operand.U64(s.bitsOf(1)), one)
+	pick(s, build.CMPL, build.CMPQ)(argument(build.Param("alpha")), pick(s, one.As32(), one.As64()))
+	s.unless(build.JE, func() {
+		alpha := s.scalar("alpha")
+		for _, row := range sums {
+			for _, v := range row {
+				pick(s, build.VMULPS, build.VMULPD)(alpha, v, v)
+			}
 		}
-	}
+	})
 	build.CMPB(argument(build.Param("add")), operand.Imm(0))
 	s.unless(build.JE, func() {
 		s.eachRow(func(i int, row operand.Mem) {
