@@ -7,11 +7,6 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-const (
-	weightBytes = 1 << 18 // the largest right operand of a product that stays in the L2 cache while blocks of rows pass by
-	packRows    = 64      // the rows, of all its products together, that make a matrix worth packing
-)
-
 // pack copies a matrix into the product's own order once, where many blocks of rows, or many products, are multiplied by it.
 // The product then has the packed copy as its right operand.
 func pack(p *ir.Program) *ir.Program {

@@ -2,12 +2,6 @@ package passes
 
 import "github.com/reef/reef/internal/ir"
 
-const (
-	tileBytes  = 1 << 12 // of one tensor in a tile
-	rowBytes   = 1 << 15 // the longest row that a loop takes on for the sake of another step
-	blockBytes = 1 << 17 // of one tensor in a block
-)
-
 // newStep finds the finest rows that an instruction's kernel takes.
 func newStep(in *ir.Instruction) *Step {
 	s := &Step{Instruction: in, Rows: 1}
