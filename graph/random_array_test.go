@@ -29,7 +29,11 @@ func choose[T number | float64](condition bool, yes, no T) T {
 
 func truth(condition bool) number { return fixed(choose(condition, 1.0, 0)) }
 
+// total adds by halves, so that its own rounding stays small.
 func total(items []number) (sum number) {
+	if len(items) > 16 {
+		return plus(total(items[:len(items)/2]), total(items[len(items)/2:]))
+	}
 	for _, x := range items {
 		sum = plus(sum, x)
 	}

@@ -13,8 +13,8 @@ import (
 
 // notDrawn gives the reason for each operation that is no value of a random graph.
 var notDrawn = map[string]string{
-	"Gradients": "every graph of order 1 or 2 ends in it",
-	"JVP":       "every graph of order 2 ends in it",
+	"Gradients": "a draft of order 1 or 2 ends in it",
+	"JVP":       "a draft that is forward ends in it",
 	"Normal":    "noise is an input that the Function fills",
 	"Uniform":   "noise is an input that the Function fills",
 	"Dropout":   "it is Mul, Scale and Less on noise",

@@ -29,7 +29,8 @@ type draft struct {
 	values  []*value
 	outputs []*value
 	loss    *value
-	order   int // of the highest derivative
+	order   int  // of the highest derivative of the loss
+	forward bool // it also takes a JVP
 
 	dtype  tensor.Dtype // of the operations that are being added
 	near   bool         // the operation being worked out is near a kink
@@ -52,7 +53,7 @@ var growths = slices.Concat(elementwiseGrowths(), shapeGrowths, indexGrowths, re
 func newDraft(seed uint64) *draft {
 	d := &draft{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.drawRegime(seed)
-	for range 2 + d.IntN(7) {
+	for range d.between(2, 6) {
 		for !d.grow() {
 		}
 	}
@@ -60,15 +61,16 @@ func newDraft(seed uint64) *draft {
 	return d
 }
 
-// drawRegime makes every 50th graph large enough for the compiler's own sizes, and for the tasks of the kernels.
+// drawRegime makes every 25th graph large enough for the compiler's own sizes, and for the tasks of the kernels.
 func (d *draft) drawRegime(seed uint64) {
 	d.regime = oneOf(d, regime{items: 12, shrink: 1}, regime{items: 60, shrink: 1}, regime{items: 60, shrink: 1024},
 		regime{items: 250, shrink: 1024}, regime{items: 250, shrink: 256}, regime{items: 1200, shrink: 128})
-	if seed%50 == 49 {
+	if seed%25 == 24 {
 		d.regime = regime{items: oneOf(d, 12_000, 40_000, 80_000), shrink: 1}
 	}
 	d.dtypes = oneOf(d, dtypes[:1], dtypes[:1], dtypes[1:], dtypes[1:], dtypes)
-	d.order = oneOf(d, 0, 1, 1, 2, 2)
+	d.order = oneOf(d, 0, 1, 1, 2)
+	d.forward = d.order != 1 && d.oneIn(3)
 }
 
 // grow adds a growth, unless that turns out to be unsafe.
@@ -167,7 +169,7 @@ func (d *draft) above(a, b number) bool {
 
 func (d *draft) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "derivatives to order %d, sizes shrunk by %d\n", d.order, d.shrink)
+	fmt.Fprintf(&text, "derivatives to order %d, JVP %v, sizes shrunk by %d\n", d.order, d.forward, d.shrink)
 	for i, v := range d.values {
 		fmt.Fprintf(&text, "v%d %v%v = %s%s %s\n", i, v.dtype, v.shape, v.name, d.names(v.operands...), v.settings)
 	}

@@ -200,6 +200,14 @@ func elementwiseGrowths() []growth {
 			x := d.operand(0)
 			return d.where(d.combine("Greater", x), d.partner(x), x)
 		},
+		func(d *draft) *value {
+			x := d.operand(0)
+			return d.where(d.combine("Less", x), x, d.scalar(x, oneOf(d, 0, 0, 1.5)))
+		},
+		func(d *draft) *value {
+			x := d.operand(0)
+			return d.zip("Pow", x, d.scalar(x, oneOf(d, 1, 2, 3, -0.5)))
+		},
 	}
 	for _, name := range slices.Sorted(maps.Keys(itemFuncs)) {
 		list = append(list, func(d *draft) *value { return d.mapped(name, d.operand(0)) })

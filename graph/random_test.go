@@ -32,6 +32,7 @@ var (
 //	go test ./graph -run 'TestRandomGraphs$' -v -timeout 0 -graphs 100000 -seed 0
 func TestRandomGraphs(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // tracing makes much garbage, and little stays
 	worst, failures := map[float64]float64{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*graphCount && failures < 10; seed++ {
 		c := &graphCheck{draft: newDraft(seed)}
@@ -51,7 +52,7 @@ type graphCheck struct {
 	worst float64 // relative error
 }
 
-func (c *graphCheck) tolerance() float64 { return choose(c.single(), 1e-4, 1e-12) }
+func (c *graphCheck) tolerance() float64 { return choose(c.single(), 2e-5, 1e-12) }
 
 func (c *graphCheck) all() (err error) {
 	defer func() {
@@ -72,7 +73,16 @@ func (c *graphCheck) all() (err error) {
 		}
 		c.got = append(c.got, dense.Clone(out[k]))
 	}
-	return errors.Join(c.reference(), c.engine(graph.Options{Engine: graph.Tape}), c.engine(graph.Options{CheckFinite: true}), c.again(f), c.threads())
+	err = errors.Join(c.reference(), c.engine(graph.Options{Engine: graph.Tape}), c.again(f))
+	switch c.IntN(6) { // each of these takes long, so a graph gets at most one
+	case 0:
+		return errors.Join(err, c.engine(graph.Options{CheckFinite: true}))
+	case 1:
+		return errors.Join(err, c.sameBits("compiled for 4 threads", graph.NewFunction(graph.Options{}, c.formula)))
+	case 2:
+		return errors.Join(err, c.allocations(f))
+	}
+	return err
 }
 
 func (c *graphCheck) compare(what string, got, want []float64, magnitude float64) error {
@@ -99,8 +109,10 @@ func (c *graphCheck) reference() (err error) {
 		err = errors.Join(err, c.compareSlope("the first derivative", gradients, firstSlope, c.loss.items[0].E1mag))
 	}
 	if c.order == 2 {
-		err = errors.Join(err, c.compareSlope("the second derivative", gradients[len(c.variables()):], secondSlope, c.loss.items[0].E1E2mag),
-			c.compareResult("the reference's JVP", len(c.got)-1, mapItems(c.outputs[0].items, firstSlope)))
+		err = errors.Join(err, c.compareSlope("the second derivative", gradients[len(c.variables()):], secondSlope, c.loss.items[0].E1E2mag))
+	}
+	if c.forward {
+		err = errors.Join(err, c.compareResult("the reference's JVP", len(c.got)-1, mapItems(c.outputs[0].items, firstSlope)))
 	}
 	return err
 }
@@ -128,29 +140,26 @@ func (c *graphCheck) engine(o graph.Options) error {
 	return nil
 }
 
-// again first runs on other data, so that anything which a run leaves behind is wrong for the next.
+// again turns to 4 threads. It first runs on other data, so that anything which a run leaves behind is wrong for the next.
 func (c *graphCheck) again(f *graph.Function) error {
-	inputs := c.inputs()
+	parallel.SetLimit(4)
 	for _, v := range c.variables() {
 		dense.Scale(v.data, v.data, -0.5)
 	}
-	_, _ = f.Run(inputs...) // these data may lie outside an operation's domain
+	_, _ = f.Run(c.inputs()...) // these data may lie outside an operation's domain
 	for _, v := range c.variables() {
 		dense.Write(v.data, 0, mapItems(v.items, realPart))
 	}
-	if err := c.sameBits("a later run", f); err != nil || !c.oneIn(5) {
-		return err
-	}
-	allocations := alloctest.Warm(func() { _, _ = f.Run(inputs...) })
-	if allocations > 0 {
-		return fmt.Errorf("a warm run allocates %d times", allocations)
-	}
-	return nil
+	return c.sameBits("a later run, on 4 threads", f)
 }
 
-func (c *graphCheck) threads() error {
-	parallel.SetLimit(4)
-	return c.sameBits("4 threads", graph.NewFunction(graph.Options{}, c.formula))
+func (c *graphCheck) allocations(f *graph.Function) error {
+	inputs := c.inputs()
+	count := alloctest.Warm(func() { _, _ = f.Run(inputs...) })
+	if count > 0 {
+		return fmt.Errorf("a warm run allocates %d times", count)
+	}
+	return nil
 }
 
 func (c *graphCheck) sameBits(what string, f *graph.Function) error {

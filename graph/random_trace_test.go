@@ -28,8 +28,8 @@ func (d *draft) inputs() (inputs []*tensor.Dense) {
 func firstSlope(x number) float64  { return x.E1mag }
 func secondSlope(x number) float64 { return x.E2mag }
 
-// formula returns the outputs. From order 1 the gradients of the loss follow. At order 2 follow the
-// gradients of their product with the first direction, and then the JVP of the first output along that.
+// formula returns the outputs, then the gradients of the loss, then those of their product with the first direction,
+// and last the JVP of the first output along that: as many of these as the draft asks for.
 func (d *draft) formula(g *graph.Graph, in []node) []node {
 	nodes := map[*value]node{}
 	nodesOf := func(values []*value) (list []node) {
@@ -53,26 +53,33 @@ func (d *draft) formula(g *graph.Graph, in []node) []node {
 		}
 	}
 	out, wrt := nodesOf(d.outputs), nodesOf(d.variables())
-	if d.order == 0 {
-		return out
+	var tangents, gradients []node
+	for _, v := range d.variables() {
+		if d.order == 2 || d.forward {
+			tangents = append(tangents, graph.Constant(g, dense.From(v.dtype, mapItems(v.items, firstSlope), v.shape...)))
+		}
 	}
-	gradients := graph.Gradients(nodes[d.loss], wrt...)
-	if d.order == 1 {
-		return append(out, gradients...)
+	if d.order >= 1 {
+		gradients = graph.Gradients(nodes[d.loss], wrt...)
+		out = append(out, gradients...)
 	}
-	var tangents []node
-	slope := graph.Scalar(nodes[d.loss], 0)
-	for k, v := range d.variables() {
-		tangents = append(tangents, graph.Constant(g, dense.From(v.dtype, mapItems(v.items, firstSlope), v.shape...)))
-		slope = graph.Add(slope, graph.Cast(graph.Sum(graph.Mul(gradients[k], tangents[k])), d.loss.dtype))
+	if d.order == 2 {
+		slope := graph.Scalar(nodes[d.loss], 0)
+		for k, tangent := range tangents {
+			slope = graph.Add(slope, graph.Cast(graph.Sum(graph.Mul(gradients[k], tangent)), d.loss.dtype))
+		}
+		out = append(out, graph.Gradients(slope, wrt...)...)
 	}
-	return slices.Concat(out, gradients, graph.Gradients(slope, wrt...), []node{graph.JVP(out[0], wrt, tangents)})
+	if d.forward {
+		out = append(out, graph.JVP(out[0], wrt, tangents))
+	}
+	return out
 }
 
 // results are the values whose shapes and types the formula's results have.
 func (d *draft) results() []*value {
 	results := slices.Concat(d.outputs, slices.Repeat(d.variables(), d.order))
-	if d.order == 2 {
+	if d.forward {
 		return append(results, d.outputs[0])
 	}
 	return results
