@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"math"
 	"slices"
 
 	"github.com/reef/reef/internal/op"
@@ -25,7 +26,9 @@ func LogSoftmax(x *Node, axis int) *Node {
 	rule := func(_ []*Node, y, grad *Node) *Node { return Sub(grad, Mul(Exp(y), Sum(grad, axis))) }
 	return op.Composite{Name: "LogSoftmax", Axes: []int{axis}, Derivative: op.First(rule)}.Apply(func() *Node {
 		shifted := belowPeak(x, []int{axis})
-		return Sub(shifted, Log(atLeastOne(Sum(Exp(shifted), axis))))
+		// Beside +Inf, belowPeak leaves finite items finite. This factor sends them to −Inf.
+		factor := Where(Equal(Max(x, axis), Scalar(x, math.Inf(1))), Scalar(x, op.Largest(x)), Scalar(x, 1))
+		return Add(Mul(shifted, factor), Neg(Log(atLeastOne(Sum(Exp(shifted), axis)))))
 	}, x)
 }
 

@@ -107,7 +107,7 @@ func (a *adoption) translate(n *Node, in []*Node) *Node {
 	case "reshapeOp", "Iop":
 		return in[0]
 	case "sizeOp":
-		return Scalar(in[0], float64(append(in[0].Shape(), 1)[s.Int("axis")]))
+		return Scalar(in[0], float64(productOfLengths(n)))
 	case "sumOp":
 		return Sum(in[0], s.Ints("along")...)
 	case "maxOp":
@@ -170,6 +170,9 @@ func (a *adoption) rewrite(n *Node) *Node {
 	if chain := stock.Chain(n, "sqrt", "sumOp", "square"); chain != nil { // Norm
 		return Norm(within("sqrt", "sumOp", "square"), stock.Of(chain[1]).Ints("along")...)
 	}
+	if chain := stock.Chain(n, "÷", "sumOp"); chain != nil && isCountOf(op.Operands(n)[1], chain[1]) {
+		return Mean(within("÷", "sumOp"), stock.Of(chain[1]).Ints("along")...)
+	}
 	if chain := stock.Chain(n, "ln", "+", "sumOp", "exp", "-"); chain != nil && stock.Of(op.Operands(chain[1])[1]).Name == "maxOp" {
 		return op.Fail(n, errors.New("gorgonia's LogSumExp gives a wrong value; use graph.LogSumExp"))
 	}
@@ -177,6 +180,25 @@ func (a *adoption) rewrite(n *Node) *Node {
 		return ReLU(a.equal[x])
 	}
 	return nil
+}
+
+// isCountOf reports whether n is the divisor of gorgonia's Mean: lengths whose product is the number of terms in a sum.
+func isCountOf(n, sum *Node) bool {
+	return productOfLengths(n)*dense.Size(sum.Shape()) == dense.Size(op.Operands(sum)[0].Shape())
+}
+
+// productOfLengths is the value of n if gorgonia has multiplied it from lengths of axes, and otherwise 0.
+func productOfLengths(n *Node) int {
+	s, in := stock.Of(n), op.Operands(n)
+	switch s.Name {
+	case "sizeOp":
+		return append(in[0].Shape(), 1)[s.Int("axis")]
+	case "⊙":
+		if stock.Of(in[1]).Name == "sizeOp" {
+			return productOfLengths(in[0]) * productOfLengths(in[1])
+		}
+	}
+	return 0
 }
 
 // maxStockConstant is the size up to which gorgonia prints all of a constant. It merges those that print alike.

@@ -54,9 +54,11 @@ func ByType(like *Node, single, double float64) float64 {
 func Largest(like *Node) float64 { return ByType(like, math.MaxFloat32, math.MaxFloat64) }
 
 // Finite replaces ±Inf by ±Largest, whose product with 0 is 0. NaN stays.
-func Finite(x *Node) *Node {
-	above := Map(vec.Maximum, x, Filled(x, -Largest(x), ShapeOf(x)))
-	return Map(vec.Minimum, above, Filled(x, Largest(x), ShapeOf(x)))
+func Finite(x *Node) *Node { return within(x, Largest(x)) }
+
+func within(x *Node, bound float64) *Node {
+	above := Map(vec.Maximum, x, Filled(x, -bound, ShapeOf(x)))
+	return Map(vec.Minimum, above, Filled(x, bound, ShapeOf(x)))
 }
 
 // Weigh is weight·x, but 0 where a weight of 0 meets an infinite x. The two have one shape.
@@ -127,13 +129,14 @@ func mapGradient(f vec.Func, i int, x, other, y, g *Node) *Node {
 	case vec.Cos:
 		return mul(g, Affine(Map(vec.Sin, x), -1, 0))
 	case vec.Erf:
-		x = Finite(x) // for the second derivative, which has the factor x
+		x = within(x, 100) // the slope is 0 by then, and the second derivative would be ∞·0
 		return mul(g, Affine(Map(vec.Exp, Affine(mul(x, x), -1, 0)), 2/math.SqrtPi, 0))
 	case vec.Pow: // a 0 that would give 0·∞ is swapped for 1, and an infinity for a finite number
 		if i == 1 {
 			return mul(g, mul(y, Map(vec.Log, Finite(Map(vec.Add, other, isZero(other))))))
 		}
-		zero := mul(isZero(other), isZero(mul(x, x))) // x² is 0 wherever 1/x overflows
+		subnormal := Map(vec.Equal, x, within(x, ByType(x, 0x1p-126, 0x1p-1022))) // or 0: 1/x may be infinite
+		zero := mul(isZero(other), subnormal)
 		return mul(g, mul(Finite(other), Map(vec.Pow, x, Affine(Map(vec.Add, other, zero), 1, -1))))
 	case vec.Sub:
 		if i == 1 {

@@ -132,7 +132,7 @@ func plainMaps[T Float]() [funcs]func(dst, x, y []T) {
 		Erf:      unary(math.Erf),
 		Floor:    unary(math.Floor),
 		Ceil:     unary(math.Ceil),
-		Pow:      binary(func(x, y T) T { return T(math.Pow(float64(x), float64(y))) }),
+		Pow:      binary(func(x, y T) T { return T(pow(float64(x), float64(y))) }),
 		Add:      binary(func(x, y T) T { return x + y }),
 		Sub:      binary(func(x, y T) T { return x - y }),
 		Mul:      binary(func(x, y T) T { return x * y }),
@@ -160,6 +160,14 @@ func log(x float64) float64 {
 		return math.Log(x*0x1p54) - 54*math.Ln2
 	}
 	return math.Log(x)
+}
+
+// pow is math.Pow, which takes the math.Log of a subnormal x. From |y| = 2 on, such a power is out of range anyway.
+func pow(x, y float64) float64 {
+	if 0 < x && x < 0x1p-1022 && math.Abs(y) < 2 {
+		return math.Pow(x*0x1p64, y) * math.Exp2(-64*y)
+	}
+	return math.Pow(x, y)
 }
 
 // flush returns zero for what would be subnormal in T.
