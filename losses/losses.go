@@ -23,41 +23,57 @@ func residual(prediction, target *graph.Node) *graph.Node {
 	return graph.Sub(alike(prediction, target), target)
 }
 
+// overAll reduces all items of x to a scalar. A loss has no use for the second pass of graph.Mean, which would store x.
+func overAll(reduce func(*graph.Node, []int) *graph.Node, x *graph.Node) *graph.Node {
+	return graph.Reshape(reduce(x, op.AllAxes(x)))
+}
+
 // MSE is the mean squared error.
 func MSE(prediction, target *graph.Node) *graph.Node {
-	return graph.Mean(graph.Square(residual(prediction, target)))
+	return overAll(op.MeanSquare, residual(prediction, target))
 }
 
 // MAE is the mean absolute error.
 func MAE(prediction, target *graph.Node) *graph.Node {
-	return graph.Mean(graph.Abs(residual(prediction, target)))
+	return overAll(op.Average, graph.Abs(residual(prediction, target)))
 }
 
 // Huber is r²/2 for an error r within ±delta, and grows linearly beyond.
 func Huber(prediction, target *graph.Node, delta float64) *graph.Node {
 	r := residual(prediction, target)
+	delta = min(delta, op.Largest(r))
 	within := graph.Clamp(r, -delta, delta)
-	return graph.Mean(graph.Mul(within, graph.Sub(r, graph.Scale(within, 0.5))))
+	share := graph.Scale(within, 1/op.Count(r, op.AllAxes(r))) // taken first, since an item's own loss may overflow
+	return graph.Sum(graph.Mul(share, graph.Sub(r, graph.Scale(within, 0.5))))
 }
 
 // GaussianNLL is −log N(target; mean, exp(logVariance)). logVariance may be stretched to the shape of mean.
 func GaussianNLL(mean, logVariance, target *graph.Node) *graph.Node {
 	logVariance = graph.Broadcast(logVariance, op.ShapeOf(mean)...)
-	squared := graph.Mul(graph.Square(residual(mean, target)), graph.Exp(graph.Neg(logVariance)))
-	return graph.Scale(graph.Shift(graph.Mean(graph.Add(squared, logVariance)), math.Log(2*math.Pi)), 0.5)
+	// The error is divided twice by the root of the deviation, which is in range wherever the loss is.
+	// Past the limit on that root, any error but 0 overflows anyway.
+	limit := math.Floor(math.Log(op.Largest(mean)))
+	root := graph.Exp(graph.Clamp(graph.Scale(logVariance, -0.25), math.Inf(-1), limit))
+	squares := overAll(op.MeanSquare, graph.Mul(graph.Mul(residual(mean, target), root), root))
+	logs := overAll(op.Average, logVariance)
+	logs = graph.Where(graph.Equal(squares, graph.Scalar(mean, math.Inf(1))), op.Finite(logs), logs) // the squares outgrow them
+	return graph.Scale(graph.Shift(graph.Add(squares, logs), math.Log(2*math.Pi)), 0.5)
 }
 
 // NLL is the negative log-likelihood in nats a row, given each row's log-density.
-func NLL(logDensity *graph.Node) *graph.Node { return graph.Neg(graph.Mean(logDensity)) }
+func NLL(logDensity *graph.Node) *graph.Node { return graph.Neg(overAll(op.Average, logDensity)) }
 
 // BinaryCrossEntropy compares the probabilities Sigmoid(logits) with targets in [0, 1], without overflow.
 func BinaryCrossEntropy(logits, targets *graph.Node) *graph.Node {
-	return graph.Mean(graph.Sub(graph.Softplus(alike(logits, targets)), graph.Mul(logits, targets)))
+	// Softplus(x) − t·x is Softplus(−|x|) + (step(x) − t)·x, in which nothing cancels.
+	step := graph.Greater(alike(logits, targets), graph.Scalar(logits, 0))
+	tail := graph.Softplus(graph.Mul(logits, op.Affine(step, -2, 1)))
+	return overAll(op.Average, graph.Add(tail, op.Weigh(graph.Sub(step, targets), logits)))
 }
 
 // Hinge is max(0, 1 − score·target), for targets of ±1.
 func Hinge(scores, targets *graph.Node) *graph.Node {
-	return graph.Mean(graph.ReLU(graph.Shift(graph.Neg(graph.Mul(alike(scores, targets), targets)), 1)))
+	return overAll(op.Average, graph.ReLU(graph.Shift(graph.Neg(op.Weigh(targets, alike(scores, targets))), 1)))
 }
 
 // CrossEntropy is −log Softmax(logits) at the right class, in nats a row. The classes lie

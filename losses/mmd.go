@@ -26,6 +26,9 @@ func MMD2(k kernel.Kernel, data, samples *graph.Node) *graph.Node {
 	if failed := checkMMD(k, data, samples); failed != nil {
 		return failed
 	}
+	if data == samples { // exactly 0, where the kernel would leave the roots of rounding errors
+		return graph.Sum(graph.Sub(data, samples))
+	}
 	ranks := op.Attached[op.Share](data.Graph()).Ranks
 	if ranks == nil {
 		return mmdPass{k.Family.With(slices.Clone(k.Bandwidths)...), 0, 1}.value(data, samples)
@@ -48,8 +51,9 @@ func MeanKernel(k kernel.Kernel, a, b *graph.Node) *graph.Node {
 		return failed
 	}
 	d := squaredDistances(a, b)
+	share := 1 / op.Count(d, op.AllAxes(d))
 	if k.Family == kernel.Energy {
-		return graph.Neg(graph.Mean(root(d)))
+		return graph.Scale(graph.Sum(root(d)), -share)
 	}
 	sum := graph.Scalar(a, 0)
 	for _, sigma := range k.Bandwidths {
@@ -62,18 +66,25 @@ func MeanKernel(k kernel.Kernel, a, b *graph.Node) *graph.Node {
 			sum = graph.Add(sum, graph.Exp(graph.Scale(d, -0.5/sigma)))
 		}
 	}
-	return graph.Mean(sum)
+	return graph.Scale(graph.Sum(sum), share)
 }
 
 func squaredDistances(a, b *graph.Node) *graph.Node {
 	centre := graph.StopGradient(graph.Mean(a, 0)) // the expansion is inaccurate far from the origin
 	x, y := graph.Sub(a, centre), graph.Sub(b, centre)
 	norms := graph.Add(graph.Sum(graph.Square(x), 1), graph.Reshape(graph.Sum(graph.Square(y), 1), 1, -1))
-	d := graph.ReLU(graph.Sub(norms, graph.Scale(graph.MatMul(x, graph.Transpose(y)), 2)))
+	d := notNegative(graph.Sub(norms, graph.Scale(graph.MatMul(x, graph.Transpose(y)), 2)))
 	if a == b { // a root would magnify the rounding on the diagonal
 		return graph.Mul(d, graph.Not(graph.Identity(d)))
 	}
 	return d
+}
+
+// notNegative lifts to 0 what has been rounded below it. Unlike ReLU it lets all the gradient
+// through, since a kernel is curved where two points coincide.
+func notNegative(d *graph.Node) *graph.Node {
+	rule := func(_ []*graph.Node, _, grad *graph.Node) *graph.Node { return grad }
+	return op.Composite{Name: "NotNegative", Derivative: op.First(rule)}.Apply(func() *graph.Node { return graph.ReLU(d) }, d)
 }
 
 // root is √d, with the gradient 0 at 0.

@@ -25,39 +25,39 @@ func SlicedWasserstein(data, weights, means, deviations *graph.Node) *graph.Node
 	if len(x) != 2 || len(m) != 2 || x[0] != m[0] || !dense.SameShape(w, []int{1, m[1]}) || !dense.SameShape(m, deviations.Shape()) {
 		return op.Fail(data, fmt.Errorf("the shapes are %v, %v, %v and %v; want (L, B), (1, K), (L, K) and (L, K)", x, w, m, deviations.Shape()))
 	}
-	q := quantiles.Apply(data, weights, means, deviations)
-
-	// The distribution function F stays at its level, so dq = −dF/f, where f is the density.
-	z := graph.Div(graph.Sub(graph.Reshape(q, x[0], x[1], 1), graph.Reshape(means, m[0], 1, m[1])), graph.Reshape(deviations, m[0], 1, m[1]))
-	shares := graph.Reshape(weights, 1, 1, m[1])
-	level := graph.Sum(graph.Mul(shares, graph.Scale(graph.Erf(graph.Scale(z, 1/math.Sqrt2)), 0.5)), 2)
-	heights := graph.Div(graph.Scale(shares, 1/math.Sqrt(2*math.Pi)), graph.Reshape(deviations, m[0], 1, m[1]))
-	density := graph.Sum(graph.Mul(heights, graph.Exp(graph.Scale(graph.Square(z), -0.5))), 2)
-	density = graph.Maximum(density, graph.Scale(graph.Max(density, 1), 1e-6)) // in a gap between components, q would leap
-	motion := graph.Div(graph.Sub(level, graph.StopGradient(level)), graph.StopGradient(density))
-	return MSE(graph.Sub(q, graph.Reshape(motion, x...)), sortRows.Apply(data))
+	data = graph.StopGradient(data)
+	return MSE(quantiles.Apply(data, weights, means, deviations), graph.Sort(data, 1))
 }
-
-func noGradient(in []*graph.Node, _, _ *graph.Node) []*graph.Node {
-	return make([]*graph.Node, len(in))
-}
-
-var sortRows = &graph.Operation{Name: "SortRows", Gradient: noGradient, Forward: func(out *tensor.Dense, in []*tensor.Dense) error {
-	copy(out.Float64s(), in[0].Float64s())
-	for row := range slices.Chunk(out.Float64s(), dense.Width(out)) {
-		slices.Sort(row)
-	}
-	return nil
-}}
 
 // quantiles takes the operands of SlicedWasserstein, and reads only the shape of the first.
-var quantiles = &graph.Operation{Name: "MixtureQuantiles", Gradient: noGradient, Forward: func(out *tensor.Dense, in []*tensor.Dense) error {
+var quantiles = &graph.Operation{Name: "MixtureQuantiles", Gradient: quantileGradients, Forward: func(out *tensor.Dense, in []*tensor.Dense) error {
 	parallel.For(dense.Rows(out), parallel.Func(func(l int) {
 		row := func(t *tensor.Dense) []float64 { return dense.Matrix[float64](t).Row(l) }
 		solveQuantiles(row(out), in[1].Float64s(), row(in[2]), row(in[3]))
 	}))
 	return nil
 }}
+
+// quantileGradients uses that the distribution function F stays at its level, so dq = −dF/f, where f is the density.
+// It is written in terms of q itself, which makes the higher derivatives right too.
+func quantileGradients(in []*graph.Node, q, grad *graph.Node) []*graph.Node {
+	byPoint := func(x *graph.Node) *graph.Node { return graph.Reshape(x, graph.Length(x, 0), -1, 1) }
+	byComponent := func(x *graph.Node) *graph.Node { return graph.Reshape(x, graph.Length(x, 0), 1, -1) }
+	weights, means, deviations := byComponent(in[1]), byComponent(in[2]), byComponent(in[3])
+	z := graph.Div(graph.Sub(byPoint(q), means), deviations)
+	heights := graph.Div(graph.Scale(weights, 1/math.Sqrt(2*math.Pi)), deviations)
+	parts := graph.Mul(heights, graph.Exp(graph.Scale(graph.Square(z), -0.5)))
+	density := graph.Sum(parts, 2)
+	density = graph.Maximum(density, graph.Scale(graph.Max(density, 1), 1e-6)) // in a gap between components, q would leap
+	pull := graph.Div(byPoint(grad), density)
+	levels, moves := graph.Scale(graph.Erf(graph.Scale(z, 1/math.Sqrt2)), -0.5), graph.Mul(pull, parts)
+	return []*graph.Node{
+		nil,
+		graph.ReshapeLike(graph.Sum(graph.Mul(pull, levels), 0, 1), in[1]),
+		graph.ReshapeLike(graph.Sum(moves, 1), in[2]),
+		graph.ReshapeLike(graph.Sum(graph.Mul(moves, z), 1), in[3]),
+	}
+}
 
 // solveQuantiles runs Newton's method from each quantile to the next, and bisects where that leaves the bracket.
 func solveQuantiles(q, weights, means, deviations []float64) {
