@@ -9,6 +9,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/riemann"
 )
 
@@ -122,11 +123,14 @@ func (m plu) Set(matrix *tensor.Dense) error {
 	lu.UTo(&upper)
 	permutation.Permutation(dense.Rows(m.triangles.Value), lu.RowPivots(nil))
 	both.Add(&lower, &upper)
-	for i := range dense.Rows(m.triangles.Value) {
+	logs := make([]float64, dense.Rows(m.triangles.Value))
+	for i := range logs {
 		both.Set(i, i, 0)
 		dense.Write(m.signs.Value, i, []float64{math.Copysign(1, upper.At(i, i))})
-		dense.Write(m.logDiagonal.Value, i, []float64{math.Log(math.Abs(upper.At(i, i)))})
+		logs[i] = math.Abs(upper.At(i, i))
 	}
+	vec.Map(vec.Log, logs, logs, nil) // math.Log misreads subnormal numbers
+	dense.Write(m.logDiagonal.Value, 0, logs)
 	dense.Write(m.permutation.Value, 0, permutation.RawMatrix().Data)
 	dense.Write(m.triangles.Value, 0, both.RawMatrix().Data)
 	return nil

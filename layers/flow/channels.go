@@ -34,7 +34,7 @@ func (a *ActNorm) Forward(x *graph.Node) (y, logDet *graph.Node) {
 	g := x.Graph()
 	flat, places := byPlace(x)
 	if graph.Starting(g) {
-		mean, deviation := graph.Mean(flat, 0, 2), graph.Sqrt(graph.Variance(flat, 0, 2))
+		mean, deviation := graph.Mean(flat, 0, 2), graph.Std(flat, 0, 2)
 		varies := graph.Sub(deviation, graph.Scale(graph.Abs(mean), 1e-6)) // by more than rounding
 		graph.Assign(a.Shift, graph.Neg(mean))
 		graph.Assign(a.LogScale, graph.Where(varies, graph.Neg(graph.Log(deviation)), graph.Scalar(x, 0)))

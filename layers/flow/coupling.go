@@ -33,7 +33,7 @@ func (c Coupling) Params() []*graph.Param { return c.Network.Params() }
 func (c Coupling) motion(kept, moved *graph.Node) (shift, logScale *graph.Node) {
 	out := c.Network.Forward(kept)
 	if c.Additive {
-		return graph.ReshapeLike(out, moved), graph.Scale(out, 0)
+		return graph.ReshapeLike(out, moved), graph.Broadcast(graph.Scalar(moved, 0), moved.Shape()...)
 	}
 	shift, raw := pair(out, moved)
 	return shift, graph.LogSigmoid(graph.Shift(raw, 2))

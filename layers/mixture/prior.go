@@ -47,6 +47,9 @@ func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
 	if s := t.corners; s != nil { // the rest of the penalty ψ of Hosseini and Sra
 		sum = graph.Add(sum, graph.Sum(graph.Add(graph.Scale(graph.Log(s), p.Covariances/2), graph.Scale(graph.Shift(graph.Reciprocal(s), -1), p.Means/2))))
 	}
+	if p.Weights == 0 { // the logarithm of a weight may be −Inf
+		return sum
+	}
 	return graph.Sub(sum, graph.Scale(graph.Sum(graph.LogSoftmax(m.logits.Node(g), 0)), p.Weights))
 }
 
