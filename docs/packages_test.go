@@ -38,7 +38,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{`riemann`, `selection|` + engine},
 		{`selection`, `riemann|` + engine},
 		{`internal`, `graph|layers|losses|riemann|selection|experiments`},
-		{`internal/(ir|passes)`, `gorgonia.org|internal/cpu`},
+		{`internal/(ir|passes)`, `gorgonia.org`},
 		{`graph`, `layers|losses|experiments`},
 		{`graph|layers|losses`, `internal/mpi|github.com/ebitengine/purego|runtime/cgo|net$|os/user`}, // each would link the C library
 		{`layers|losses`, `experiments`},

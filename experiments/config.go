@@ -19,7 +19,7 @@ type Config struct {
 	Seed    int64        `toml:"seed" help:"fixes every random choice"`
 	Dtype   string       `toml:"dtype" choices:"float32 float64" help:"the type of parameters and arithmetic"`
 	Threads int          `toml:"threads" range:"[0,1024]" help:"the most threads to use; 0 is all; results do not depend on it"`
-	Engine  graph.Engine `toml:"engine" choices:"native tape" help:"reef's executor, or gorgonia's slower TapeMachine"`
+	Engine  graph.Engine `toml:"engine" choices:"native tape" help:"reef's compiler, or gorgonia's slower TapeMachine"`
 
 	Data          data.Config         `toml:"data"`
 	Model         Kind                `toml:"model.kind" help:"the kind of model"`

@@ -82,16 +82,21 @@ func TestWarmStepsAllocateNothing(t *testing.T) {
 	}
 }
 
-func TestEnginesAndThreadsGiveTheSameBits(t *testing.T) {
+// The compiler reorders sums and the tape does not, so the engines differ by rounding.
+func TestThreadsGiveTheSameBitsAndEnginesTheSameModel(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	for _, kind := range []experiments.Kind{gmm.Default(), flexible(mixture.Free), orthogonal(), gmmn.Default()} {
 		c := small(kind)
-		want := flat(must(experiments.Train(t.Context(), c, experiments.Options{})))
-		for _, c.Engine = range []graph.Engine{graph.Native, graph.Tape} {
-			c.Threads = 1
-			if !slices.Equal(flat(must(experiments.Train(t.Context(), c, experiments.Options{}))), want) {
-				t.Errorf("%+v: %s on one thread differs from the executor on three", kind, c.Engine)
-			}
+		train := func() []float64 { return flat(must(experiments.Train(t.Context(), c, experiments.Options{}))) }
+		want := train()
+		c.Threads = 1
+		if !slices.Equal(train(), want) {
+			t.Errorf("%+v: one thread differs from three", kind)
+		}
+		c.Dtype = "float64"
+		want, c.Engine = train(), graph.Tape
+		if gap := floats.Distance(train(), want, math.Inf(1)); !(gap < 1e-9) {
+			t.Errorf("%+v: the engines differ by %g", kind, gap)
 		}
 	}
 }

@@ -168,10 +168,13 @@ func (a *adoption) rewrite(n *Node) *Node {
 		return LogSoftmax(within("ln", "softmaxOp"), stock.Of(chain[1]).Int("axis"))
 	}
 	if chain := stock.Chain(n, "sqrt", "sumOp", "square"); chain != nil { // Norm
-		return Norm(within("sqrt", "sumOp", "square"), stock.Of(chain[1]).Ints("along")...)
+		sum := a.equal[chain[1]]
+		zero := Equal(sum, Scalar(sum, 0)) // keeps the gradient at 0 finite
+		return refined(Sub(Sqrt(Add(sum, zero)), zero), Norm(a.equal[chain[3]], stock.Of(chain[1]).Ints("along")...))
 	}
 	if chain := stock.Chain(n, "÷", "sumOp"); chain != nil && isCountOf(op.Operands(n)[1], chain[1]) {
-		return Mean(within("÷", "sumOp"), stock.Of(chain[1]).Ints("along")...)
+		plain := Div(a.equal[chain[1]], Scalar(n, float64(productOfLengths(op.Operands(n)[1]))))
+		return refined(plain, Mean(a.equal[chain[2]], stock.Of(chain[1]).Ints("along")...))
 	}
 	if chain := stock.Chain(n, "ln", "+", "sumOp", "exp", "-"); chain != nil && stock.Of(op.Operands(chain[1])[1]).Name == "maxOp" {
 		return op.Fail(n, errors.New("gorgonia's LogSumExp gives a wrong value; use graph.LogSumExp"))
@@ -180,6 +183,14 @@ func (a *adoption) rewrite(n *Node) *Node {
 		return ReLU(a.equal[x])
 	}
 	return nil
+}
+
+// refined has the value of accurate. Where plain differs from that only by rounding, the gradient
+// flows through plain, so that a caller can still differentiate by the nodes that it is made of.
+func refined(plain, accurate *Node) *Node {
+	gap := StopGradient(Sub(ReshapeLike(accurate, plain), plain))
+	rounding := op.Affine(Abs(plain), op.ByType(plain, 0x1p-13, 0x1p-42), op.ByType(plain, 0x1p-149, 0x1p-1074))
+	return Where(Less(Abs(gap), rounding), Add(plain, gap), ReshapeLike(accurate, plain))
 }
 
 // isCountOf reports whether n is the divisor of gorgonia's Mean: lengths whose product is the number of terms in a sum.

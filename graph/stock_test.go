@@ -125,6 +125,16 @@ func TestStockBroadcastAlongAnInnerAxis(t *testing.T) {
 	}
 }
 
+func TestTheSumInsideAStockMeanOrNormHasItsGradient(t *testing.T) {
+	checkValues(t, []valueCase{
+		{"Mean", func(x node) node { return gradientOf(must(gorgonia.Mean(x)), must(gorgonia.Sum(x))) }, []int{2}, []float64{3, -3}, []float64{0.5}},
+		{"Norm", func(x node) node {
+			sum := must(gorgonia.Sum(must(gorgonia.Square(x))))
+			return gradientOf(must(gorgonia.Sqrt(sum)), sum)
+		}, []int{2}, []float64{3, 4}, []float64{0.1}},
+	})
+}
+
 func TestUnknownStockOperationsRunThroughTheirOwnDo(t *testing.T) {
 	err := graphtest.CheckOperation(func(in ...node) node {
 		y := must(gorgonia.Conv2d(in[0], in[1], tensor.Shape{2, 2}, []int{1, 1}, []int{1, 1}, []int{1, 1}))

@@ -85,7 +85,7 @@ func CheckGradients(formula func(g *graph.Graph) *graph.Node, params ...*graph.P
 		return fmt.Errorf("graphtest: on the TapeMachine: %w", err)
 	}
 	if a, b := dense.At(native[len(params)], 0), dense.At(tape[len(params)], 0); !near(a, b, 1e-11) {
-		return fmt.Errorf("graphtest: the value is %g on the executor and %g on the TapeMachine", a, b)
+		return fmt.Errorf("graphtest: the value is %g when compiled and %g on the TapeMachine", a, b)
 	}
 
 	value := graph.NewFunction(graph.Options{Training: true}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{loss(g)} })
@@ -96,7 +96,7 @@ func CheckGradients(formula func(g *graph.Graph) *graph.Node, params ...*graph.P
 				return err
 			}
 			if onTape := dense.At(tape[k], i); !near(got, want, 1e-6) || !near(got, onTape, 1e-11) {
-				return fmt.Errorf("graphtest: the gradient of item %d of %s is %g on the executor, %g on the TapeMachine and %g by finite differences",
+				return fmt.Errorf("graphtest: the gradient of item %d of %s is %g when compiled, %g on the TapeMachine and %g by finite differences",
 					i, p.Name, got, onTape, want)
 			}
 		}

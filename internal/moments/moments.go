@@ -9,7 +9,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/vec"
 )
 
@@ -56,23 +55,33 @@ func (m *Moments) flush() {
 	}
 }
 
+// Ranks are the processes that share a run. It is an interface so that a program without them does not link their library.
+type Ranks interface {
+	Rank() int
+	Sum(tensors ...*tensor.Dense) error
+}
+
 // Merge adds the moments of the other ranks, each of which must have a row. All then measure from the first row of rank 0.
-func (m *Moments) Merge(ranks *mpi.Group) error {
-	origins, err := mpi.Gather(ranks, m.origin)
-	if err != nil {
+func (m *Moments) Merge(ranks Ranks) error {
+	sum := func(items []float64) error { return ranks.Sum(dense.Wrap(items, len(items))) }
+	origin := make([]float64, len(m.origin))
+	if ranks.Rank() == 0 {
+		copy(origin, m.origin)
+	}
+	if err := sum(origin); err != nil {
 		return err
 	}
 	m.flush()
 	// Moved by δ, the rows sum to s + nδ, and their products to P + sδᵀ + δ(s + nδ)ᵀ.
 	delta, before, count := slices.Clone(m.origin), slices.Clone(m.sum), []float64{float64(m.count)}
-	vec.AddScaled(delta, origins[0], -1)
+	vec.AddScaled(delta, origin, -1)
 	vec.AddScaled(m.sum, delta, count[0])
 	for i := range delta {
 		vec.AddScaled(m.outer.Row(i), delta, before[i])
 		vec.AddScaled(m.outer.Row(i), m.sum, delta[i])
 	}
-	err = cmp.Or(mpi.Sum(ranks, m.sum), mpi.Sum(ranks, m.outer.Data), mpi.Sum(ranks, count))
-	m.origin, m.count = origins[0], int(count[0])
+	err := cmp.Or(sum(m.sum), sum(m.outer.Data), sum(count))
+	m.origin, m.count = origin, int(count[0])
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/reef/reef/internal/op"
 )
 
-// init removes two hazards that arise while a graph is built, where no executor can undo them.
+// init removes two hazards that arise while a graph is built, where no compiler can undo them.
 func init() {
 	// gorgonia's rewrites change and free nodes that the caller still holds: after Log(SoftMax(x)), the softmax is its own logarithm.
 	gorgonia.UseNonStable()
