@@ -26,7 +26,7 @@ func BenchmarkCompile(b *testing.B) {
 					h := in[0]
 					for len(g.AllNodes()) < nodes {
 						bias := graphtest.Normal(fmt.Sprint("bias", len(params)), rng, 1, 16)
-						h = graph.Add(h, graph.Dropout(graph.Tanh(graph.Add(graph.MatMul(h, params[0].Node(g)), bias.Node(g))), 0.1))
+						h = graph.Add(h, graph.Mul(h, graph.Tanh(graph.Add(graph.MatMul(h, params[0].Node(g)), bias.Node(g)))))
 						params = append(params, bias)
 					}
 					grads := graph.Gradients(graph.Sum(h), graph.Nodes(g, params)...)

@@ -98,7 +98,7 @@ func TestWriteProgramShowsWhatFused(t *testing.T) {
 	run(t, native, filled(1, 3))
 	run(t, tape, filled(1, 3))
 	var text strings.Builder
-	want := regexp.MustCompile(`loop of 3 rows\n +%1 f64\(3\) = Tanh %0 +sharing_test.go:\d+: graph.Tanh\n +\* %2 f64\(3\) = Exp %1 `)
+	want := regexp.MustCompile(`loop\n +%1 f64\(3\) = Tanh %0 +sharing_test.go:\d+: graph.Tanh\n +\* %2 f64\(3\) = Exp %1 `)
 	if err := graph.WriteProgram(&text, native); err != nil || !want.MatchString(text.String()) {
 		t.Errorf("%v:\n%s", err, &text)
 	}

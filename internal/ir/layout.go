@@ -20,7 +20,8 @@ func Size(shape []int) int {
 
 // Contiguous is the layout that picks all of shape, in order.
 func Contiguous(shape []int) Layout {
-	l, stride := Layout{Shape: slices.Clone(shape), Strides: make([]int, len(shape))}, 1
+	rank, both := len(shape), make([]int, 2*len(shape))
+	l, stride := Layout{Shape: append(both[:0:rank], shape...), Strides: both[rank:]}, 1
 	for axis, n := range slices.Backward(shape) {
 		l.Strides[axis] = stride
 		stride *= n
@@ -109,7 +110,11 @@ func (l Layout) At(i int) int {
 
 // Merge takes layouts of one shape. It drops the axes of length 1, and joins neighbours that step as one in all of them.
 func Merge(layouts ...Layout) []Layout {
-	merged := make([]Layout, len(layouts))
+	rank, merged := len(layouts[0].Shape), make([]Layout, len(layouts))
+	space := make([]int, 2*rank*len(layouts))
+	for i, l := range layouts {
+		merged[i], space = Layout{space[:0:rank], space[rank : rank : 2*rank], l.Offset}, space[2*rank:]
+	}
 	for axis, n := range layouts[0].Shape {
 		if n == 1 {
 			continue
@@ -127,9 +132,6 @@ func Merge(layouts ...Layout) []Layout {
 			}
 		}
 	}
-	for i, l := range layouts {
-		merged[i].Offset = l.Offset
-	}
 	return merged
 }
 
@@ -141,6 +143,10 @@ func (l Layout) Merged() Layout { return Merge(l)[0] }
 // A place among the items of l is a number whose digits are its indices. Each step of outer adds some digits,
 // and the two layouts compose if no sum of them carries.
 func (l Layout) Then(outer Layout) (Layout, bool) {
+	if l.IsContiguous() {
+		outer.Offset += l.Offset
+		return outer, true
+	}
 	inner := l.Merged()
 	highest := make([]int, len(inner.Shape))
 	translate := func(places, times int) (distance int) {

@@ -16,14 +16,15 @@ import (
 // fed holds the tensors that each run fills, for the leaves without a value of their own.
 func Lower(outputs []*Node, fed map[*Node]*tensor.Dense) (*cpu.Source, error) {
 	l := lowering{binders: map[string]int{}}
-	results := map[*Node]ir.Operand{}
+	order := Order(outputs...)
+	results := make(map[*Node]ir.Operand, len(order))
 	resultsOf := func(nodes []*Node) (operands []ir.Operand) {
 		for _, n := range nodes {
 			operands = append(operands, results[n])
 		}
 		return operands
 	}
-	for _, n := range Order(outputs...) {
+	for _, n := range order {
 		if a := adapterOf(n); a != nil {
 			results[n] = l.primitive(a, resultsOf(a.operands))
 			continue

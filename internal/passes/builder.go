@@ -13,14 +13,14 @@ type builder struct {
 	program ir.Program
 	known   map[string]*ir.Instruction
 	key     []byte
-	uses    map[*ir.Instruction]int // how often the old program read what each new instruction stands for
-	current *ir.Instruction         // of the old program
+	uses    []int           // by ID: how often the old program read what each new instruction stands for
+	current *ir.Instruction // of the old program
 }
 
 // rewrite offers rule each instruction that the outputs need, with its operands rewritten, and takes the
 // answer for its result. The instruction keeps its old ID until it is added. Views never reach the rule.
 func rewrite(p *ir.Program, rule func(b *builder, in *ir.Instruction) ir.Operand) *ir.Program {
-	b := &builder{known: map[string]*ir.Instruction{}, uses: map[*ir.Instruction]int{}}
+	b := &builder{known: make(map[string]*ir.Instruction, len(p.Instructions))}
 	results, uses := make([]ir.Operand, len(p.Instructions)), p.Uses()
 	translate := func(old []ir.Operand) []ir.Operand {
 		operands := make([]ir.Operand, len(old))
@@ -39,7 +39,7 @@ func rewrite(p *ir.Program, rule func(b *builder, in *ir.Instruction) ir.Operand
 		} else {
 			results[id] = rule(b, in.With(translate(in.Operands)...))
 		}
-		b.uses[results[id].Of] += uses[id]
+		b.uses[results[id].Of.ID] += uses[id]
 	}
 	b.program.Outputs = translate(p.Outputs)
 	return &b.program
@@ -55,7 +55,7 @@ func (b *builder) add(in *ir.Instruction) ir.Operand {
 		twin.Inner = twin.Inner && in.Inner
 		return twin.Whole()
 	}
-	b.known[string(b.key)] = in
+	b.known[string(b.key)], b.uses = in, append(b.uses, 0)
 	return b.program.Add(in)
 }
 
@@ -131,7 +131,7 @@ func (b *builder) scalar(number float64, shape []int) ir.Operand {
 }
 
 // sole reports whether o reads all of an instruction that nothing else reads.
-func (b *builder) sole(o ir.Operand) bool { return b.uses[o.Of] == 1 && o.Entire() }
+func (b *builder) sole(o ir.Operand) bool { return b.uses[o.Of.ID] == 1 && o.Entire() }
 
 func stretch(x ir.Operand, shape []int) ir.Operand {
 	return ir.Operand{Of: x.Of, Layout: x.Broadcast(shape)}

@@ -4,20 +4,18 @@ import "github.com/reef/reef/internal/ir"
 
 // decompose replaces each composite by its kernel or, if the CPU has none, by its primitives.
 func decompose(p *ir.Program) *ir.Program {
-	return rewrite(useKernels(p), func(b *builder, in *ir.Instruction) ir.Operand {
-		if in.Code == ir.Composite {
+	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
+		if in.Code == ir.Composite && in.Index == ir.NoKernel {
 			return in.Operands[len(in.Operands)-1]
 		}
-		return b.add(in)
+		return b.useKernel(in)
 	})
 }
 
-// useKernels makes an opaque operation of each composite that has a kernel, and so lets go of its decomposition.
-func useKernels(p *ir.Program) *ir.Program {
-	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
-		if in.Code == ir.Composite && in.Index != ir.NoKernel {
-			in.Code, in.Operands = ir.Opaque, in.Operands[:len(in.Operands)-1]
-		}
-		return b.add(in)
-	})
+// useKernel makes an opaque operation of a composite that has a kernel, and so lets go of its decomposition.
+func (b *builder) useKernel(in *ir.Instruction) ir.Operand {
+	if in.Code == ir.Composite && in.Index != ir.NoKernel {
+		in.Code, in.Operands = ir.Opaque, in.Operands[:len(in.Operands)-1]
+	}
+	return b.add(in)
 }

@@ -16,7 +16,7 @@ func Optimize(p *ir.Program) *Plan {
 
 // Literal runs only the passes that the kernels need. Each instruction is a group of its own, and none overwrites its operands.
 func Literal(p *ir.Program) *Plan {
-	plan := schedule(separate(prune(legalize(useKernels(p)))))
+	plan := schedule(separate(prune(legalize(rewrite(p, (*builder).useKernel)))))
 	plan.keepOperands = true
 	return allocate(plan)
 }

@@ -76,15 +76,15 @@ func (p *Plan) String() string {
 		}
 	}
 	for _, g := range p.Groups {
-		fmt.Fprintf(&text, "group of %s\n", cutInto(g.Rows, g.Block, "blocks"))
+		fmt.Fprintf(&text, "group%s\n", cutInto(g.Rows, g.Block, "blocks"))
 		for _, l := range g.Loops {
-			fmt.Fprintf(&text, "  loop of %s\n", cutInto(l.Rows, l.Tile, "tiles"))
+			fmt.Fprintf(&text, "  loop%s\n", cutInto(l.Rows, l.Tile, "tiles"))
 			for _, s := range l.Steps {
 				mark := " "
 				if s.Home == InArena {
 					mark = "*"
 				}
-				fmt.Fprintln(&text, strings.TrimRight(fmt.Sprintf("  %s %-72v %v", mark, s.Instruction, s.Site), " "))
+				fmt.Fprintln(&text, strings.TrimRight(fmt.Sprintf("  %s %-56v %v", mark, s.Instruction, s.Site), " "))
 			}
 		}
 	}
@@ -92,11 +92,8 @@ func (p *Plan) String() string {
 }
 
 func cutInto(rows, size int, pieces string) string {
-	switch {
-	case rows == 1:
-		return "1 row"
-	case size >= rows:
-		return fmt.Sprint(rows, " rows")
+	if size >= rows {
+		return ""
 	}
-	return fmt.Sprintf("%d rows, in %s of %d", rows, pieces, size)
+	return fmt.Sprintf(" of %d rows, in %s of %d", rows, pieces, size)
 }
