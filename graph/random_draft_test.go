@@ -33,6 +33,7 @@ type draft struct {
 	forward bool // it also takes a JVP
 
 	dtype  tensor.Dtype // of the operations that are being added
+	pinned *value       // if set, the operand of the next growth
 	near   bool         // the operation being worked out is near a kink
 	unsafe bool         // rounding could change the latest growth by much, so it must be drawn again
 }
@@ -43,18 +44,21 @@ type regime struct {
 	dtypes        []tensor.Dtype
 }
 
+func (r regime) large() bool { return r.items > 10_000 }
+
 // A growth adds a few operations to a draft, and returns the last.
 type growth func(d *draft) *value
 
 // growths has those twice that give the compiler or a kernel the most cases.
 var growths = slices.Concat(elementwiseGrowths(), shapeGrowths, indexGrowths, reductionGrowths(), factorGrowths,
-	slices.Repeat(slices.Concat(productGrowths, imageGrowths, patternGrowths), 2))
+	slices.Repeat(slices.Concat(productGrowths, convGrowths, imageGrowths, patternGrowths), 2))
 
 func newDraft(seed uint64) *draft {
 	d := &draft{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.drawRegime(seed)
-	for range d.between(2, 6) {
-		for !d.grow() {
+	for left := d.between(2, 6); left > 0; {
+		if d.grow() {
+			left--
 		}
 	}
 	d.finish()
@@ -77,7 +81,16 @@ func (d *draft) drawRegime(seed uint64) {
 func (d *draft) grow() bool {
 	before := len(d.values)
 	d.dtype, d.unsafe = oneOf(d, d.dtypes...), false
-	d.tame(oneOf(d, growths...)(d))
+	next := oneOf(d, growths...)
+	if before == 0 && d.large() { // these kernels have tasks of their own, which do not shrink
+		next = oneOf(d, slices.Concat(productGrowths, convGrowths)...)
+	}
+	if d.oneIn(8) { // two operations then differ in little but their settings, and must not be merged
+		d.pinned = d.operand(1)
+		d.tame(next(d))
+	}
+	d.tame(next(d))
+	d.pinned = nil
 	if d.unsafe {
 		d.values = d.values[:before]
 	}

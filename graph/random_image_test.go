@@ -87,10 +87,10 @@ func (d *draft) convolution(name string, x *value, sweeps []sweep, groups int, t
 
 // images are N×C×L or N×C×H×W, and often have few images and channels.
 func (d *draft) images(rank int) *value {
-	if d.oneIn(2) {
+	if len(d.values) > 0 && d.oneIn(2) {
 		return d.ranked(rank)
 	}
-	leading := []int{d.length(3), d.length(min(33, 2+d.items/30))}
+	leading := []int{d.length(min(13, 3+d.items/1000)), d.length(min(33, 2+d.items/30))}
 	return d.shaped(append(leading, d.shapeOf(rank-2, max(6, d.items/volume(leading)))...)...)
 }
 
@@ -143,11 +143,14 @@ func growUpsample(d *draft) *value {
 	return d.apply(labelled("Upsample", factors...), result, func(in []node) node { return graph.Upsample(in[0], factors...) }, x)
 }
 
-var imageGrowths = []growth{
+var convGrowths = []growth{
 	convGrowth("Conv", graph.Conv, false),
 	convGrowth("ConvTranspose", graph.ConvTranspose, true),
 	windowGrowth("Conv2D", graph.Conv2D, false),
 	windowGrowth("ConvTranspose2D", graph.ConvTranspose2D, true),
+}
+
+var imageGrowths = []growth{
 	poolGrowth("MaxPool2D", graph.MaxPool2D, "Max"),
 	poolGrowth("MeanPool2D", graph.MeanPool2D, "Mean"),
 	growUpsample,

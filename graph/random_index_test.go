@@ -83,16 +83,17 @@ func growOneHot(d *draft) *value {
 	return d.zip("Mul", x, d.cast(hot, x.dtype))
 }
 
-func growSort(d *draft) *value {
+// growSorted sorts a value upwards, downwards or both ways.
+func growSorted(d *draft) (y *value) {
 	x := d.operand(1)
 	axis, written := d.axis(x.rank())
-	result := x.take(d.ranking(x, axis, x.shape[axis], 1), axis)
-	return d.apply(labelled("Sort", written), result, func(in []node) node { return graph.Sort(in[0], written) }, x)
-}
-
-func growTopK(d *draft) *value {
-	x := d.operand(1)
-	axis, written := d.axis(x.rank())
+	if !d.oneIn(4) {
+		sorted := x.take(d.ranking(x, axis, x.shape[axis], 1), axis)
+		y = d.apply(labelled("Sort", written), sorted, func(in []node) node { return graph.Sort(in[0], written) }, x)
+	}
+	if y != nil && d.oneIn(3) {
+		return y
+	}
 	k := d.length(x.shape[axis])
 	indices := d.ranking(x, axis, k, -1)
 	return d.applyBoth(labelled("TopK", written, k), x.take(indices, axis), indices, func(x node) (node, node) { return graph.TopK(x, written, k) }, x)
@@ -110,6 +111,6 @@ func (d *draft) applyBoth(label string, first, second array, build func(x node) 
 }
 
 var indexGrowths = []growth{
-	growTakeAlong, growTakeAlong, growScatterAdd, growScatterAdd, growGather, growGather, growOneHot, growSort, growTopK,
+	growTakeAlong, growTakeAlong, growScatterAdd, growScatterAdd, growGather, growGather, growOneHot, growSorted, growSorted,
 	func(d *draft) *value { return d.arange(d.operand(0), d.length(d.items)) },
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/reef/reef/internal/dense"
 )
 
-func oneOf[T interface{}](d *draft, choices ...T) T { return choices[d.IntN(len(choices))] }
+func oneOf[T any](d *draft, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func (d *draft) oneIn(n int) bool { return d.IntN(n) == 0 }
 
@@ -111,6 +111,9 @@ func (d *draft) existing(suits func(v *value) bool) *value {
 
 // operand returns an old or a new value with at least so many axes.
 func (d *draft) operand(rank int) *value {
+	if d.pinned != nil && d.pinned.rank() >= rank {
+		return d.pinned
+	}
 	x := d.existing(func(v *value) bool { return v.rank() >= rank && (len(v.items) > d.items/20 || d.oneIn(4)) })
 	if x == nil || d.oneIn(10) {
 		return d.shaped(d.shapeOf(d.between(rank, 4), d.items)...)

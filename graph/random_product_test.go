@@ -141,6 +141,9 @@ func attend(q, k, v array, scale float64, sees func(query, key int) bool) array 
 func growAttention(d *draft) *value {
 	lengths := d.shapeOf(2, d.items)
 	queries, keys := lengths[0], oneOf(d, lengths[1], lengths[1], min(lengths[0], 2*lengths[1]))
+	if d.items > 200 && d.oneIn(8) { // more queries than the kernel gives to one task
+		queries, keys = d.between(385, 500), d.length(d.items/50)
+	}
 	widest := min(40, 4*d.items/max(queries, keys), d.work()/(queries*keys)/2)
 	depth, width := d.length(widest), d.length(widest)
 	batch := d.shapeOf(d.IntN(3), 4)
