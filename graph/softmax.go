@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gorgonia.org/tensor"
-
 	"github.com/reef/reef/internal/op"
 )
 
@@ -28,7 +26,9 @@ func LogSoftmax(x *Node, axis int) *Node {
 	rule := func(_ []*Node, y, grad *Node) *Node { return Sub(grad, Mul(Exp(y), Sum(grad, axis))) }
 	return op.Composite{Name: "LogSoftmax", Axes: []int{axis}, Derivative: op.First(rule)}.Apply(func() *Node {
 		shifted := belowPeak(x, []int{axis})
-		return Sub(shifted, Log(atLeastOne(Sum(Exp(shifted), axis))))
+		// Beside +Inf, belowPeak leaves finite items finite. This factor sends them to −Inf.
+		factor := Where(Equal(Max(x, axis), Scalar(x, math.Inf(1))), Scalar(x, op.Largest(x)), Scalar(x, 1))
+		return Add(Mul(shifted, factor), Neg(Log(atLeastOne(Sum(Exp(shifted), axis)))))
 	}, x)
 }
 
@@ -43,12 +43,7 @@ func LogSumExp(x *Node, axes ...int) *Node {
 
 // belowPeak is x less its maximum: 0 where x is +Inf, and −Inf where it is −Inf. The maximum is clamped, because ∞ − ∞ is NaN.
 func belowPeak(x *Node, axes []int) *Node {
-	peak, largest := Max(x, axes...), math.MaxFloat64
-	if peak.Dtype() == tensor.Float32 {
-		largest = math.MaxFloat32
-	}
-	peak = Minimum(Maximum(peak, Scalar(x, -largest)), Scalar(x, largest))
-	return Minimum(Sub(x, peak), Scalar(x, 0))
+	return Minimum(Sub(x, op.Finite(Max(x, axes...))), Scalar(x, 0))
 }
 
 // atLeastOne leaves a sum of Exp(belowPeak) as it is, unless it is 0.

@@ -20,9 +20,6 @@ func avx2AboveF32(x []float32, y []float32) float32
 func avx2DotF32(x []float32, y []float32) float32
 
 //go:noescape
-func avx2CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-
-//go:noescape
 func avx2AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -120,6 +117,9 @@ func avx2MulAddBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstSt
 
 //go:noescape
 func avx2SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
@@ -236,6 +236,9 @@ func avx2FillF32(dst []float32, a float32)
 func avx2AffineF32(dst []float32, x []float32, a float32, b float32)
 
 //go:noescape
+func avx2ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+
+//go:noescape
 func avx2AddScaledF32(dst []float32, x []float32, a float32)
 
 //go:noescape
@@ -282,9 +285,6 @@ func avx2AboveF64(x []float64, y []float64) float64
 
 //go:noescape
 func avx2DotF64(x []float64, y []float64) float64
-
-//go:noescape
-func avx2CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
 func avx2AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
@@ -384,6 +384,9 @@ func avx2MulAddBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstSt
 
 //go:noescape
 func avx2SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstStride int, xStride int, yStride int, zStride int, rows int, cols int)
+
+//go:noescape
+func avx2CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
 func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
@@ -503,6 +506,9 @@ func avx2FillF64(dst []float64, a float64)
 func avx2AffineF64(dst []float64, x []float64, a float64, b float64)
 
 //go:noescape
+func avx2ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+
+//go:noescape
 func avx2AddScaledF64(dst []float64, x []float64, a float64)
 
 //go:noescape
@@ -541,7 +547,6 @@ func avx2F32(k *kernels[float32]) {
 	k.excess = avx2ExcessF32
 	k.above = avx2AboveF32
 	k.dot = avx2DotF32
-	k.copyRows = avx2CopyRowsF32
 	k.addRows = avx2AddRowsF32
 	k.rowSums = avx2RowSumsF32
 	k.rowMaxima = avx2RowMaximaF32
@@ -575,6 +580,7 @@ func avx2F32(k *kernels[float32]) {
 	k.selectBlocks[4] = avx2SelectBlock4F32
 	k.mulAddBlocks[6] = avx2MulAddBlock6F32
 	k.selectBlocks[6] = avx2SelectBlock6F32
+	k.copyPlanes = avx2CopyPlanesF32
 	k.tileRows = 6
 	k.tileCols = 16
 	k.strips[6] = avx2Strips6F32
@@ -616,6 +622,7 @@ func avx2F32(k *kernels[float32]) {
 	k.maps[Pow] = avx2PowF32
 	k.fill = avx2FillF32
 	k.affine = avx2AffineF32
+	k.expAffine = avx2ExpAffineF32
 	k.addScaled = avx2AddScaledF32
 	k.mulAdd = avx2MulAddF32
 	k.choose = avx2ChooseF32
@@ -635,7 +642,6 @@ func avx2F64(k *kernels[float64]) {
 	k.excess = avx2ExcessF64
 	k.above = avx2AboveF64
 	k.dot = avx2DotF64
-	k.copyRows = avx2CopyRowsF64
 	k.addRows = avx2AddRowsF64
 	k.rowSums = avx2RowSumsF64
 	k.rowMaxima = avx2RowMaximaF64
@@ -669,6 +675,7 @@ func avx2F64(k *kernels[float64]) {
 	k.selectBlocks[4] = avx2SelectBlock4F64
 	k.mulAddBlocks[6] = avx2MulAddBlock6F64
 	k.selectBlocks[6] = avx2SelectBlock6F64
+	k.copyPlanes = avx2CopyPlanesF64
 	k.tileRows = 6
 	k.tileCols = 8
 	k.strips[6] = avx2Strips6F64
@@ -711,6 +718,7 @@ func avx2F64(k *kernels[float64]) {
 	k.maps[Pow] = avx2PowF64
 	k.fill = avx2FillF64
 	k.affine = avx2AffineF64
+	k.expAffine = avx2ExpAffineF64
 	k.addScaled = avx2AddScaledF64
 	k.mulAdd = avx2MulAddF64
 	k.choose = avx2ChooseF64

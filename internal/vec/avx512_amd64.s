@@ -486,67 +486,6 @@ past5:
 	VZEROUPPER
 	RET
 
-// func avx512CopyRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX512F
-TEXT ·avx512CopyRowsF32(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x02, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x02, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000020, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*4), Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	VMOVUPS 64(CX)(R9*4), Z0
-	VMOVUPS Z0, 64(AX)(R9*4)
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000020, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000020, R8
-	SUBQ $0x00000010, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*4), Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x00000010, R9
-	SUBQ    $0x00000010, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000010, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
-	VMOVUPS.Z    (CX)(R9*4), K1, Z0
-	VMOVUPS      Z0, K1, (AX)(R9*4)
-
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
-	VZEROUPPER
-	RET
-
 // func avx512AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddRowsF32(SB), NOSPLIT, $0-48
@@ -3236,6 +3175,231 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512CopyPlanesF32(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x02, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x02, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x02, SI
+	CMPQ DX, $0x40
+	JL   past1
+	SUBQ $0x40, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Z0
+	VMOVUPS Z0, (R8)(R11*1)
+	ADDQ    $0x40, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Z0
+	VMOVUPS Z0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x20
+	JL   past7
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x10
+	JL   past13
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+	CMPQ DX, $0x08
+	JL   past19
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past20
+
+again21:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past22
+
+again23:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again23
+
+past22:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again21
+
+past20:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past19:
+	CMPQ DX, $0x04
+	JL   past25
+	SUBQ $0x04, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past26
+
+again27:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past28
+
+again29:
+	XORQ   R11, R11
+	VMOVSS (R9)(R11*1), X0
+	VMOVSS X0, (R8)(R11*1)
+	VMOVSS (R9)(DX*1), X0
+	VMOVSS X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again29
+
+past28:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again27
+
+past26:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past25:
+done:
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F32(SB), NOSPLIT, $0-93
@@ -3601,6 +3765,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -3626,72 +3793,74 @@ past6:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+92(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      64(R10), Z24
-	VADDPS       Z24, Z23, Z23
 
 past8:
+	CMPB    add+92(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z21, Z21
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 64(R10), Z24
+	VADDPS  Z24, Z23, Z23
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -3741,7 +3910,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -3787,9 +3956,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMOVUPS.Z    (BX), K1, Z12
 	VBROADCASTSS (R9), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -3819,10 +3988,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -3836,48 +4008,50 @@ past10:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z8, Z8
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z10, Z10
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past12:
+past13:
+	CMPB      add+92(FP), $0x00
+	JE        past14
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z8, Z8
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -3905,7 +4079,7 @@ past12:
 	VMOVUPS Z11, K1, (DX)
 	JMP     next
 
-past9:
+past10:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -3964,9 +4138,9 @@ past9:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past13
+	JL           past15
 
-again14:
+again16:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R9), Z26
@@ -4009,10 +4183,13 @@ again14:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again14
+	JGE          again16
 
-past13:
+past15:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past17
 	VBROADCASTSS alpha+88(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -4038,72 +4215,74 @@ past13:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+92(FP), $0x00
-	JE           past15
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS.Z    64(BX), K1, Z24
-	VADDPS       Z24, Z23, Z23
 
-past15:
+past17:
+	CMPB      add+92(FP), $0x00
+	JE        past18
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z12, Z12
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z14, Z14
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z16, Z16
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z18, Z18
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z21, Z21
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 64(BX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+past18:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -4455,6 +4634,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -4480,72 +4662,74 @@ past5:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS      64(R8), Z24
-	VADDPS       Z24, Z23, Z23
 
 past7:
+	CMPB    add+84(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z21, Z21
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -4595,7 +4779,7 @@ past1:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -4642,9 +4826,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPS.Z    (CX), K1, Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -4675,10 +4859,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -4692,48 +4879,50 @@ past9:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z8, Z8
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z10, Z10
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past11:
+past12:
+	CMPB      add+84(FP), $0x00
+	JE        past13
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z8, Z8
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -4761,7 +4950,7 @@ past11:
 	VMOVUPS Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -4821,9 +5010,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS      (CX), Z24
 	VMOVUPS.Z    64(CX), K1, Z25
 	VBROADCASTSS (DI), Z26
@@ -4867,10 +5056,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -4896,72 +5088,74 @@ past12:
 	VMULPS       Z24, Z21, Z21
 	VMULPS       Z24, Z22, Z22
 	VMULPS       Z24, Z23, Z23
-	CMPB         add+84(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z12, Z12
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z14, Z14
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z15, Z15
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z16, Z16
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z17, Z17
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z18, Z18
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z19, Z19
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z20, Z20
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z21, Z21
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPS       Z24, Z22, Z22
-	VMOVUPS.Z    64(CX), K1, Z24
-	VADDPS       Z24, Z23, Z23
 
-past14:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z15, Z15
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z16, Z16
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z17, Z17
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z18, Z18
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z19, Z19
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z21, Z21
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z23, Z23
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -5110,6 +5304,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5127,52 +5324,54 @@ past3:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS      64(R10), Z16
-	VADDPS       Z16, Z15, Z15
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 64(R10), Z16
+	VADDPS  Z16, Z15, Z15
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -5210,7 +5409,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -5244,9 +5443,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z8
 	VBROADCASTSS (R9), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -5268,10 +5467,13 @@ again8:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -5281,36 +5483,38 @@ past7:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -5330,7 +5534,7 @@ past9:
 	VMOVUPS Z7, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -5373,9 +5577,9 @@ past6:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z16
 	VMOVUPS.Z    64(BX), K1, Z17
 	VBROADCASTSS (R9), Z18
@@ -5406,10 +5610,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5427,52 +5634,54 @@ past10:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS.Z    64(BX), K1, Z16
-	VADDPS       Z16, Z15, Z15
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 64(BX), K1, Z16
+	VADDPS    Z16, Z15, Z15
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -5525,10 +5734,242 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000020, DI
+	SUBQ $0x00000030, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 191(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VBROADCASTSS (R9), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
+	VBROADCASTSS (R9)(DX*1), Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VFMADD231PS  Z25, Z27, Z4
+	VFMADD231PS  Z26, Z27, Z5
+	VBROADCASTSS (R9)(DX*2), Z27
+	VFMADD231PS  Z24, Z27, Z6
+	VFMADD231PS  Z25, Z27, Z7
+	VFMADD231PS  Z26, Z27, Z8
+	VBROADCASTSS (R9)(BX*1), Z27
+	VFMADD231PS  Z24, Z27, Z9
+	VFMADD231PS  Z25, Z27, Z10
+	VFMADD231PS  Z26, Z27, Z11
+	VBROADCASTSS (R9)(DX*4), Z27
+	VFMADD231PS  Z24, Z27, Z12
+	VFMADD231PS  Z25, Z27, Z13
+	VFMADD231PS  Z26, Z27, Z14
+	VBROADCASTSS (R9)(SI*1), Z27
+	VFMADD231PS  Z24, Z27, Z15
+	VFMADD231PS  Z25, Z27, Z16
+	VFMADD231PS  Z26, Z27, Z17
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z18
+	VFMADD231PS  Z25, Z27, Z19
+	VFMADD231PS  Z26, Z27, Z20
+	VBROADCASTSS (R10)(DX*1), Z27
+	VFMADD231PS  Z24, Z27, Z21
+	VFMADD231PS  Z25, Z27, Z22
+	VFMADD231PS  Z26, Z27, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past5
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+
+past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z2, Z2
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z3, Z3
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z8, Z8
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z9, Z9
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z14, Z14
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z15, Z15
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z20, Z20
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past6:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	VMOVUPS Z5, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z9, (R8)
+	VMOVUPS Z10, 64(R8)
+	VMOVUPS Z11, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z15, (R8)
+	VMOVUPS Z16, 64(R8)
+	VMOVUPS Z17, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	VMOVUPS Z20, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z21, (R8)
+	VMOVUPS Z22, 64(R8)
+	VMOVUPS Z23, 128(R8)
+	ADDQ    $0x000000c0, AX
+	ADDQ    $0x000000c0, CX
+	SUBQ    $0x00000030, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000030, DI
+	SUBQ $0x00000020, DI
+	JL   past7
+
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -5569,9 +6010,9 @@ again2:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSS (R9), Z18
@@ -5603,10 +6044,13 @@ again4:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5624,52 +6068,54 @@ past3:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS      64(R8), Z16
-	VADDPS       Z16, Z15, Z15
 
-past5:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z15, Z15
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -5701,13 +6147,13 @@ past5:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -5742,9 +6188,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPS.Z    (CX), K1, Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -5767,10 +6213,13 @@ again8:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -5780,36 +6229,38 @@ past7:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past9:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -5829,7 +6280,7 @@ past9:
 	VMOVUPS Z7, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -5873,9 +6324,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z16
 	VMOVUPS.Z    64(CX), K1, Z17
 	VBROADCASTSS (DI), Z18
@@ -5907,10 +6358,13 @@ again11:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z16
 	VMULPS       Z16, Z0, Z0
 	VMULPS       Z16, Z1, Z1
@@ -5928,52 +6382,54 @@ past10:
 	VMULPS       Z16, Z13, Z13
 	VMULPS       Z16, Z14, Z14
 	VMULPS       Z16, Z15, Z15
-	CMPB         add+84(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPS       Z16, Z14, Z14
-	VMOVUPS.Z    64(CX), K1, Z16
-	VADDPS       Z16, Z15, Z15
 
-past12:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z15, Z15
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -6094,6 +6550,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x000000003f800000, R10
+	CMPL         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6107,42 +6566,44 @@ past3:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x02, R11
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS      64(R10), Z12
-	VADDPS       Z12, Z11, Z11
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x02, R11
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z0, Z0
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z2, Z2
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z4, Z4
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z6, Z6
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(R10), Z12
+	VADDPS  Z12, Z11, Z11
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x02, R11
@@ -6174,7 +6635,7 @@ past1:
 	ADDQ         $0x00000020, R9
 	JZ           next
 	CMPQ         R9, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6201,9 +6662,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6220,10 +6681,13 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z6
 	VMULPS       Z6, Z0, Z0
 	VMULPS       Z6, Z1, Z1
@@ -6231,30 +6695,32 @@ past7:
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPS.Z    (BX), K1, Z6
-	VADDPS       Z6, Z5, Z5
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -6270,7 +6736,7 @@ past9:
 	VMOVUPS Z5, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R9
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
@@ -6304,9 +6770,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z12
 	VMOVUPS.Z    64(BX), K1, Z13
 	VBROADCASTSS (R9), Z14
@@ -6330,10 +6796,13 @@ again11:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6347,42 +6816,44 @@ past10:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x02, R9
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -6429,10 +6900,231 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000020, DI
+	SUBQ $0x00000040, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x02, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 255(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VMOVUPS      192(R8), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R9)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R9)(DX*4), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R9)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past5
+	VBROADCASTSS alpha+80(FP), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+
+past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z2, Z2
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z5, Z5
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z6, Z6
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z9, Z9
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z10, Z10
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z14, Z14
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z17, Z17
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z18, Z18
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 128(R8), Z24
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 192(R8), Z24
+	VADDPS  Z24, Z23, Z23
+
+past6:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, DI
+	SUBQ $0x00000020, DI
+	JL   past7
+
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x02, R9
@@ -6464,9 +7156,9 @@ again2:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSS (R9), Z14
@@ -6491,10 +7183,13 @@ again4:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6508,42 +7203,44 @@ past3:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS      64(R8), Z12
-	VADDPS       Z12, Z11, Z11
 
-past5:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z0, Z0
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z2, Z2
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z4, Z4
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z6, Z6
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z11, Z11
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x02, R9
@@ -6569,13 +7266,13 @@ past5:
 	SHLQ    $0x02, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000020, DI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6603,9 +7300,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6623,10 +7320,13 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z6
 	VMULPS       Z6, Z0, Z0
 	VMULPS       Z6, Z1, Z1
@@ -6634,30 +7334,32 @@ past7:
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
-	CMPB         add+84(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPS.Z    (CX), K1, Z6
-	VADDPS       Z6, Z5, Z5
 
-past9:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -6673,7 +7375,7 @@ past9:
 	VMOVUPS Z5, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -6708,9 +7410,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z12
 	VMOVUPS.Z    64(CX), K1, Z13
 	VBROADCASTSS (DI), Z14
@@ -6735,10 +7437,13 @@ again11:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z12
 	VMULPS       Z12, Z0, Z0
 	VMULPS       Z12, Z1, Z1
@@ -6752,42 +7457,44 @@ past10:
 	VMULPS       Z12, Z9, Z9
 	VMULPS       Z12, Z10, Z10
 	VMULPS       Z12, Z11, Z11
-	CMPB         add+84(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    64(CX), K1, Z12
-	VADDPS       Z12, Z11, Z11
 
-past12:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -6887,6 +7594,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x000000003f800000, R9
+	CMPL         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -6896,32 +7606,34 @@ past3:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x02, R10
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS      64(R9), Z8
-	VADDPS       Z8, Z7, Z7
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x02, R10
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z1, Z1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z5, Z5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(R9), Z8
+	VADDPS  Z8, Z7, Z7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x02, R10
@@ -6947,7 +7659,7 @@ past1:
 	ADDQ         $0x00000020, R8
 	JZ           next
 	CMPQ         R8, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -6968,9 +7680,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z4
 	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -6983,33 +7695,38 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z0, Z0
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	ADDQ         R8, BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x02, R8
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	ADDQ      R8, BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -7021,7 +7738,7 @@ past9:
 	VMOVUPS Z3, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, R8
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
@@ -7047,9 +7764,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z8
 	VMOVUPS.Z    64(BX), K1, Z9
 	VBROADCASTSS (R8), Z10
@@ -7067,10 +7784,13 @@ again11:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7080,32 +7800,34 @@ past10:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x02, R8
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -7145,10 +7867,173 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000020, SI
+	SUBQ $0x00000040, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x02, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSS (R8), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (R8)(DX*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(DX*2), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (R8)(BX*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past5
+	VBROADCASTSS alpha+80(FP), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+
+past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z0, Z0
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z1, Z1
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z5, Z5
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z7, Z7
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z9, Z9
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z11, Z11
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z15, Z15
+
+past6:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z8, (DI)
+	VMOVUPS Z9, 64(DI)
+	VMOVUPS Z10, 128(DI)
+	VMOVUPS Z11, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000020, SI
+	JL   past7
+
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x02, R8
@@ -7172,9 +8057,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSS (R8), Z10
@@ -7193,10 +8078,13 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7206,32 +8094,34 @@ past3:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS      64(DI), Z8
-	VADDPS       Z8, Z7, Z7
 
-past5:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z1, Z1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z5, Z5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z7, Z7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x02, R8
@@ -7251,13 +8141,13 @@ past5:
 	SHLQ    $0x02, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000020, SI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000020, SI
 	JZ           next
 	CMPQ         SI, $0x10
-	JG           past6
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7279,9 +8169,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -7295,33 +8185,38 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z0, Z0
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	ADDQ         SI, CX
-	VMOVUPS.Z    (CX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past9:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	ADDQ      SI, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7333,7 +8228,7 @@ past9:
 	VMOVUPS Z3, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x10, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
@@ -7360,9 +8255,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z8
 	VMOVUPS.Z    64(CX), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -7381,10 +8276,13 @@ again11:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -7394,32 +8292,34 @@ past10:
 	VMULPS       Z8, Z5, Z5
 	VMULPS       Z8, Z6, Z6
 	VMULPS       Z8, Z7, Z7
-	CMPB         add+84(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    64(CX), K1, Z8
-	VADDPS       Z8, Z7, Z7
 
-past12:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -7498,27 +8398,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPL         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x02, R9
-	VMOVUPS      (R8), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(R8), Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS      64(R8), Z4
-	VADDPS       Z4, Z3, Z3
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(R8), Z4
+	VADDPS  Z4, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(R8), Z4
+	VADDPS  Z4, Z3, Z3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x02, R9
@@ -7538,7 +8443,7 @@ past1:
 	ADDQ         $0x00000020, DI
 	JZ           next
 	CMPQ         DI, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7553,9 +8458,9 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -7564,25 +8469,30 @@ again8:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS.Z    (BX), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	ADDQ         DI, BX
-	VMOVUPS.Z    (BX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	ADDQ      DI, BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
@@ -7590,7 +8500,7 @@ past9:
 	VMOVUPS Z1, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
@@ -7608,9 +8518,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z4
 	VMOVUPS.Z    64(BX), K1, Z5
 	VBROADCASTSS (DI), Z6
@@ -7622,31 +8532,36 @@ again11:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (BX), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x02, DI
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      DI, BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -7679,10 +8594,115 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000020, BX
+	SUBQ $0x00000040, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x02, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(SI)
+	ADDQ       DI, SI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (DI)(DX*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past5
+	VBROADCASTSS alpha+80(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+
+past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 128(SI), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 192(SI), Z8
+	VADDPS  Z8, Z3, Z3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(SI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(SI), Z8
+	VADDPS  Z8, Z7, Z7
+
+past6:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, BX
+	SUBQ $0x00000020, BX
+	JL   past7
+
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x02, DI
@@ -7698,9 +8718,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSS (DI), Z6
@@ -7713,31 +8733,36 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, SI
+	CMPL         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (SI), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(SI), Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS      64(SI), Z4
-	VADDPS       Z4, Z3, Z3
 
-past5:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x02, DI
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(SI), Z4
+	VADDPS  Z4, Z1, Z1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(SI), Z4
+	VADDPS  Z4, Z3, Z3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x02, DI
@@ -7751,13 +8776,13 @@ past5:
 	SHLQ    $0x02, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000020, BX
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000020, BX
 	JZ           next
 	CMPQ         BX, $0x10
-	JG           past6
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7773,9 +8798,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -7785,25 +8810,30 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	ADDQ         BX, CX
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past9:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x02, BX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	ADDQ      BX, CX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7811,7 +8841,7 @@ past9:
 	VMOVUPS Z1, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x10, BX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
@@ -7830,9 +8860,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z4
 	VMOVUPS.Z    64(CX), K1, Z5
 	VBROADCASTSS (BX), Z6
@@ -7845,31 +8875,36 @@ again11:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	CMPB         add+84(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS      (CX), Z4
-	VADDPS       Z4, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         BX, CX
-	VMOVUPS      (CX), Z4
-	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    64(CX), K1, Z4
-	VADDPS       Z4, Z3, Z3
 
-past12:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x02, BX
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      BX, CX
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -7935,20 +8970,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPL         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x02, R8
-	VMOVUPS      (DI), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS      64(DI), Z2
-	VADDPS       Z2, Z1, Z1
 
 past5:
+	CMPB    add+92(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x02, R8
+	VMOVUPS (DI), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(DI), Z2
+	VADDPS  Z2, Z1, Z1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x02, R8
@@ -7965,7 +9005,7 @@ past1:
 	ADDQ         $0x00000020, SI
 	JZ           next
 	CMPQ         SI, $0x10
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -7977,36 +9017,41 @@ past1:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPS.Z    (BX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSS alpha+88(FP), Z1
 	VMULPS       Z1, Z0, Z0
-	CMPB         add+92(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z1
-	VADDPS       Z1, Z0, Z0
 
-past9:
+past10:
+	CMPB      add+92(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x10, SI
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
@@ -8020,9 +9065,9 @@ past6:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -8031,24 +9076,29 @@ again11:
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSS alpha+88(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+92(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past12:
+past14:
+	CMPB      add+92(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x02, SI
+	VMOVUPS   (BX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Z0, (DX)
@@ -8078,10 +9128,86 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000020, DX
+	SUBQ $0x00000040, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z5, Z8, Z1
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past5
+	VBROADCASTSS alpha+80(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+
+past5:
+	CMPB    add+84(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPS  Z4, Z3, Z3
+
+past6:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000040, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000040, DX
+	SUBQ $0x00000020, DX
+	JL   past7
+
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x02, SI
@@ -8093,9 +9219,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSS (SI), Z4
@@ -8105,24 +9231,29 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x000000003f800000, BX
+	CMPL         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS      64(BX), Z2
-	VADDPS       Z2, Z1, Z1
 
-past5:
+past11:
+	CMPB    add+84(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x02, SI
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPS  Z2, Z1, Z1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x02, SI
@@ -8133,13 +9264,13 @@ past5:
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000020, DX
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000020, DX
 	JZ           next
 	CMPQ         DX, $0x10
-	JG           past6
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     avx512RampF32<>+0(SB), Z0, K1
@@ -8152,9 +9283,9 @@ past1:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -8162,27 +9293,32 @@ again8:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSS alpha+80(FP), Z1
 	VMULPS       Z1, Z0, Z0
-	CMPB         add+84(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x02, DX
-	VMOVUPS.Z    (CX), K1, Z1
-	VADDPS       Z1, Z0, Z0
 
-past9:
+past16:
+	CMPB      add+84(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x02, DX
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x10, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Z0
@@ -8197,9 +9333,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z2
 	VMOVUPS.Z    64(CX), K1, Z3
 	VBROADCASTSS (DX), Z4
@@ -8209,24 +9345,29 @@ again11:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x000000003f800000, CX
+	CMPL         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSS alpha+80(FP), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	CMPB         add+84(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x02, DX
-	VMOVUPS      (CX), Z2
-	VADDPS       Z2, Z0, Z0
-	VMOVUPS.Z    64(CX), K1, Z2
-	VADDPS       Z2, Z1, Z1
 
-past12:
+past20:
+	CMPB      add+84(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x02, DX
+	VMOVUPS   (CX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, (AX)
@@ -12451,6 +13592,185 @@ past5:
 	VZEROUPPER
 	RET
 
+// func avx512ExpAffineF32(dst []float32, x []float32, a float32, b float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512ExpAffineF32(SB), NOSPLIT, $0-56
+	VBROADCASTSS a+48(FP), Z0
+	VBROADCASTSS b+52(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000040, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*4), Z2
+	VMOVUPS     64(CX)(BX*4), Z3
+	VMOVUPS     128(CX)(BX*4), Z4
+	VMOVUPS     192(CX)(BX*4), Z5
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z3, Z3
+	VFMADD213PS Z1, Z0, Z3
+	VMOVUPS     Z4, Z4
+	VFMADD213PS Z1, Z0, Z4
+	VMOVUPS     Z5, Z5
+	VFMADD213PS Z1, Z0, Z5
+	VMOVUPS     avx512F32_42b1cad142b1cad1<>+0(SB), Z6
+	VMOVUPS     avx512F32_c2aeac50c2aeac50<>+0(SB), Z7
+	VMAXPS      Z2, Z7, Z2
+	VMAXPS      Z3, Z7, Z3
+	VMAXPS      Z4, Z7, Z4
+	VMAXPS      Z5, Z7, Z5
+	VMINPS      Z2, Z6, Z2
+	VMINPS      Z3, Z6, Z3
+	VMINPS      Z4, Z6, Z4
+	VMINPS      Z5, Z6, Z5
+	VMOVUPS     avx512F32_4b40007e4b40007e<>+0(SB), Z6
+	VMOVUPS     Z2, Z7
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z7
+	VMOVUPS     Z3, Z8
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z8
+	VMOVUPS     Z4, Z9
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z9
+	VMOVUPS     Z5, Z10
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z6, Z10
+	VSUBPS      Z6, Z7, Z11
+	VSUBPS      Z6, Z8, Z12
+	VSUBPS      Z6, Z9, Z13
+	VSUBPS      Z6, Z10, Z6
+	VMOVUPS     Z11, Z14
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z2, Z14
+	VMOVUPS     Z12, Z2
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z3, Z2
+	VMOVUPS     Z13, Z3
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z4, Z3
+	VMOVUPS     Z6, Z4
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z5, Z4
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z14, Z11
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z2, Z12
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z3, Z13
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z4, Z6
+	VPSLLD      $0x17, Z7, Z2
+	VPSLLD      $0x17, Z8, Z3
+	VPSLLD      $0x17, Z9, Z4
+	VPSLLD      $0x17, Z10, Z5
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z7
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z11, Z7
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z8
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z12, Z8
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z9
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z13, Z9
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z10
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z6, Z10
+	VMOVUPS     avx512F32_3eaaad383eaaad38<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_3f7ffee33f7ffee3<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_3ffffffb3ffffffb<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMOVUPS     avx512F32_4000000040000000<>+0(SB), Z14
+	VFMADD213PS Z14, Z11, Z7
+	VFMADD213PS Z14, Z12, Z8
+	VFMADD213PS Z14, Z13, Z9
+	VFMADD213PS Z14, Z6, Z10
+	VMULPS      Z2, Z7, Z2
+	VMULPS      Z3, Z8, Z3
+	VMULPS      Z4, Z9, Z4
+	VMULPS      Z5, Z10, Z5
+	VMOVUPS     Z2, (AX)(BX*4)
+	VMOVUPS     Z3, 64(AX)(BX*4)
+	VMOVUPS     Z4, 128(AX)(BX*4)
+	VMOVUPS     Z5, 192(AX)(BX*4)
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000040, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000040, DX
+	SUBQ $0x00000010, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*4), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     avx512F32_42b1cad142b1cad1<>+0(SB), Z3
+	VMOVUPS     avx512F32_c2aeac50c2aeac50<>+0(SB), Z4
+	VMAXPS      Z2, Z4, Z2
+	VMINPS      Z2, Z3, Z2
+	VMOVUPS     avx512F32_4b40007e4b40007e<>+0(SB), Z3
+	VMOVUPS     Z2, Z4
+	VFMADD132PS avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS      Z3, Z4, Z3
+	VMOVUPS     Z3, Z5
+	VFMADD132PS avx512F32_bf317200bf317200<>+0(SB), Z2, Z5
+	VFMADD132PS avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z5, Z3
+	VPSLLD      $0x17, Z4, Z2
+	VMOVUPS     avx512F32_3c87d2653c87d265<>+0(SB), Z4
+	VFMADD213PS avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z3, Z4
+	VMOVUPS     avx512F32_3eaaad383eaaad38<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_3f7ffee33f7ffee3<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_3ffffffb3ffffffb<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMOVUPS     avx512F32_4000000040000000<>+0(SB), Z5
+	VFMADD213PS Z5, Z3, Z4
+	VMULPS      Z2, Z4, Z2
+	VMOVUPS     Z2, (AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000010, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	VPCMPGTD     avx512RampF32<>+0(SB), Z2, K1
+	VMOVUPS.Z    (CX)(BX*4), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VMOVUPS      avx512F32_42b1cad142b1cad1<>+0(SB), Z0
+	VMOVUPS      avx512F32_c2aeac50c2aeac50<>+0(SB), Z1
+	VMAXPS       Z2, Z1, Z1
+	VMINPS       Z1, Z0, Z0
+	VMOVUPS      avx512F32_4b40007e4b40007e<>+0(SB), Z1
+	VMOVUPS      Z0, Z2
+	VFMADD132PS  avx512F32_3fb8aa3b3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS       Z1, Z2, Z1
+	VMOVUPS      Z1, Z3
+	VFMADD132PS  avx512F32_bf317200bf317200<>+0(SB), Z0, Z3
+	VFMADD132PS  avx512F32_b5bfbe8eb5bfbe8e<>+0(SB), Z3, Z1
+	VPSLLD       $0x17, Z2, Z0
+	VMOVUPS      avx512F32_3c87d2653c87d265<>+0(SB), Z2
+	VFMADD213PS  avx512F32_3dab9cfb3dab9cfb<>+0(SB), Z1, Z2
+	VMOVUPS      avx512F32_3eaaad383eaaad38<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_3f7ffee33f7ffee3<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_3ffffffb3ffffffb<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMOVUPS      avx512F32_4000000040000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+past5:
+	VZEROUPPER
+	RET
+
 // func avx512AddScaledF32(dst []float32, x []float32, a float32)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddScaledF32(SB), NOSPLIT, $0-52
@@ -14582,67 +15902,6 @@ past5:
 	VADDPD     Z1, Z0, Z0
 	VMOVUPS    Z0, Z0
 	VMOVSD     X0, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func avx512CopyRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
-// Requires: AVX, AVX512F
-TEXT ·avx512CopyRowsF64(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ cols+40(FP), DX
-	MOVQ dstStride+16(FP), BX
-	SHLQ $0x03, BX
-	MOVQ xStride+24(FP), SI
-	SHLQ $0x03, SI
-	MOVQ rows+32(FP), DI
-	SUBQ $0x00000001, DI
-	JL   past1
-
-again2:
-	MOVQ DX, R8
-	XORQ R9, R9
-	SUBQ $0x00000010, R8
-	JL   past3
-
-again4:
-	VMOVUPS (CX)(R9*8), Z0
-	VMOVUPS Z0, (AX)(R9*8)
-	VMOVUPS 64(CX)(R9*8), Z0
-	VMOVUPS Z0, 64(AX)(R9*8)
-	ADDQ    $0x00000010, R9
-	SUBQ    $0x00000010, R8
-	JGE     again4
-
-past3:
-	ADDQ $0x00000010, R8
-	SUBQ $0x00000008, R8
-	JL   past5
-
-again6:
-	VMOVUPS (CX)(R9*8), Z0
-	VMOVUPS Z0, (AX)(R9*8)
-	ADDQ    $0x00000008, R9
-	SUBQ    $0x00000008, R8
-	JGE     again6
-
-past5:
-	ADDQ         $0x00000008, R8
-	JZ           past7
-	VMOVQ        R8, X0
-	VPBROADCASTQ X0, Z0
-	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
-	VMOVUPD.Z    (CX)(R9*8), K1, Z0
-	VMOVUPD      Z0, K1, (AX)(R9*8)
-
-past7:
-	ADDQ BX, AX
-	ADDQ SI, CX
-	SUBQ $0x00000001, DI
-	JGE  again2
-
-past1:
-	ADDQ $0x00000001, DI
 	VZEROUPPER
 	RET
 
@@ -17329,6 +18588,190 @@ past1:
 	VZEROUPPER
 	RET
 
+// func avx512CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·avx512CopyPlanesF64(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ cols+64(FP), DX
+	SHLQ $0x03, DX
+	MOVQ dstStride+16(FP), BX
+	SHLQ $0x03, BX
+	MOVQ xStride+24(FP), SI
+	SHLQ $0x03, SI
+	CMPQ DX, $0x40
+	JL   past1
+	SUBQ $0x40, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past2
+
+again3:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past4
+
+again5:
+	XORQ R11, R11
+
+again6:
+	VMOVUPS (R9)(R11*1), Z0
+	VMOVUPS Z0, (R8)(R11*1)
+	ADDQ    $0x40, R11
+	CMPQ    R11, DX
+	JL      again6
+	VMOVUPS (R9)(DX*1), Z0
+	VMOVUPS Z0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again5
+
+past4:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again3
+
+past2:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past1:
+	CMPQ DX, $0x20
+	JL   past7
+	SUBQ $0x20, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past8
+
+again9:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past10
+
+again11:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), Y0
+	VMOVUPS Y0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), Y0
+	VMOVUPS Y0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again11
+
+past10:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again9
+
+past8:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past7:
+	CMPQ DX, $0x10
+	JL   past13
+	SUBQ $0x10, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past14
+
+again15:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past16
+
+again17:
+	XORQ    R11, R11
+	VMOVUPS (R9)(R11*1), X0
+	VMOVUPS X0, (R8)(R11*1)
+	VMOVUPS (R9)(DX*1), X0
+	VMOVUPS X0, (R8)(DX*1)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	SUBQ    $0x00000001, R10
+	JGE     again17
+
+past16:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again15
+
+past14:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past13:
+	CMPQ DX, $0x08
+	JL   past19
+	SUBQ $0x08, DX
+	MOVQ planes+48(FP), DI
+	SUBQ $0x00000001, DI
+	JL   past20
+
+again21:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ rows+56(FP), R10
+	SUBQ $0x00000001, R10
+	JL   past22
+
+again23:
+	XORQ   R11, R11
+	VMOVSD (R9)(R11*1), X0
+	VMOVSD X0, (R8)(R11*1)
+	VMOVSD (R9)(DX*1), X0
+	VMOVSD X0, (R8)(DX*1)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	SUBQ   $0x00000001, R10
+	JGE    again23
+
+past22:
+	ADDQ $0x00000001, R10
+	MOVQ dstGap+32(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, AX
+	MOVQ xGap+40(FP), R8
+	SHLQ $0x03, R8
+	ADDQ R8, CX
+	SUBQ $0x00000001, DI
+	JGE  again21
+
+past20:
+	ADDQ $0x00000001, DI
+	JMP  done
+
+past19:
+done:
+	VZEROUPPER
+	RET
+
 // func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F64(SB), NOSPLIT, $0-97
@@ -17742,6 +19185,9 @@ again7:
 
 past6:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past8
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -17767,72 +19213,74 @@ past6:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+96(FP), $0x00
-	JE           past8
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      64(R10), Z24
-	VADDPD       Z24, Z23, Z23
 
 past8:
+	CMPB    add+96(FP), $0x00
+	JE      past9
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z21, Z21
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 64(R10), Z24
+	VADDPD  Z24, Z23, Z23
+
+past9:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -17882,7 +19330,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past9
+	JG           past10
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -17928,9 +19376,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past11
 
-again11:
+again12:
 	VMOVUPD.Z    (BX), K1, Z12
 	VBROADCASTSD (R9), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -17960,10 +19408,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again12
 
-past10:
+past11:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past13
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -17977,48 +19428,50 @@ past10:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z8, Z8
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z10, Z10
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past12:
+past13:
+	CMPB      add+96(FP), $0x00
+	JE        past14
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past14:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -18046,7 +19499,7 @@ past12:
 	VMOVUPD Z11, K1, (DX)
 	JMP     next
 
-past9:
+past10:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -18105,9 +19558,9 @@ past9:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past13
+	JL           past15
 
-again14:
+again16:
 	VMOVUPS      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R9), Z26
@@ -18150,10 +19603,13 @@ again14:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again14
+	JGE          again16
 
-past13:
+past15:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past17
 	VBROADCASTSD alpha+88(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -18179,72 +19635,74 @@ past13:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+96(FP), $0x00
-	JE           past15
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPD.Z    64(BX), K1, Z24
-	VADDPD       Z24, Z23, Z23
 
-past15:
+past17:
+	CMPB      add+96(FP), $0x00
+	JE        past18
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z12, Z12
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z14, Z14
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z16, Z16
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z18, Z18
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z20, Z20
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z22, Z22
+	VMOVUPD.Z 64(BX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+past18:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -18596,6 +20054,9 @@ again6:
 
 past5:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past7
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -18621,72 +20082,74 @@ past5:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past7
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPS      64(R8), Z24
-	VADDPD       Z24, Z23, Z23
 
 past7:
+	CMPB    add+88(FP), $0x00
+	JE      past8
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z21, Z21
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past8:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -18736,7 +20199,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past8
+	JG           past9
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -18783,9 +20246,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past9
+	JL           past10
 
-again10:
+again11:
 	VMOVUPD.Z    (CX), K1, Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -18816,10 +20279,13 @@ again10:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again10
+	JGE          again11
 
-past9:
+past10:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past12
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -18833,48 +20299,50 @@ past9:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past11
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z8, Z8
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z10, Z10
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past11:
+past12:
+	CMPB      add+88(FP), $0x00
+	JE        past13
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past13:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -18902,7 +20370,7 @@ past11:
 	VMOVUPD Z11, K1, (AX)
 	JMP     next
 
-past8:
+past9:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -18962,9 +20430,9 @@ past8:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past12
+	JL           past14
 
-again13:
+again15:
 	VMOVUPS      (CX), Z24
 	VMOVUPD.Z    64(CX), K1, Z25
 	VBROADCASTSD (DI), Z26
@@ -19008,10 +20476,13 @@ again13:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again13
+	JGE          again15
 
-past12:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -19037,72 +20508,74 @@ past12:
 	VMULPD       Z24, Z21, Z21
 	VMULPD       Z24, Z22, Z22
 	VMULPD       Z24, Z23, Z23
-	CMPB         add+88(FP), $0x00
-	JE           past14
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z12, Z12
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z14, Z14
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z15, Z15
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z16, Z16
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z17, Z17
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z18, Z18
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z19, Z19
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z20, Z20
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z21, Z21
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z24
-	VADDPD       Z24, Z22, Z22
-	VMOVUPD.Z    64(CX), K1, Z24
-	VADDPD       Z24, Z23, Z23
 
-past14:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z24
+	VADDPD    Z24, Z22, Z22
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z23, Z23
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -19251,6 +20724,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R13
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -19268,52 +20744,54 @@ past3:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPS      64(R10), Z16
-	VADDPD       Z16, Z15, Z15
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z13, Z13
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 64(R10), Z16
+	VADDPD  Z16, Z15, Z15
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -19351,7 +20829,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -19385,9 +20863,9 @@ past1:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z8
 	VBROADCASTSD (R9), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -19409,10 +20887,13 @@ again8:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -19422,36 +20903,38 @@ past7:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z6, Z6
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -19471,7 +20954,7 @@ past9:
 	VMOVUPD Z7, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -19514,9 +20997,9 @@ past6:
 	LEAQ         (R9)(DI*2), R10
 	MOVQ         depth+80(FP), R11
 	SUBQ         $0x00000001, R11
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z16
 	VMOVUPD.Z    64(BX), K1, Z17
 	VBROADCASTSD (R9), Z18
@@ -19547,10 +21030,13 @@ again11:
 	ADDQ         AX, R10
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R11
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -19568,52 +21054,54 @@ past10:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPD.Z    64(BX), K1, Z16
-	VADDPD       Z16, Z15, Z15
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z12, Z12
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z14, Z14
+	VMOVUPD.Z 64(BX), K1, Z16
+	VADDPD    Z16, Z15, Z15
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -19666,10 +21154,242 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000010, DI
+	SUBQ $0x00000018, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 191(R8)
+	ADDQ       R9, R8
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 191(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	LEAQ       (R9)(BX*2), R10
+	MOVQ       deltas+24(FP), R11
+	MOVQ       depth+72(FP), R12
+	SUBQ       $0x00000001, R12
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VBROADCASTSD (R9), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
+	VBROADCASTSD (R9)(DX*1), Z27
+	VFMADD231PD  Z24, Z27, Z3
+	VFMADD231PD  Z25, Z27, Z4
+	VFMADD231PD  Z26, Z27, Z5
+	VBROADCASTSD (R9)(DX*2), Z27
+	VFMADD231PD  Z24, Z27, Z6
+	VFMADD231PD  Z25, Z27, Z7
+	VFMADD231PD  Z26, Z27, Z8
+	VBROADCASTSD (R9)(BX*1), Z27
+	VFMADD231PD  Z24, Z27, Z9
+	VFMADD231PD  Z25, Z27, Z10
+	VFMADD231PD  Z26, Z27, Z11
+	VBROADCASTSD (R9)(DX*4), Z27
+	VFMADD231PD  Z24, Z27, Z12
+	VFMADD231PD  Z25, Z27, Z13
+	VFMADD231PD  Z26, Z27, Z14
+	VBROADCASTSD (R9)(SI*1), Z27
+	VFMADD231PD  Z24, Z27, Z15
+	VFMADD231PD  Z25, Z27, Z16
+	VFMADD231PD  Z26, Z27, Z17
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z18
+	VFMADD231PD  Z25, Z27, Z19
+	VFMADD231PD  Z26, Z27, Z20
+	VBROADCASTSD (R10)(DX*1), Z27
+	VFMADD231PD  Z24, Z27, Z21
+	VFMADD231PD  Z25, Z27, Z22
+	VFMADD231PD  Z26, Z27, Z23
+	ADDQ         (R11), R9
+	ADDQ         (R11), R10
+	ADDQ         8(R11), R8
+	ADDQ         $0x10, R11
+	SUBQ         $0x00000001, R12
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past5
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+
+past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z2, Z2
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z3, Z3
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z8, Z8
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z9, Z9
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z14, Z14
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z15, Z15
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z20, Z20
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z21, Z21
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past6:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	VMOVUPS Z5, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z9, (R8)
+	VMOVUPS Z10, 64(R8)
+	VMOVUPS Z11, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z15, (R8)
+	VMOVUPS Z16, 64(R8)
+	VMOVUPS Z17, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z18, (R8)
+	VMOVUPS Z19, 64(R8)
+	VMOVUPS Z20, 128(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z21, (R8)
+	VMOVUPS Z22, 64(R8)
+	VMOVUPS Z23, 128(R8)
+	ADDQ    $0x000000c0, AX
+	ADDQ    $0x000000c0, CX
+	SUBQ    $0x00000018, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000018, DI
+	SUBQ $0x00000010, DI
+	JL   past7
+
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -19710,9 +21430,9 @@ again2:
 	MOVQ       deltas+24(FP), R11
 	MOVQ       depth+72(FP), R12
 	SUBQ       $0x00000001, R12
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSD (R9), Z18
@@ -19744,10 +21464,13 @@ again4:
 	ADDQ         8(R11), R8
 	ADDQ         $0x10, R11
 	SUBQ         $0x00000001, R12
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -19765,52 +21488,54 @@ past3:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPS      64(R8), Z16
-	VADDPD       Z16, Z15, Z15
 
-past5:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z13, Z13
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 64(R8), Z16
+	VADDPD  Z16, Z15, Z15
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -19842,13 +21567,13 @@ past5:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -19883,9 +21608,9 @@ past1:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPD.Z    (CX), K1, Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -19908,10 +21633,13 @@ again8:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -19921,36 +21649,38 @@ past7:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z6, Z6
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past9:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -19970,7 +21700,7 @@ past9:
 	VMOVUPD Z7, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -20014,9 +21744,9 @@ past6:
 	MOVQ         deltas+24(FP), R9
 	MOVQ         depth+72(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z16
 	VMOVUPD.Z    64(CX), K1, Z17
 	VBROADCASTSD (DI), Z18
@@ -20048,10 +21778,13 @@ again11:
 	ADDQ         8(R9), CX
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -20069,52 +21802,54 @@ past10:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	CMPB         add+88(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z11, Z11
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z12, Z12
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z13, Z13
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z16
-	VADDPD       Z16, Z14, Z14
-	VMOVUPD.Z    64(CX), K1, Z16
-	VADDPD       Z16, Z15, Z15
 
-past12:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z16
+	VADDPD    Z16, Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z15, Z15
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -20235,6 +21970,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R12
+	MOVQ         $0x3ff0000000000000, R10
+	CMPQ         alpha+88(FP), R10
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -20248,42 +21986,44 @@ past3:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R10
-	MOVQ         cStride+24(FP), R11
-	SHLQ         $0x03, R11
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R11, R10
-	VMOVUPS      (R10), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPS      64(R10), Z12
-	VADDPD       Z12, Z11, Z11
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R10
+	MOVQ    cStride+24(FP), R11
+	SHLQ    $0x03, R11
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z0, Z0
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z1, Z1
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z2, Z2
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z3, Z3
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z4, Z4
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z5, Z5
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z6, Z6
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z7, Z7
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z8, Z8
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z9, Z9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z12
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 64(R10), Z12
+	VADDPD  Z12, Z11, Z11
+
+past6:
 	MOVQ    DX, R10
 	MOVQ    cStride+24(FP), R11
 	SHLQ    $0x03, R11
@@ -20315,7 +22055,7 @@ past1:
 	ADDQ         $0x00000010, R9
 	JZ           next
 	CMPQ         R9, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -20342,9 +22082,9 @@ past1:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z6
 	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -20361,10 +22101,13 @@ again8:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z6
 	VMULPD       Z6, Z0, Z0
 	VMULPD       Z6, Z1, Z1
@@ -20372,30 +22115,32 @@ past7:
 	VMULPD       Z6, Z3, Z3
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z0, Z0
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z2, Z2
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z4, Z4
-	ADDQ         R9, BX
-	VMOVUPD.Z    (BX), K1, Z6
-	VADDPD       Z6, Z5, Z5
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+	ADDQ      R9, BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z5, Z5
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -20411,7 +22156,7 @@ past9:
 	VMOVUPD Z5, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Z0
@@ -20445,9 +22190,9 @@ past6:
 	MOVQ         a+8(FP), R9
 	MOVQ         depth+80(FP), R10
 	SUBQ         $0x00000001, R10
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z12
 	VMOVUPD.Z    64(BX), K1, Z13
 	VBROADCASTSD (R9), Z14
@@ -20471,10 +22216,13 @@ again11:
 	ADDQ         AX, R9
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R10
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -20488,42 +22236,44 @@ past10:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, BX
-	VMOVUPS      (BX), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPD.Z    64(BX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R9
+	SHLQ      $0x03, R9
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      R9, BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -20570,10 +22320,231 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DI
-	SUBQ $0x00000010, DI
+	SUBQ $0x00000020, DI
 	JL   past1
 
 again2:
+	MOVQ       AX, R8
+	MOVQ       cStride+32(FP), R9
+	SHLQ       $0x03, R9
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 255(R8)
+	ADDQ       R9, R8
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 255(R8)
+	MOVQ       CX, R8
+	MOVQ       a+8(FP), R9
+	MOVQ       deltas+24(FP), R10
+	MOVQ       depth+72(FP), R11
+	SUBQ       $0x00000001, R11
+	JL         past3
+
+again4:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VMOVUPS      192(R8), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R9)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (R9)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R9)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (R9)(DX*4), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (R9)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         (R10), R9
+	ADDQ         8(R10), R8
+	ADDQ         $0x10, R10
+	SUBQ         $0x00000001, R11
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past5
+	VBROADCASTSD alpha+80(FP), Z24
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	VMULPD       Z24, Z4, Z4
+	VMULPD       Z24, Z5, Z5
+	VMULPD       Z24, Z6, Z6
+	VMULPD       Z24, Z7, Z7
+	VMULPD       Z24, Z8, Z8
+	VMULPD       Z24, Z9, Z9
+	VMULPD       Z24, Z10, Z10
+	VMULPD       Z24, Z11, Z11
+	VMULPD       Z24, Z12, Z12
+	VMULPD       Z24, Z13, Z13
+	VMULPD       Z24, Z14, Z14
+	VMULPD       Z24, Z15, Z15
+	VMULPD       Z24, Z16, Z16
+	VMULPD       Z24, Z17, Z17
+	VMULPD       Z24, Z18, Z18
+	VMULPD       Z24, Z19, Z19
+	VMULPD       Z24, Z20, Z20
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+
+past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z1, Z1
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z2, Z2
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z4, Z4
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z5, Z5
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z6, Z6
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z8, Z8
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z9, Z9
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z10, Z10
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z11, Z11
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z12, Z12
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z13, Z13
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z14, Z14
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z15, Z15
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z16, Z16
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z17, Z17
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z18, Z18
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z19, Z19
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z24
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(R8), Z24
+	VADDPD  Z24, Z21, Z21
+	VMOVUPS 128(R8), Z24
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 192(R8), Z24
+	VADDPD  Z24, Z23, Z23
+
+past6:
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, DI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   past7
+
+again8:
 	MOVQ       AX, R8
 	MOVQ       cStride+32(FP), R9
 	SHLQ       $0x03, R9
@@ -20605,9 +22576,9 @@ again2:
 	MOVQ       deltas+24(FP), R10
 	MOVQ       depth+72(FP), R11
 	SUBQ       $0x00000001, R11
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VBROADCASTSD (R9), Z14
@@ -20632,10 +22603,13 @@ again4:
 	ADDQ         8(R10), R8
 	ADDQ         $0x10, R10
 	SUBQ         $0x00000001, R11
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+80(FP), R8
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -20649,42 +22623,44 @@ past3:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, R8
-	MOVQ         cStride+32(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPS      64(R8), Z12
-	VADDPD       Z12, Z11, Z11
 
-past5:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, R8
+	MOVQ    cStride+32(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z0, Z0
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z2, Z2
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z3, Z3
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z4, Z4
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z5, Z5
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z6, Z6
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z7, Z7
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z8, Z8
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z9, Z9
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z12
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 64(R8), Z12
+	VADDPD  Z12, Z11, Z11
+
+past12:
 	MOVQ    AX, R8
 	MOVQ    cStride+32(FP), R9
 	SHLQ    $0x03, R9
@@ -20710,13 +22686,13 @@ past5:
 	SHLQ    $0x03, R8
 	ADDQ    R8, CX
 	SUBQ    $0x00000010, DI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past13
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -20744,9 +22720,9 @@ past1:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPD.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -20764,10 +22740,13 @@ again8:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z6
 	VMULPD       Z6, Z0, Z0
 	VMULPD       Z6, Z1, Z1
@@ -20775,30 +22754,32 @@ past7:
 	VMULPD       Z6, Z3, Z3
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
-	CMPB         add+88(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z0, Z0
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z2, Z2
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z4, Z4
-	ADDQ         DI, CX
-	VMOVUPD.Z    (CX), K1, Z6
-	VADDPD       Z6, Z5, Z5
 
-past9:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+	ADDQ      DI, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z5, Z5
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -20814,7 +22795,7 @@ past9:
 	VMOVUPD Z5, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -20849,9 +22830,9 @@ past6:
 	MOVQ         deltas+24(FP), R8
 	MOVQ         depth+72(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z12
 	VMOVUPD.Z    64(CX), K1, Z13
 	VBROADCASTSD (DI), Z14
@@ -20876,10 +22857,13 @@ again11:
 	ADDQ         8(R8), CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z12
 	VMULPD       Z12, Z0, Z0
 	VMULPD       Z12, Z1, Z1
@@ -20893,42 +22877,44 @@ past10:
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
 	VMULPD       Z12, Z11, Z11
-	CMPB         add+88(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z1, Z1
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z3, Z3
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z5, Z5
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z7, Z7
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z8, Z8
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z9, Z9
-	ADDQ         DI, CX
-	VMOVUPS      (CX), Z12
-	VADDPD       Z12, Z10, Z10
-	VMOVUPD.Z    64(CX), K1, Z12
-	VADDPD       Z12, Z11, Z11
 
-past12:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DI, CX
+	VMOVUPS   (CX), Z12
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z11, Z11
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -21028,6 +23014,9 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R11
+	MOVQ         $0x3ff0000000000000, R9
+	CMPQ         alpha+88(FP), R9
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -21037,32 +23026,34 @@ past3:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R9
-	MOVQ         cStride+24(FP), R10
-	SHLQ         $0x03, R10
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R10, R9
-	VMOVUPS      (R9), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPS      64(R9), Z8
-	VADDPD       Z8, Z7, Z7
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R9
+	MOVQ    cStride+24(FP), R10
+	SHLQ    $0x03, R10
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z1, Z1
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z5, Z5
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 64(R9), Z8
+	VADDPD  Z8, Z7, Z7
+
+past6:
 	MOVQ    DX, R9
 	MOVQ    cStride+24(FP), R10
 	SHLQ    $0x03, R10
@@ -21088,7 +23079,7 @@ past1:
 	ADDQ         $0x00000010, R8
 	JZ           next
 	CMPQ         R8, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21109,9 +23100,9 @@ past1:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -21124,33 +23115,38 @@ again8:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z0, Z0
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z2, Z2
-	ADDQ         R8, BX
-	VMOVUPD.Z    (BX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x03, R8
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+	ADDQ      R8, BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -21162,7 +23158,7 @@ past9:
 	VMOVUPD Z3, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, R8
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
@@ -21188,9 +23184,9 @@ past6:
 	MOVQ         a+8(FP), R8
 	MOVQ         depth+80(FP), R9
 	SUBQ         $0x00000001, R9
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z8
 	VMOVUPD.Z    64(BX), K1, Z9
 	VBROADCASTSD (R8), Z10
@@ -21208,10 +23204,13 @@ again11:
 	ADDQ         AX, R8
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R9
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -21221,32 +23220,34 @@ past10:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R8, BX
-	VMOVUPS      (BX), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPD.Z    64(BX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), R8
+	SHLQ      $0x03, R8
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      R8, BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -21286,10 +23287,173 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), SI
-	SUBQ $0x00000010, SI
+	SUBQ $0x00000020, SI
 	JL   past1
 
 again2:
+	MOVQ       AX, DI
+	MOVQ       cStride+32(FP), R8
+	SHLQ       $0x03, R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 255(DI)
+	ADDQ       R8, DI
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 255(DI)
+	MOVQ       CX, DI
+	MOVQ       a+8(FP), R8
+	MOVQ       deltas+24(FP), R9
+	MOVQ       depth+72(FP), R10
+	SUBQ       $0x00000001, R10
+	JL         past3
+
+again4:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSD (R8), Z20
+	VFMADD231PD  Z16, Z20, Z0
+	VFMADD231PD  Z17, Z20, Z1
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (R8)(DX*1), Z20
+	VFMADD231PD  Z16, Z20, Z4
+	VFMADD231PD  Z17, Z20, Z5
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (R8)(DX*2), Z20
+	VFMADD231PD  Z16, Z20, Z8
+	VFMADD231PD  Z17, Z20, Z9
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (R8)(BX*1), Z20
+	VFMADD231PD  Z16, Z20, Z12
+	VFMADD231PD  Z17, Z20, Z13
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	ADDQ         (R9), R8
+	ADDQ         8(R9), DI
+	ADDQ         $0x10, R9
+	SUBQ         $0x00000001, R10
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past5
+	VBROADCASTSD alpha+80(FP), Z16
+	VMULPD       Z16, Z0, Z0
+	VMULPD       Z16, Z1, Z1
+	VMULPD       Z16, Z2, Z2
+	VMULPD       Z16, Z3, Z3
+	VMULPD       Z16, Z4, Z4
+	VMULPD       Z16, Z5, Z5
+	VMULPD       Z16, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z16, Z8, Z8
+	VMULPD       Z16, Z9, Z9
+	VMULPD       Z16, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+
+past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z0, Z0
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z1, Z1
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z2, Z2
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z4, Z4
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z5, Z5
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z6, Z6
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z7, Z7
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z8, Z8
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z9, Z9
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z10, Z10
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z11, Z11
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z16
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VADDPD  Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VADDPD  Z16, Z15, Z15
+
+past6:
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z8, (DI)
+	VMOVUPS Z9, 64(DI)
+	VMOVUPS Z10, 128(DI)
+	VMOVUPS Z11, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, SI
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, SI
+	SUBQ $0x00000010, SI
+	JL   past7
+
+again8:
 	MOVQ       AX, DI
 	MOVQ       cStride+32(FP), R8
 	SHLQ       $0x03, R8
@@ -21313,9 +23477,9 @@ again2:
 	MOVQ       deltas+24(FP), R9
 	MOVQ       depth+72(FP), R10
 	SUBQ       $0x00000001, R10
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VBROADCASTSD (R8), Z10
@@ -21334,10 +23498,13 @@ again4:
 	ADDQ         8(R9), DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x00000001, R10
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+80(FP), DI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -21347,32 +23514,34 @@ past3:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, DI
-	MOVQ         cStride+32(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         R8, DI
-	VMOVUPS      (DI), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPS      64(DI), Z8
-	VADDPD       Z8, Z7, Z7
 
-past5:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, DI
+	MOVQ    cStride+32(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z1, Z1
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z5, Z5
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 64(DI), Z8
+	VADDPD  Z8, Z7, Z7
+
+past12:
 	MOVQ    AX, DI
 	MOVQ    cStride+32(FP), R8
 	SHLQ    $0x03, R8
@@ -21392,13 +23561,13 @@ past5:
 	SHLQ    $0x03, DI
 	ADDQ    DI, CX
 	SUBQ    $0x00000010, SI
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past13
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21420,9 +23589,9 @@ past1:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPD.Z    (CX), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -21436,33 +23605,38 @@ again8:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z0, Z0
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z2, Z2
-	ADDQ         SI, CX
-	VMOVUPD.Z    (CX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past9:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+	ADDQ      SI, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -21474,7 +23648,7 @@ past9:
 	VMOVUPD Z3, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
@@ -21501,9 +23675,9 @@ past6:
 	MOVQ         deltas+24(FP), DI
 	MOVQ         depth+72(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z8
 	VMOVUPD.Z    64(CX), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -21522,10 +23696,13 @@ again11:
 	ADDQ         8(DI), CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -21535,32 +23712,34 @@ past10:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	CMPB         add+88(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z1, Z1
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z3, Z3
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z4, Z4
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z5, Z5
-	ADDQ         SI, CX
-	VMOVUPS      (CX), Z8
-	VADDPD       Z8, Z6, Z6
-	VMOVUPD.Z    64(CX), K1, Z8
-	VADDPD       Z8, Z7, Z7
 
-past12:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      SI, CX
+	VMOVUPS   (CX), Z8
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -21639,27 +23818,32 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         alpha+88(FP), R8
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, R8
-	MOVQ         cStride+24(FP), R9
-	SHLQ         $0x03, R9
-	VMOVUPS      (R8), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPS      64(R8), Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         R9, R8
-	VMOVUPS      (R8), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPS      64(R8), Z4
-	VADDPD       Z4, Z3, Z3
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, R8
+	MOVQ    cStride+24(FP), R9
+	SHLQ    $0x03, R9
+	VMOVUPS (R8), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(R8), Z4
+	VADDPD  Z4, Z1, Z1
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 64(R8), Z4
+	VADDPD  Z4, Z3, Z3
+
+past6:
 	MOVQ    DX, R8
 	MOVQ    cStride+24(FP), R9
 	SHLQ    $0x03, R9
@@ -21679,7 +23863,7 @@ past1:
 	ADDQ         $0x00000010, DI
 	JZ           next
 	CMPQ         DI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21694,9 +23878,9 @@ past1:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -21705,25 +23889,30 @@ again8:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPD.Z    (BX), K1, Z2
-	VADDPD       Z2, Z0, Z0
-	ADDQ         DI, BX
-	VMOVUPD.Z    (BX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPD.Z (BX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	ADDQ      DI, BX
+	VMOVUPD.Z (BX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
@@ -21731,7 +23920,7 @@ past9:
 	VMOVUPD Z1, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
@@ -21749,9 +23938,9 @@ past6:
 	MOVQ         a+8(FP), DI
 	MOVQ         depth+80(FP), R8
 	SUBQ         $0x00000001, R8
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z4
 	VMOVUPD.Z    64(BX), K1, Z5
 	VBROADCASTSD (DI), Z6
@@ -21763,31 +23952,36 @@ again11:
 	ADDQ         AX, DI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, R8
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         DI, BX
-	VMOVUPS      (BX), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPD.Z    64(BX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), DI
+	SHLQ      $0x03, DI
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      DI, BX
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -21820,10 +24014,115 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), BX
-	SUBQ $0x00000010, BX
+	SUBQ $0x00000020, BX
 	JL   past1
 
 again2:
+	MOVQ       AX, SI
+	MOVQ       cStride+32(FP), DI
+	SHLQ       $0x03, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(SI)
+	ADDQ       DI, SI
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 255(SI)
+	MOVQ       CX, SI
+	MOVQ       a+8(FP), DI
+	MOVQ       deltas+24(FP), R8
+	MOVQ       depth+72(FP), R9
+	SUBQ       $0x00000001, R9
+	JL         past3
+
+again4:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z8, Z12, Z0
+	VFMADD231PD  Z9, Z12, Z1
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (DI)(DX*1), Z12
+	VFMADD231PD  Z8, Z12, Z4
+	VFMADD231PD  Z9, Z12, Z5
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	ADDQ         (R8), DI
+	ADDQ         8(R8), SI
+	ADDQ         $0x10, R8
+	SUBQ         $0x00000001, R9
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past5
+	VBROADCASTSD alpha+80(FP), Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+
+past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(SI), Z8
+	VADDPD  Z8, Z1, Z1
+	VMOVUPS 128(SI), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 192(SI), Z8
+	VADDPD  Z8, Z3, Z3
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(SI), Z8
+	VADDPD  Z8, Z5, Z5
+	VMOVUPS 128(SI), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 192(SI), Z8
+	VADDPD  Z8, Z7, Z7
+
+past6:
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, BX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, BX
+	SUBQ $0x00000010, BX
+	JL   past7
+
+again8:
 	MOVQ       AX, SI
 	MOVQ       cStride+32(FP), DI
 	SHLQ       $0x03, DI
@@ -21839,9 +24138,9 @@ again2:
 	MOVQ       deltas+24(FP), R8
 	MOVQ       depth+72(FP), R9
 	SUBQ       $0x00000001, R9
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VBROADCASTSD (DI), Z6
@@ -21854,31 +24153,36 @@ again4:
 	ADDQ         8(R8), SI
 	ADDQ         $0x10, R8
 	SUBQ         $0x00000001, R9
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         alpha+80(FP), SI
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, SI
-	MOVQ         cStride+32(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (SI), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPS      64(SI), Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         DI, SI
-	VMOVUPS      (SI), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPS      64(SI), Z4
-	VADDPD       Z4, Z3, Z3
 
-past5:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, SI
+	MOVQ    cStride+32(FP), DI
+	SHLQ    $0x03, DI
+	VMOVUPS (SI), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(SI), Z4
+	VADDPD  Z4, Z1, Z1
+	ADDQ    DI, SI
+	VMOVUPS (SI), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 64(SI), Z4
+	VADDPD  Z4, Z3, Z3
+
+past12:
 	MOVQ    AX, SI
 	MOVQ    cStride+32(FP), DI
 	SHLQ    $0x03, DI
@@ -21892,13 +24196,13 @@ past5:
 	SHLQ    $0x03, SI
 	ADDQ    SI, CX
 	SUBQ    $0x00000010, BX
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000010, BX
 	JZ           next
 	CMPQ         BX, $0x08
-	JG           past6
+	JG           past13
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -21914,9 +24218,9 @@ past1:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPD.Z    (CX), K1, Z2
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -21926,25 +24230,30 @@ again8:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD.Z    (CX), K1, Z2
-	VADDPD       Z2, Z0, Z0
-	ADDQ         BX, CX
-	VMOVUPD.Z    (CX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past9:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x03, BX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	ADDQ      BX, CX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
@@ -21952,7 +24261,7 @@ past9:
 	VMOVUPD Z1, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x08, BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Z0
@@ -21971,9 +24280,9 @@ past6:
 	MOVQ         deltas+24(FP), SI
 	MOVQ         depth+72(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z4
 	VMOVUPD.Z    64(CX), K1, Z5
 	VBROADCASTSD (BX), Z6
@@ -21986,31 +24295,36 @@ again11:
 	ADDQ         8(SI), CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	CMPB         add+88(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (CX), Z4
-	VADDPD       Z4, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z4
-	VADDPD       Z4, Z1, Z1
-	ADDQ         BX, CX
-	VMOVUPS      (CX), Z4
-	VADDPD       Z4, Z2, Z2
-	VMOVUPD.Z    64(CX), K1, Z4
-	VADDPD       Z4, Z3, Z3
 
-past12:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), BX
+	SHLQ      $0x03, BX
+	VMOVUPS   (CX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      BX, CX
+	VMOVUPS   (CX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -22076,20 +24390,25 @@ again4:
 
 past3:
 	ADDQ         $0x00000001, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         alpha+88(FP), DI
+	JE           past5
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past5
-	MOVQ         DX, DI
-	MOVQ         cStride+24(FP), R8
-	SHLQ         $0x03, R8
-	VMOVUPS      (DI), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPS      64(DI), Z2
-	VADDPD       Z2, Z1, Z1
 
 past5:
+	CMPB    add+96(FP), $0x00
+	JE      past6
+	MOVQ    DX, DI
+	MOVQ    cStride+24(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS (DI), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(DI), Z2
+	VADDPD  Z2, Z1, Z1
+
+past6:
 	MOVQ    DX, DI
 	MOVQ    cStride+24(FP), R8
 	SHLQ    $0x03, R8
@@ -22106,7 +24425,7 @@ past1:
 	ADDQ         $0x00000010, SI
 	JZ           next
 	CMPQ         SI, $0x08
-	JG           past6
+	JG           past7
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -22118,36 +24437,41 @@ past1:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past7
+	JL           past8
 
-again8:
+again9:
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again8
+	JGE          again9
 
-past7:
+past8:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past10
 	VBROADCASTSD alpha+88(FP), Z1
 	VMULPD       Z1, Z0, Z0
-	CMPB         add+96(FP), $0x00
-	JE           past9
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPD.Z    (BX), K1, Z1
-	VADDPD       Z1, Z0, Z0
 
-past9:
+past10:
+	CMPB      add+96(FP), $0x00
+	JE        past11
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPD.Z (BX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+past11:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPD Z0, K1, (DX)
 	JMP     next
 
-past6:
+past7:
 	SUBQ         $0x08, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
@@ -22161,9 +24485,9 @@ past6:
 	MOVQ         a+8(FP), SI
 	MOVQ         depth+80(FP), DI
 	SUBQ         $0x00000001, DI
-	JL           past10
+	JL           past12
 
-again11:
+again13:
 	VMOVUPS      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
 	VBROADCASTSD (SI), Z4
@@ -22172,24 +24496,29 @@ again11:
 	ADDQ         AX, SI
 	ADDQ         CX, BX
 	SUBQ         $0x00000001, DI
-	JGE          again11
+	JGE          again13
 
-past10:
+past12:
 	ADDQ         $0x00000001, DI
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+88(FP), BX
+	JE           past14
 	VBROADCASTSD alpha+88(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+96(FP), $0x00
-	JE           past12
-	MOVQ         DX, BX
-	MOVQ         cStride+24(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPD.Z    64(BX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past12:
+past14:
+	CMPB      add+96(FP), $0x00
+	JE        past15
+	MOVQ      DX, BX
+	MOVQ      cStride+24(FP), SI
+	SHLQ      $0x03, SI
+	VMOVUPS   (BX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past15:
 	MOVQ    cStride+24(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Z0, (DX)
@@ -22219,10 +24548,86 @@ strip:
 	MOVQ c+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ cols+64(FP), DX
-	SUBQ $0x00000010, DX
+	SUBQ $0x00000020, DX
 	JL   past1
 
 again2:
+	MOVQ       AX, BX
+	MOVQ       cStride+32(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 255(BX)
+	MOVQ       CX, BX
+	MOVQ       a+8(FP), SI
+	MOVQ       deltas+24(FP), DI
+	MOVQ       depth+72(FP), R8
+	SUBQ       $0x00000001, R8
+	JL         past3
+
+again4:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z4, Z8, Z0
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	ADDQ         (DI), SI
+	ADDQ         8(DI), BX
+	ADDQ         $0x10, DI
+	SUBQ         $0x00000001, R8
+	JGE          again4
+
+past3:
+	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past5
+	VBROADCASTSD alpha+80(FP), Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+
+past5:
+	CMPB    add+88(FP), $0x00
+	JE      past6
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPD  Z4, Z3, Z3
+
+past6:
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, DX
+	JGE     again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   past7
+
+again8:
 	MOVQ       AX, BX
 	MOVQ       cStride+32(FP), SI
 	SHLQ       $0x03, SI
@@ -22234,9 +24639,9 @@ again2:
 	MOVQ       deltas+24(FP), DI
 	MOVQ       depth+72(FP), R8
 	SUBQ       $0x00000001, R8
-	JL         past3
+	JL         past9
 
-again4:
+again10:
 	VMOVUPS      (BX), Z2
 	VMOVUPS      64(BX), Z3
 	VBROADCASTSD (SI), Z4
@@ -22246,24 +24651,29 @@ again4:
 	ADDQ         8(DI), BX
 	ADDQ         $0x10, DI
 	SUBQ         $0x00000001, R8
-	JGE          again4
+	JGE          again10
 
-past3:
+past9:
 	ADDQ         $0x00000001, R8
+	MOVQ         $0x3ff0000000000000, BX
+	CMPQ         alpha+80(FP), BX
+	JE           past11
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past5
-	MOVQ         AX, BX
-	MOVQ         cStride+32(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (BX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPS      64(BX), Z2
-	VADDPD       Z2, Z1, Z1
 
-past5:
+past11:
+	CMPB    add+88(FP), $0x00
+	JE      past12
+	MOVQ    AX, BX
+	MOVQ    cStride+32(FP), SI
+	SHLQ    $0x03, SI
+	VMOVUPS (BX), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPD  Z2, Z1, Z1
+
+past12:
 	MOVQ    AX, BX
 	MOVQ    cStride+32(FP), SI
 	SHLQ    $0x03, SI
@@ -22274,13 +24684,13 @@ past5:
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $0x00000010, DX
-	JGE     again2
+	JGE     again8
 
-past1:
+past7:
 	ADDQ         $0x00000010, DX
 	JZ           next
 	CMPQ         DX, $0x08
-	JG           past6
+	JG           past13
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
 	VPCMPGTQ     avx512RampF64<>+0(SB), Z0, K1
@@ -22293,9 +24703,9 @@ past1:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past7
+	JL           past14
 
-again8:
+again15:
 	VMOVUPD.Z    (CX), K1, Z1
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -22303,27 +24713,32 @@ again8:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again8
+	JGE          again15
 
-past7:
+past14:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past16
 	VBROADCASTSD alpha+80(FP), Z1
 	VMULPD       Z1, Z0, Z0
-	CMPB         add+88(FP), $0x00
-	JE           past9
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x03, DX
-	VMOVUPD.Z    (CX), K1, Z1
-	VADDPD       Z1, Z0, Z0
 
-past9:
+past16:
+	CMPB      add+88(FP), $0x00
+	JE        past17
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x03, DX
+	VMOVUPD.Z (CX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+past17:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPD Z0, K1, (AX)
 	JMP     next
 
-past6:
+past13:
 	SUBQ         $0x08, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Z0
@@ -22338,9 +24753,9 @@ past6:
 	MOVQ         deltas+24(FP), BX
 	MOVQ         depth+72(FP), SI
 	SUBQ         $0x00000001, SI
-	JL           past10
+	JL           past18
 
-again11:
+again19:
 	VMOVUPS      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	VBROADCASTSD (DX), Z4
@@ -22350,24 +24765,29 @@ again11:
 	ADDQ         8(BX), CX
 	ADDQ         $0x10, BX
 	SUBQ         $0x00000001, SI
-	JGE          again11
+	JGE          again19
 
-past10:
+past18:
 	ADDQ         $0x00000001, SI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         alpha+80(FP), CX
+	JE           past20
 	VBROADCASTSD alpha+80(FP), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
-	CMPB         add+88(FP), $0x00
-	JE           past12
-	MOVQ         AX, CX
-	MOVQ         cStride+32(FP), DX
-	SHLQ         $0x03, DX
-	VMOVUPS      (CX), Z2
-	VADDPD       Z2, Z0, Z0
-	VMOVUPD.Z    64(CX), K1, Z2
-	VADDPD       Z2, Z1, Z1
 
-past12:
+past20:
+	CMPB      add+88(FP), $0x00
+	JE        past21
+	MOVQ      AX, CX
+	MOVQ      cStride+32(FP), DX
+	SHLQ      $0x03, DX
+	VMOVUPS   (CX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+past21:
 	MOVQ    cStride+32(FP), CX
 	SHLQ    $0x03, CX
 	VMOVUPS Z0, (AX)
@@ -27540,6 +29960,239 @@ past3:
 	VMOVUPS      Z2, Z2
 	VFMADD213PD  Z1, Z0, Z2
 	VMOVUPD      Z2, K1, (AX)(BX*8)
+
+past5:
+	VZEROUPPER
+	RET
+
+// func avx512ExpAffineF64(dst []float64, x []float64, a float64, b float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512ExpAffineF64(SB), NOSPLIT, $0-64
+	VBROADCASTSD a+48(FP), Z0
+	VBROADCASTSD b+56(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	SUBQ         $0x00000020, DX
+	JL           past1
+
+again2:
+	VMOVUPS     (CX)(BX*8), Z2
+	VMOVUPS     64(CX)(BX*8), Z3
+	VMOVUPS     128(CX)(BX*8), Z4
+	VMOVUPS     192(CX)(BX*8), Z5
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     Z3, Z3
+	VFMADD213PD Z1, Z0, Z3
+	VMOVUPS     Z4, Z4
+	VFMADD213PD Z1, Z0, Z4
+	VMOVUPS     Z5, Z5
+	VFMADD213PD Z1, Z0, Z5
+	VMOVUPS     avx512F64_40862fa5e32a2993<>+0(SB), Z6
+	VMOVUPS     avx512F64_c086232bdd7abcd2<>+0(SB), Z7
+	VMAXPD      Z2, Z7, Z2
+	VMAXPD      Z3, Z7, Z3
+	VMAXPD      Z4, Z7, Z4
+	VMAXPD      Z5, Z7, Z5
+	VMINPD      Z2, Z6, Z2
+	VMINPD      Z3, Z6, Z3
+	VMINPD      Z4, Z6, Z4
+	VMINPD      Z5, Z6, Z5
+	VMOVUPS     avx512F64_43380000000003fe<>+0(SB), Z6
+	VMOVUPS     Z2, Z7
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z7
+	VMOVUPS     Z3, Z8
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z8
+	VMOVUPS     Z4, Z9
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z9
+	VMOVUPS     Z5, Z10
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z6, Z10
+	VSUBPD      Z6, Z7, Z11
+	VSUBPD      Z6, Z8, Z12
+	VSUBPD      Z6, Z9, Z13
+	VSUBPD      Z6, Z10, Z6
+	VMOVUPS     Z11, Z14
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z2, Z14
+	VMOVUPS     Z12, Z2
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z13, Z3
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z4, Z3
+	VMOVUPS     Z6, Z4
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z5, Z4
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z14, Z11
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z2, Z12
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z3, Z13
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z4, Z6
+	VPSLLQ      $0x34, Z7, Z2
+	VPSLLQ      $0x34, Z8, Z3
+	VPSLLQ      $0x34, Z9, Z4
+	VPSLLQ      $0x34, Z10, Z5
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z7
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z11, Z7
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z8
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z12, Z8
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z9
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z13, Z9
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z10
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z6, Z10
+	VMOVUPS     avx512F64_3ed71df4a0d62a79<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f0a019975926dd6<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f3a01a011123461<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f66c16c1855ba73<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3f9111111112faac<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3fb5555555550192<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3fd55555555554b2<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_3ff000000000000b<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z14
+	VFMADD213PD Z14, Z11, Z7
+	VFMADD213PD Z14, Z12, Z8
+	VFMADD213PD Z14, Z13, Z9
+	VFMADD213PD Z14, Z6, Z10
+	VMULPD      Z2, Z7, Z2
+	VMULPD      Z3, Z8, Z3
+	VMULPD      Z4, Z9, Z4
+	VMULPD      Z5, Z10, Z5
+	VMOVUPS     Z2, (AX)(BX*8)
+	VMOVUPS     Z3, 64(AX)(BX*8)
+	VMOVUPS     Z4, 128(AX)(BX*8)
+	VMOVUPS     Z5, 192(AX)(BX*8)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	JGE         again2
+
+past1:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000008, DX
+	JL   past3
+
+again4:
+	VMOVUPS     (CX)(BX*8), Z2
+	VMOVUPS     Z2, Z2
+	VFMADD213PD Z1, Z0, Z2
+	VMOVUPS     avx512F64_40862fa5e32a2993<>+0(SB), Z3
+	VMOVUPS     avx512F64_c086232bdd7abcd2<>+0(SB), Z4
+	VMAXPD      Z2, Z4, Z2
+	VMINPD      Z2, Z3, Z2
+	VMOVUPS     avx512F64_43380000000003fe<>+0(SB), Z3
+	VMOVUPS     Z2, Z4
+	VFMADD132PD avx512F64_3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD      Z3, Z4, Z3
+	VMOVUPS     Z3, Z5
+	VFMADD132PD avx512F64_bfe62e4000000000<>+0(SB), Z2, Z5
+	VFMADD132PD avx512F64_beb7f7d1cf79abca<>+0(SB), Z5, Z3
+	VPSLLQ      $0x34, Z4, Z2
+	VMOVUPS     avx512F64_3e6ad57aecdfc64b<>+0(SB), Z4
+	VFMADD213PD avx512F64_3ea28af9a5c47859<>+0(SB), Z3, Z4
+	VMOVUPS     avx512F64_3ed71df4a0d62a79<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f0a019975926dd6<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f3a01a011123461<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f66c16c1855ba73<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3f9111111112faac<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3fb5555555550192<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3fd55555555554b2<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_3ff000000000000b<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMOVUPS     avx512F64_4000000000000000<>+0(SB), Z5
+	VFMADD213PD Z5, Z3, Z4
+	VMULPD      Z2, Z4, Z2
+	VMOVUPS     Z2, (AX)(BX*8)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, DX
+	JGE         again4
+
+past3:
+	ADDQ         $0x00000008, DX
+	JZ           past5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     avx512RampF64<>+0(SB), Z2, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z1, Z0, Z2
+	VMOVUPS      avx512F64_40862fa5e32a2993<>+0(SB), Z0
+	VMOVUPS      avx512F64_c086232bdd7abcd2<>+0(SB), Z1
+	VMAXPD       Z2, Z1, Z1
+	VMINPD       Z1, Z0, Z0
+	VMOVUPS      avx512F64_43380000000003fe<>+0(SB), Z1
+	VMOVUPS      Z0, Z2
+	VFMADD132PD  avx512F64_3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD       Z1, Z2, Z1
+	VMOVUPS      Z1, Z3
+	VFMADD132PD  avx512F64_bfe62e4000000000<>+0(SB), Z0, Z3
+	VFMADD132PD  avx512F64_beb7f7d1cf79abca<>+0(SB), Z3, Z1
+	VPSLLQ       $0x34, Z2, Z0
+	VMOVUPS      avx512F64_3e6ad57aecdfc64b<>+0(SB), Z2
+	VFMADD213PD  avx512F64_3ea28af9a5c47859<>+0(SB), Z1, Z2
+	VMOVUPS      avx512F64_3ed71df4a0d62a79<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f0a019975926dd6<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f3a01a011123461<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f66c16c1855ba73<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3f9111111112faac<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3fb5555555550192<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3fd55555555554b2<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_3ff000000000000b<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_4000000000000000<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMOVUPS      avx512F64_4000000000000000<>+0(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*8)
 
 past5:
 	VZEROUPPER

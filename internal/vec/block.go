@@ -19,7 +19,17 @@ func MapBlock[T Float](f Func, columns Columns) BlockKernel[T] {
 	if f < Add {
 		arity = 1
 	}
-	return rowByRow(arity, columns, func(dst, x, y, _ []T) { apply(dst, x, y) })
+	if columns != 0 {
+		return rowByRow(arity, columns, func(dst, x, y, _ []T) { apply(dst, x, y) })
+	}
+	return func(dst, x, y, _ *T, dstStride, xStride, yStride, _, rows, cols int) {
+		if arity == 1 {
+			y, yStride = x, xStride
+		}
+		for i := range rows {
+			apply(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), unsafe.Slice(ahead(y, i*yStride), cols))
+		}
+	}
 }
 
 // MulAddBlock returns the kernel of x·y + z.
@@ -29,6 +39,16 @@ func MulAddBlock[T Float](columns Columns) BlockKernel[T] {
 		return kernel
 	}
 	return rowByRow(3, columns, k.mulAdd)
+}
+
+// ExpAffineBlock returns the kernel of exp(y·x + z), where y and z are single numbers.
+func ExpAffineBlock[T Float]() BlockKernel[T] {
+	apply := kernelsOf[T]().expAffine
+	return func(dst, x, y, z *T, dstStride, xStride, _, _, rows, cols int) {
+		for i := range rows {
+			apply(unsafe.Slice(ahead(dst, i*dstStride), cols), unsafe.Slice(ahead(x, i*xStride), cols), *y, *z)
+		}
+	}
 }
 
 // SelectBlock returns the kernel that gives y where x > 0, and z elsewhere.

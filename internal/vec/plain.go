@@ -19,6 +19,11 @@ func plain[T Float]() *kernels[T] {
 				dst[i] = a*x[i] + b
 			}
 		},
+		expAffine: func(dst, x []T, a, b T) {
+			for i := range dst {
+				dst[i] = T(exp[T](float64(a*x[i] + b)))
+			}
+		},
 		addScaled: func(dst, x []T, a T) {
 			for i := range dst {
 				dst[i] += a * x[i]
@@ -34,8 +39,14 @@ func plain[T Float]() *kernels[T] {
 				dst[i] = max(0, norms[i]+norm+products[i])
 			}
 		},
-		addExps:   [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
-		copyRows:  byRow(func(dst, x *T, n int) { copy(unsafe.Slice(dst, n), unsafe.Slice(x, n)) }),
+		addExps: [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
+		copyPlanes: func(dst, x *T, dstStride, xStride, dstGap, xGap, planes, rows, cols int) {
+			for p := range planes {
+				for i := range rows {
+					copy(unsafe.Slice(ahead(dst, p*dstGap+i*dstStride), cols), unsafe.Slice(ahead(x, p*xGap+i*xStride), cols))
+				}
+			}
+		},
 		addRows:   byRow(func(dst, x *T, n int) { AddScaled(unsafe.Slice(dst, n), unsafe.Slice(x, n), 1) }),
 		fillRows:  byRow(func(dst, x *T, n int) { Fill(unsafe.Slice(dst, n), *x) }),
 		rowSums:   byRow(func(dst, x *T, n int) { *dst = T(Sum(unsafe.Slice(x, n))) }),
@@ -132,7 +143,7 @@ func plainMaps[T Float]() [funcs]func(dst, x, y []T) {
 		Erf:      unary(math.Erf),
 		Floor:    unary(math.Floor),
 		Ceil:     unary(math.Ceil),
-		Pow:      binary(func(x, y T) T { return T(math.Pow(float64(x), float64(y))) }),
+		Pow:      binary(func(x, y T) T { return T(pow(float64(x), float64(y))) }),
 		Add:      binary(func(x, y T) T { return x + y }),
 		Sub:      binary(func(x, y T) T { return x - y }),
 		Mul:      binary(func(x, y T) T { return x * y }),
@@ -160,6 +171,14 @@ func log(x float64) float64 {
 		return math.Log(x*0x1p54) - 54*math.Ln2
 	}
 	return math.Log(x)
+}
+
+// pow is math.Pow, which takes the math.Log of a subnormal x. From |y| = 2 on, such a power is out of range anyway.
+func pow(x, y float64) float64 {
+	if 0 < x && x < 0x1p-1022 && math.Abs(y) < 2 {
+		return math.Pow(x*0x1p64, y) * math.Exp2(-64*y)
+	}
+	return math.Pow(x, y)
 }
 
 // flush returns zero for what would be subnormal in T.
