@@ -166,7 +166,7 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 // Each operand of each operation that the random graphs know is replaced in turn.
 func TestNilAndFailedOperandsAreReported(t *testing.T) {
 	examples := map[string]*value{}
-	for seed := range uint64(defaultGraphs / 3) {
+	for seed := range uint64(defaultGraphs / 2) {
 		for _, v := range newDraft(seed).values {
 			examples[fmt.Sprint(v.name, " of ", len(v.operands))] = v
 		}

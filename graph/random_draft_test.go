@@ -83,7 +83,7 @@ func (d *draft) grow() bool {
 	d.dtype, d.unsafe = oneOf(d, d.dtypes...), false
 	next := oneOf(d, growths...)
 	if before == 0 && d.large() { // these kernels have tasks of their own, which do not shrink
-		next = oneOf(d, slices.Concat(productGrowths, convGrowths)...)
+		next = oneOf(d, oneOf(d, productGrowths, convGrowths, []growth{growConvLayer})...)
 	}
 	if d.oneIn(8) { // two operations then differ in little but their settings, and must not be merged
 		d.pinned = d.operand(1)

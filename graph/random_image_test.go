@@ -73,7 +73,8 @@ func (d *draft) convolution(name string, x *value, sweeps []sweep, groups int, t
 		return x
 	}
 	channels, places := x.shape[1]/groups, x.shape[0]*max(volume(shape[2:]), volume(x.shape[2:]))
-	each := d.length(min(d.work()/(places*x.shape[1]*volume(taps)), 4*d.items/(places*groups), 70))
+	most := min(d.work()/(places*x.shape[1]*volume(taps)), 4*d.items/(places*groups), 70)
+	each := oneOf(d, d.length(most), max(1, most))
 	shape[1] = each * groups
 	leading := []int{shape[1], channels}
 	if transposed {
@@ -114,10 +115,19 @@ func convGrowth(name string, f func(x, filters node, o graph.ConvOptions) node, 
 
 func windowGrowth(name string, f func(x, filters node, w graph.Window) node, transposed bool) growth {
 	return func(d *draft) *value {
-		s := oneOf(d, d.sweep(), d.sweep(), sweep{taps: 3, stride: 1, padding: 1, dilation: 1}, sweep{taps: 1, stride: 1, dilation: 1})
+		s := oneOf(d, d.sweep(), d.sweep(), sweep{taps: 1, stride: 1, dilation: 1})
 		w := graph.Window{Stride: s.stride, Padding: s.padding, Dilation: s.dilation, Extra: s.extra}
 		return d.convolution(name, d.images(4), []sweep{s, s}, 1, transposed, func(in []node) node { return f(in[0], in[1], w) })
 	}
+}
+
+// growConvLayer is the usual 3×3 layer with a bias, on a batch.
+func growConvLayer(d *draft) *value {
+	leading := []int{d.between(2, 7), d.length(min(17, 1+d.items/100))}
+	x := d.shaped(append(leading, d.shapeOf(2, max(1, 2*d.items/volume(leading)))...)...)
+	s := sweep{taps: 3, stride: 1, padding: 1, dilation: 1}
+	y := d.convolution("Conv2D", x, []sweep{s, s}, 1, false, func(in []node) node { return graph.Conv2D(in[0], in[1], graph.Window{Padding: 1}) })
+	return d.activation(d.zip("Add", y, d.variable([]int{1, y.shape[1], 1, 1})))
 }
 
 func poolGrowth(name string, f func(x node, size, stride int) node, reduction string) growth {
@@ -144,6 +154,7 @@ func growUpsample(d *draft) *value {
 }
 
 var convGrowths = []growth{
+	growConvLayer,
 	convGrowth("Conv", graph.Conv, false),
 	convGrowth("ConvTranspose", graph.ConvTranspose, true),
 	windowGrowth("Conv2D", graph.Conv2D, false),

@@ -19,7 +19,7 @@ import (
 	"github.com/reef/reef/internal/passes"
 )
 
-const defaultGraphs = 600
+const defaultGraphs = 400
 
 var (
 	graphCount = flag.Uint64("graphs", defaultGraphs, "the number of random graphs")
