@@ -56,9 +56,9 @@ var growths = slices.Concat(elementwiseGrowths(), shapeGrowths, indexGrowths, re
 func newDraft(seed uint64) *draft {
 	d := &draft{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.drawRegime(seed)
-	for left := d.between(2, 6); left > 0; {
-		if d.grow() {
-			left--
+	for _, next := range d.drawGrowths(seed) {
+		for safe := false; !safe; {
+			safe = d.grow(next)
 		}
 	}
 	d.finish()
@@ -73,18 +73,28 @@ func (d *draft) drawRegime(seed uint64) {
 		d.regime = regime{items: oneOf(d, 12_000, 40_000, 80_000), shrink: 1}
 	}
 	d.dtypes = oneOf(d, dtypes[:1], dtypes[:1], dtypes[1:], dtypes[1:], dtypes)
-	d.order = oneOf(d, 0, 1, 1, 2)
+	d.order = []int{0, 1, 2, 1}[seed%4]
 	d.forward = d.order != 1 && d.oneIn(3)
 }
 
+// drawGrowths takes two in turn, so that a few hundred seeds meet every growth at every order, and adds some at random.
+func (d *draft) drawGrowths(seed uint64) []growth {
+	turn := 2 * int(seed/4%uint64(len(growths)))
+	list := []growth{growths[turn%len(growths)], growths[(turn+1)%len(growths)]}
+	for range d.IntN(5) {
+		list = append(list, oneOf(d, growths...))
+	}
+	d.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+	if d.large() { // these kernels have tasks of their own, which do not shrink
+		return slices.Insert(list, 0, oneOf(d, oneOf(d, productGrowths, convGrowths, []growth{growConvLayer})...))
+	}
+	return list
+}
+
 // grow adds a growth, unless that turns out to be unsafe.
-func (d *draft) grow() bool {
+func (d *draft) grow(next growth) bool {
 	before := len(d.values)
 	d.dtype, d.unsafe = oneOf(d, d.dtypes...), false
-	next := oneOf(d, growths...)
-	if before == 0 && d.large() { // these kernels have tasks of their own, which do not shrink
-		next = oneOf(d, oneOf(d, productGrowths, convGrowths, []growth{growConvLayer})...)
-	}
 	if d.oneIn(8) { // two operations then differ in little but their settings, and must not be merged
 		d.pinned = d.operand(1)
 		d.tame(next(d))
