@@ -31,25 +31,40 @@ func (a array) take(indices array, axis int) array {
 	return tabulate(withLength(a.shape, axis, indices.shape[axis]), func(i []int) number { return a.along(i, axis, int(indices.at(i...).Real)) })
 }
 
+func (d *draft) argSort(x *value, axis, written int) *value {
+	return d.apply(labelled("ArgSort", written), d.ranking(x, axis, x.shape[axis], 1), func(in []node) node { return graph.ArgSort(in[0], written) }, x)
+}
+
+func (d *draft) argMax(x *value, axis, written int) *value {
+	return d.apply(labelled("ArgMax", written), d.ranking(x, axis, 1, -1), func(in []node) node { return graph.ArgMax(in[0], written) }, x)
+}
+
 // indicesAlong suit TakeAlong and ScatterAdd. They are data, or are computed in the graph.
 func (d *draft) indicesAlong(x *value, axis, written int) *value {
-	n := x.shape[axis]
 	switch d.IntN(4) {
 	case 0:
-		y := d.shaped(x.shape...)
-		return d.apply(labelled("ArgSort", written), d.ranking(y, axis, n, 1), func(in []node) node { return graph.ArgSort(in[0], written) }, y)
+		return d.argSort(d.shaped(x.shape...), axis, written)
 	case 1:
-		y := d.shaped(x.shape...)
-		return d.apply(labelled("ArgMax", written), d.ranking(y, axis, 1, -1), func(in []node) node { return graph.ArgMax(in[0], written) }, y)
+		return d.argMax(d.shaped(x.shape...), axis, written)
 	}
-	return d.indices(n, withLength(d.squeezed(x.shape), axis, d.length(n+2)))
+	return d.indices(x.shape[axis], withLength(d.squeezed(x.shape), axis, d.length(x.shape[axis]+2)))
+}
+
+func (d *draft) takeAlong(x, indices *value, axis, written int) *value {
+	return d.apply(labelled("TakeAlong", written), x.take(indices.array, axis), func(in []node) node { return graph.TakeAlong(in[0], in[1], written) }, x, indices)
 }
 
 func growTakeAlong(d *draft) *value {
 	x := d.operand(1)
 	axis, written := d.axis(x.rank())
-	indices := d.indicesAlong(x, axis, written)
-	return d.apply(labelled("TakeAlong", written), x.take(indices.array, axis), func(in []node) node { return graph.TakeAlong(in[0], in[1], written) }, x, indices)
+	return d.takeAlong(x, d.indicesAlong(x, axis, written), axis, written)
+}
+
+// growRanked reads a value at indices that are computed from it.
+func growRanked(d *draft) *value {
+	x := d.operand(1)
+	axis, written := d.axis(x.rank())
+	return d.zip("Mul", d.takeAlong(x, d.argSort(x, axis, written), axis, written), d.takeAlong(x, d.argMax(x, axis, written), axis, written))
 }
 
 func growScatterAdd(d *draft) *value {
@@ -111,6 +126,6 @@ func (d *draft) applyBoth(label string, first, second array, build func(x node) 
 }
 
 var indexGrowths = []growth{
-	growTakeAlong, growTakeAlong, growScatterAdd, growScatterAdd, growGather, growGather, growOneHot, growSorted, growSorted,
+	growTakeAlong, growRanked, growScatterAdd, growScatterAdd, growGather, growGather, growOneHot, growSorted, growSorted,
 	func(d *draft) *value { return d.arange(d.operand(0), d.length(d.items)) },
 }
