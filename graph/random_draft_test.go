@@ -33,6 +33,7 @@ type draft struct {
 	forward bool // it also takes a JVP
 
 	dtype  tensor.Dtype // of the operations that are being added
+	pinned *value       // if set, the operand of the next growth
 	near   bool         // the operation being worked out is near a kink
 	unsafe bool         // rounding could change the latest growth by much, so it must be drawn again
 }
@@ -43,18 +44,21 @@ type regime struct {
 	dtypes        []tensor.Dtype
 }
 
+func (r regime) large() bool { return r.items > 10_000 }
+
 // A growth adds a few operations to a draft, and returns the last.
 type growth func(d *draft) *value
 
 // growths has those twice that give the compiler or a kernel the most cases.
 var growths = slices.Concat(elementwiseGrowths(), shapeGrowths, indexGrowths, reductionGrowths(), factorGrowths,
-	slices.Repeat(slices.Concat(productGrowths, imageGrowths, patternGrowths), 2))
+	slices.Repeat(slices.Concat(productGrowths, convGrowths, imageGrowths, patternGrowths), 2))
 
 func newDraft(seed uint64) *draft {
 	d := &draft{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.drawRegime(seed)
-	for range d.between(2, 6) {
-		for !d.grow() {
+	for _, next := range d.drawGrowths(seed) {
+		for safe := false; !safe; {
+			safe = d.grow(next)
 		}
 	}
 	d.finish()
@@ -69,15 +73,34 @@ func (d *draft) drawRegime(seed uint64) {
 		d.regime = regime{items: oneOf(d, 12_000, 40_000, 80_000), shrink: 1}
 	}
 	d.dtypes = oneOf(d, dtypes[:1], dtypes[:1], dtypes[1:], dtypes[1:], dtypes)
-	d.order = oneOf(d, 0, 1, 1, 2)
+	d.order = []int{0, 1, 2, 1}[seed%4]
 	d.forward = d.order != 1 && d.oneIn(3)
 }
 
+// drawGrowths takes two in turn, so that a few hundred seeds meet every growth at every order, and adds some at random.
+func (d *draft) drawGrowths(seed uint64) []growth {
+	turn := 2 * int(seed/4%uint64(len(growths)))
+	list := []growth{growths[turn%len(growths)], growths[(turn+1)%len(growths)]}
+	for range d.IntN(5) {
+		list = append(list, oneOf(d, growths...))
+	}
+	d.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+	if d.large() { // these kernels have tasks of their own, which do not shrink
+		return slices.Insert(list, 0, oneOf(d, oneOf(d, productGrowths, convGrowths, []growth{growConvLayer})...))
+	}
+	return list
+}
+
 // grow adds a growth, unless that turns out to be unsafe.
-func (d *draft) grow() bool {
+func (d *draft) grow(next growth) bool {
 	before := len(d.values)
 	d.dtype, d.unsafe = oneOf(d, d.dtypes...), false
-	d.tame(oneOf(d, growths...)(d))
+	if d.oneIn(8) { // two operations then differ in little but their settings, and must not be merged
+		d.pinned = d.operand(1)
+		d.tame(next(d))
+	}
+	d.tame(next(d))
+	d.pinned = nil
 	if d.unsafe {
 		d.values = d.values[:before]
 	}

@@ -73,7 +73,8 @@ func (d *draft) convolution(name string, x *value, sweeps []sweep, groups int, t
 		return x
 	}
 	channels, places := x.shape[1]/groups, x.shape[0]*max(volume(shape[2:]), volume(x.shape[2:]))
-	each := d.length(min(d.work()/(places*x.shape[1]*volume(taps)), 4*d.items/(places*groups), 70))
+	most := min(d.work()/(places*x.shape[1]*volume(taps)), 4*d.items/(places*groups), 70)
+	each := oneOf(d, d.length(most), max(1, most))
 	shape[1] = each * groups
 	leading := []int{shape[1], channels}
 	if transposed {
@@ -87,10 +88,10 @@ func (d *draft) convolution(name string, x *value, sweeps []sweep, groups int, t
 
 // images are N×C×L or N×C×H×W, and often have few images and channels.
 func (d *draft) images(rank int) *value {
-	if d.oneIn(2) {
+	if len(d.values) > 0 && d.oneIn(2) {
 		return d.ranked(rank)
 	}
-	leading := []int{d.length(3), d.length(min(33, 2+d.items/30))}
+	leading := []int{d.length(min(13, 3+d.items/1000)), d.length(min(33, 2+d.items/30))}
 	return d.shaped(append(leading, d.shapeOf(rank-2, max(6, d.items/volume(leading)))...)...)
 }
 
@@ -114,10 +115,19 @@ func convGrowth(name string, f func(x, filters node, o graph.ConvOptions) node, 
 
 func windowGrowth(name string, f func(x, filters node, w graph.Window) node, transposed bool) growth {
 	return func(d *draft) *value {
-		s := oneOf(d, d.sweep(), d.sweep(), sweep{taps: 3, stride: 1, padding: 1, dilation: 1}, sweep{taps: 1, stride: 1, dilation: 1})
+		s := oneOf(d, d.sweep(), d.sweep(), sweep{taps: 1, stride: 1, dilation: 1})
 		w := graph.Window{Stride: s.stride, Padding: s.padding, Dilation: s.dilation, Extra: s.extra}
 		return d.convolution(name, d.images(4), []sweep{s, s}, 1, transposed, func(in []node) node { return f(in[0], in[1], w) })
 	}
+}
+
+// growConvLayer is the usual 3×3 layer with a bias, on a batch.
+func growConvLayer(d *draft) *value {
+	leading := []int{d.between(2, 7), d.length(min(17, 1+d.items/100))}
+	x := d.shaped(append(leading, d.shapeOf(2, max(1, 2*d.items/volume(leading)))...)...)
+	s := sweep{taps: 3, stride: 1, padding: 1, dilation: 1}
+	y := d.convolution("Conv2D", x, []sweep{s, s}, 1, false, func(in []node) node { return graph.Conv2D(in[0], in[1], graph.Window{Padding: 1}) })
+	return d.activation(d.zip("Add", y, d.variable([]int{1, y.shape[1], 1, 1})))
 }
 
 func poolGrowth(name string, f func(x node, size, stride int) node, reduction string) growth {
@@ -143,11 +153,15 @@ func growUpsample(d *draft) *value {
 	return d.apply(labelled("Upsample", factors...), result, func(in []node) node { return graph.Upsample(in[0], factors...) }, x)
 }
 
-var imageGrowths = []growth{
+var convGrowths = []growth{
+	growConvLayer,
 	convGrowth("Conv", graph.Conv, false),
 	convGrowth("ConvTranspose", graph.ConvTranspose, true),
 	windowGrowth("Conv2D", graph.Conv2D, false),
 	windowGrowth("ConvTranspose2D", graph.ConvTranspose2D, true),
+}
+
+var imageGrowths = []growth{
 	poolGrowth("MaxPool2D", graph.MaxPool2D, "Max"),
 	poolGrowth("MeanPool2D", graph.MeanPool2D, "Mean"),
 	growUpsample,
