@@ -74,31 +74,31 @@ func gradients(loss *Node, wrt []*Node) (grads []*Node, failed *Node) {
 // backpropagate walks each operation's SymDiff rule back from the loss, and keeps the gradients in a map of its own.
 func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
 	defer site.Recover(&err)
-	g, order := loss.Graph(), op.Order(loss)
+	order := op.Order(loss)
 	varies := dependents(order, wrt)
 	grads = map[*Node]*Node{loss: op.Filled(loss, 1, loss.Shape())}
 	for _, n := range slices.Backward(order) {
-		operands := op.Operands(n)
-		if grads[n] == nil || !slices.ContainsFunc(operands, func(o *Node) bool { return varies[o] }) {
-			continue
+		if grads[n] != nil && op.IsPrimitive(n) && err == nil {
+			op.Blame(n, func() { err = passBack(n, grads, varies) })
 		}
-		built := len(g.AllNodes())
-		parts, err := op.SymDiff(n, grads[n], func(o *Node) bool { return varies[o] })
-		if err != nil {
-			return nil, err
-		}
-		for i, operand := range operands {
-			if parts[i] == nil {
-				continue
-			}
-			if sum := grads[operand]; sum != nil {
-				parts[i] = Add(sum, parts[i])
-			}
-			grads[operand] = parts[i]
-		}
-		op.Blame(g.AllNodes()[built:], n)
 	}
-	return grads, nil
+	return grads, err
+}
+
+// passBack adds the share of n to the gradient of each of its operands that varies.
+func passBack(n *Node, grads map[*Node]*Node, varies map[*Node]bool) error {
+	parts, err := op.SymDiff(n, grads[n], func(operand *Node) bool { return varies[operand] })
+	for i, part := range parts {
+		operand := op.Operands(n)[i]
+		switch {
+		case part == nil:
+		case grads[operand] == nil:
+			grads[operand] = part
+		default:
+			grads[operand] = Add(grads[operand], part)
+		}
+	}
+	return err
 }
 
 // dependents marks the nodes of order that are, or are computed from, one of sources.

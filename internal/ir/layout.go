@@ -172,6 +172,9 @@ func (l Layout) Then(outer Layout) (Layout, bool) {
 // Parts is the most equal parts into which l, and the tensor of size items that it reads, can both be cut
 // so that each part of l lies within the same part of the tensor. Any divisor of it will do too.
 func (l Layout) Parts(size int) int {
+	if l.Size() == size && l.IsContiguous() {
+		return size
+	}
 	merged, parts := l.Merged(), 1
 	for axis, n := range merged.Shape {
 		stride, rest := merged.Strides[axis], merged.Axes(axis+1, len(merged.Shape))

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
 	"hash"
 	"slices"
@@ -28,7 +29,8 @@ type adapter struct {
 var _ gorgonia.SDOp = (*adapter)(nil)
 
 func insert(g *gorgonia.ExprGraph, p primitive, dtype tensor.Dtype, shape tensor.Shape, operands []*Node) *Node {
-	a := &adapter{primitive: p, operands: slices.Clone(operands), dtype: dtype, shape: shape.Clone(), site: site.Here()}
+	a := &adapter{primitive: p, operands: slices.Clone(operands), dtype: dtype, shape: shape.Clone()}
+	a.site = Attached[blame](g).site()
 	return unique(g, dtype, shape, func(attempt int) []gorgonia.NodeConsOpt {
 		a.serial = uint32(len(g.AllNodes()) + attempt)
 		return []gorgonia.NodeConsOpt{gorgonia.WithOp(a), gorgonia.WithChildren(a.operands)}
@@ -69,7 +71,7 @@ func unique(g *gorgonia.ExprGraph, dtype tensor.Dtype, shape tensor.Shape, descr
 			option(trial)
 		}
 		if !hasHash(g, trial.Hashcode()) {
-			return addNode(g, options)
+			return addNode(g, trial)
 		}
 	}
 }
@@ -181,12 +183,22 @@ func SiteOf(n *Node) site.Site {
 	return site.Site{}
 }
 
-// Blame marks nodes as the gradient of forward.
-func Blame(nodes []*Node, forward *Node) {
-	for _, n := range nodes {
-		if a := adapterOf(n); a != nil {
-			a.site = SiteOf(forward)
-			a.site.Gradient = true
-		}
+// blame is attached to a graph, and knows the node whose gradient is being built.
+type blame struct{ forward *Node }
+
+func (b *blame) site() site.Site {
+	if b.forward == nil {
+		return site.Here()
 	}
+	s := SiteOf(b.forward)
+	s.Gradient = true
+	return s
+}
+
+// Blame marks the nodes that build makes as the gradient of forward.
+func Blame(forward *Node, build func()) {
+	b := Attached[blame](forward.Graph())
+	defer func(before *Node) { b.forward = before }(b.forward)
+	b.forward = cmp.Or(b.forward, forward)
+	build()
 }

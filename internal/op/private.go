@@ -31,10 +31,10 @@ func hasHash(g *gorgonia.ExprGraph, hash uint32) bool {
 	return taken
 }
 
-// addNode adds a node that is new to g, and tells the graph beforehand where it will be.
-func addNode(g *gorgonia.ExprGraph, options []gorgonia.NodeConsOpt) *Node {
+// addNode adds a copy of a node that is new to g, with the hash that it has worked out. It tells the graph beforehand where that will be.
+func addNode(g *gorgonia.ExprGraph, n *Node) *Node {
 	byID(g)[int64(counter(g))] = len(g.AllNodes())
-	return gorgonia.NewUniqueNode(append(options, gorgonia.In(g))...)
+	return gorgonia.NewUniqueNode(func(added *Node) { *added = *n }, gorgonia.In(g))
 }
 
 // Attached returns the one value of type V that g carries, which starts as zero.

@@ -1,62 +1,91 @@
 package passes
 
 import (
+	"bytes"
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 
 	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/vec"
 )
 
-// A builder writes the program that a pass returns. Equal instructions become one.
+// A builder rewrites a program in place.
 type builder struct {
-	program ir.Program
-	known   map[string]*ir.Instruction
-	key     []byte
-	uses    []int           // by ID: how often the old program read what each new instruction stands for
-	current *ir.Instruction // of the old program
+	kept    []*ir.Instruction
+	uses    []int           // by ID: how often the program read what each instruction now stands for
+	current *ir.Instruction // the one that a rule is looking at
+
+	known      map[uint64]*ir.Instruction // by the hash of their keys
+	key, other []byte
 }
 
-// rewrite offers rule each instruction that the outputs need, with its operands rewritten, and takes the
-// answer for its result. The instruction keeps its old ID until it is added. Views never reach the rule.
+// rewrite offers rule each instruction that the outputs need, with its operands rewritten, and takes the answer
+// for its result. Views never reach the rule. Instructions keep their IDs until the end, and new ones get higher IDs.
 func rewrite(p *ir.Program, rule func(b *builder, in *ir.Instruction) ir.Operand) *ir.Program {
-	b := &builder{known: make(map[string]*ir.Instruction, len(p.Instructions))}
-	results, uses := make([]ir.Operand, len(p.Instructions)), p.Uses()
-	translate := func(old []ir.Operand) []ir.Operand {
-		operands := make([]ir.Operand, len(old))
-		for i, o := range old {
-			operands[i] = b.view(results[o.Of.ID], o.Layout)
+	n := len(p.Instructions)
+	b := &builder{kept: make([]*ir.Instruction, 0, n), uses: make([]int, n), known: map[uint64]*ir.Instruction{}}
+	replaced, uses := make([]*ir.Operand, n), p.Uses()
+	translate := func(operands []ir.Operand) {
+		for i, o := range operands {
+			if result := replaced[o.Of.ID]; result != nil {
+				operands[i] = b.view(*result, o.Layout)
+			}
 		}
-		return operands
 	}
 	for id, in := range p.Instructions {
 		if uses[id] == 0 {
 			continue
 		}
 		b.current = in
+		translate(in.Operands)
+		var result ir.Operand
 		if in.Code.View() {
-			results[id] = b.view(translate(in.Operands)[0], in.ViewLayout())
+			result = b.view(in.Operands[0], in.ViewLayout())
 		} else {
-			results[id] = rule(b, in.With(translate(in.Operands)...))
+			result = rule(b, in)
 		}
-		b.uses[results[id].Of.ID] += uses[id]
+		if result.Of != in {
+			replaced[id] = new(result)
+		}
+		b.uses[result.Of.ID] += uses[id]
 	}
-	b.program.Outputs = translate(p.Outputs)
-	return &b.program
+	translate(p.Outputs)
+	for id, in := range b.kept {
+		in.ID = id
+	}
+	p.Instructions = b.kept
+	return p
 }
 
 // prune drops what no output needs.
-func prune(p *ir.Program) *ir.Program { return rewrite(p, (*builder).add) }
+func prune(p *ir.Program) *ir.Program { return rewrite(p, (*builder).keep) }
 
-// add returns the result of in, or of an equal instruction that came before.
+// keep leaves the current instruction in the program.
+func (b *builder) keep(in *ir.Instruction) ir.Operand {
+	b.kept = append(b.kept, in)
+	return in.Whole()
+}
+
+var seed = maphash.MakeSeed()
+
+// add returns the result of in, or of an equal instruction that was added before.
 func (b *builder) add(in *ir.Instruction) ir.Operand {
 	b.key = appendKey(b.key[:0], in)
-	if twin, ok := b.known[string(b.key)]; ok {
-		twin.Inner = twin.Inner && in.Inner
-		return twin.Whole()
+	hash := maphash.Bytes(seed, b.key)
+	for ; b.known[hash] != nil; hash++ {
+		twin := b.known[hash]
+		b.other = appendKey(b.other[:0], twin)
+		if bytes.Equal(b.key, b.other) {
+			twin.Inner = twin.Inner && in.Inner
+			return twin.Whole()
+		}
 	}
-	b.known[string(b.key)], b.uses = in, append(b.uses, 0)
-	return b.program.Add(in)
+	if in != b.current {
+		in.ID, b.uses = len(b.uses), append(b.uses, 0)
+	}
+	b.known[hash] = in
+	return b.keep(in)
 }
 
 func appendKey(key []byte, in *ir.Instruction) []byte {

@@ -16,6 +16,7 @@ func decompose(p *ir.Program) *ir.Program {
 func (b *builder) useKernel(in *ir.Instruction) ir.Operand {
 	if in.Code == ir.Composite && in.Index != ir.NoKernel {
 		in.Code, in.Operands = ir.Opaque, in.Operands[:len(in.Operands)-1]
+		return b.add(in)
 	}
-	return b.add(in)
+	return b.keep(in)
 }

@@ -18,7 +18,7 @@ func legalize(p *ir.Program) *ir.Program {
 				in.Operands[i] = b.copy(o)
 			}
 		}
-		return b.add(in)
+		return b.keep(in)
 	})
 	for i, o := range p.Outputs {
 		if o.Of.Code.Leaf() || !o.IsContiguous() { // the next run, or an assignment, may change a leaf

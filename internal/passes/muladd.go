@@ -28,7 +28,7 @@ func muladd(p *ir.Program) *ir.Program {
 				return b.apply(ir.Operation{Code: ir.MulAdd}, x, b.scalar(-a, in.Shape), in.Operands[0])
 			}
 		}
-		return b.add(in)
+		return b.keep(in)
 	})
 }
 

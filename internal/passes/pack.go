@@ -23,7 +23,7 @@ func pack(p *ir.Program) *ir.Program {
 			y := in.Operands[1]
 			in.Operands[1] = b.add(b.instruction(ir.Operation{Code: ir.Pack}, []int{vec.PackedSize(y.Shape[0], y.Shape[1])}, y))
 		}
-		return b.add(in)
+		return b.keep(in)
 	})
 }
 

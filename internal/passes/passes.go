@@ -8,7 +8,7 @@ package passes
 
 import "github.com/reef/reef/internal/ir"
 
-// Optimize runs all passes.
+// Optimize runs all passes. They change p.
 func Optimize(p *ir.Program) *Plan {
 	p = pack(legalize(muladd(sums(simplify(decompose(products(p)))))))
 	return allocate(schedule(group(prune(p))))

@@ -18,7 +18,7 @@ func products(p *ir.Program) *ir.Program {
 	}
 	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
 		if in.Code != ir.MatMul {
-			return b.add(in)
+			return b.keep(in)
 		}
 		x, y, rank := in.Operands[0], in.Operands[1], len(in.Shape)
 		switch {
@@ -30,7 +30,7 @@ func products(p *ir.Program) *ir.Program {
 		case y.Shape[rank-1] == 1 || turned[in.ID] || rank == 2 && lastStride(x.Layout) > 1 && x.Size() > 2*(y.Size()+in.Size()):
 			return transposed(b.add(b.instruction(in.Operation, transposed(in.Whole()).Shape, transposed(y), transposed(x))))
 		}
-		return b.add(in)
+		return b.keep(in)
 	})
 }
 

@@ -13,7 +13,7 @@ func composite(kernel int) func(s *sketch) ir.Operand {
 }
 
 var rewrites = []rewriteCase{
-	{"equal instructions are shared, and dead ones dropped", prune, func(s *sketch) ir.Operand {
+	{"equal instructions are shared, and dead ones dropped", simplify, func(s *sketch) ir.Operand {
 		x := s.input(4)
 		s.apply(vec.Log, x)
 		return s.apply(vec.Div, s.apply(vec.Exp, x), s.apply(vec.Exp, x))

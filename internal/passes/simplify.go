@@ -8,14 +8,18 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// simplify applies identities that look no further than an instruction and its operands. None changes a result beyond rounding.
+// simplify shares equal instructions, and applies identities that look no further than an instruction and its operands.
+// None changes a result beyond rounding.
 func simplify(p *ir.Program) *ir.Program { return rewrite(p, (*builder).simplify) }
 
 func (b *builder) simplify(in *ir.Instruction) ir.Operand {
-	if in.Code.Elementwise() {
-		if small := withoutRepeats(in); small.Size() < in.Size() {
-			return stretch(b.simplify(small), in.Shape)
+	if axis, ok := repeatedAxis(in); ok {
+		small := in.With(slices.Clone(in.Operands)...)
+		for i, o := range in.Operands {
+			small.Operands[i].Layout = o.Slice(axis, 0, 1, 1)
 		}
+		small.Shape = small.Operands[0].Shape
+		return stretch(b.simplify(small), in.Shape)
 	}
 	switch in.Code {
 	case ir.Map:
@@ -34,18 +38,14 @@ func (b *builder) simplify(in *ir.Instruction) ir.Operand {
 	return b.add(in)
 }
 
-// withoutRepeats cuts to length 1 the axes along which all operands of an elementwise instruction are stretched.
-func withoutRepeats(in *ir.Instruction) *ir.Instruction {
-	small := in.With(slices.Clone(in.Operands)...)
+// repeatedAxis finds one along which all operands of an elementwise instruction are stretched.
+func repeatedAxis(in *ir.Instruction) (axis int, ok bool) {
 	for axis, n := range in.Shape {
-		if n > 1 && !slices.ContainsFunc(in.Operands, func(o ir.Operand) bool { return o.Strides[axis] != 0 }) {
-			for i, o := range small.Operands {
-				small.Operands[i].Layout = o.Slice(axis, 0, 1, 1)
-			}
+		if n > 1 && in.Code.Elementwise() && !slices.ContainsFunc(in.Operands, func(o ir.Operand) bool { return o.Strides[axis] != 0 }) {
+			return axis, true
 		}
 	}
-	small.Shape = small.Operands[0].Shape
-	return small
+	return 0, false
 }
 
 func constant(o ir.Operand) (float64, bool) {
@@ -83,7 +83,8 @@ func (b *builder) simplifyMap(in *ir.Instruction) ir.Operand {
 	case in.Func == vec.Pow && c == 2:
 		return b.apply(mapping(vec.Mul), x, x)
 	}
-	return b.add(in.With(x, y))
+	in.Operands[0], in.Operands[1] = x, y
+	return b.add(in)
 }
 
 // affine is a·x + c. A scale of a scale becomes one, unless their product leaves the range of float32.

@@ -30,7 +30,7 @@ func sums(p *ir.Program) *ir.Program {
 		case in.Code == ir.Sum && b.sole(in.Operands[0]) && sumsBatch(in):
 			return b.reshape(b.summedProduct(in.Operands[0].Of), in.Shape...)
 		}
-		return b.add(in)
+		return b.keep(in)
 	})
 }
 
@@ -47,7 +47,7 @@ func (b *builder) joinTerms(root *ir.Instruction) ir.Operand {
 	}
 	joined := b.joinMultiples(b.joinProducts(b.joinPlaces(terms)))
 	if len(joined) == len(terms) {
-		return b.add(root)
+		return b.keep(root)
 	}
 	return b.total(joined)
 }
