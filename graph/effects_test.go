@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
@@ -117,6 +118,14 @@ func TestCheckFiniteNamesTheFirstCulprit(t *testing.T) {
 		_, err := graph.MapRows(graph.Options{CheckFinite: true}, nil, dense.Wrap([]float64{0, 1}, 2), func(x node) node { return graph.Add(x, f(x)) })
 		if !errors.Is(err, riemann.ErrNonFinite) || !regexp.MustCompile(`^effects_test.go:\d+: `+want).MatchString(err.Error()) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	for name, f := range map[string]func(node) node{
+		"Mean": func(x node) node { return must(gorgonia.Mean(x)) }, "Norm": func(x node) node { return must(gorgonia.Norm(x, 0, 2)) },
+	} {
+		inherits := graph.NewFunction(graph.Options{CheckFinite: true}, func(_ *graph.Graph, in []node) []node { return []node{f(in[0])} })
+		if _, err := inherits.Run(dense.Wrap([]float64{-inf, 1, 2}, 3)); err != nil {
+			t.Errorf("the stock %s of an infinity: %v", name, err)
 		}
 	}
 	masked := func(x node) node { return graph.Softmax(graph.Add(x, constant(x, []int{2}, 0, -inf)), 0) }

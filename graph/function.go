@@ -43,11 +43,14 @@ type Options struct {
 	Profile bool
 }
 
-// maxPrograms bounds the memory of a function that meets ever new shapes.
-const maxPrograms = 16
+// A function that meets ever new shapes keeps fewPrograms of any size, and more while all together are small.
+const (
+	fewPrograms, manyPrograms = 8, 256
+	programBytes              = 64 << 20
+)
 
-// A Function is a formula that is traced and compiled for each set of input shapes and types. It keeps the 16 programs
-// that it has used last. Goroutines that share a Function take turns, and each gets outputs of its own;
+// A Function is a formula that is traced and compiled for each set of input shapes and types. It keeps the programs
+// that it has used last: 8, or up to 256 if they fit in 64 MB. Goroutines that share a Function take turns, and each gets outputs of its own;
 // to run at once, they need separate ones.
 type Function struct {
 	// Rand is the source of the formula's noise and dropout. It may change between runs.
@@ -60,6 +63,7 @@ type Function struct {
 	holder   atomic.Int64 // the goroutine whose turn it is
 	programs []*program   // the least recently used first
 	traces   int
+	bytes    int                      // of all programs
 	dropped  map[Timing]time.Duration // the times of programs that are gone, by their Timing without its Total
 }
 
@@ -118,12 +122,13 @@ func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(f.programs) == maxPrograms {
+	f.traces++
+	p.number, f.programs, f.bytes = f.traces, append(f.programs, p), f.bytes+p.bytes
+	for len(f.programs) > manyPrograms || len(f.programs) > fewPrograms && f.bytes > programBytes {
 		f.keepTimes(f.programs[0])
+		f.bytes -= f.programs[0].bytes
 		f.programs = slices.Delete(f.programs, 0, 1)
 	}
-	f.traces++
-	p.number, f.programs = f.traces, append(f.programs, p)
 	return p, nil
 }
 

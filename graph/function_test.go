@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"testing"
@@ -37,6 +38,8 @@ func TestMistakesNameTheirCauseAndLine(t *testing.T) {
 		`graph.Conv2D: .*want images`:              func(x node) node { return graph.Conv2D(x, x, graph.Window{}) },
 		`graph.MaxPool2D: a 3×3 filter`:            func(x node) node { return graph.MaxPool2D(graph.Reshape(x, 1, 1, 2, 3), 3, 2) },
 		`graph.Cholesky: .*not positive definite`:  func(x node) node { return graph.Cholesky(graph.Slice(x, 1, 0, 2)) },
+		`graph.Pad: .*over 2⁴⁰ items`:              func(x node) node { return graph.Pad(x, 0, math.MaxInt, 1) },
+		`graph.Split: .*equal parts`:               func(x node) node { return graph.Split(x, 0, 1<<33)[1] },
 		`graph.Dropout: the probability is 1`:      func(x node) node { return graph.Dropout(x, 1) },
 		`graph.Assign: the parameter is float32`:   func(x node) node { graph.Assign(single, x); return x },
 		`panic: .*index out of range`:              func(x node) node { return graph.Sum(x, x.Shape()[5]) },

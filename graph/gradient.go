@@ -74,7 +74,16 @@ func gradients(loss *Node, wrt []*Node) (grads []*Node, failed *Node) {
 // backpropagate walks each operation's SymDiff rule back from the loss, and keeps the gradients in a map of its own.
 func backpropagate(loss *Node, wrt []*Node) (grads map[*Node]*Node, err error) {
 	defer site.Recover(&err)
-	order := op.Order(loss)
+	first := loss.ID()
+	for _, n := range wrt {
+		first = min(first, n.ID())
+	}
+	order := op.OrderBy(func(n *Node) []*Node {
+		if n.ID() <= first { // nothing that was built before all of wrt depends on them
+			return nil
+		}
+		return op.Operands(n)
+	}, loss)
 	varies := dependents(order, wrt)
 	grads = map[*Node]*Node{loss: op.Filled(loss, 1, loss.Shape())}
 	for _, n := range slices.Backward(order) {

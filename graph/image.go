@@ -46,9 +46,12 @@ func pool(reduce func(*Node, ...int) *Node, x *Node, size, stride int) *Node {
 	if failed := op.FirstFailed(images(x)); failed != nil {
 		return failed
 	}
+	if size < 1 || stride < 0 {
+		return op.Fail(x, fmt.Errorf("the size is %d and the stride %d; want a size of 1 or more, and no negative stride", size, stride))
+	}
 	s := x.Shape()
 	c, err := newConvolution(s, []int{s[1], s[1], size, size}, ConvOptions{Stride: []int{stride}}, false)
-	if err != nil || size < 1 {
+	if err != nil {
 		return op.Fail(x, fmt.Errorf("a %d×%[1]d filter with the stride %d does not fit images of %v; pad them, or use a smaller one", size, stride, s))
 	}
 	return Reshape(reduce(c.unfold(x), 2, 3), c.resultShape()...)

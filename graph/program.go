@@ -24,6 +24,7 @@ type program struct {
 	inputs []*tensor.Dense // the caller's, then the noise
 
 	engine engine
+	bytes  int // about what it keeps
 
 	reader int64           // the goroutine that got the outputs last
 	copies []*tensor.Dense // of the outputs, once there has been more than one reader
@@ -53,8 +54,10 @@ func newProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, e
 	}
 	for _, n := range append(in, p.noise...) {
 		p.fed[n] = dense.New(n.Dtype(), n.Shape()...)
-		p.inputs = append(p.inputs, p.fed[n])
+		p.inputs, p.bytes = append(p.inputs, p.fed[n]), p.bytes+len(p.fed[n].Raw)
 	}
+	const nodeBytes = 2000
+	p.bytes += nodeBytes * len(g.AllNodes())
 	return p, p.compile(o)
 }
 
@@ -88,12 +91,16 @@ func (p *program) compile(o Options) (err error) {
 		if err != nil {
 			return err
 		}
-		p.engine = cpu.Compile(source, cpu.Options{CheckFinite: o.CheckFinite, Profile: o.Profile})
+		compiled := cpu.Compile(source, cpu.Options{CheckFinite: o.CheckFinite, Profile: o.Profile})
+		p.engine, p.bytes = compiled, p.bytes+compiled.Plan.Arena
 		return nil
 	case o.Engine != Tape:
 		return fmt.Errorf("graph: unknown engine %q; use %q or %q", o.Engine, Native, Tape)
 	case o.CheckFinite || o.Profile:
 		return fmt.Errorf("graph: checking for NaN and profiling need the engine %q", Native)
+	}
+	for _, n := range p.roots[0].Graph().AllNodes() {
+		p.bytes += dense.Size(n.Shape()) * int(n.Dtype().Size())
 	}
 	p.engine, err = op.NewTape(p.roots, p.fed)
 	return err

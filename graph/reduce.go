@@ -74,9 +74,9 @@ func CumSum(x *Node, axis int) *Node {
 }
 
 // Norm returns √Σx² along the axes, as Sum reads them, even where the squares are out of range. Its gradient at 0 is 0.
-func Norm(x *Node, axes ...int) *Node {
-	return reduce(func(x *Node, axes []int) *Node { return rootOfSquares(x, axes, 1) }, x, axes)
-}
+func Norm(x *Node, axes ...int) *Node { return reduce(norm, x, axes) }
+
+func norm(x *Node, axes []int) *Node { return rootOfSquares(x, axes, 1) }
 
 // rootOfSquares is y = √(c·Σx²), with the gradient c·x/y. If a first sum is near an end of the range, a second scales x by a power of two.
 func rootOfSquares(x *Node, axes []int, c float64) *Node {

@@ -121,12 +121,12 @@ func Stack(axis int, nodes ...*Node) *Node {
 	return Concat(axis, layers...)
 }
 
-// Split cuts x into so many equal parts along an axis. It returns that many nodes even after a mistake, and at least one.
+// Split cuts x into so many equal parts along an axis. After a mistake the parts are failed nodes, so they can still be indexed.
 func Split(x *Node, axis, parts int) []*Node {
 	length := Length(x, axis)
 	if parts < 1 || length%parts != 0 {
 		failed := op.Fail(x, fmt.Errorf("axis %d of %v does not divide into %d equal parts; use Slice for unequal ones", axis, op.ShapeOf(x), parts))
-		return slices.Repeat([]*Node{failed}, max(1, parts))
+		return slices.Repeat([]*Node{failed}, min(max(1, parts), 1<<16))
 	}
 	pieces := make([]*Node, parts)
 	for i := range pieces {

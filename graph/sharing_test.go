@@ -74,21 +74,31 @@ func TestAFunctionThatCallsItselfIsRefused(t *testing.T) {
 	}
 }
 
-func TestAFunctionKeepsTheSixteenShapesThatItUsedLast(t *testing.T) {
-	traces := 0
-	f := doubling(graph.Options{Profile: true}, &traces)
-	const unit = 1 << 14 // items that take long enough to be timed
-	for n := 2; n <= 40; n++ {
-		run(t, f, filled(1, unit))
-		run(t, f, filled(1, n*unit))
-	}
-	for _, c := range []struct{ n, traces int }{{1, 40}, {26, 40}, {25, 41}} {
-		if got := run(t, f, filled(1, c.n*unit)); traces != c.traces || got[0][0] != 2 {
-			t.Errorf("after length %d there are %d traces; want %d", c.n, traces, c.traces)
+func TestAFunctionKeepsTheShapesThatItUsedLast(t *testing.T) {
+	for _, c := range []struct{ least, shapes, kept int }{{1, 300, 256}, {1 << 19, 12, 8}} { // a large one takes 8 MB
+		traces := 0
+		f := doubling(graph.Options{Profile: true}, &traces)
+		use := func(shape int) {
+			if out, err := f.Run(filled(1, c.least+shape)); err != nil || graph.Item(out[0]) != 2 {
+				t.Fatal(out, err)
+			}
 		}
-	}
-	if got := len(f.Profile()); got <= 16 {
-		t.Errorf("the profile has %d lines, so it forgot the programs that were dropped", got)
+		for shape := 1; shape < c.shapes; shape++ {
+			use(0)
+			use(shape)
+		}
+		use(0)
+		use(c.shapes - c.kept + 1)
+		if traces != c.shapes {
+			t.Errorf("%+v: %d traces, so a recent shape was dropped", c, traces)
+		}
+		use(c.shapes - c.kept)
+		if traces != c.shapes+1 {
+			t.Errorf("%+v: %d traces, so an old shape was kept", c, traces)
+		}
+		if c.least > 1 && len(f.Profile()) < c.shapes { // small runs may fall between the ticks of a clock
+			t.Errorf("the profile has %d lines, so it forgot the programs that were dropped", len(f.Profile()))
+		}
 	}
 }
 

@@ -25,7 +25,13 @@ func adopt(nodes []*Node) []*Node {
 	if a.equal == nil {
 		a.equal, a.bypassed = map[*Node]*Node{}, map[*Node]bool{}
 	}
-	for _, n := range op.Order(nodes...) {
+	unseen := func(n *Node) []*Node {
+		if a.equal[n] != nil {
+			return nil
+		}
+		return op.Operands(n)
+	}
+	for _, n := range op.OrderBy(unseen, nodes...) {
 		if a.equal[n] == nil {
 			a.equal[n] = a.adopt(n)
 		}
@@ -188,9 +194,12 @@ func (a *adoption) rewrite(n *Node) *Node {
 // refined has the value of accurate. Where plain differs from that only by rounding, the gradient
 // flows through plain, so that a caller can still differentiate by the nodes that it is made of.
 func refined(plain, accurate *Node) *Node {
-	gap := StopGradient(Sub(ReshapeLike(accurate, plain), plain))
-	rounding := op.Affine(Abs(plain), op.ByType(plain, 0x1p-13, 0x1p-42), op.ByType(plain, 0x1p-149, 0x1p-1074))
-	return Where(Less(Abs(gap), rounding), Add(plain, gap), ReshapeLike(accurate, plain))
+	accurate = ReshapeLike(accurate, plain)
+	return op.Composite{Name: "Refined"}.Apply(func() *Node {
+		gap := StopGradient(Sub(accurate, plain))
+		rounding := op.Affine(Abs(plain), op.ByType(plain, 0x1p-13, 0x1p-42), op.ByType(plain, 0x1p-149, 0x1p-1074))
+		return Where(Less(Abs(gap), rounding), Add(plain, gap), accurate)
+	}, plain, accurate)
 }
 
 // isCountOf reports whether n is the divisor of gorgonia's Mean: lengths whose product is the number of terms in a sum.

@@ -20,23 +20,39 @@ type mmdPass struct {
 // value is MMD². That is symmetric, so its gradient in x is that in y of the opposite pass.
 func (p mmdPass) value(x, y *graph.Node) *graph.Node {
 	derivative := func(i int) op.Rule {
+		if i == 2 {
+			return nil
+		}
 		return func(in []*graph.Node, _, grad *graph.Node) *graph.Node {
-			return graph.Mul(grad, graph.ReshapeLike(graph.Slice(p.both(in[1-i], in[i]), 0, 0, -1), in[i]))
+			pass := in[2]
+			if i == 0 {
+				pass = p.both(in[1], in[0])
+			}
+			return graph.Mul(grad, graph.ReshapeLike(graph.Slice(pass, 0, 0, -1), in[i]))
 		}
 	}
+	pass := p.both(x, y)
 	return op.Composite{Name: "MMD value", Derivative: derivative}.Apply(func() *graph.Node {
-		return graph.Reshape(graph.Slice(p.both(x, y), 0, -1, 0))
-	}, x, y)
+		return graph.Reshape(graph.Slice(pass, 0, -1, 0))
+	}, x, y, pass)
 }
 
-// both is one vector, since an operation has one result: the gradient in y, then the value.
-// In primitives a part is an equal share of the whole, which adds up over the ranks to the same.
+// both is one vector, since an operation has one result: the gradient in y, then the value. Its primitives store
+// C×M matrices, and gorgonia's machines run all nodes of a graph. So they are built only for a second derivative.
 func (p mmdPass) both(x, y *graph.Node) *graph.Node {
-	return op.Composite{Name: "MMD", Kernel: p}.Apply(func() *graph.Node {
-		own := op.Distinct(y, y) // y may be x, or a part of it
-		value := graph.Scale(ComposedMMD2(p.kernel, x, own), 1/float64(p.parts))
-		return graph.Concat(0, graph.Reshape(graph.Gradients(value, own)[0], -1), graph.Reshape(value, 1))
-	}, x, y)
+	derivative := func(i int) op.Rule {
+		return func(in []*graph.Node, _, grad *graph.Node) *graph.Node {
+			own := []*graph.Node{op.Distinct(in[0], in[0]), op.Distinct(in[1], in[1])} // one may be made of the other
+			return graph.Gradients(graph.Sum(graph.Mul(grad, p.composed(own[0], own[1]))), own[i])[0]
+		}
+	}
+	return op.Opaque{Name: "MMD", Kernel: p, Derivative: derivative}.Apply([]int{dense.Size(y.Shape()) + 1}, x, y)
+}
+
+// composed is both in primitives. There a part is an equal share of the whole, which adds up over the ranks to the same.
+func (p mmdPass) composed(x, y *graph.Node) *graph.Node {
+	value := graph.Scale(ComposedMMD2(p.kernel, x, y), 1/float64(p.parts))
+	return graph.Concat(0, graph.Reshape(graph.Gradients(value, y)[0], -1), graph.Reshape(value, 1))
 }
 
 func (p mmdPass) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {

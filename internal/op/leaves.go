@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -71,7 +72,7 @@ func Iota(like *Node, shape []int, axis int) *Node {
 	if failed := Mismatch("a constant", like); failed != nil {
 		return failed
 	}
-	if failed := checkCount(like, shape[axis]); failed != nil {
+	if failed := cmp.Or(checkSize(like, shape), checkCount(like, shape[axis])); failed != nil {
 		return failed
 	}
 	lengths, next := slices.Repeat([]int{1}, len(shape)), -1.0

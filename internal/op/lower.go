@@ -96,6 +96,9 @@ func (a *adapter) Do(values ...gorgonia.Value) (_ gorgonia.Value, err error) {
 	if a.failure != nil {
 		return nil, a.failure
 	}
+	if a.Code == ir.Composite { // the machine has run its decomposition
+		return gorgonia.CloneValue(values[len(values)-1])
+	}
 	l, operands := lowering{binders: map[string]int{}}, make([]ir.Operand, len(values))
 	for i, v := range values {
 		t, err := Tensor(v)

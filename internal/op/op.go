@@ -47,7 +47,22 @@ func apply(p primitive, shape []int, operands ...*Node) *Node {
 	if failed := Mismatch(p.Label(), operands...); failed != nil {
 		return failed
 	}
+	if failed := checkSize(operands[0], shape); failed != nil {
+		return failed
+	}
 	return insert(operands[0].Graph(), p, operands[0].Dtype(), shape, operands)
+}
+
+// checkSize returns a failed node for a shape that no machine could hold. Its lengths may have overflowed.
+func checkSize(beside *Node, shape []int) *Node {
+	items := 1.0
+	for _, n := range shape {
+		items *= float64(n)
+		if n < 1 || items > 1<<40 {
+			return Fail(beside, fmt.Errorf("the result would be %v, which has over 2⁴⁰ items; check the lengths", tensor.Shape(shape)))
+		}
+	}
+	return nil
 }
 
 // Mismatch returns a failed node unless the operands of an operation are floats of one type in one graph.

@@ -22,7 +22,7 @@ func Count(x *Node, axes []int) float64 {
 	return float64(count)
 }
 
-// Average is Σx/n along axes, in one pass. It first divides by a power of two, which is exact, so that the sum cannot overflow.
+// Average is Σx/n along axes, in one pass. It first divides by a power of two, which is exact unless it underflows, so that the sum cannot overflow.
 func Average(x *Node, axes []int) *Node {
 	n := Count(x, axes)
 	unit := powerOfTwoFrom(n)

@@ -8,13 +8,14 @@ import (
 )
 
 // muladd makes one instruction of a product and the sum that alone reads it, and of an Affine and its Exp.
-// In x·y − z·w both products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
+// In x·y ± z·w both products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
 func muladd(p *ir.Program) *ir.Program {
 	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
 		if isMap(in, vec.Add) {
 			for _, i := range []int{1, 0} {
-				if x, y, ok := b.factors(in.Operands[i]); ok {
-					return b.apply(ir.Operation{Code: ir.MulAdd}, x, y, in.Operands[1-i])
+				own, other := in.Operands[i], in.Operands[1-i]
+				if x, y, ok := b.factors(own); ok && (exact(own) || !isProduct(other)) {
+					return b.apply(ir.Operation{Code: ir.MulAdd}, x, y, other)
 				}
 			}
 		}
@@ -23,8 +24,8 @@ func muladd(p *ir.Program) *ir.Program {
 				return b.apply(ir.Operation{Code: ir.ExpAffine, Numbers: in.Operands[0].Of.Numbers}, x)
 			}
 		}
-		if isMap(in, vec.Sub) && b.sole(in.Operands[1]) {
-			if x, a, ok := scaled(in.Operands[1]); ok && powerOfTwo(a) {
+		if isMap(in, vec.Sub) && b.sole(in.Operands[1]) && exact(in.Operands[1]) {
+			if x, a, ok := scaled(in.Operands[1]); ok {
 				return b.apply(ir.Operation{Code: ir.MulAdd}, x, b.scalar(-a, in.Shape), in.Operands[0])
 			}
 		}
@@ -51,8 +52,14 @@ func (b *builder) factors(o ir.Operand) (x, y ir.Operand, ok bool) {
 	return x, y, first && second
 }
 
-// powerOfTwo reports whether multiplying by a is exact.
-func powerOfTwo(a float64) bool {
+func isProduct(o ir.Operand) bool {
+	_, _, ok := scaled(o)
+	return ok || isMap(o.Of, vec.Mul)
+}
+
+// exact reports whether o scales by a power of two, and so rounds nothing.
+func exact(o ir.Operand) bool {
+	_, a, ok := scaled(o)
 	fraction, _ := math.Frexp(a)
-	return math.Abs(fraction) == 0.5
+	return ok && math.Abs(fraction) == 0.5
 }

@@ -40,10 +40,15 @@ var rewrites = []rewriteCase{
 	{"an outer product is elementwise", products, func(s *sketch) ir.Operand { return s.matMul(s.input(3, 1), s.input(1, 4)) }, `
 		%2 f32(3×4) = Mul %0[3×4 by 1,0], %1[3×4 by 0,1]
 		return %2`},
-	{"a product with a vector is a sum along the rows", products, func(s *sketch) ir.Operand { return s.matMul(s.input(3, 4), s.input(4, 1)) }, `
-		%2 f32(3×4) = Mul %0, %1[3×4 by 0,1]
+	{"a product with a vector is a sum along the rows", products, func(s *sketch) ir.Operand { return s.matMul(s.input(3, 8), s.input(8, 1)) }, `
+		%2 f32(3×8) = Mul %0, %1[3×8 by 0,1]
 		%3 f32(3×1) = Sum %2 axes 1
 		return %3`},
+	{"outer products that are summed become one product", func(p *ir.Program) *ir.Program { return sums(products(p)) }, func(s *sketch) ir.Operand {
+		return s.sum(s.matMul(s.input(7, 3, 1), s.input(7, 1, 5)), 0)
+	}, `
+		%2 f32(3×5) = MatMul %0[3×7 by 1,3], %1[7×5]
+		return %2[1×3×5]`},
 	{"a transposed product is computed transposed", products, func(s *sketch) ir.Operand { return s.transpose(s.matMul(s.input(3, 4), s.input(4, 5))) }, `
 		%2 f32(5×3) = MatMul %1[5×4 by 1,5], %0[4×3 by 1,4]
 		return %2`},
@@ -70,6 +75,16 @@ var rewrites = []rewriteCase{
 	}, `
 		%2 f32(2×5) = Place %0, %1, %1 at [2×3 by 5,1], [2×1 by 5,1 from 3], [2×1 by 5,1 from 4]
 		return %2`},
+	{"look-ups in one table share a Scatter", sums, func(s *sketch) ir.Operand {
+		scatter := func(count int) ir.Operand {
+			return s.add(ir.Operation{Code: ir.Scatter, Axes: []int{0}}, []int{100, 4}, s.input(count, 4), s.input(count))
+		}
+		return s.apply(vec.Add, scatter(2), scatter(3))
+	}, `
+		%4 f32(5×1) = Place %1[2×1], %3[3×1] at [2×1 from 3], [3×1]
+		%5 f32(5×4) = Place %0, %2 at [2×4 from 12], [3×4]
+		%6 f32(100×4) = Scatter %5, %4[5] axes 0
+		return %6`},
 	{"shallow products become one deep one", sums, func(s *sketch) ir.Operand {
 		h, g, k := s.input(2, 8), s.input(2, 8), s.input(2, 8)
 		return s.apply(vec.Add, s.apply(vec.Add, s.matMul(s.transpose(h), g), s.matMul(s.transpose(g), k)), s.matMul(s.transpose(k), h))
@@ -78,9 +93,11 @@ var rewrites = []rewriteCase{
 		%4 f32(6×8) = Place %1, %2, %0 at [2×8 from 32], [2×8 from 16], [2×8]
 		%5 f32(8×8) = MatMul %3[8×6 by 1,8], %4
 		return %5`},
-	{"a common number is taken out", sums, func(s *sketch) ir.Operand {
+	{"a common number is taken out of a gradient", sums, func(s *sketch) ir.Operand {
 		x, y, g := s.input(4), s.input(4), s.view(ir.Broadcast, s.input(), 4)
-		return s.apply(vec.Add, s.affine(s.apply(vec.Mul, g, x), 3, 0), s.apply(vec.Mul, y, g))
+		left, right := s.affine(s.apply(vec.Mul, g, x), 3, 0), s.apply(vec.Mul, y, g)
+		left.Of.Site.Gradient, right.Of.Site.Gradient = true, true
+		return s.apply(vec.Add, left, right)
 	}, `
 		%3 f32(4) = Affine %0 with 3, 0
 		%4 f32(4) = Add %3, %1

@@ -77,7 +77,7 @@ func (b *builder) simplifyMap(in *ir.Instruction) ir.Operand {
 	case in.Func == vec.Sub:
 		return b.affine(x, 1, -c)
 	case in.Func == vec.Mul:
-		return b.affine(x, c, 0)
+		return b.affine(x, c, math.Copysign(0, -1)) // adding −0 keeps the sign of a zero
 	case in.Func == vec.Pow && c == 1:
 		return x
 	case in.Func == vec.Pow && c == 2:

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/reef/reef/internal/ir"
@@ -10,8 +12,9 @@ import (
 // sums looks at each tree of additions whole, and joins the terms that are alike. Gradients are full of such trees:
 //
 //	Place(x) + Place(y)  one Place, which writes both into one buffer
+//	Scatter(x) + …       one Scatter, of all the slices
 //	A·B + C·D + …        one product, [A C …]·[B; D; …]
-//	a·s·x + b·s·y        s·(a·x + b·y), for a single number s
+//	a·s·x + b·s·y        s·(a·x + b·y), for a single number s, in a gradient
 //
 // It also lets a product add up its own batch.
 func sums(p *ir.Program) *ir.Program {
@@ -45,7 +48,7 @@ func (b *builder) joinTerms(root *ir.Instruction) ir.Operand {
 			terms = append(terms, o)
 		}
 	}
-	joined := b.joinMultiples(b.joinProducts(b.joinPlaces(terms)))
+	joined := b.joinMultiples(b.joinProducts(b.joinScatters(b.joinPlaces(terms))))
 	if len(joined) == len(terms) {
 		return b.keep(root)
 	}
@@ -89,6 +92,29 @@ func (b *builder) place(shape []int, pieces []ir.Operand, layouts []ir.Layout) i
 	return b.add(b.instruction(ir.Operation{Code: ir.Place, Layouts: layouts}, shape, pieces...))
 }
 
+// joinScatters takes those along the first axis, as the gradients of many look-ups in one table are.
+func (b *builder) joinScatters(terms []ir.Operand) []ir.Operand {
+	var first *ir.Instruction
+	scatters, others := partition(terms, func(o ir.Operand) bool {
+		if o.Of.Code != ir.Scatter || o.Of.Axes[0] != 0 || !b.sole(o) {
+			return false
+		}
+		first = cmp.Or(first, o.Of)
+		return slices.Equal(o.Of.Shape, first.Shape) && o.Of.Operands[1].Of.Type == first.Operands[1].Of.Type
+	})
+	if len(scatters) < 2 {
+		return terms
+	}
+	var rows, indices []ir.Operand
+	for _, o := range scatters {
+		x, index := o.Of.Operands[0], o.Of.Operands[1]
+		rows, indices = append(rows, b.reshape(x, index.Size(), x.Size()/index.Size())), append(indices, b.reshape(index, index.Size(), 1))
+	}
+	index := b.stack(indices)
+	x := b.reshape(b.stack(rows), slices.Concat(index.Shape[:1], first.Shape[1:])...)
+	return append(others, b.reshape(b.add(b.instruction(first.Operation, first.Shape, x, b.reshape(index, index.Size()))), terms[0].Shape...))
+}
+
 // joinProducts takes those whose operands are smaller than their result, as a recurrent network's weight gradients are.
 func (b *builder) joinProducts(terms []ir.Operand) []ir.Operand {
 	var shape []int
@@ -126,10 +152,12 @@ func (b *builder) stack(matrices []ir.Operand) ir.Operand {
 
 // joinMultiples frees the sum from s, which is often a loss's own gradient and so comes late.
 // What is left can then be added up beside the forward pass, and be stored in place of all its terms.
+// It could overflow where the multiples would not, so the pass leaves a user's own sums, and extreme factors, alone.
 func (b *builder) joinMultiples(terms []ir.Operand) []ir.Operand {
 	var factor ir.Operand
 	multiples, others := partition(terms, func(o ir.Operand) bool {
-		s, _, _, ok := b.multiple(o)
+		s, _, a, ok := b.multiple(o)
+		ok = ok && o.Of.Site.Gradient && 0x1p-20 < math.Abs(a) && math.Abs(a) < 0x1p20
 		if ok && factor.Of == nil {
 			factor = s
 		}

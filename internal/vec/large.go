@@ -2,12 +2,16 @@ package vec
 
 import "unsafe"
 
-// Large is make for a table of many megabytes that will be filled. It asks for huge pages,
-// since taking small ones from the system one by one can cost more than filling them.
+// Large is make for a table that may have megabytes, and will be filled. It asks for huge pages: taking small ones
+// from the system one by one can cost more than filling them, and they fall unevenly on the L2 cache.
 func Large[T Float | int32](n int) []T {
-	s := make([]T, n)
-	if bytes := n * int(unsafe.Sizeof(T(0))); bytes >= 16<<20 {
-		adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), bytes))
+	const page = 2 << 20
+	size := int(unsafe.Sizeof(T(0)))
+	if n*size < page {
+		return make([]T, n)
 	}
+	s := make([]T, n+page/size)
+	s = s[int(-uintptr(unsafe.Pointer(&s[0]))%page)/size:][:n:n]
+	adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), n*size))
 	return s
 }
