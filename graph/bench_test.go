@@ -42,6 +42,27 @@ func BenchmarkCompile(b *testing.B) {
 	}
 }
 
+// BenchmarkLengths runs attention written out, with its gradients, at every length to 128, and reports the memory that the function keeps.
+func BenchmarkLengths(b *testing.B) {
+	for b.Loop() {
+		before := liveMB()
+		f := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []node) []node {
+			h := in[0]
+			for range 4 {
+				h = graph.Add(h, graph.GELU(graph.MatMul(graph.Softmax(graph.MatMul(h, graph.Transpose(h)), -1), h)))
+			}
+			return graph.Gradients(graph.Sum(h), in...)
+		})
+		for length := 1; length <= 128; length++ {
+			if _, err := f.Run(dense.New(tensor.Float32, 16, length, 32)); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.ReportMetric(liveMB()-before, "live-MB")
+		runtime.KeepAlive(f)
+	}
+}
+
 // liveMB is the size of the heap after a collection.
 func liveMB() float64 {
 	var stats runtime.MemStats

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -70,7 +69,7 @@ func (m model) prepare() (workload, error) {
 
 	var params []*graph.Param
 	byName := map[string]*graph.Param{}
-	f := graph.NewFunction(graph.Options{Training: true, Profile: os.Getenv("PROF") != ""}, func(g *graph.Graph, in []node) []node {
+	f := graph.NewFunction(graph.Options{Training: true}, func(g *graph.Graph, in []node) []node {
 		loss := m.loss(func(name string, shape ...int) node {
 			if byName[name] == nil {
 				byName[name] = &graph.Param{Name: name, Value: given(name, floats(func() float64 { return 0.05 * rng.NormFloat64() }, shape...))}
@@ -96,9 +95,5 @@ func (m model) prepare() (workload, error) {
 	for i := 0; i < len(batches) && err == nil; i++ {
 		err = step(i)
 	}
-	debugFunction = f
-	_ = strings.Join
 	return workload{step: step, dtype: tensor.Float32, multiplyAdds: m.multiplyAdds, loss: loss}, err
 }
-
-var debugFunction *graph.Function

@@ -68,19 +68,41 @@ func (v *mover[T]) run(f frame, from, to int) {
 	var at [maxSwept]int
 	for from, to = from*v.items, to*v.items; from < to; {
 		rows, cols := v.piece(from, to, &at)
-		v.move(f, at[0], at[1], rows, cols)
-		from += rows * cols
+		planes := 1
+		if rows == v.rows && cols == v.cols && len(v.outer) > 0 {
+			planes = min((to-from)/(rows*cols), v.outer[0]-from/(rows*cols)%v.outer[0])
+		}
+		v.movePlanes(f, at[0], at[1], planes, rows, cols)
+		from += planes * rows * cols
 	}
 }
 
+// movePlanes moves neighbouring matrices: in one call if it can, since they may be small.
+func (v *mover[T]) movePlanes(f frame, to, from, planes, rows, cols int) {
+	var gaps [maxSwept]int
+	if planes > 1 {
+		gaps = v.outerStrides[0]
+	}
+	if v.adding || v.colStride[0] != 1 || v.colStride[1] != 1 {
+		for i := range planes {
+			v.move(f, to+i*gaps[0], from+i*gaps[1], rows, cols)
+		}
+		return
+	}
+	view := func(p *place[T], first, side int) vec.Planes[T] {
+		reach := (planes-1)*gaps[side] + (rows-1)*v.rowStride[side] + cols
+		return vec.Planes[T]{Data: p.items(f, first, reach), Gap: gaps[side], Stride: v.rowStride[side]}
+	}
+	vec.CopyPlanes(view(&v.dst, to, 0), view(&v.src, from, 1), planes, rows, cols)
+}
+
+// move handles what is no plain copy of rows.
 func (v *mover[T]) move(f frame, to, from, rows, cols int) {
 	const shortRow = 4 // a kernel spends longer on the end of such a row than a plain loop on all of it
 	down, across := &v.rowStride, &v.colStride
 	switch vector := across[0] == 1 && cols > shortRow; {
-	case vector && across[1] == 1 && v.adding:
-		vec.AddRows(v.dst.matrix(f, to, rows, cols, down[0]), v.src.matrix(f, from, rows, cols, down[1]))
 	case vector && across[1] == 1:
-		vec.Copy(v.dst.matrix(f, to, rows, cols, down[0]), v.src.matrix(f, from, rows, cols, down[1]))
+		vec.AddRows(v.dst.matrix(f, to, rows, cols, down[0]), v.src.matrix(f, from, rows, cols, down[1]))
 	case vector && across[1] == 0 && !v.adding:
 		vec.FillRows(v.dst.matrix(f, to, rows, cols, down[0]), v.src.items(f, from, (rows-1)*down[1]+1), down[1])
 	case vector && down[1] == 1 && !v.adding:

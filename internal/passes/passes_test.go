@@ -65,10 +65,10 @@ func program(build func(s *sketch) []ir.Operand) *ir.Program {
 	return &s.Program
 }
 
-// computed is a print without its inputs and its indentation.
-func computed(print string) string {
+// computed is a listing without its inputs and its indentation.
+func computed(listing string) string {
 	var lines []string
-	for line := range strings.Lines(print) {
+	for line := range strings.Lines(listing) {
 		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "= Input") {
 			lines = append(lines, line)
 		}
