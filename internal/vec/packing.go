@@ -43,6 +43,16 @@ func compact[T Float](m Matrix[T], rows int) bool {
 	return rows*m.stride*int(unsafe.Sizeof(T(0))) <= nearBytes
 }
 
+// crowded reports whether so many stored rows of m push each other out of the L1 cache.
+// Rows that are an odd number of cache lines apart spread over all of its sets, so more of them fit.
+func crowded[T Float](m Matrix[T], rows int) bool {
+	const line = 64
+	if m.stride*int(unsafe.Sizeof(T(0)))%(2*line) == line {
+		return !compact(m, rows)
+	}
+	return !compact(m, 4*rows)
+}
+
 // packedRows is rows for a transposed a. It first copies the strips of a, a few at a time, so that each lies in one piece.
 func (p *product[T]) packedRows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
 	const most = 96                  // rows at once: a multiple of any tile's

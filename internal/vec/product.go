@@ -124,7 +124,7 @@ func (p *product[T]) block(i0, i1, j0, j1 int) {
 			right = panels[T]{p.b.Block(k0, k1, j0, j1).Data, p.b.stride, p.tileCols}
 		}
 		a, add := p.a.Block(i0, i1, k0, k1), p.mode&Adding != 0 || k0 > 0
-		if a.transposed && j1-j0 > 2*p.tileCols && !compact(a, 4*p.depth) {
+		if a.transposed && j1-j0 > 2*p.tileCols && crowded(a, p.depth) {
 			p.packedRows(i0, j0, j1, a, right, add)
 		} else {
 			p.rows(i0, j0, j1, a, right, add)
