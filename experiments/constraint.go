@@ -18,32 +18,18 @@ func (c Config) constrain(params []*graph.Param) error {
 		c.Orthogonality.constrain(params),
 	}
 	for _, p := range params {
-		p.Manifold, p.WeightDecay = retracting(p.Manifold, c.Train.Retraction), cmp.Or(p.WeightDecay, c.Train.WeightDecay)
+		p.Manifold = riemann.WithRetraction(p.Manifold, c.Train.Retraction)
+		p.WeightDecay = cmp.Or(p.WeightDecay, c.Train.WeightDecay)
 	}
 	for _, g := range c.Train.Groups {
 		errs = append(errs, eachMatch(params, "train.groups", []string{g.Params}, func(p *graph.Param) {
-			if p.RateScale = cmp.Or(g.RateScale, p.RateScale); g.WeightDecay != nil {
+			p.RateScale = cmp.Or(g.RateScale, p.RateScale)
+			if g.WeightDecay != nil {
 				p.WeightDecay = *g.WeightDecay
 			}
 		}))
 	}
 	return cmp.Or(errs...)
-}
-
-// retracting gives m the retraction r, unless it has one.
-func retracting(m riemann.Manifold, r riemann.Retraction) riemann.Manifold {
-	switch m := m.(type) {
-	case riemann.Rotations:
-		m.Retraction = cmp.Or(m.Retraction, r)
-		return m
-	case riemann.Stiefel:
-		return riemann.Stiefel{Retraction: cmp.Or(m.Retraction, r)}
-	case riemann.Sphere:
-		return riemann.Sphere{Retraction: cmp.Or(m.Retraction, r)}
-	case riemann.SPD:
-		return riemann.SPD{Retraction: cmp.Or(m.Retraction, r)}
-	}
-	return m
 }
 
 // eachMatch refuses a pattern that matches no parameter's name.

@@ -12,7 +12,8 @@ import (
 	"github.com/reef/reef/internal/settings"
 )
 
-// Moments says what a rule averages on a curved manifold. A Sphere, and a manifold with a Metric, always use Scalar.
+// Moments says what a rule averages on a curved manifold. A manifold that is a MomentsChooser decides for itself,
+// as Sphere does. Any other with a Metric uses Scalar.
 type Moments string
 
 // The kinds of moments.
@@ -23,10 +24,19 @@ const (
 	// the gradient that points off the manifold distorts the scaling, so it can stall short of a minimum.
 	Ambient Moments = "ambient"
 	// Scalar is Tangent with one scale for the whole point (Bécigneul and Ganea 2019). A step of Adam is then about as long as the rate.
+	// It takes an AdaptiveRule; to any other it is Tangent.
 	Scalar Moments = "scalar"
 	// Projected steps as in flat space, and then projects the point.
 	Projected Moments = "projected"
 )
+
+func (m Moments) check() error {
+	switch m {
+	case "", Tangent, Ambient, Scalar, Projected:
+		return nil
+	}
+	return fmt.Errorf("the kind of Moments is %q; choose tangent, ambient, scalar or projected", m)
+}
 
 // An Optimizer steps variables by a rule. On a curved manifold the rule's step is projected and retracted.
 type Optimizer struct {
@@ -39,6 +49,7 @@ type Optimizer struct {
 	moments   [][]*tensor.Dense // by variable
 	grads     []*tensor.Dense   // scratch, by variable; nil if it is flat and has not been clipped
 	points    [][]point         // by variable, the factors; none if it is flat
+	scalars   []float64         // scratch, by moment
 	steps     *tensor.Dense     // a tensor, so that State can share it
 }
 
@@ -50,19 +61,27 @@ func NewOptimizer(rule Rule, variables ...Variable) (*Optimizer, error) {
 	if err := settings.Check("", rule); err != nil {
 		return nil, fmt.Errorf("riemann: %s: %w", rule.Name(), err)
 	}
+	if _, ok := rule.(AdaptiveRule); ok && len(rule.Moments()) == 0 {
+		return nil, fmt.Errorf("riemann: %s is an AdaptiveRule without moments; its Moments must name the average gradient first", rule.Name())
+	}
 	variables, err := checked(variables)
 	if err != nil {
 		return nil, err
 	}
 	n := len(variables)
 	o := &Optimizer{rule: rule, variables: variables, moments: make([][]*tensor.Dense, n), grads: make([]*tensor.Dense, n), points: make([][]point, n), steps: dense.New(tensor.Float64)}
+	o.scalars = make([]float64, len(rule.Moments()))
 	for i, v := range variables {
 		for range rule.Moments() {
 			o.moments[i] = append(o.moments[i], dense.Like(v.Value))
 		}
-		if _, flat := v.Manifold.(Euclidean); !flat {
-			o.grads[i] = dense.Like(v.Value)
-			o.points[i] = pointsOf(v.Manifold, append([]*tensor.Dense{v.Value, o.grads[i]}, o.moments[i]...))
+		if _, ok := v.Manifold.(Euclidean); ok {
+			continue
+		}
+		o.grads[i] = dense.Like(v.Value)
+		o.points[i], err = pointsOf(v.Manifold, append([]*tensor.Dense{v.Value, o.grads[i]}, o.moments[i]...))
+		if err != nil {
+			return nil, fmt.Errorf("riemann: variable %q: %w", v.Name, err)
 		}
 	}
 	return o, nil
@@ -103,8 +122,8 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 	if err != nil {
 		return err
 	}
-	if m := o.Moments; m != "" && m != Tangent && m != Ambient && m != Scalar && m != Projected {
-		return fmt.Errorf("riemann: Moments is %q; choose tangent, ambient, scalar or projected", m)
+	if err := o.Moments.check(); err != nil {
+		return fmt.Errorf("riemann: %w", err)
 	}
 	if !dense.Finite(rate) {
 		return fmt.Errorf("riemann: the rate is %v; want a number", rate)
@@ -127,7 +146,7 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 			dense.Scale(o.grads[i], grad, shrink)
 			grad = o.grads[i]
 		}
-		m := move{o.rule, o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.WeightDecay}
+		m := move{o.rule, o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.WeightDecay, o.scalars}
 		if flat, ok := v.Manifold.(Euclidean); ok {
 			m.flat(flat, v.Value, grad, o.moments[i])
 		}
@@ -157,7 +176,8 @@ func (o *Optimizer) norm(grads []*tensor.Dense) (float64, error) {
 		if g.Dtype() != v.Value.Dtype() || !dense.SameShape(g.Shape(), v.Value.Shape()) {
 			return 0, fmt.Errorf("riemann: %s is %v %v, but its gradient is %v %v", v.Name, v.Value.Dtype(), v.Value.Shape(), g.Dtype(), g.Shape())
 		}
-		if squared += dense.SquaredNorm(g); !dense.Finite(squared) {
+		squared += dense.SquaredNorm(g)
+		if !dense.Finite(squared) {
 			return 0, fmt.Errorf("the gradient of %s is %w", v.Name, ErrNonFinite)
 		}
 	}

@@ -20,20 +20,7 @@ type Factor struct {
 // treat each factor as they would a variable of its own; the variables of one optimiser are a product too.
 type Product []Factor
 
-// factored is a manifold whose point x may be a product. It returns no factors if x is a single one.
-type factored interface {
-	factors(x *tensor.Dense) []Factor
-}
-
-func (p Product) factors(*tensor.Dense) []Factor { return p }
-
-// repeated cuts x into points of m that take its last axes.
-func repeated(m Manifold, x *tensor.Dense, axes int) []Factor {
-	if lead := x.Dims() - axes; lead > 0 {
-		return slices.Repeat([]Factor{{m, x.Shape()[lead:]}}, dense.Size(x.Shape()[:lead]))
-	}
-	return nil
-}
+func (p Product) factors() Product { return p }
 
 // Name returns "product".
 func (Product) Name() string { return "product" }

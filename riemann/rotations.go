@@ -1,6 +1,7 @@
 package riemann
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -22,6 +23,18 @@ type Rotations struct {
 
 // Name returns "rotations".
 func (Rotations) Name() string { return "rotations" }
+
+// WithRetraction sets the Retraction, if there is none.
+func (r Rotations) WithRetraction(retraction Retraction) Manifold {
+	r.Retraction = cmp.Or(r.Retraction, retraction)
+	return r
+}
+
+// WithIsometricTransport sets Isometric.
+func (r Rotations) WithIsometricTransport() Manifold {
+	r.Isometric = true
+	return r
+}
 
 // RandomRotation draws an n×n rotation uniformly.
 func RandomRotation(rng *rand.Rand, dtype tensor.Dtype, n int) *tensor.Dense {

@@ -20,12 +20,15 @@ type Rule interface {
 	Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate float64)
 }
 
-// An adaptive rule steps by a multiple of m, the running average of the gradient. So it can work on lengths as well as on items.
-type adaptive interface {
-	// mix is the share of a new gradient in m.
-	mix() float64
-	// factor returns u/m and the rule's other moments after a step, given the sizes of the gradient and of m.
-	factor(grad, mean float64, scales [2]float64, t int) (float64, [2]float64)
+// An AdaptiveRule steps by a multiple of its first moment m, the running average of the gradient g. So it can work on
+// lengths as well as on items. With Scalar moments, the Optimizer calls these methods for each point, in place of Update.
+type AdaptiveRule interface {
+	Rule
+	// GradientWeight is the w in m ← (1 − w)·m + w·g.
+	GradientWeight() float64
+	// StepScale returns the s in u = s·m for step t, given the lengths of g and of the new m.
+	// It updates moments, which holds one number for each of the rule's moments after m.
+	StepScale(grad, mean float64, moments []float64, t int) float64
 }
 
 // SGD is gradient descent with momentum: m ← Momentum·m + g, and u = m.
@@ -80,11 +83,14 @@ func (r Adam) Update(x, grad *tensor.Dense, moments []*tensor.Dense, t int, rate
 	})
 }
 
-func (r Adam) mix() float64 { return 1 - r.Beta1 }
+// GradientWeight is 1 − β₁.
+func (r Adam) GradientWeight() float64 { return 1 - r.Beta1 }
 
-func (r Adam) factor(grad, _ float64, scales [2]float64, t int) (float64, [2]float64) {
-	v := r.Beta2*scales[0] + (1-r.Beta2)*grad*grad
-	return 1 / (1 - math.Pow(r.Beta1, float64(t))) / (math.Sqrt(v/(1-math.Pow(r.Beta2, float64(t)))) + r.Epsilon), [2]float64{v}
+// StepScale updates v, and returns u/m.
+func (r Adam) StepScale(grad, _ float64, moments []float64, t int) float64 {
+	v := r.Beta2*moments[0] + (1-r.Beta2)*grad*grad
+	moments[0] = v
+	return 1 / (1 - math.Pow(r.Beta1, float64(t))) / (math.Sqrt(v/(1-math.Pow(r.Beta2, float64(t)))) + r.Epsilon)
 }
 
 // ACClip (Zhang et al. 2020) clips the average gradient m, item by item, at the root τ of the average
@@ -117,28 +123,32 @@ func (r ACClip) Moments() []string {
 
 func (r ACClip) squares() bool { return r.Alpha == 2 }
 
-func (r ACClip) mix() float64 { return 1 - r.Beta1 }
+// GradientWeight is 1 − β₁.
+func (r ACClip) GradientWeight() float64 { return 1 - r.Beta1 }
 
-func (r ACClip) factor(grad, mean float64, scales [2]float64, _ int) (float64, [2]float64) {
-	v, c := r.Beta2*scales[0]+(1-r.Beta2)*grad*grad, 0.0
+// StepScale updates the averages of g² and |g|^α, and returns u/m.
+func (r ACClip) StepScale(grad, mean float64, moments []float64, _ int) float64 {
+	v := r.Beta2*moments[0] + (1-r.Beta2)*grad*grad
+	moments[0] = v
 	limit := math.Sqrt(v)
 	if !r.squares() {
-		c = r.Beta2*scales[1] + (1-r.Beta2)*math.Pow(grad, r.Alpha)
-		limit = math.Pow(c, 1/r.Alpha)
+		moments[1] = r.Beta2*moments[1] + (1-r.Beta2)*math.Pow(grad, r.Alpha)
+		limit = math.Pow(moments[1], 1/r.Alpha)
 	}
-	factor := min(limit/(mean+r.Epsilon), 1)
+	scale := min(limit/(mean+r.Epsilon), 1)
 	if !r.Plain {
-		factor /= math.Sqrt(r.Beta2*v) + r.Epsilon
+		scale /= math.Sqrt(r.Beta2*v) + r.Epsilon
 	}
-	return factor, [2]float64{v, c}
+	return scale
 }
 
 func clipByItem[T vec.Float](r ACClip, point, grad *tensor.Dense, moments []*tensor.Dense, rate float64) {
 	x, m, v, c := dense.Data[T](point), dense.Data[T](moments[0]), dense.Data[T](moments[1]), dense.Data[T](moments[2])
 	for i, g := range dense.Data[T](grad) {
-		m[i] += T(r.mix()) * (g - m[i])
-		factor, scales := r.factor(math.Abs(float64(g)), math.Abs(float64(m[i])), [2]float64{float64(v[i]), float64(c[i])}, 0)
-		x[i], v[i], c[i] = x[i]-T(rate*factor)*m[i], T(scales[0]), T(scales[1])
+		m[i] += T(r.GradientWeight()) * (g - m[i])
+		averages := []float64{float64(v[i]), float64(c[i])}
+		scale := r.StepScale(math.Abs(float64(g)), math.Abs(float64(m[i])), averages, 0)
+		x[i], v[i], c[i] = x[i]-T(rate*scale)*m[i], T(averages[0]), T(averages[1])
 	}
 }
 

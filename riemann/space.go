@@ -35,14 +35,10 @@ func (s space) lowered(vectors ...field) (copies []field) {
 
 func (s space) length(v field) float64 { return math.Sqrt(max(0, s.lowered(v)[0].dot(v))) }
 
-// transport keeps lengths and angles on the rotations, which a quasi-Newton memory needs.
+// transport keeps lengths and angles if the manifold can, which a quasi-Newton memory needs.
 func (s space) transport(from field, vectors ...field) {
 	for i, v := range s {
-		if r, ok := v.Manifold.(Rotations); ok {
-			r.Isometric = true
-			v.Manifold = r
-		}
-		v.Manifold.Transport(from[i], v.Value, column(vectors, i)...)
+		withIsometricTransport(v.Manifold).Transport(from[i], v.Value, column(vectors, i)...)
 	}
 }
 

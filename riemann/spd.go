@@ -1,6 +1,7 @@
 package riemann
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,7 +23,14 @@ type SPD struct {
 // Name returns "spd".
 func (SPD) Name() string { return "spd" }
 
-func (s SPD) factors(x *tensor.Dense) []Factor { return repeated(s, x, 2) }
+// PointAxes is 2.
+func (SPD) PointAxes() int { return 2 }
+
+// WithRetraction sets the Retraction, if there is none.
+func (s SPD) WithRetraction(retraction Retraction) Manifold {
+	s.Retraction = cmp.Or(s.Retraction, retraction)
+	return s
+}
 
 // matricesOf copies the matrices of t.
 func matricesOf(t *tensor.Dense) (matrices []*mat.Dense) {

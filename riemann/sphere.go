@@ -1,6 +1,7 @@
 package riemann
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,7 +21,17 @@ type Sphere struct {
 // Name returns "sphere".
 func (Sphere) Name() string { return "sphere" }
 
-func (s Sphere) factors(x *tensor.Dense) []Factor { return repeated(s, x, 1) }
+// PointAxes is 1.
+func (Sphere) PointAxes() int { return 1 }
+
+// Moments is Scalar: no axis of a sphere is special, so none gets a scale of its own.
+func (Sphere) Moments() Moments { return Scalar }
+
+// WithRetraction sets the Retraction, if there is none.
+func (s Sphere) WithRetraction(retraction Retraction) Manifold {
+	s.Retraction = cmp.Or(s.Retraction, retraction)
+	return s
+}
 
 // vectorsOf copies the vectors of t.
 func vectorsOf(t *tensor.Dense) [][]float64 {

@@ -1,6 +1,7 @@
 package riemann
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,12 @@ type Stiefel struct {
 
 // Name returns "stiefel".
 func (Stiefel) Name() string { return "stiefel" }
+
+// WithRetraction sets the Retraction, if there is none.
+func (s Stiefel) WithRetraction(retraction Retraction) Manifold {
+	s.Retraction = cmp.Or(s.Retraction, retraction)
+	return s
+}
 
 // OrthogonalityError returns the largest item of |XᵀX − I|, or of |XXᵀ − I| for a wide X.
 func OrthogonalityError(x *tensor.Dense) (worst float64) {
