@@ -1,11 +1,9 @@
 package graph
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
@@ -59,35 +57,39 @@ func checkNotBypassed(wrt []*Node) []*Node {
 func (a *adoption) adopt(n *Node) *Node {
 	operands := op.Operands(n)
 	in := a.equals(operands)
-	switch failed := op.FirstFailed(in...); {
-	case failed != nil:
+	failed := op.FirstFailed(in...)
+	if failed != nil {
 		return failed
-	case !dense.IsFloat(n.Dtype()):
-		return op.Fail(n, fmt.Errorf("the node %s holds %v; reef computes in floats, so use graph's comparisons and graph.Gather", n.Name(), n.Dtype()))
-	case n.Op() == nil && strings.HasPrefix(n.Name(), "%!"):
-		return op.Fail(n, errors.New("an input has no name, and gorgonia merges such inputs; use a graph.Param or graph.Constant"))
+	}
+	if err := stock.Check(n, Training(n.Graph())); err != nil {
+		return op.Fail(n, err)
+	}
+	switch {
 	case n.Op() == nil, op.IsPrimitive(n) && slices.Equal(in, operands):
 		return n
 	case op.IsPrimitive(n):
 		return op.Again(n, in)
 	}
 	result := a.translate(n, in)
-	if op.Failure(result) == nil && dense.Size(result.Shape()) != dense.Size(n.Shape()) {
-		return op.Fail(n, fmt.Errorf("gorgonia gives its %v the shape %v, but the right one is %v; use graph's operation, such as graph.Slice and graph.Every", n.Op(), n.Shape(), result.Shape()))
+	if op.Failure(result) != nil {
+		return result
+	}
+	if err := stock.CheckSize(n, result.Shape()); err != nil {
+		return op.Fail(n, err)
 	}
 	return op.Reshape(result, n.Shape())
 }
 
 // translate builds a stock node from the operations of this package, given the equals of its operands.
 func (a *adoption) translate(n *Node, in []*Node) *Node {
-	if rewritten := a.rewrite(n); rewritten != nil {
-		return rewritten
+	if formula, ok := stock.Recognize(n); ok {
+		return a.rewrite(formula)
 	}
 	s, shape := stock.Of(n), n.Shape()
-	if f := stockUnary[s.Name]; f != nil {
+	if f, ok := stockUnary[s.Name]; ok {
 		return f(in[0])
 	}
-	if f := stockBinary[s.Name]; f != nil {
+	if f, ok := stockBinary[s.Name]; ok {
 		for i := range in {
 			if dense.Size(in[i].Shape()) == 1 {
 				in[i] = Reshape(in[i])
@@ -100,26 +102,19 @@ func (a *adoption) translate(n *Node, in []*Node) *Node {
 	switch s.Name {
 	case "constant":
 		return stockConstant(n)
-	case "randomOp":
-		return op.Fail(n, errors.New("gorgonia's random nodes cannot be seeded, and equal ones merge; use graph.Normal or graph.Uniform"))
-	case "dropoutOp":
-		return op.Fail(n, errors.New("gorgonia's Dropout cannot be seeded and has a wrong gradient; use graph.Dropout"))
-	case "avgPoolOp":
-		return op.Fail(n, errors.New("gorgonia's AveragePool2D has a wrong gradient; use graph.MeanPool2D"))
-	case "BatchNormOp":
-		if !Training(n.Graph()) {
-			return op.Fail(n, errors.New("gorgonia's BatchNorm keeps its running statistics in one trace, so it cannot evaluate; use layers.BatchNorm"))
-		}
 	case "reshapeOp", "Iop":
 		return in[0]
 	case "sizeOp":
-		return Scalar(in[0], float64(productOfLengths(n)))
+		return Scalar(in[0], float64(stock.ProductOfLengths(n)))
 	case "sumOp":
 		return Sum(in[0], s.Ints("along")...)
 	case "maxOp":
 		return Max(in[0], s.Ints("along")...)
 	case "softmaxOp":
-		return map[bool]func(*Node, int) *Node{false: Softmax, true: LogSoftmax}[s.Bool("isLog")](in[0], s.Int("axis"))
+		if s.Bool("isLog") {
+			return LogSoftmax(in[0], s.Int("axis"))
+		}
+		return Softmax(in[0], s.Int("axis"))
 	case "transposeOp":
 		return Transpose(in[0], s.Ints("pattern")...)
 	case "concatOp":
@@ -149,46 +144,30 @@ var stockBinary = map[string]func(a, b *Node) *Node{
 	"!=": func(a, b *Node) *Node { return Not(Equal(a, b)) },
 }
 
-// rewrite recognises what gorgonia composes of several nodes, and formulas that underflow. Otherwise it returns nil.
-func (a *adoption) rewrite(n *Node) *Node {
-	// within returns the equal of the operand that a chain of first operands ends in, and marks the nodes passed.
-	within := func(names ...string) *Node {
-		chain := stock.Chain(n, names...)
-		if chain == nil {
-			return nil
-		}
-		for _, passed := range chain[1:len(names)] {
-			a.bypassed[passed] = true
-		}
-		return a.equal[chain[len(names)]]
+// rewrite builds a formula from operations that keep its accuracy.
+func (a *adoption) rewrite(f stock.Formula) *Node {
+	x, inner := a.equal[f.X], a.equal[f.Inner]
+	switch f.Function {
+	case stock.ReLU:
+		return ReLU(x)
+	case stock.Norm:
+		zero := Equal(inner, Scalar(inner, 0)) // keeps the gradient at 0 finite
+		return refined(Sub(Sqrt(Add(inner, zero)), zero), Norm(x, f.Axes...))
+	case stock.Mean:
+		terms := dense.Size(x.Shape()) / dense.Size(inner.Shape())
+		return refined(Div(inner, Scalar(inner, float64(terms))), Mean(x, f.Axes...))
 	}
-	for inner, f := range map[string]func(*Node) *Node{"sigmoid": LogSigmoid, "softplus": LogSoftplus} {
-		if x := within("ln", inner); x != nil {
-			return f(x)
-		}
-	}
-	if x := within("log1p", "exp"); x != nil {
+	a.bypassed[f.Inner] = true // the rest do without it
+	switch f.Function {
+	case stock.LogSigmoid:
+		return LogSigmoid(x)
+	case stock.LogSoftplus:
+		return LogSoftplus(x)
+	case stock.LogSoftmax:
+		return LogSoftmax(x, f.Axes[0])
+	default:
 		return Softplus(x)
 	}
-	if chain := stock.Chain(n, "ln", "softmaxOp"); chain != nil && !stock.Of(chain[1]).Bool("isLog") {
-		return LogSoftmax(within("ln", "softmaxOp"), stock.Of(chain[1]).Int("axis"))
-	}
-	if chain := stock.Chain(n, "sqrt", "sumOp", "square"); chain != nil { // Norm
-		sum := a.equal[chain[1]]
-		zero := Equal(sum, Scalar(sum, 0)) // keeps the gradient at 0 finite
-		return refined(Sub(Sqrt(Add(sum, zero)), zero), Norm(a.equal[chain[3]], stock.Of(chain[1]).Ints("along")...))
-	}
-	if chain := stock.Chain(n, "÷", "sumOp"); chain != nil && isCountOf(op.Operands(n)[1], chain[1]) {
-		plain := Div(a.equal[chain[1]], Scalar(n, float64(productOfLengths(op.Operands(n)[1]))))
-		return refined(plain, Mean(a.equal[chain[2]], stock.Of(chain[1]).Ints("along")...))
-	}
-	if chain := stock.Chain(n, "ln", "+", "sumOp", "exp", "-"); chain != nil && stock.Of(op.Operands(chain[1])[1]).Name == "maxOp" {
-		return op.Fail(n, errors.New("gorgonia's LogSumExp gives a wrong value; use graph.LogSumExp"))
-	}
-	if x := stock.Rectified(n); x != nil {
-		return ReLU(a.equal[x])
-	}
-	return nil
 }
 
 // refined has the value of accurate. Where plain differs from that only by rounding, the gradient
@@ -202,33 +181,8 @@ func refined(plain, accurate *Node) *Node {
 	}, plain, accurate)
 }
 
-// isCountOf reports whether n is the divisor of gorgonia's Mean: lengths whose product is the number of terms in a sum.
-func isCountOf(n, sum *Node) bool {
-	return productOfLengths(n)*dense.Size(sum.Shape()) == dense.Size(op.Operands(sum)[0].Shape())
-}
-
-// productOfLengths is the value of n if gorgonia has multiplied it from lengths of axes, and otherwise 0.
-func productOfLengths(n *Node) int {
-	s, in := stock.Of(n), op.Operands(n)
-	switch s.Name {
-	case "sizeOp":
-		return append(in[0].Shape(), 1)[s.Int("axis")]
-	case "⊙":
-		if stock.Of(in[1]).Name == "sizeOp" {
-			return productOfLengths(in[0]) * productOfLengths(in[1])
-		}
-	}
-	return 0
-}
-
-// maxStockConstant is the size up to which gorgonia prints all of a constant. It merges those that print alike.
-const maxStockConstant = 10
-
 func stockConstant(n *Node) *Node {
-	t, err := op.Tensor(n.Value())
-	if err == nil && dense.Size(t.Shape()) > maxStockConstant {
-		err = fmt.Errorf("gorgonia merges constants of over %d items that begin and end alike; use graph.Constant", maxStockConstant)
-	}
+	t, err := stock.Constant(n)
 	if err != nil {
 		return op.Fail(n, err)
 	}
@@ -240,7 +194,8 @@ func stockSlice(x *Node, s stock.Op) *Node {
 	if bounds == nil {
 		return x
 	}
-	if _, failed := axisOf(x, axis); failed != nil {
+	_, failed := axisOf(x, axis)
+	if failed != nil {
 		return failed
 	}
 	return Every(Slice(x, axis, bounds.Start(), min(bounds.End(), x.Shape()[axis])), axis, max(1, bounds.Step()))

@@ -9,7 +9,6 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
 )
 
@@ -44,7 +43,8 @@ func Of(n *op.Node) Op {
 	if !fields.IsValid() || fields.Type().PkgPath() != "gorgonia.org/gorgonia" {
 		return Op{}
 	}
-	switch name := fields.Type().Name(); name {
+	name := fields.Type().Name()
+	switch name {
 	case "elemUnaryOp", "elemBinOp":
 		return Op{strings.Fields(n.Op().String())[0], fields}
 	case "constantScalar", "constantTensor":
@@ -83,31 +83,3 @@ const (
 
 // Product says which product a linAlgBinOp is.
 func (o Op) Product() int { return int(o.fields.FieldByName("āBinaryOperator").Uint()) }
-
-// Chain follows first operands down from n. If their operations have the given
-// names, it returns those nodes and then the last one's operand; otherwise nil.
-func Chain(n *op.Node, names ...string) []*op.Node {
-	chain := []*op.Node{n}
-	for i, name := range names {
-		if Of(chain[i]).Name != name {
-			return nil
-		}
-		chain = append(chain, op.Operands(chain[i])[0])
-	}
-	return chain
-}
-
-// Rectified returns x if n is x·(x ≥ 0), as gorgonia.Rectify builds it, and otherwise nil.
-func Rectified(n *op.Node) *op.Node {
-	if Of(n).Name != "⊙" || Of(op.Operands(n)[1]).Name != ">=" {
-		return nil
-	}
-	x, compared := op.Operands(n)[0], op.Operands(op.Operands(n)[1])
-	if compared[0] != x || Of(compared[1]).Name != "constant" {
-		return nil
-	}
-	if bound, err := op.Tensor(compared[1].Value()); err != nil || dense.SquaredNorm(bound) != 0 {
-		return nil
-	}
-	return x
-}
