@@ -9,16 +9,15 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
 )
 
-// maxValues bounds rows × columns of data in memory: 16 GB in float64. maxWidth bounds a row.
-const (
-	maxValues = 1<<31 - 1
-	maxWidth  = 1 << 24
-)
+// maxValues bounds rows × columns of data in memory.
+const maxValues = format.MaxValues
 
-// A collector takes the rows that a format's reader finds, and makes tables of them:
+// A collector is the format.Sink that makes tables of the rows that a reader finds:
 // one of all, or one block after another.
 type collector struct {
 	pick picker
@@ -30,6 +29,7 @@ type collector struct {
 
 	deal deal // of the rows among MPI ranks, if it has any
 
+	layout format.Layout // of the file at hand
 	columns
 	table
 	storage tensor.Dtype // float64, or a smaller type that holds the file's values exactly
@@ -38,37 +38,59 @@ type collector struct {
 	bytes   []uint8
 	row     []float64 // the features of the row at hand
 	held    int       // rows in the table
-	read    int       // rows since begin
+	read    int       // rows since Begin
 	passed  int       // rows of all files, held or not
 }
 
-// begin starts a file whose rows have the given shape. header may be nil.
-func (c *collector) begin(header []string, shape []int, storage tensor.Dtype) (err error) {
-	width := dense.Size(shape)
-	if width < 1 || width > maxWidth {
-		return fmt.Errorf("a row has the shape %v; want 1 to %d values", shape, maxWidth)
+// Features falls back on all columns if the keys go by name.
+func (c *collector) Features(width int) []int {
+	l := format.Layout{Shape: []int{width}}
+	picked, err := c.pick(l)
+	if err != nil {
+		picked, _ = Config{}.features(l)
+	}
+	return picked.features
+}
+
+// Begin picks the columns of a file. Those of the first give the schema.
+func (c *collector) Begin(l format.Layout) (err error) {
+	if l.Width() < 1 || l.Width() > format.MaxWidth {
+		return fmt.Errorf("a row has the shape %v; want 1 to %d values", l.Shape, format.MaxWidth)
 	}
 	weighted := c.weight >= 0
-	if c.columns, err = c.pick(header, width); err != nil {
+	if c.columns, err = c.pick(l); err != nil {
 		return err
 	}
-	if c.read = 0; c.row != nil { // another shard
-		if weighted != (c.weight >= 0) {
-			return errors.New("only some shards have the weight column; save all alike")
+	c.layout, c.read = l, 0
+	switch {
+	case l.Sparse && len(c.features) < l.Width():
+		return errors.New("a LIBSVM file has its label apart, and its columns cannot be left out; remove data.label, data.weight and data.ignore")
+	case c.row == nil:
+		c.Schema, c.storage, c.row = schemaOf(l, c.features), l.Type, make([]float64, len(c.features))
+	case weighted != (c.weight >= 0):
+		return errors.New("only some shards have the weight column; save all alike")
+	case l.Type != c.storage:
+		return fmt.Errorf("it holds %v, but the file before it %v; save all shards alike", l.Type, c.storage)
+	}
+	ranks := c.deal.ranks.Size()
+	if l.RowBytes > 0 { // runs of rows are long enough to be worth a seek, and many enough to spread any split evenly
+		used := min(l.Rows, cmp.Or(c.deal.limit, l.Rows))
+		c.deal.run = max(1, min(4<<20/l.RowBytes, used/64/ranks))
+	}
+	return c.expect(l.Rows / ranks)
+}
+
+func schemaOf(l format.Layout, features []int) Schema {
+	s := Schema{Width: len(features), Range: l.Range, ZeroBased: l.ZeroBased}
+	if s.Width == l.Width() {
+		s.Image = imageShape(l.Shape)
+	}
+	if l.Names != nil {
+		for _, j := range features {
+			s.Columns = append(s.Columns, l.Names[j])
 		}
-		if storage != c.storage {
-			return fmt.Errorf("it holds %v, but the file before it %v; save all shards alike", storage, c.storage)
-		}
-		return nil
 	}
-	c.Schema, c.storage, c.row = Schema{Width: len(c.features), ZeroBased: c.ZeroBased}, storage, make([]float64, len(c.features))
-	if c.Width == width {
-		c.Image = imageShape(shape)
-	}
-	for i := 0; header != nil && i < c.Width; i++ {
-		c.Columns = append(c.Columns, header[c.features[i]])
-	}
-	return nil
+	return s
 }
 
 // expect refuses at once a number of rows that cannot be held.
@@ -79,25 +101,73 @@ func (c *collector) expect(rows int) error {
 	return nil
 }
 
-// addNumbers adds a row of numbers, with all the file's columns. label is its label from elsewhere, or "".
-func (c *collector) addNumbers(all []float64, label string) error {
+// Add adds the picked columns of a row.
+func (c *collector) Add(row format.Row) error {
+	if row.Cells != nil {
+		return c.addCells(row)
+	}
 	for i, j := range c.features {
-		if c.row[i] = all[j]; !dense.Finite(all[j]) {
-			return fmt.Errorf("row %d, column %d (both from 0) is %v; mend or remove the row, or drop the column with data.ignore = [%d]", c.read, j, all[j], j)
+		c.row[i] = row.Numbers[j]
+		if !dense.Finite(c.row[i]) {
+			return fmt.Errorf("row %d, column %d (both from 0) is %v; mend or remove the row, or drop the column with data.ignore = [%d]", c.read, j, c.row[i], j)
 		}
 	}
 	if c.label >= 0 {
-		label = strconv.FormatFloat(all[c.label], 'g', -1, 64)
+		row.Label = strconv.FormatFloat(row.Numbers[c.label], 'g', -1, 64)
 	}
 	weight := 1.0
 	if c.weight >= 0 {
-		weight = all[c.weight]
+		weight = row.Numbers[c.weight]
 	}
-	if err := c.add(label, weight); err != nil {
+	if err := c.add(row.Label, weight); err != nil {
 		return fmt.Errorf("row %d (from 0): %w", c.read, err)
 	}
 	return nil
 }
+
+// addCells adds a row whose cells may hold anything.
+func (c *collector) addCells(row format.Row) (err error) {
+	unit, n := row.Cells.Place()
+	for i, j := range c.features {
+		if row.Numbers != nil {
+			c.row[i] = row.Numbers[j]
+		} else if c.row[i], err = row.Cells.Number(j); err != nil {
+			key := c.key(j)
+			err = fmt.Errorf("%s %d, %s: %w; mend or remove the %[1]s, or leave the column out with data.label = %[5]s or data.ignore = [%[5]s]", unit, n, c.layout.Describe(j), err, settings.Literal(key))
+			return cellError{err, key}
+		}
+	}
+	label, weight := "", 1.0
+	if c.label >= 0 {
+		label = row.Cells.Text(c.label)
+	}
+	if c.weight >= 0 {
+		if weight, err = row.Cells.Number(c.weight); err != nil {
+			return fmt.Errorf("%s %d, the weight: %w; mend or remove the %[1]s", unit, n, err)
+		}
+	}
+	if err := c.add(label, weight); err != nil {
+		return fmt.Errorf("%s %d: %w", unit, n, err)
+	}
+	return nil
+}
+
+// key names column j of the file at hand, as a key would.
+func (c *collector) key(j int) Column {
+	if c.layout.Names != nil && c.layout.Names[j] != "" {
+		return ColumnNamed(c.layout.Names[j])
+	}
+	return ColumnAt(j)
+}
+
+// A cellError says which column holds something that is no number, so that "reef init" can leave it out.
+type cellError struct {
+	error
+	column Column
+}
+
+func (e cellError) Unwrap() error  { return e.error }
+func (e cellError) Column() Column { return e.column }
 
 // add adds c.row.
 func (c *collector) add(label string, weight float64) error {
@@ -107,10 +177,11 @@ func (c *collector) add(label string, weight float64) error {
 	if weight < 0 || !dense.Finite(weight) {
 		return fmt.Errorf("the weight is %v; want a number of 0 or more", weight)
 	}
-	if c.others(1) > 0 {
+	if c.Skip(1) > 0 {
 		return nil
 	}
-	if c.passed++; c.deal.ranks != nil {
+	c.passed++
+	if c.deal.ranks != nil {
 		c.numbers = append(c.numbers, c.passed-1)
 	}
 	switch c.storage {
@@ -127,14 +198,16 @@ func (c *collector) add(label string, weight float64) error {
 	if c.weight >= 0 {
 		c.weights = append(c.weights, weight)
 	}
-	if c.held, c.read = c.held+1, c.read+1; c.held == c.blockRows {
+	c.held++
+	c.read++
+	if c.held == c.blockRows {
 		return c.flush()
 	}
 	return nil
 }
 
-// others passes over the next rows that belong to other ranks, up to most, and counts them.
-func (c *collector) others(most int) (n int) {
+// Skip passes over the next rows that belong to other ranks, up to most, and counts them.
+func (c *collector) Skip(most int) (n int) {
 	for c.deal.ranks != nil && n < most && !c.deal.holds(c.passed+n) {
 		n++
 	}
@@ -179,7 +252,8 @@ func (c *collector) flush() error {
 	default:
 		t.values = dense.Wrap(c.doubles, c.held, c.Width)
 	}
-	if t.unitBytes = t.unitBytes && c.storage == tensor.Uint8; len(t.labels) != c.held { // some shards have none
+	t.unitBytes = t.unitBytes && c.storage == tensor.Uint8
+	if len(t.labels) != c.held { // some shards have none
 		t.labels = nil
 	}
 	c.held, c.bytes, c.singles, c.doubles, c.labels, c.weights = 0, c.bytes[:0], c.singles[:0], c.doubles[:0], c.labels[:0], c.weights[:0]
@@ -198,15 +272,15 @@ func (c *collector) gather(read func() error) (all *table, err error) {
 	if err := read(); err != nil {
 		return nil, err
 	}
-	if _ = c.flush(); all == nil && c.passed > 0 { // this visitor cannot fail
+	_ = c.flush() // this visitor cannot fail
+	switch {
+	case all != nil:
+		return all, nil
+	case c.passed > 0:
 		return nil, errNoShare(c.deal.ranks)
-	} else if all == nil {
-		return nil, errNoRows
 	}
-	return all, nil
+	return nil, format.ErrNoRows
 }
-
-var errNoRows = errors.New("the file has no rows of numbers")
 
 func fromTensor(t *tensor.Dense, pick picker) (*table, error) {
 	t, err := dense.Plain(t)
@@ -215,10 +289,10 @@ func fromTensor(t *tensor.Dense, pick picker) (*table, error) {
 	}
 	c, row := &collector{pick: pick}, make([]float64, dense.Width(t))
 	return c.gather(func() error {
-		err := c.begin(nil, t.Shape()[1:], t.Dtype())
+		err := c.Begin(format.Layout{Shape: t.Shape()[1:], Type: t.Dtype()})
 		for i := 0; i < dense.Rows(t) && err == nil; i++ {
 			dense.Read(row, t, i*len(row))
-			err = c.addNumbers(row, "")
+			err = c.Add(format.Row{Numbers: row})
 		}
 		return err
 	})

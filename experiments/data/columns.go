@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/quote"
 	"github.com/reef/reef/internal/settings"
 )
@@ -15,11 +16,15 @@ type columns struct {
 	label, weight int
 }
 
-// A picker finds the columns of a file. header may be nil.
-type picker func(header []string, width int) (columns, error)
+// A picker finds the columns of a file.
+type picker func(format.Layout) (columns, error)
 
 // features picks all but the label, the weight and the ignored columns.
-func (c Config) features(header []string, width int) (picked columns, err error) {
+func (c Config) features(l format.Layout) (picked columns, err error) {
+	if l.NamedLabel {
+		c.Label = Column{}
+	}
+	header, width := l.Names, l.Width()
 	dropped := map[int]bool{}
 	picked.label, picked.weight = -1, -1
 	for i, column := range append([]Column{c.Label, c.Weight}, c.Ignore...) {
@@ -30,9 +35,11 @@ func (c Config) features(header []string, width int) (picked columns, err error)
 		if err != nil {
 			return picked, &settings.Error{Key: []string{"data.label", "data.weight", "data.ignore"}[min(i, 2)], Err: err}
 		}
-		if dropped[j] = true; i == 0 {
+		dropped[j] = true
+		switch i {
+		case 0:
 			picked.label = j
-		} else if i == 1 {
+		case 1:
 			picked.weight = j
 		}
 	}
@@ -53,7 +60,8 @@ func (c Column) Find(header []string, width int) (int, error) {
 	if !slices.ContainsFunc(header, named) {
 		named = func(name string) bool { return strings.EqualFold(name, c.name) }
 	}
-	switch j := slices.IndexFunc(header, named); {
+	j := slices.IndexFunc(header, named)
+	switch {
 	case c.indexed && (c.index < -width || c.index >= width):
 		return -1, fmt.Errorf("there is no column %d among %d; count from 0, or from −1 at the end", c.index, width)
 	case c.indexed:
@@ -61,7 +69,7 @@ func (c Column) Find(header []string, width int) (int, error) {
 	case header == nil:
 		return -1, fmt.Errorf("the file has no header to find %q in; give the column's index, or set data.header = true", c.name)
 	case j < 0:
-		return -1, fmt.Errorf("no column is named %q; the header has %s", c.name, brief(header))
+		return -1, fmt.Errorf("no column is named %q; the header has %s", c.name, format.Brief(header))
 	case slices.ContainsFunc(header[j+1:], named):
 		return -1, fmt.Errorf("two columns are named %q; give the index of one", c.name)
 	default:
@@ -71,19 +79,22 @@ func (c Column) Find(header []string, width int) (int, error) {
 
 // like picks the features of schema from another file.
 func (c Config) like(schema Schema) picker {
-	return func(header []string, width int) (columns, error) {
-		picked, err := c.features(header, width)
+	return func(l format.Layout) (columns, error) {
+		header, width := l.Names, l.Width()
+		picked, err := c.features(l)
 		switch {
 		case header != nil && schema.Columns != nil:
-			if picked.features, err = byName(header, schema.Columns); slices.Contains(picked.features, picked.label) {
+			picked.features, err = byName(header, schema.Columns)
+			if slices.Contains(picked.features, picked.label) {
 				picked.label = -1
 			}
-			if picked.weight, _ = c.Weight.Find(header, width); c.Weight == (Column{}) || picked.weight < 0 || slices.Contains(picked.features, picked.weight) {
+			picked.weight, _ = c.Weight.Find(header, width)
+			if c.Weight == (Column{}) || picked.weight < 0 || slices.Contains(picked.features, picked.weight) {
 				picked.weight = -1
 			}
 			return picked, err
 		case width == schema.Width:
-			return Config{}.features(nil, width)
+			return Config{}.features(l)
 		case err != nil || len(picked.features) != schema.Width:
 			return picked, fmt.Errorf("it has %d columns, but the training data has %d features; give it those columns, in that order", width, schema.Width)
 		}
@@ -107,16 +118,9 @@ func byKey(header, names []string, key func(string) string) (kept []int, err err
 	for _, name := range names {
 		free := places[key(name)]
 		if len(free) == 0 {
-			return nil, fmt.Errorf("it has no column %q, which the training data has; its header has %s", name, brief(header))
+			return nil, fmt.Errorf("it has no column %q, which the training data has; its header has %s", name, format.Brief(header))
 		}
 		kept, places[key(name)] = append(kept, free[0]), free[1:]
 	}
 	return kept, nil
-}
-
-func brief(names []string) string {
-	if len(names) > 12 {
-		names = append(slices.Clone(names[:12]), "…")
-	}
-	return strings.Join(strings.Fields(strings.Join(names, ", ")), " ")
 }

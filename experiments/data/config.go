@@ -5,7 +5,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/mpi"
-	"github.com/reef/reef/layers/mixture"
 )
 
 // Config is the [data] table of an experiment. Give one of Name, Path and Tensor.
@@ -52,6 +51,5 @@ type Config struct {
 
 // DefaultConfig names no data yet.
 func DefaultConfig() Config {
-	separated := Separated{mixture.Separated{Components: 5, Dimensions: 5, Separation: 1, Eccentricity: 10}, 2500}
-	return Config{Download: true, Format: "auto", Decimal: "auto", Seed: -1, Shuffle: true, Separated: separated}
+	return Config{Download: true, Format: "auto", Decimal: "auto", Seed: -1, Shuffle: true, Separated: defaultSeparated}
 }

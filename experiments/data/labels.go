@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -20,8 +21,8 @@ func labelsOf(parts [3]part, dtype tensor.Dtype) (l Labels, err error) {
 	values, numeric := map[string]float64{}, true
 	note := func(label string) {
 		if _, seen := values[label]; !seen {
-			values[label], _ = parseNumber(label)
-			numeric = numeric && isNumber(label)
+			value, ok := format.Number(label)
+			values[label], numeric = value, numeric && ok
 		}
 	}
 	for _, p := range parts {

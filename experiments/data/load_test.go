@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/formattest"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -43,7 +44,7 @@ func TestSplits(t *testing.T) {
 		{[]float64{0.8, 0.2}, true, [3]int{8, 2, 1}},
 	} {
 		if c.Split, c.TestPath = split.shares, ""; split.testFile {
-			c.TestPath = saved(t, "test.csv", "10\n")
+			c.TestPath = formattest.Save(t, "test.csv", "10\n")
 		}
 		set := must(Load(c, 1, tensor.Float32))
 		parts := [][]float64{items(set.Train), items(set.Validation), items(set.Test)}
@@ -120,7 +121,7 @@ func TestScaleIsByColumnButSharedByPixels(t *testing.T) {
 
 func TestUnfitDataIsNamed(t *testing.T) {
 	emptyHome(t)
-	path := saved(t, "t.csv", "a,b,sum,one\n1,2,3,1\n2,1,3,1\n5,3,8,1\n0,7,7,1\n4,4,8,1\n")
+	path := formattest.Save(t, "t.csv", "a,b,sum,one\n1,2,3,1\n2,1,3,1\n5,3,8,1\n0,7,7,1\n4,4,8,1\n")
 	for want, change := range map[string]func(c *Config){
 		"feature 0 (from 0) is constant":                   func(c *Config) { c.Whiten, c.Tensor = true, dense.Wrap([]float64{1, 1 - 1e-16, 1}, 3) },
 		`column "one" is constant`:                         func(c *Config) { c.Whiten = true },
@@ -153,7 +154,7 @@ func TestNamedSets(t *testing.T) {
 	}{"digits": {1200, 597, 64, 16}, "waveform": {4000, 1000, 21, 0}, "mnist": {50000, 10000, 784, 1}, "usps": {7291, 2007, 256, 1}} {
 		t.Run(name, func(t *testing.T) {
 			if namedSets[name].train.rows.file != "" {
-				dataFolder(t, name)
+				formattest.DataFolder(t, name)
 			}
 			c := DefaultConfig()
 			c.Name, c.Download = name, false
@@ -169,7 +170,7 @@ func TestLabelsFollowTheirRows(t *testing.T) {
 	c := DefaultConfig()
 	c.Label, c.Split = ColumnAt(0), []float64{0.5, 0.5}
 	for text, classes := range map[string][]string{"kind,x\nb,1\na,0\nb,1\nc,2\n": {"a", "b", "c"}, "7,7\n3,3\n-1,-1\n3,3\n": nil} {
-		c.Path = saved(t, "t.csv", text)
+		c.Path = formattest.Save(t, "t.csv", text)
 		set := must(Load(c, 1, tensor.Float32))
 		if l := set.Labels; !slices.Equal(items(l.Train), items(set.Train)) || !slices.Equal(items(l.Test), items(set.Test)) || !slices.Equal(l.Classes, classes) {
 			t.Errorf("%q: rows %v and %v have labels %+v", text, set.Train, set.Test, l)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/settings"
@@ -109,10 +110,11 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 	}
 	plain := DefaultConfig() // the keys about tables do not apply
 	plain.Name, plain.Download, plain.Crop, plain.Resize = c.Name, c.Download, c.Crop, c.Resize
-	switch plain = plain.asNamed(); c.Name {
+	plain = plain.asNamed()
+	switch c.Name {
 	case "digits":
 		into := plain.newCollector(nil)
-		s.rows, err = into.gather(func() error { return plain.decode(bytes.NewReader(digits), "digits.gz", into) })
+		s.rows, err = into.gather(func() error { return format.Read(bytes.NewReader(digits), "digits.gz", plain.options(into), into) })
 	case "bishop":
 		s.rows, err = bishop(3000, stream.Named(seed, "bishop"))
 		s.recipe = fmt.Sprintln(c.Name, seed)
@@ -130,7 +132,8 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 	if err != nil {
 		return s, err
 	}
-	if rows := dense.Rows(s.rows.values); len(set.ends) > 0 && slices.Max(set.ends) >= rows {
+	rows := dense.Rows(s.rows.values)
+	if len(set.ends) > 0 && slices.Max(set.ends) >= rows {
 		return s, settings.Errorf("data.name", "this copy of %s has only %d rows; replace it, or read it by data.path", c.Name, rows)
 	}
 	s.ends, s.shuffled = set.ends, set.shuffled

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/formattest"
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -62,7 +64,7 @@ func TestASetIsDownloadedOnce(t *testing.T) {
 			})
 		}
 		trials.Wait()
-		t.Setenv("REEF_DATA", folder(t, "served/t.csv", "9,9\n")) // which comes before the cache
+		t.Setenv("REEF_DATA", formattest.Folder(t, "served/t.csv", "9,9\n")) // which comes before the cache
 		if got := items(must(Load(c, 1, tensor.Float64)).Train); requests.Load() != 1 || got[0] != 9 {
 			t.Errorf("%d requests, and then the rows %v", requests.Load(), got)
 		}
@@ -97,13 +99,13 @@ func TestAFailedDownloadLeavesNothingAndSaysWhatToDo(t *testing.T) {
 func TestArchivesOfNamedSets(t *testing.T) {
 	emptyHome(t)
 	record := func(class, pixel string) string { return class + strings.Repeat(pixel, 3072) }
-	face := painted(130, 130, func(int, int) color.RGBA { return color.RGBA{51, 51, 51, 255} })
-	t.Setenv("REEF_DATA", folder(t,
-		"cifar10/cifar-10-binary.tar.gz", tarred("c/data_batch_1.bin", record("\x01", "\x33"), "c/readme.html", "x", "c/test_batch.bin", record("\x02", "\xff"), "c/data_batch_2.bin", record("\x03", "\x00")),
-		"svhn/train_32x32.mat", matHeader+matrix("X", []int32{1, 1, 3, 2}, 51, 0, 0, 0, 0, 0)+matrix("y", []int32{2, 1}, 1, 3),
-		"svhn/test_32x32.mat", matHeader+matrix("X", []int32{1, 1, 3, 1}, 0, 0, 0),
-		"lfw/lfw.tgz", tarred("lfw/a/1.png", face, "lfw/b/1.png", face, "lfw/b/2.png", face, "lfw/c/1.png", face),
-		"year/YearPredictionMSD.txt.zip", zipped("YearPredictionMSD.txt", "2001,0.2,7\n1999,0.2,8\n2005,1,9\n")))
+	face := formattest.PNG(130, 130, func(int, int) color.RGBA { return color.RGBA{51, 51, 51, 255} })
+	t.Setenv("REEF_DATA", formattest.Folder(t,
+		"cifar10/cifar-10-binary.tar.gz", formattest.TarGz("c/data_batch_1.bin", record("\x01", "\x33"), "c/readme.html", "x", "c/test_batch.bin", record("\x02", "\xff"), "c/data_batch_2.bin", record("\x03", "\x00")),
+		"svhn/train_32x32.mat", formattest.MATHeader+formattest.MATMatrix("X", []int32{1, 1, 3, 2}, 51, 0, 0, 0, 0, 0)+formattest.MATMatrix("y", []int32{2, 1}, 1, 3),
+		"svhn/test_32x32.mat", formattest.MATHeader+formattest.MATMatrix("X", []int32{1, 1, 3, 1}, 0, 0, 0),
+		"lfw/lfw.tgz", formattest.TarGz("lfw/a/1.png", face, "lfw/b/1.png", face, "lfw/b/2.png", face, "lfw/c/1.png", face),
+		"year/YearPredictionMSD.txt.zip", formattest.Zip("YearPredictionMSD.txt", "2001,0.2,7\n1999,0.2,8\n2005,1,9\n")))
 	for name, want := range map[string]struct {
 		ends  []int
 		width int
@@ -120,6 +122,18 @@ func TestArchivesOfNamedSets(t *testing.T) {
 		namedSets[name] = whole
 		if err != nil || dense.Rows(set.Train) != 2 || dense.Rows(set.Test) != 1 || set.Width != want.width || dense.At(set.Train, 0) != 0.2 || set.Labels.Train == nil {
 			t.Errorf("%s: got %+v, %v", name, set, err)
+		}
+	}
+}
+
+func TestMNISTLabels(t *testing.T) {
+	formattest.DataFolder(t, "mnist")
+	c := DefaultConfig()
+	c.Name, c.Download = "mnist", false
+	labels := must(c.readPart(namedSets["mnist"].test, nil)).labels
+	for digit, want := range []int{980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009} {
+		if got := strings.Count(strings.Join(labels, ""), strconv.Itoa(digit)); got != want {
+			t.Errorf("%d test images show a %d, want %d", got, digit, want)
 		}
 	}
 }

@@ -14,6 +14,11 @@ type Separated struct {
 	Rows int `toml:"rows" range:"[1,1e7]" help:"training rows; 10,000 more are for the test"`
 }
 
+var defaultSeparated = Separated{mixture.Separated{Components: 5, Dimensions: 5, Separation: 1, Eccentricity: 10}, 2500}
+
+// gaussians is the type of Set.Truth.
+type gaussians = mixture.Gaussians
+
 func (c Separated) open(seed int64) (s source, err error) {
 	const testRows, maxValues = 10_000, 1 << 28
 	if c.Rows > maxValues/c.Dimensions {

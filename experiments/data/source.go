@@ -10,7 +10,6 @@ import (
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/layers/mixture"
 )
 
 // A source is data before the split.
@@ -18,7 +17,7 @@ type source struct {
 	rows, test *table // test may be nil
 	ends       []int  // of the standard split, if there is one; see namedSet
 	shuffled   bool
-	truth      *mixture.Gaussians
+	truth      *gaussians
 	recipe     string // of generated rows; it stands for them in the hash, since another processor rounds them differently
 }
 

@@ -1,31 +1,18 @@
-package data
+package format
 
 import (
 	"archive/tar"
 	"archive/zip"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// seekable returns r for a format that has its index at the end. Anything but a plain file is read into memory.
-func seekable(r io.Reader) (io.ReaderAt, int64, error) {
-	if file, ok := r.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return file, info.Size(), nil
-		}
-	}
-	contents, err := io.ReadAll(r)
-	return bytes.NewReader(contents), int64(len(contents)), err
-}
-
-func openZip(r io.Reader) (*zip.Reader, error) {
-	at, size, err := seekable(r)
+func openZip(in input) (*zip.Reader, error) {
+	at, size, err := in.whole()
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +31,8 @@ func hidden(path string) bool {
 }
 
 // readZip reads the one file of an archive.
-func (c Config) readZip(r io.Reader, into *collector) error {
-	archive, err := openZip(r)
+func readZip(in input, o Options, into Sink) error {
+	archive, err := openZip(in)
 	if err != nil {
 		return err
 	}
@@ -57,26 +44,26 @@ func (c Config) readZip(r io.Reader, into *collector) error {
 	if err != nil {
 		return err
 	}
-	return c.decode(member, strings.ToLower(files[0].Name), into)
+	return Read(member, files[0].Name, o, into)
 }
 
-// readTar reads the images of an archive or, for a named set, the members that it names.
-func (c Config) readTar(archive *tar.Reader, into *collector) error {
+// readTar reads the images of an archive or, if o.Members is set, those members.
+func readTar(archive *tar.Reader, o Options, into Sink) error {
 	var pictures []picture
 	for {
 		member, err := archive.Next()
 		switch {
-		case errors.Is(err, io.EOF) && c.members != "":
+		case errors.Is(err, io.EOF) && o.Members != "":
 			return nil
 		case errors.Is(err, io.EOF):
-			return c.addPictures(pictures, into)
+			return addPictures(pictures, o, into)
 		case err != nil:
 			return err
-		case c.members != "" && strings.Contains(member.Name, c.members):
-			err = c.decode(archive, member.Name, into)
-		case c.members == "" && isImage(member.Name):
+		case o.Members != "" && strings.Contains(member.Name, o.Members):
+			err = Read(archive, member.Name, o, into)
+		case o.Members == "" && isImage(member.Name):
 			var p picture
-			p, err = c.readPicture(member.Name, archive)
+			p, err = readPicture(archive, member.Name, o)
 			pictures = append(pictures, p)
 		}
 		if err != nil {

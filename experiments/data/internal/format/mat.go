@@ -1,4 +1,4 @@
-package data
+package format
 
 import (
 	"bytes"
@@ -19,16 +19,13 @@ const (
 )
 
 // matNumbers gives the kind and the size of each numeric type of element.
-var matNumbers = map[uint32]struct {
-	kind byte
-	size int
-}{1: {'i', 1}, 2: {'u', 1}, 3: {'i', 2}, 4: {'u', 2}, 5: {'i', 4}, 6: {'u', 4}, 7: {'f', 4}, 9: {'f', 8}, 12: {'i', 8}, 13: {'u', 8}}
+var matNumbers = map[uint32]numberType{1: {'i', 1}, 2: {'u', 1}, 3: {'i', 2}, 4: {'u', 2}, 5: {'i', 4}, 6: {'u', 4}, 7: {'f', 4}, 9: {'f', 8}, 12: {'i', 8}, 13: {'u', 8}}
 
 var errMAT = errors.New("the MATLAB file is damaged; copy it again")
 
-func (c Config) readMAT(r io.Reader, into *collector) error {
+func readMAT(in input, o Options, into Sink) error {
 	header := make([]byte, 128)
-	if _, err := io.ReadFull(r, header); err != nil {
+	if _, err := io.ReadFull(in, header); err != nil {
 		return err
 	}
 	order := map[string]binary.ByteOrder{"IM": binary.LittleEndian, "MI": binary.BigEndian}[string(header[126:])]
@@ -40,9 +37,9 @@ func (c Config) readMAT(r io.Reader, into *collector) error {
 	}
 	all := map[string]variable{}
 	for {
-		kind, body, err := matElement(r, order)
+		kind, body, err := matElement(in, order)
 		if errors.Is(err, io.EOF) {
-			return c.readVariables(all, into)
+			return readVariables(all, o, into)
 		}
 		if err == nil && kind == matCompressed {
 			kind, body, err = inflate(body, order)
@@ -62,7 +59,8 @@ func inflate(body []byte, order binary.ByteOrder) (uint32, []byte, error) {
 		return 0, nil, errMAT
 	}
 	kind, body, err := matElement(r, order)
-	if _, unchecked := io.CopyN(io.Discard, r, 8); err != nil || !errors.Is(unchecked, io.EOF) {
+	_, end := io.CopyN(io.Discard, r, 8) // reaching the end checks the sum
+	if err != nil || !errors.Is(end, io.EOF) {
 		return 0, nil, errMAT
 	}
 	return kind, body, nil
@@ -75,13 +73,12 @@ func matElement(r io.Reader, order binary.ByteOrder) (kind uint32, body []byte, 
 		return 0, nil, err
 	}
 	kind = order.Uint32(tag)
-	if short := kind >> 16; short > 0 { // up to four bytes, held in the tag
+	short := kind >> 16
+	if short > 0 { // up to four bytes, held in the tag
 		return kind & 0xffff, tag[4:][:min(short, 4)], nil
 	}
 	length := int64(order.Uint32(tag[4:]))
-	if body, err = io.ReadAll(io.LimitReader(r, length)); err == nil && int64(len(body)) < length {
-		err = io.ErrUnexpectedEOF
-	}
+	body, err = readBytes(r, int(length))
 	if kind != matCompressed {
 		_, _ = io.CopyN(io.Discard, r, -length&7) // padding, which the last may lack
 	}
@@ -98,7 +95,8 @@ func addMatrix(all map[string]variable, r io.Reader, order binary.ByteOrder) err
 		if kind, parts[i], err = matElement(r, order); err != nil || len(parts[0]) < 4 {
 			return errMAT
 		}
-		if flags := order.Uint32(parts[0]); flags&0xff < firstNumeric || flags&0xff > lastNumeric || flags&isComplex != 0 {
+		flags := order.Uint32(parts[0])
+		if flags&0xff < firstNumeric || flags&0xff > lastNumeric || flags&isComplex != 0 {
 			return nil
 		}
 	}
@@ -106,7 +104,7 @@ func addMatrix(all map[string]variable, r io.Reader, order binary.ByteOrder) err
 	if !ok || len(parts[1])%4 != 0 {
 		return errMAT
 	}
-	a := array{kind: number.kind, size: number.size, bigEndian: order == binary.BigEndian}
+	a := array{numberType: number, bigEndian: order == binary.BigEndian}
 	for length := range slices.Chunk(parts[1], 4) {
 		a.shape = append(a.shape, int(int32(order.Uint32(length))))
 	}
@@ -116,10 +114,11 @@ func addMatrix(all map[string]variable, r io.Reader, order binary.ByteOrder) err
 	if a.check() != nil || dense.Size(a.shape)*a.size != len(parts[3]) {
 		return fmt.Errorf("%q claims the shape %v and holds %d bytes: %w", parts[2], a.shape, len(parts[3]), errMAT)
 	}
-	if a = a.columnsFirst(); len(a.shape) == 4 && (a.shape[2] == 1 || a.shape[2] == 3) { // images as H×W×C×N, as in SVHN
+	a = a.columnsFirst()
+	if len(a.shape) == 4 && (a.shape[2] == 1 || a.shape[2] == 3) { // images as H×W×C×N, as in SVHN
 		s, t := a.shape, a.strides
 		a.shape, a.strides = []int{s[3], s[2], s[0], s[1]}, []int{t[3], t[2], t[0], t[1]}
 	}
-	all[string(parts[2])] = variable{a, func() (io.Reader, error) { return bytes.NewReader(parts[3]), nil }}
+	all[string(parts[2])] = variable{a, func() (input, error) { return newInput(bytes.NewReader(parts[3])), nil }}
 	return nil
 }

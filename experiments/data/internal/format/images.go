@@ -1,4 +1,4 @@
-package data
+package format
 
 import (
 	"bytes"
@@ -36,8 +36,8 @@ func isImage(name string) bool {
 	return !hidden(name) && slices.Contains([]string{".jpg", ".jpeg", ".png"}, strings.ToLower(path.Ext(name)))
 }
 
-func (c Config) readImageFolder(dir string, into *collector) error {
-	if c.Stream {
+func readImageFolder(dir string, o Options, into Sink) error {
+	if o.Stream {
 		return errNoStream("a folder of images")
 	}
 	var pictures []picture
@@ -51,23 +51,26 @@ func (c Config) readImageFolder(dir string, into *collector) error {
 			return err
 		}
 		defer file.Close()
-		p, err := c.readPicture(name, file)
+		p, err := readPicture(file, name, o)
 		if err != nil {
 			return &fs.PathError{Path: file.Name(), Err: err}
 		}
-		if pictures, held = append(pictures, p), held+len(p.pixels.Pix); held > maxValues {
-			return fmt.Errorf("the images are over the limit of %d values; set data.resize", maxValues)
+		pictures = append(pictures, p)
+		held += len(p.pixels.Pix)
+		if held > MaxValues {
+			return fmt.Errorf("the images are over the limit of %d values; set data.resize", MaxValues)
 		}
 		return sameSize(pictures[0], p)
 	})
 	if err != nil {
 		return err
 	}
-	return c.addPictures(pictures, into)
+	return addPictures(pictures, o, into)
 }
 
 func sameSize(first, p picture) error {
-	if a, b := first.pixels.Rect.Size(), p.pixels.Rect.Size(); a != b {
+	a, b := first.pixels.Rect.Size(), p.pixels.Rect.Size()
+	if a != b {
 		return settings.Errorf("data.resize", "%s is %d×%d and %s is %d×%d; set one size for all", first.name, a.Y, a.X, p.name, b.Y, b.X)
 	}
 	return nil
@@ -76,7 +79,7 @@ func sameSize(first, p picture) error {
 // average gives each new pixel the mean of those that it covers.
 var average = &draw.Kernel{Support: 0.5 + 1e-9, At: func(float64) float64 { return 1 }}
 
-func (c Config) readPicture(name string, r io.Reader) (picture, error) {
+func readPicture(r io.Reader, name string, o Options) (picture, error) {
 	var head bytes.Buffer
 	about, _, err := image.DecodeConfig(io.TeeReader(r, &head))
 	if err == nil && about.Width*about.Height > maxPixels {
@@ -90,32 +93,32 @@ func (c Config) readPicture(name string, r io.Reader) (picture, error) {
 		return picture{}, fmt.Errorf("this is no whole JPEG or PNG (%s); mend or remove it", err.Error())
 	}
 	area := source.Bounds()
-	if crop := c.Crop.point(); crop != (image.Point{}) {
-		if crop.X > area.Dx() || crop.Y > area.Dy() {
+	if o.Crop != (image.Point{}) {
+		if o.Crop.X > area.Dx() || o.Crop.Y > area.Dy() {
 			return picture{}, settings.Errorf("data.crop", "the image is only %d×%d; crop less", area.Dy(), area.Dx())
 		}
-		area = image.Rectangle{Max: crop}.Add(area.Min.Add(area.Size().Sub(crop).Div(2)))
+		area = image.Rectangle{Max: o.Crop}.Add(area.Min.Add(area.Size().Sub(o.Crop).Div(2)))
 	}
-	pixels := image.NewRGBA(image.Rectangle{Max: cmp.Or(c.Resize.point(), area.Size())})
+	pixels := image.NewRGBA(image.Rectangle{Max: cmp.Or(o.Resize, area.Size())})
 	average.Scale(pixels, pixels.Rect, source, area, draw.Src, nil)
 	return picture{name, pixels}, nil
 }
 
 // addPictures adds the images in the order of their names. They get one channel if none has colour.
-func (c Config) addPictures(pictures []picture, into *collector) error {
+func addPictures(pictures []picture, o Options, into Sink) error {
 	if len(pictures) == 0 {
 		return errors.New("it holds no JPEG or PNG; name a folder of those, or a data file")
 	}
 	slices.SortFunc(pictures, func(a, b picture) int { return strings.Compare(a.name, b.name) })
-	grey := c.Grey || !slices.ContainsFunc(pictures, picture.coloured)
-	if into.like != nil && into.like.Image != nil {
-		grey = into.like.Image[0] == 1
+	channels := 3
+	if o.Grey || !slices.ContainsFunc(pictures, picture.coloured) {
+		channels = 1
 	}
-	size, channels := pictures[0].pixels.Rect.Size(), map[bool]int{true: 1, false: 3}[grey]
-	if err := into.begin(nil, []int{channels, size.Y, size.X}, tensor.Uint8); err != nil {
+	channels = cmp.Or(o.Like.Channels, channels)
+	size := pictures[0].pixels.Rect.Size()
+	if err := into.Begin(Layout{Shape: []int{channels, size.Y, size.X}, Type: tensor.Uint8, Range: [2]float64{0, 255}}); err != nil {
 		return err
 	}
-	into.Range = [2]float64{0, 255} // whatever part of it the images use
 	plane := size.X * size.Y
 	row := make([]float64, channels*plane)
 	for _, p := range pictures {
@@ -123,13 +126,14 @@ func (c Config) addPictures(pictures []picture, into *collector) error {
 			return err
 		}
 		for i := range plane {
-			if rgb := p.pixels.Pix[4*i:]; grey {
+			rgb := p.pixels.Pix[4*i:]
+			if channels == 1 {
 				row[i] = float64(color.GrayModel.Convert(color.RGBA{rgb[0], rgb[1], rgb[2], 255}).(color.Gray).Y)
 			} else {
 				row[i], row[plane+i], row[2*plane+i] = float64(rgb[0]), float64(rgb[1]), float64(rgb[2])
 			}
 		}
-		if err := into.addNumbers(row, path.Base(path.Dir(p.name))); err != nil {
+		if err := into.Add(Row{Numbers: row, Label: path.Base(path.Dir(p.name))}); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package data
+package format
 
 import (
 	"regexp"
@@ -27,7 +27,8 @@ func findDelimiter(sample string, decimalComma bool) rune {
 	if decimalComma && !strings.Contains(sample, `"`) {
 		candidates = candidates[:3]
 	}
-	if best := slices.MaxFunc(candidates, func(a, b rune) int { return having(a) - having(b) }); 2*having(best) > len(lines) {
+	best := slices.MaxFunc(candidates, func(a, b rune) int { return having(a) - having(b) })
+	if 2*having(best) > len(lines) {
 		return best
 	}
 	if 2*(having(' ')+having('\t')) > len(lines) {

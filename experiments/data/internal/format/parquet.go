@@ -1,4 +1,4 @@
-package data
+package format
 
 import (
 	"cmp"
@@ -14,20 +14,27 @@ import (
 	"github.com/reef/reef/internal/dense"
 )
 
-// A parquetTable is the columns of a Parquet file, less the index that pandas adds.
-type parquetTable struct {
-	layout
+// A parquetRow is the cells of the row at hand, less the index that pandas adds.
+type parquetRow struct {
 	leaves []parquet.LeafColumn
-	cells  []parquet.Value // of the row at hand, by the file's own count of columns
+	values []parquet.Value // by the file's own count of columns
+	number int             // from 1
 }
 
-func readParquet(r io.Reader, into *collector) (err error) {
+func (p *parquetRow) Place() (string, int) { return "row", p.number }
+func (p *parquetRow) Text(j int) string    { return p.values[p.leaves[j].ColumnIndex].String() }
+
+func (p *parquetRow) Number(j int) (float64, error) {
+	return parquetNumber(p.values[p.leaves[j].ColumnIndex], p.leaves[j])
+}
+
+func readParquet(in input, _ Options, into Sink) (err error) {
 	defer func() {
 		if recover() != nil { // the library trusts some lengths
 			err = errors.New("the Parquet file is damaged; copy it again")
 		}
 	}()
-	at, size, err := seekable(r)
+	at, size, err := in.whole()
 	if err != nil {
 		return err
 	}
@@ -35,16 +42,16 @@ func readParquet(r io.Reader, into *collector) (err error) {
 	if err != nil {
 		return fmt.Errorf("this is no Parquet file, or only part of one (%v); copy it again, or set data.format", err) //nolint:errorlint // an EOF here is no clean end
 	}
-	p := parquetTable{cells: make([]parquet.Value, len(file.Schema().Columns()))}
+	p := parquetRow{values: make([]parquet.Value, len(file.Schema().Columns()))}
+	var names []string
 	for _, path := range file.Schema().Columns() {
-		if leaf, _ := file.Schema().Lookup(path...); !strings.HasPrefix(path[0], "__index_level_") {
-			p.leaves, p.header = append(p.leaves, leaf), append(p.header, strings.Join(path, "."))
+		if !strings.HasPrefix(path[0], "__index_level_") {
+			leaf, _ := file.Schema().Lookup(path...)
+			p.leaves = append(p.leaves, leaf)
+			names = append(names, strings.Join(path, "."))
 		}
 	}
-	if err := into.begin(p.header, []int{len(p.header)}, tensor.Float64); err != nil {
-		return err
-	}
-	if err := into.expect(int(min(file.NumRows(), maxArray)) / into.deal.ranks.Size()); err != nil {
+	if err := into.Begin(Layout{Names: names, Shape: []int{len(names)}, Type: tensor.Float64, Rows: int(min(file.NumRows(), maxArray))}); err != nil {
 		return err
 	}
 	for _, group := range file.RowGroups() {
@@ -55,36 +62,34 @@ func readParquet(r io.Reader, into *collector) (err error) {
 	return nil
 }
 
-func (p *parquetTable) readGroup(source parquet.Rows, into *collector) error {
+func (p *parquetRow) readGroup(source parquet.Rows, into Sink) error {
 	defer func() { _ = source.Close() }()
-	for rows := make([]parquet.Row, 256); ; {
+	rows := make([]parquet.Row, 256)
+	for {
 		n, err := source.ReadRows(rows)
 		for _, row := range rows[:n] {
-			if err := p.add(row, into); err != nil {
+			for _, value := range row {
+				p.values[value.Column()] = value
+			}
+			p.number++
+			if err := into.Add(Row{Cells: p}); err != nil {
 				return err
 			}
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil || n == 0 {
+		}
+		if err != nil || n == 0 {
 			return fmt.Errorf("the Parquet file is damaged (%w); copy it again", cmp.Or(err, io.ErrNoProgress))
 		}
 	}
 }
 
-func (p *parquetTable) add(row parquet.Row, into *collector) (err error) {
-	for _, cell := range row {
-		p.cells[cell.Column()] = cell
-	}
-	return into.addCells(p.layout, "row", into.read+1,
-		func(j int) (float64, error) { return parquetNumber(p.cells[p.leaves[j].ColumnIndex], p.leaves[j]) },
-		func(j int) string { return p.cells[p.leaves[j].ColumnIndex].String() })
-}
-
 func parquetNumber(cell parquet.Value, leaf parquet.LeafColumn) (v float64, err error) {
 	meaning := leaf.Node.Type().String() // such as INT(32,false), DECIMAL(9,2) or TIMESTAMP(…)
 	var digits, scale int
-	switch kind := cell.Kind(); {
+	kind := cell.Kind()
+	switch {
 	case leaf.MaxRepetitionLevel > 0:
 		return 0, errors.New("it holds lists, not numbers")
 	case cell.IsNull():
@@ -94,7 +99,9 @@ func parquetNumber(cell parquet.Value, leaf parquet.LeafColumn) (v float64, err 
 	case kind == parquet.Float:
 		v = float64(cell.Float())
 	case kind == parquet.Boolean:
-		v = map[bool]float64{true: 1}[cell.Boolean()]
+		if cell.Boolean() {
+			v = 1
+		}
 	case kind != parquet.Int32 && kind != parquet.Int64, strings.HasPrefix(meaning, "DATE"), strings.HasPrefix(meaning, "TIME"):
 		return 0, fmt.Errorf("it holds %s, not plain numbers", meaning)
 	case strings.HasSuffix(meaning, ",false)") && kind == parquet.Int32:

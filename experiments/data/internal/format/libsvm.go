@@ -1,10 +1,8 @@
-package data
+package format
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,8 +15,13 @@ import (
 	"github.com/reef/reef/internal/dense"
 )
 
-// looksLikeLIBSVM matches a first row of a label and two or more index:value pairs.
-var looksLikeLIBSVM = regexp.MustCompile(`\A(\x{feff})?(\s*#.*\n)*\s*[-+.\de]+([ \t]+qid:\d+)?([ \t]+\d+:[-+.\deE]+){2}`)
+// libsvmStart matches a first row of a label and two or more index:value pairs.
+var libsvmStart = regexp.MustCompile(`\A(\x{feff})?(\s*#.*\n)*\s*[-+.\de]+([ \t]+qid:\d+)?([ \t]+\d+:[-+.\deE]+){2}`)
+
+func looksLikeLIBSVM(r *bufio.Reader) bool {
+	start, _ := r.Peek(4096)
+	return libsvmStart.Match(start)
+}
 
 // A sparseRow is one line of a LIBSVM file.
 type sparseRow struct {
@@ -29,10 +32,10 @@ type sparseRow struct {
 
 // readLIBSVM reads lines of "label index:value …". Indices count from 1, unless one is 0.
 // The largest gives the width, so all lines are read before the first row is known.
-func readLIBSVM(r io.Reader, into *collector) error {
+func readLIBSVM(in input, o Options, into Sink) error {
 	var rows []sparseRow
 	lowest, highest := 1, 0
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, 1<<30)
 	for n := 1; lines.Scan(); n++ {
 		text, _, _ := strings.Cut(lines.Text(), "#")
@@ -43,7 +46,8 @@ func readLIBSVM(r io.Reader, into *collector) error {
 		if err != nil {
 			return fmt.Errorf("line %d: %w", n, err)
 		}
-		if rows = append(rows, row); len(row.indices) > 0 {
+		rows = append(rows, row)
+		if len(row.indices) > 0 {
 			lowest, highest = min(lowest, slices.Min(row.indices)), max(highest, slices.Max(row.indices))
 		}
 	}
@@ -52,22 +56,21 @@ func readLIBSVM(r io.Reader, into *collector) error {
 	}
 
 	width := highest - lowest + 1
-	if like := into.like; like != nil { // this file need not use the first or the last column
-		first := map[bool]int{false: 1}[like.ZeroBased]
-		if lowest < first || highest-first >= like.Width {
-			return fmt.Errorf("it has indices from %d to %d, but the training data from %d to %d", lowest, highest, first, first+like.Width-1)
+	if o.Like.Width > 0 { // this file need not use the first or the last column
+		first := 1
+		if o.Like.ZeroBased {
+			first = 0
 		}
-		lowest, width = first, like.Width
+		if lowest < first || highest-first >= o.Like.Width {
+			return fmt.Errorf("it has indices from %d to %d, but the training data from %d to %d", lowest, highest, first, first+o.Like.Width-1)
+		}
+		lowest, width = first, o.Like.Width
 	}
-	if float64(len(rows))*float64(width) > maxValues {
-		return fmt.Errorf("%d rows of %d columns are over the limit of %d values; reef holds rows dense", len(rows), width, maxValues)
+	if float64(len(rows))*float64(width) > MaxValues {
+		return fmt.Errorf("%d rows of %d columns are over the limit of %d values; reef holds rows dense", len(rows), width, MaxValues)
 	}
-	into.ZeroBased = lowest == 0
-	if err := into.begin(nil, []int{width}, tensor.Float64); err != nil {
+	if err := into.Begin(Layout{Shape: []int{width}, Type: tensor.Float64, Sparse: true, ZeroBased: lowest == 0}); err != nil {
 		return err
-	}
-	if into.Width < width {
-		return errors.New("a LIBSVM file has its label apart, and its columns cannot be left out; remove data.label, data.weight and data.ignore")
 	}
 	all := make([]float64, width)
 	for _, row := range rows {
@@ -75,7 +78,7 @@ func readLIBSVM(r io.Reader, into *collector) error {
 		for k, index := range row.indices {
 			all[index-lowest] = row.values[k]
 		}
-		if err := into.addNumbers(all, row.label); err != nil {
+		if err := into.Add(Row{Numbers: all, Label: row.label}); err != nil {
 			return err
 		}
 	}
@@ -83,7 +86,8 @@ func readLIBSVM(r io.Reader, into *collector) error {
 }
 
 func parseSparse(words []string) (row sparseRow, err error) {
-	if row.label = words[0]; strings.Contains(row.label, ":") {
+	row.label = words[0]
+	if strings.Contains(row.label, ":") {
 		return row, fmt.Errorf("it starts with %.40q; want a label first", row.label)
 	}
 	for _, pair := range words[1:] {
@@ -94,8 +98,8 @@ func parseSparse(words []string) (row sparseRow, err error) {
 		index, badIndex := strconv.Atoi(before)
 		value, badValue := strconv.ParseFloat(after, 64)
 		switch {
-		case badIndex != nil || badValue != nil || index < 0 || index > maxWidth || !dense.Finite(value):
-			return row, fmt.Errorf("%.40q is no index:value pair of a finite number, with an index up to %d", pair, maxWidth)
+		case badIndex != nil || badValue != nil || index < 0 || index > MaxWidth || !dense.Finite(value):
+			return row, fmt.Errorf("%.40q is no index:value pair of a finite number, with an index up to %d", pair, MaxWidth)
 		case len(row.indices) > 0 && index <= row.indices[len(row.indices)-1]:
 			return row, fmt.Errorf("the index %d follows %d; want them rising", index, row.indices[len(row.indices)-1])
 		}

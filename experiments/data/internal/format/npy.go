@@ -1,7 +1,6 @@
-package data
+package format
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -18,41 +17,15 @@ var (
 	errNPY      = errors.New("this is no NumPy array; write it with numpy.save, or set data.format")
 )
 
-func (c Config) readNPY(r io.Reader, into *collector) error {
-	a, err := readNPYLayout(r)
+func readNPY(in input, o Options, into Sink) error {
+	a, err := readNPYLayout(in)
 	if err != nil {
 		return err
 	}
-	if c.Stream && a.strides != nil {
+	if o.Stream && a.strides != nil {
 		return errNoStream("an array in Fortran order")
 	}
-	return a.read(r, nil, into)
-}
-
-// readNPZ passes over the arrays that hold no numbers.
-func (c Config) readNPZ(r io.Reader, into *collector) error {
-	archive, err := openZip(r)
-	if err != nil {
-		return err
-	}
-	all := map[string]variable{}
-	for _, member := range archive.File {
-		open := func() (a array, r io.Reader, err error) {
-			if r, err = member.Open(); err != nil {
-				return a, nil, err
-			}
-			r = bufio.NewReader(r)
-			a, err = readNPYLayout(r)
-			return a, r, err
-		}
-		if a, _, err := open(); err == nil {
-			all[strings.TrimSuffix(member.Name, ".npy")] = variable{a, func() (io.Reader, error) {
-				_, r, err := open()
-				return r, err
-			}}
-		}
-	}
-	return c.readVariables(all, into)
+	return a.read(in, labels{}, into)
 }
 
 func readNPYLayout(r io.Reader) (array, error) {
@@ -65,7 +38,7 @@ func readNPYLayout(r io.Reader) (array, error) {
 		return array{}, fmt.Errorf("the array's type is %.60s; save plain numbers, such as x.astype(float)", header.Descr.Type)
 	}
 	number := strings.Replace(match[2], "b", "u", 1)
-	a := array{shape: header.Descr.Shape, kind: number[0], size: int(number[1] - '0'), bigEndian: match[1] == ">"}
+	a := array{shape: header.Descr.Shape, numberType: numberType{number[0], int(number[1] - '0')}, bigEndian: match[1] == ">"}
 	if header.Descr.Fortran {
 		a = a.columnsFirst()
 	}

@@ -1,6 +1,7 @@
-package data
+package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -23,6 +24,12 @@ func isMissing(cell string) bool { return slices.Contains(missing, cell) }
 func isNumber(cell string) bool {
 	_, err := parseNumber(cell)
 	return !isMissing(cell) && !errors.Is(err, strconv.ErrSyntax)
+}
+
+// Number returns the value of a cell, if it holds a number.
+func Number(cell string) (v float64, ok bool) {
+	v, _ = parseNumber(cell)
+	return v, isNumber(cell)
 }
 
 func isText(cell string) bool { return !isMissing(cell) && !isNumber(cell) }
@@ -64,6 +71,8 @@ func plainDecimal[Text string | []byte](text Text) (v float64, n int) {
 	return float64(1-2*sign) * float64(digits) / powersOfTen[places], n
 }
 
+var decimalMarks = map[string]byte{"point": '.', "comma": ','}
+
 // A numberReader parses the cells of a table, which must keep to one decimal mark.
 type numberReader struct {
 	mark     string // "auto", "point" or "comma"
@@ -75,7 +84,8 @@ type numberReader struct {
 }
 
 func (n *numberReader) parse(cell string, line int) (float64, error) {
-	if v, length := plainDecimal(cell); length > 0 && length == len(cell) && n.takesPoints() {
+	v, length := plainDecimal(cell)
+	if length > 0 && length == len(cell) && n.takesPoints() {
 		return v, nil
 	}
 	v, err := parseNumber(cell)
@@ -97,7 +107,8 @@ func (n *numberReader) parse(cell string, line int) (float64, error) {
 		return v, nil
 	}
 	if n.seen == 0 {
-		if n.seen = map[string]byte{"auto": mark, "point": '.', "comma": ','}[n.mark]; n.mark == "auto" && (mark == ',' || n.european) {
+		n.seen = cmp.Or(decimalMarks[n.mark], mark)
+		if n.mark == "auto" && (mark == ',' || n.european) {
 			n.doubtful, n.line = cell, line
 		}
 	}
@@ -113,11 +124,15 @@ func (n *numberReader) parse(cell string, line int) (float64, error) {
 // takesPoints reports whether a decimal point needs no more thought.
 func (n *numberReader) takesPoints() bool { return n.seen == '.' && n.doubtful == "" }
 
-// settled refuses a table in which the mark could as well separate thousands.
-func (n *numberReader) settled() error {
+// checkMark refuses a table in which the mark could as well separate thousands.
+func (n *numberReader) checkMark() error {
 	if n.doubtful == "" {
 		return nil
 	}
+	mark := "point"
+	if n.seen == ',' {
+		mark = "comma"
+	}
 	return settings.Errorf("data.decimal", "line %d: in %s the mark could be decimal or separate thousands; if it is decimal set %q, and otherwise save the numbers without it",
-		n.line, n.doubtful, map[byte]string{'.': "point", ',': "comma"}[n.seen])
+		n.line, n.doubtful, mark)
 }

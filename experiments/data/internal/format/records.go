@@ -1,4 +1,4 @@
-package data
+package format
 
 import (
 	"bufio"
@@ -39,7 +39,7 @@ type records struct {
 
 const sampleSize = 1 << 18
 
-func (c Config) newRecords(r io.Reader) (*records, error) {
+func newRecords(r io.Reader, o Options) (*records, error) {
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleSize)
 	sample, err := text.Peek(sampleSize)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -53,24 +53,25 @@ func (c Config) newRecords(r io.Reader) (*records, error) {
 	}
 
 	s := new(records)
-	for ; s.line < c.Skip || preamble(text); s.line++ {
+	for ; s.line < o.Skip || preamble(text); s.line++ {
 		line, err := text.ReadString('\n')
 		if err != nil {
 			break // reading the records meets the same end
 		}
-		if comment, ok := strings.CutPrefix(line, "#"); ok && s.line >= c.Skip {
+		if comment, ok := strings.CutPrefix(line, "#"); ok && s.line >= o.Skip {
 			s.comment = comment
 		}
 	}
 	sample, _ = text.Peek(sampleSize)
-	delimiter := []rune(c.Delimiter)
+	delimiter := []rune(o.Delimiter)
 	if len(delimiter) == 0 {
-		delimiter = []rune{findDelimiter(string(sample), c.Decimal == "comma")}
+		delimiter = []rune{findDelimiter(string(sample), o.Decimal == "comma")}
 	}
 	if len(delimiter) > 1 || strings.ContainsRune("\"\r\n\x00\ufffd", delimiter[0]) {
-		return nil, settings.Errorf("data.delimiter", `%q cannot separate cells; want one character, such as ";" or "\t"`, c.Delimiter)
+		return nil, settings.Errorf("data.delimiter", `%q cannot separate cells; want one character, such as ";" or "\t"`, o.Delimiter)
 	}
-	if s.text, s.delimiter = text, delimiter[0]; s.delimiter == ' ' {
+	s.text, s.delimiter = text, delimiter[0]
+	if s.delimiter == ' ' {
 		s.text = bufio.NewReader(replacing(text, '\t', ' '))
 	}
 	return s, nil
@@ -122,7 +123,8 @@ func (s *records) peek(i int) (record, error) {
 		}
 		end := 0
 		for j := range cells {
-			if cells[j] = strings.TrimSpace(cells[j]); cells[j] != "" && cells[j] != "\x1a" { // the last marks the end of a DOS file
+			cells[j] = strings.TrimSpace(cells[j])
+			if cells[j] != "" && cells[j] != "\x1a" { // the last marks the end of a DOS file
 				end = j + 1
 			}
 		}
@@ -135,40 +137,46 @@ func (s *records) peek(i int) (record, error) {
 	return s.ahead[i], nil
 }
 
-// plainRow takes the next line if it is just len(row) plain decimals, as nearly all lines of
-// a large table are, and reads them in one pass. Otherwise it leaves the line to next.
-func (s *records) plainRow(row []float64) bool {
+// plainRow takes the next line if it is just len(row) plain decimals, as nearly all lines of a large table
+// are, and reads them in one pass. It returns the line, which is valid until the next call. Otherwise it
+// returns nil, and leaves the line to next.
+func (s *records) plainRow(row []float64) []byte {
 	if len(s.ahead) > 0 {
-		return false
+		return nil
 	}
 	all, _ := s.text.Peek(s.text.Buffered())
-	rest := all
+	rest, end := all, s.delimiter
 	for j := range row {
 		v, n := plainDecimal(rest)
-		if row[j], rest = v, rest[n:]; j == len(row)-1 {
-			rest = bytes.TrimPrefix(rest, []byte("\r"))
+		row[j], rest = v, rest[n:]
+		if j == len(row)-1 {
+			rest, end = bytes.TrimPrefix(rest, []byte("\r")), '\n'
 		}
-		if n == 0 || len(rest) == 0 || j < len(row)-1 && rune(rest[0]) != s.delimiter || j == len(row)-1 && rest[0] != '\n' {
-			return false
+		if n == 0 || len(rest) == 0 || rune(rest[0]) != end {
+			return nil
 		}
 		rest = rest[1:]
 	}
-	_, _ = s.text.Discard(len(all) - len(rest)) // they are buffered
+	line := all[:len(all)-len(rest)]
+	_, _ = s.text.Discard(len(line)) // it is buffered
 	s.line++
-	return true
+	return line
 }
 
 // split reads the cells of a line. One with quotes, which may run over more lines, goes to encoding/csv; the others are cut here, which is faster.
 func (s *records) split() ([]string, error) {
 	line, err := s.text.ReadString('\n')
-	if s.line++; line == "" || err != nil && !errors.Is(err, io.EOF) {
+	s.line++
+	if line == "" || err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if s.quoted = strings.Contains(line, `"`); s.quoted {
+	s.quoted = strings.Contains(line, `"`)
+	if s.quoted {
 		return s.splitQuoted(line)
 	}
 	cells, delimiter := s.spare[:0], string(s.delimiter)
-	if s.spare = nil; s.delimiter == ' ' {
+	s.spare = nil
+	if s.delimiter == ' ' {
 		return slices.AppendSeq(cells, strings.FieldsSeq(line)), nil
 	}
 	for at := strings.Index(line, delimiter); at >= 0; at = strings.Index(line, delimiter) {

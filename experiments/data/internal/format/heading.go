@@ -1,0 +1,116 @@
+package format
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/reef/reef/internal/settings"
+)
+
+// A heading is what the top of a text table says about its rows.
+type heading struct {
+	names  []string // nil without a header
+	width  int
+	offset int // 1 if rows start with an index, as pandas and R write them
+}
+
+// readHeading takes the titles and the header, and leaves source at a first row of data.
+func readHeading(source *records, header Header, into Sink) (heading, error) {
+	if err := skipTitles(source); err != nil {
+		return heading{}, err
+	}
+	first, _ := source.peek(0)
+	second, err := source.peek(1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return heading{}, err
+	}
+	third, _ := source.peek(2)
+	h := heading{width: len(first.cells)}
+	// R leaves the name of its index out, and pandas leaves it empty.
+	unnamed := first.cell(0) == "" || first.cell(0) == "Unnamed: 0"
+	shifted := len(second.cells) == h.width+1 && first.width < second.width && !unnamed &&
+		(isText(second.cell(0)) || h.width > 1 && second.cell(0) == "1" && third.cell(0) == "2")
+
+	comment := source.commentNames(h.width)
+	if comment != nil && header == WithHeader && !slices.ContainsFunc(first.cells, isText) {
+		h.names = comment
+		return h, nil
+	}
+	named := header == WithHeader || header == DetectHeader && shifted && !slices.ContainsFunc(first.cells, isNumber)
+	if header == DetectHeader && !named {
+		if named, err = looksLikeHeader(first, second, into.Features(h.width)); err != nil {
+			return heading{}, err
+		}
+	}
+	if !named {
+		if header == DetectHeader {
+			h.names = comment
+		}
+		return h, nil
+	}
+	h.names = first.cells
+	if unnamed {
+		h.names = h.names[1:]
+	}
+	h.width = len(h.names)
+	if unnamed || shifted {
+		h.offset = 1
+	}
+	h.names = slices.Clone(h.names)
+	_, _ = source.next() // it was peeked
+	_, err = source.peek(0)
+	return h, err
+}
+
+// skipTitles drops lines of one text cell above a table of several columns.
+func skipTitles(source *records) error {
+	titles := 0
+	for ; titles < 20; titles++ {
+		r, err := source.peek(titles)
+		if err != nil {
+			return err
+		}
+		if titles > 0 && len(r.cells) == 2 && !slices.ContainsFunc(r.cells, isText) {
+			titles-- // one name over pairs of numbers may be a header over decimal commas: let the widths clash
+			break
+		}
+		if len(r.cells) > 1 {
+			break
+		}
+		if !isText(r.cells[0]) {
+			titles = max(0, titles-1) // a table of one column: the last text is its header
+			break
+		}
+	}
+	source.ahead = source.ahead[titles:]
+	_, err := source.peek(0)
+	return err
+}
+
+// looksLikeHeader finds text above numbers. It refuses to guess when the first row could be either.
+func looksLikeHeader(first, second record, features []int) (bool, error) {
+	names, numbers, start, counting := 0, 0, 0, true
+	for j, cell := range first.cells {
+		feature := slices.Contains(features, j)
+		if isText(cell) && (isNumber(second.cell(j)) || feature && !isText(second.cell(j))) {
+			names++
+		}
+		if feature && isNumber(cell) {
+			n, _ := strconv.Atoi(cell)
+			if numbers == 0 && n >= 1900 && n <= 2100 {
+				start = n // a year
+			}
+			counting = counting && cell == strconv.Itoa(start+numbers)
+			numbers++
+		}
+	}
+	switch {
+	case counting && numbers > 0 && first.cell(0) == "" && second.cell(0) != "":
+		return true, nil // pandas' numbers for names, beside its index
+	case names > 0 && numbers > 0, counting && numbers > 1:
+		return false, settings.Errorf("data.header", "line %d (%s) could be names or data; set true or false", first.line, Brief(first.cells))
+	}
+	return names > 0, nil
+}
