@@ -1,0 +1,2 @@
+// Package memorytest makes memory scarce for a test.
+package memorytest
