@@ -1,5 +1,5 @@
 // Package parallel spreads a loop over one process-wide pool of goroutines,
-// without allocating.
+// without allocating. Jobs that run at once divide the pool into teams.
 //
 // Callers cut their work so that the result does not depend on which goroutine
 // runs which part. That is why a seed gives the same bits on any thread count.
@@ -21,38 +21,68 @@ func (f Func) Do(i int) { f(i) }
 
 const maxThreads = 256
 
-var limit atomic.Int64
+var (
+	limit, jobs atomic.Int64
+	teams       [maxThreads]team // one serves for each job
+)
 
-// SetLimit caps the threads of later loops and returns the previous cap. Zero means GOMAXPROCS.
+// SetLimit caps the threads of all jobs together, in later loops, and returns the previous cap. Zero means GOMAXPROCS.
 func SetLimit(threads int) int { return int(limit.Swap(int64(threads))) }
 
-// Threads is the number of goroutines that a loop may use.
-func Threads() int {
+// StartJob declares a goroutine that runs loops beside others, such as a trial of a sweep.
+// It has an even share of the threads until it calls end, once. A lone caller need not declare itself.
+func StartJob() (end func()) {
+	jobs.Add(1)
+	return func() { jobs.Add(-1) }
+}
+
+func totalThreads() int {
 	n := min(runtime.GOMAXPROCS(0), maxThreads)
-	if l := int(limit.Load()); l > 0 {
-		return min(n, l)
+	capped := int(limit.Load())
+	if capped > 0 {
+		return min(n, capped)
 	}
 	return n
 }
 
-// Free is Threads, or 1 while the pool serves a loop.
-func Free() int {
-	if pool.busy.Load() {
-		return 1
-	}
-	return Threads()
-}
+func teamCount() int { return min(max(1, int(jobs.Load())), maxThreads) }
 
-// For runs task for 0 ≤ i < n. While the pool serves another loop, the caller works alone.
-func For(n int, task Task) {
-	if n > 1 {
-		if threads := min(n, Free()); threads > 1 && pool.busy.CompareAndSwap(false, true) {
-			defer pool.busy.Store(false)
-			pool.run(n, threads, task)
-			return
+// Threads is the most goroutines that one loop may use.
+func Threads() int { return Parts(totalThreads(), teamCount()) }
+
+// idleTeam returns the first team that serves no loop, or nil, and its size with the caller.
+// The sizes differ by at most 1, and add up to all threads unless there are more jobs.
+func idleTeam() (_ *team, size int) {
+	count := teamCount()
+	for i := range count {
+		if !teams[i].busy.Load() {
+			return &teams[i], max(1, Parts(totalThreads()-i, count))
 		}
 	}
-	for i := range n {
+	return nil, 1
+}
+
+// Free is the number of goroutines that a loop would get now: 1 while every team is busy.
+func Free() int {
+	_, size := idleTeam()
+	return size
+}
+
+// For runs task for 0 ≤ i < n. While every team is busy, the caller works alone. It looks again after
+// each index, because an inner loop of another job may have borrowed a team for only a moment.
+func For(n int, task Task) {
+	i := 0
+	for ; i < n-1; i++ {
+		t, size := idleTeam()
+		if t != nil && size == 1 {
+			break
+		}
+		if t != nil && t.run(size, i, n, task) {
+			return
+		}
+		task.Do(i)
+	}
+	for ; i < n; i++ {
 		task.Do(i)
 	}
 }
