@@ -42,8 +42,16 @@ func TestImportsRunOneWay(t *testing.T) {
 		{`graph`, `layers|losses|experiments`},
 		{`graph|layers|losses`, `internal/mpi|github.com/ebitengine/purego|runtime/cgo|net$|os/user`}, // each would link the C library
 		{`layers|losses`, `experiments`},
-		{`experiments/(data|report)`, `experiments$`},
-		{`experiments$|experiments/(cli|data|report)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|builtin)`},
+		{`experiments/(batch|data|report|internal)`, `experiments$|experiments/cli|internal/mpi`},
+		{`experiments/(batch|report)`, `experiments|layers|losses|internal/ranks`},
+		{`experiments/data/internal/format`, `experiments/(data$|batch)|graph|layers|internal/ranks`},
+		{`experiments/data`, `experiments/(internal|report)`},
+		{`experiments/internal/(store|history|sweep)`, `experiments/(batch|data|internal/(metric|figure))|graph|layers|riemann|selection|internal/ranks`},
+		{`experiments/internal/store`, `experiments/internal/(history|sweep)`},
+		{`experiments/internal/metric`, `experiments/(data|report|internal)`},
+		{`experiments/internal/figure`, `experiments/internal`},
+		{`internal/ranks`, `internal/mpi`},
+		{`experiments$|experiments/(cli|data|report|batch|internal)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|builtin)`},
 		{`cmd|experiments|graph|internal|layers|losses|riemann|selection`, `docs`},
 	} {
 		within := func(pattern string) func(string) bool {
@@ -73,7 +81,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestEveryPublicPackageHasACommentAndAnExample(t *testing.T) {
 	for path := range dependencies(t) {
-		if regexp.MustCompile(`^(cmd|docs|internal|experiments/bench)`).MatchString(path) {
+		if regexp.MustCompile(`^(cmd|docs|experiments/bench)|(^|/)internal/`).MatchString(path) {
 			continue
 		}
 		commented, examples := false, 0

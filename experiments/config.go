@@ -6,6 +6,9 @@
 package experiments
 
 import (
+	"cmp"
+	"math"
+
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
@@ -41,9 +44,11 @@ type TrainConfig struct {
 	Clip        float64            `toml:"clip" range:"[0,inf)" help:"the largest norm of the gradient; 0 is no limit"`
 	WeightDecay float64            `toml:"weight_decay" range:"[0,inf)" help:"each step shrinks the parameters in flat space by this times its step size"`
 	Groups      ParamGroups        `toml:"groups" help:"tables of params (a name; * matches anything), with their rate_scale or weight_decay"`
-	Retraction  riemann.Retraction `toml:"retraction" choices:"qr polar cayley exp" help:"how a step returns to orthogonal matrices; spheres and SPD matrices know only exp and their own default"`
-	Moments     riemann.Moments    `toml:"moments" choices:"tangent ambient scalar projected" help:"what an optimiser averages on orthogonal matrices; ambient is the rule of Pasande (2022)"`
-	Batch       int                `toml:"batch" range:"[1,inf)" help:"rows in a step; all of them, if there are fewer"`
+	Retraction  riemann.Retraction `toml:"retraction" choices:"qr polar cayley exp" help:"how a step returns to a manifold that has a choice; spheres and SPD matrices know only exp and their own default"`
+	Moments     riemann.Moments    `toml:"moments" choices:"tangent ambient scalar projected" help:"what an optimiser averages on orthogonal matrices, and on a manifold of yours; ambient is the rule of Pasande (2022)"`
+	Batch       int                `toml:"batch" range:"[1,inf)" help:"rows in a batch; all of them, if there are fewer"`
+	Accumulate  int                `toml:"accumulate" added:"" range:"[0,1e6]" help:"batches whose gradients are averaged in one step: the memory of one, for the effect of a larger"`
+	EMA         float64            `toml:"ema" added:"" range:"[0,1)" help:"the decay of a moving average of the parameters, such as 0.999, which is validated and becomes the model; 0 is off"`
 	Epochs      int                `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows; for em, cem and lbfgs, the most iterations"`
 	Steps       int                `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
 
@@ -54,6 +59,36 @@ type TrainConfig struct {
 
 	MPI        bool   `toml:"mpi" help:"share the rows and the work among the ranks that mpirun or srun has started"`
 	MPILibrary string `toml:"mpi_library" help:"the name or path of Open MPI's or MPICH's shared library; empty goes by the launcher"`
+}
+
+// descends reports whether the method takes gradient steps on batches, with a step size.
+func (c TrainConfig) descends() bool {
+	_, ok := c.Method.(riemann.Rule)
+	return ok
+}
+
+func (c TrainConfig) rowsPerStep() int {
+	if !c.descends() {
+		return c.Batch
+	}
+	return min(c.Batch, math.MaxInt>>20) * max(1, c.Accumulate)
+}
+
+func (c TrainConfig) steps(perEpoch int) int { return cmp.Or(c.Steps, c.Epochs*perEpoch) }
+
+func (c TrainConfig) schedule(perEpoch int) riemann.Schedule {
+	steps := c.steps(perEpoch)
+	warmup := min(max(c.Warmup, 0), steps)
+	if c.Warmup < 0 && c.Schedule == "cosine" {
+		warmup = min(perEpoch, steps/20)
+	}
+	falling := max(1, steps-warmup)
+	return riemann.WarmUp(warmup, map[string]riemann.Schedule{
+		"constant":  riemann.Constant(c.Rate),
+		"geometric": riemann.Geometric(c.Rate, falling),
+		"linear":    riemann.Linear(c.Rate, falling),
+		"cosine":    riemann.Cosine(c.Rate, falling),
+	}[c.Schedule])
 }
 
 // ConstraintConfig is the [constraint] table: it keeps some parameters on a manifold.
@@ -93,7 +128,7 @@ func NewConfig(kind Kind) Config {
 		Data: data.DefaultConfig(), Model: kind, Selection: Random{},
 		Train: TrainConfig{
 			Method: riemann.DefaultAdam(), Rate: 0.001, Schedule: "cosine", Warmup: -1, Retraction: riemann.QR, Moments: riemann.Tangent,
-			Batch: 128, Epochs: 10, CheckpointSeconds: 60,
+			Batch: 128, Accumulate: 1, Epochs: 10, CheckpointSeconds: 60,
 		},
 		Constraint:    ConstraintConfig{Manifold: riemann.Euclidean{}},
 		Orthogonality: OrthogonalityConfig{Method: "manifold", Weight: 0.1},

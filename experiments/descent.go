@@ -9,7 +9,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/riemann"
 )
@@ -21,10 +21,11 @@ type Descent struct {
 	random    func(step int) *rand.Rand
 	name      string
 
-	params []*graph.Param
-	loss   func(in ...*graph.Node) *graph.Node
-	ranks  *mpi.Group // whose losses add up to the whole
-	total  total
+	params      []*graph.Param
+	loss        func(in ...*graph.Node) *graph.Node
+	ranks       *ranks.Group // whose losses add up to the whole
+	total       total
+	accumulator accumulator
 }
 
 // Descent prepares to lower a loss in the params that are not frozen, with the optimiser of
@@ -52,6 +53,9 @@ func (e *Experiment) newDescent(name string, params []*graph.Param, loss func(in
 	}
 	optimizer.Clip, optimizer.Moments = train.Clip, train.Moments
 	d := &Descent{optimizer: optimizer, random: e.StepRand(name + "/noise"), name: name, params: params, ranks: e.ranks()}
+	if train.Accumulate > 1 {
+		d.accumulator = accumulator{most: train.Batch, buffers: map[[2]int]*tensor.Dense{}}
+	}
 	d.loss = func(in ...*graph.Node) *graph.Node {
 		value := loss(in...)
 		return e.penalised(value, graph.Scalar(value, 1/float64(d.ranks.Size())), params)
@@ -84,6 +88,7 @@ func (e *Experiment) differentiate(params []*graph.Param, loss func(in ...*graph
 }
 
 // Step moves the parameters once, and returns the loss before. step seeds the noise.
+// Under train.accumulate, the inputs that have as many rows as the first are taken train.batch rows at a time.
 func (d *Descent) Step(step int, rate float64, inputs ...*tensor.Dense) (float64, error) {
 	out, err := d.evaluate(step, inputs)
 	if err != nil {
@@ -99,7 +104,7 @@ func (d *Descent) Step(step int, rate float64, inputs ...*tensor.Dense) (float64
 // evaluate returns the loss, then its gradients.
 func (d *Descent) evaluate(step int, inputs []*tensor.Dense) ([]*tensor.Dense, error) {
 	d.function.Rand = d.random(step)
-	out, err := d.function.Run(inputs...)
+	out, err := d.accumulator.run(d.function, inputs)
 	if err != nil {
 		return nil, err
 	}

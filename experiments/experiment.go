@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
@@ -22,14 +23,14 @@ type Experiment struct {
 	Data   *data.Set
 	Stages []Stage
 
-	*ledger
+	*resources
 }
 
-// A ledger is what the stages of an experiment note as they start and run.
-type ledger struct {
-	selecting time.Duration
+// resources are what the stages of an experiment take as they start and run. The copies that Under makes share them.
+type resources struct {
+	selecting time.Duration     // in the current step
 	functions []*graph.Function // of the descents so far
-	closers   []func()          // of the files that streams hold open
+	loaders   []*batch.Loader   // which may hold files open
 }
 
 // Prepare checks a config, loads its data and builds its model, without training.
@@ -53,10 +54,10 @@ func Prepare(c Config) (_ *Experiment, err error) {
 // prepareFrom starts from another run. Its space is kept, and so is what the kind found in its rows.
 func prepareFrom(c Config) (*Experiment, error) {
 	start, err := readStored(c.Train.From)
-	var params map[string]*tensor.Dense
-	if err == nil {
-		params, err = start.params()
+	if err != nil {
+		return nil, settings.Errorf("train.from", "%w", err)
 	}
+	params, averaged, err := start.folder.Model()
 	if err != nil {
 		return nil, settings.Errorf("train.from", "%w", err)
 	}
@@ -64,7 +65,7 @@ func prepareFrom(c Config) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = restore(e.tensors(), params)
+	err = e.load(params, averaged)
 	for _, p := range e.Model.Params() {
 		if err == nil && p.Manifold != nil && len(c.Constraint.Params)+len(c.Orthogonality.Params) == 0 && p.Manifold.Check(p.Value) != nil {
 			err = fmt.Errorf("its %s does not lie on %s", p.Name, p.Manifold.Name())
@@ -99,8 +100,11 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 	if err != nil {
 		return nil, err
 	}
-	run.dataHash = set.Hash
-	e := &Experiment{Run: run, Data: set, ledger: new(ledger)}
+	run.digests = digests{set.Hash, set.LabelHash}
+	e := &Experiment{Run: run, Data: set, resources: new(resources)}
+	if err := e.checkClasses(set); err != nil {
+		return nil, err
+	}
 	if _, err := e.chosenMetrics(set); err != nil {
 		return nil, err
 	}
@@ -112,6 +116,9 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 	}
 	if len(e.Stages) == 0 {
 		return nil, fmt.Errorf("the %s model has no stage of training", c.Model.Name())
+	}
+	if c.Train.EMA > 0 && c.Train.descends() && e.Stages[len(e.Stages)-1].ChoosesBest {
+		return nil, settings.Errorf("train.ema", "the run chooses among several starts, and an average would mix them; set it to 0")
 	}
 	return e, nil
 }
@@ -131,6 +138,13 @@ func (e *Experiment) StepRand(purpose string) func(step int) *rand.Rand {
 	return stream.New(e.Rand(purpose)).At
 }
 
+func (e *Experiment) restoreCheckpoint(into, from map[string]*tensor.Dense) error {
+	if err := restore(into, from); err != nil {
+		return fmt.Errorf("the checkpoint does not fit the run's config.toml: %w; undo any edit of that file", err)
+	}
+	return nil
+}
+
 // restore copies each tensor of into from its namesake in from, which must hold just those.
 func restore(into, from map[string]*tensor.Dense) error {
 	for _, name := range sortedKeys(into) {
@@ -138,7 +152,8 @@ func restore(into, from map[string]*tensor.Dense) error {
 			return fmt.Errorf("%s is missing", name)
 		}
 		got, want := from[name].Shape(), into[name].Shape()
-		if single := dense.Size(got) == 1 && dense.Size(want) == 1; !single && !dense.SameShape(got, want) { // a scalar is stored as (1)
+		single := dense.Size(got) == 1 && dense.Size(want) == 1 // a scalar is stored as (1)
+		if !single && !dense.SameShape(got, want) {
 			return fmt.Errorf("%s has shape %v, not %v", name, got, want)
 		}
 	}

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/settings"
-	"github.com/reef/reef/riemann"
 )
 
 // A Component is a config struct that a file chooses by name: a Kind, a Selection, an Activation, a riemann.Method or a riemann.Manifold.
@@ -46,6 +44,15 @@ func newFile(source *settings.Source, registry Registry, overrides []string) (*F
 	return &File{source: source, sweep: source.Take("sweep"), slurm: (&settings.Source{Path: source.Path}).With(source.Take("slurm")...), registry: registry}, nil
 }
 
+// parseConfig reads settings that reef has written, as if they stood in the file at path.
+func parseConfig(text, path string, registry Registry) (Config, error) {
+	source, err := settings.Parse(text, path)
+	if err != nil {
+		return Config{}, err
+	}
+	return (&File{source: source, registry: registry}).Config()
+}
+
 // IsSweep reports whether the file has a [sweep] table.
 func (f *File) IsSweep() bool { return len(f.sweep) > 0 }
 
@@ -76,62 +83,11 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 	f.warn(warnings...)
 
 	_, hasSteps := source.Lookup("train.steps")
-	if _, hasEpochs := source.Lookup("train.epochs"); hasEpochs && !hasSteps {
+	_, hasEpochs := source.Lookup("train.epochs")
+	if hasEpochs && !hasSteps {
 		c.Train.Steps = 0 // the kind's default must not win over the file
 	}
-	defaults := settings.Literals(NewConfig(kind))
-	ignored := func(reason string, keys ...string) {
-		for _, key := range keys {
-			if e, set := source.Lookup(key); set && e.Literal() != defaults[key] {
-				f.warn(e.Errorf("ignored, because %s", reason).Error())
-			}
-		}
-	}
-	if c.Train.Steps > 0 {
-		defaults["train.epochs"] = "0"
-		ignored("train.steps is set", "train.epochs")
-	}
-	if c.Data.Name != "" && c.Data.TestPath == "" {
-		ignored("data.name is set", "data.label", "data.weight", "data.ignore", "data.format", "data.delimiter", "data.decimal", "data.header", "data.skip")
-	}
-	if c.Train.From != "" {
-		ignored("train.from keeps that run's columns and transform", "data.pca", "data.whiten", "data.scale", "data.shape")
-	} else if c.Data.Whiten || c.Data.PCA != (data.PCA{}) {
-		ignored("data.whiten or data.pca is set", "data.scale")
-	}
-	if _, descends := c.Train.Method.(riemann.Rule); !descends && c.Train.Method != nil {
-		reason := "train.method is " + c.Train.Method.Name()
-		ignored(reason, "train.rate", "train.schedule", "train.warmup", "train.clip", "train.weight_decay", "train.groups", "train.moments")
-		if !c.Train.Method.Stochastic() {
-			ignored(reason, "train.batch", "selection.method")
-		}
-	}
-	for _, key := range sortedKeys(defaults) {
-		if c.Data.Name != "separated" && strings.HasPrefix(key, "data.separated.") {
-			ignored("data.name is not separated", key)
-		}
-	}
-	if s, ok := c.Model.(Ignorer); ok && settings.Check("", c) == nil {
-		reasons := s.Ignored(c)
-		for _, key := range sortedKeys(reasons) {
-			ignored(reasons[key], key)
-		}
-	}
-	if !c.Train.MPI {
-		ignored("train.mpi is false", "train.mpi_library")
-	}
-	if !c.Data.Stream {
-		ignored("data.stream is false", "data.buffer")
-	}
-	if len(c.Constraint.Params) == 0 {
-		ignored("constraint.params is empty", "constraint.manifold")
-	}
-	if len(c.Orthogonality.Params) == 0 {
-		ignored("orthogonality.params is empty", "orthogonality.method", "orthogonality.weight")
-	}
-	if c.Train.Steps == 0 && c.Train.Epochs == 0 {
-		f.warn("train.steps and train.epochs are both 0, so the model stays as it starts")
-	}
+	f.warnOfIgnored(source, c)
 	return c, source.Locate(settings.Check("", c))
 }
 

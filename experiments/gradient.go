@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
@@ -14,13 +15,32 @@ import (
 	"github.com/reef/reef/selection"
 )
 
-// An Objective is a loss to descend. Set Loss or Generator.
+// An Objective is a loss to descend. Set one of Loss, BatchLoss and Generator.
 type Objective struct {
 	Feed
 	Params []*graph.Param // frozen ones stay as they are
 	// Loss returns a scalar, or a number for each row, to be averaged. It is traced in training mode, and its noise is seeded by the step.
-	Loss      func(batch *graph.Node) *graph.Node
+	Loss func(batch *graph.Node) *graph.Node
+	// BatchLoss is Loss on all the columns of a batch, such as its labels.
+	BatchLoss func(rows batch.Nodes) *graph.Node
 	Generator *Generator
+}
+
+// columns names those that the objective needs, or is nil for all.
+func (o Objective) columns() []string {
+	if o.BatchLoss != nil {
+		return nil
+	}
+	return []string{batch.Features}
+}
+
+// loss is Loss or BatchLoss, on the named columns.
+func (o Objective) loss(names []string, columns []*graph.Node) *graph.Node {
+	rows := batch.NewNodes(names, columns)
+	if o.BatchLoss != nil {
+		return o.BatchLoss(rows)
+	}
+	return o.Loss(rows.Features())
 }
 
 // A Generator is a loss that compares a batch with samples. Its samples are apart
@@ -41,41 +61,55 @@ type gradientStepper struct {
 	batches   *Batches
 	descent   *Descent
 	generator *Generator
-	mixing    *Matching       // set for a mixed gradient
-	inputs    []*tensor.Dense // the batch, the noise of a generator, and λ
+	mixing    *Matching // set for a mixed gradient
+	columns   []string
+	inputs    []*tensor.Dense // those of the batch, then the noise of a generator, and λ
 }
 
 func (s *gradientStepper) Steps() int                      { return s.batches.Steps }
 func (s *gradientStepper) StepsPerEpoch() int              { return s.batches.PerEpoch }
 func (s *gradientStepper) State() map[string]*tensor.Dense { return StateOf(s.descent) }
 
-func (s *gradientStepper) Step(step int) (_ float64, err error) {
+func (s *gradientStepper) Step(step int) (float64, error) {
 	if s.generator != nil {
 		s.generator.Noise(s.inputs[1], step)
 	}
 	if s.mixing != nil {
 		dense.Write(s.inputs[2], 0, []float64{s.mixing.lambda(step, s.Steps())})
 	}
-	if s.inputs[0], err = s.batches.At(step); err != nil {
+	rows, err := s.batches.BatchAt(step)
+	if err != nil {
 		return 0, err
 	}
+	s.setColumns(s.inputs, rows)
 	return s.descent.Step(step, s.batches.Rate(step), s.inputs...)
 }
 
+func (s *gradientStepper) setColumns(inputs []*tensor.Dense, rows batch.Batch) {
+	for i, name := range s.columns {
+		inputs[i] = rows[name]
+	}
+}
+
 func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, err error) {
-	if (o.Loss == nil) == (o.Generator == nil) {
-		return nil, fmt.Errorf("the objective of stage %s needs either a Loss or a Generator", name)
+	given := slices.DeleteFunc([]bool{o.Loss != nil, o.BatchLoss != nil, o.Generator != nil}, func(set bool) bool { return !set })
+	if len(given) != 1 {
+		return nil, fmt.Errorf("the objective of stage %s needs one of a Loss, a BatchLoss and a Generator", name)
 	}
 	if method, ok := e.Config.Train.Method.(riemann.LBFGS); ok {
 		return e.newLBFGSStepper(name, o, method)
 	}
 	s := &gradientStepper{generator: o.Generator}
-	if s.batches, err = e.batches(name, o.Feed, s.samples(e.Config.Engine)); err != nil {
+	if s.batches, err = e.batches(name, o.Feed, o.columns(), s.samples(e.Config.Engine)); err != nil {
 		return nil, err
 	}
-	s.inputs = append(s.inputs, s.batches.buffers.full)
+	full := s.batches.loader.Buffer()
+	s.columns, s.inputs = full.Names(), make([]*tensor.Dense, len(full))
+	s.setColumns(s.inputs, full)
 	shared := &split{ranks: e.ranks()}
-	loss := func(in ...*graph.Node) *graph.Node { return shared.mean(o.Loss, in[0]) }
+	loss := func(in ...*graph.Node) *graph.Node {
+		return shared.mean(func(own []*graph.Node) *graph.Node { return o.loss(s.columns, own) }, in)
+	}
 	var compare func(in []*graph.Node, samples *graph.Node) *graph.Node
 	if g := o.Generator; g != nil {
 		s.inputs = append(s.inputs, dense.New(e.Config.dtype(), s.batches.Size, g.Width))
@@ -90,17 +124,21 @@ func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, er
 		}
 	}
 	if s.descent, err = e.newDescent(name, o.Params, loss); err == nil && shared.ranks != nil {
-		err = s.prove(e, shared)
+		err = s.verify(e, shared)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s, s.descent.function.Compile(s.inputs...)
+	part, _, err := s.descent.accumulator.cut(s.inputs, 0)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.descent.function.Compile(part...)
 }
 
-// prove tries the split on some rows, two or three to a rank.
-func (s *gradientStepper) prove(e *Experiment, shared *split) (err error) {
-	size, ranks := s.batches.Size, shared.ranks.Size()
+// verify tries the split on some rows, two or three to a rank.
+func (s *gradientStepper) verify(e *Experiment, shared *split) error {
+	size, ranks := min(s.batches.Size, e.Config.Train.Batch), shared.ranks.Size()
 	if size < ranks {
 		return settings.Errorf("train.batch", "%d rows cannot be shared among %d ranks; raise it, or use fewer ranks", size, ranks)
 	}
@@ -108,14 +146,16 @@ func (s *gradientStepper) prove(e *Experiment, shared *split) (err error) {
 		return err
 	}
 	inputs, n := slices.Clone(s.inputs), min(size, 2*ranks+1)
-	if inputs[0], err = s.batches.spread(n); err != nil {
+	some, err := s.batches.source.Spread(n)
+	if err != nil {
 		return err
 	}
+	s.setColumns(inputs, some)
 	if s.generator != nil {
 		s.generator.Noise(s.inputs[1], 0)
 		inputs[1] = dense.Strip(s.inputs[1], 0, n)
 	}
-	return shared.prove(e, s.descent, inputs)
+	return shared.verify(e, s.descent, inputs)
 }
 
 // mix returns the literal objective of Qi et al., L + λF = (1 − λ)·MMD² + λ·(the mean kernel within the samples).
@@ -147,11 +187,4 @@ func (s *gradientStepper) samples(engine graph.Engine) selection.Samples {
 		}
 		return out[0], checkSamples(out[0])
 	}
-}
-
-func checkSamples(samples *tensor.Dense) error {
-	if !dense.AllFinite(samples) {
-		return fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
-	}
-	return nil
 }

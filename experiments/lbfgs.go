@@ -1,12 +1,11 @@
 package experiments
 
 import (
-	"cmp"
 	"fmt"
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
@@ -42,14 +41,22 @@ func (s *lbfgsStepper) Warning() string {
 // newLBFGSStepper averages the loss over blocks of rows, each with the same noise at every pass.
 func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LBFGS) (Stepper, error) {
 	const blockRows = 512
-	set := e.Data
-	switch own := o.Rows == set.Train; {
-	case o.Generator != nil:
+	if o.Generator != nil {
 		return nil, settings.Errorf("train.method", "lbfgs needs a loss without fresh noise, and %s draws samples at each step; use adam", e.Config.Model.Name())
-	case !own && (set.Stream != nil || set.Weights.Train != nil || set.Share != nil):
-		return nil, e.errOwnRows(name)
-	case !own:
-		set = &data.Set{Train: o.Rows}
+	}
+	source, err := e.source(name, o.Feed)
+	if err != nil {
+		return nil, err
+	}
+	columns := o.columns()
+	if columns == nil {
+		columns = source.Held().Names()
+	}
+	inputs := func(block batch.Batch, weights []float64) (in []*tensor.Dense) {
+		for _, name := range columns {
+			in = append(in, block[name])
+		}
+		return append(in, dense.From(block[batch.Features].Dtype(), weights, len(weights)))
 	}
 	params, err := e.trainable(name, o.Params)
 	if err != nil {
@@ -57,35 +64,34 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 	}
 	sums := e.differentiate(params, func(in ...*graph.Node) *graph.Node {
 		whole := new(split)
-		batch, _ := whole.rows(in[0])
-		loss, weights := o.Loss(batch), in[1]
+		whole.rows(in[0]) // notes any noise that the loss draws
+		loss, weights := o.loss(columns, in), in[len(columns)]
 		byRow := dense.Size(op.ShapeOf(loss)) == dense.Size(weights.Shape())
 		switch {
 		case byRow:
 			loss = graph.Sum(graph.Mul(graph.Reshape(loss, -1), weights))
-		case set.Weights.Train != nil:
+		case source.Weights() != nil:
 			return op.Fail(loss, fmt.Errorf("lbfgs can weigh rows only if the loss gives a number for each, and that of %s is a mean; turn data.weight off", name))
 		default:
 			loss = graph.Mul(graph.Reshape(loss), graph.Sum(weights))
 		}
-		if loss = e.penalised(loss, graph.Sum(weights), params); op.Failure(loss) == nil && e.Config.Train.MPI && (!byRow || whole.draws.Any()) {
-			return op.FailWith(batch.Graph(), settings.Errorf("train.method",
+		loss = e.penalised(loss, graph.Sum(weights), params)
+		if op.Failure(loss) == nil && e.Config.Train.MPI && (!byRow || whole.draws.Any()) {
+			return op.FailWith(weights.Graph(), settings.Errorf("train.method",
 				"under train.mpi, lbfgs needs a loss without noise that gives a number for each row, unlike that of %s, or one with the penalty srip; use adam", name))
 		}
 		return loss
 	})
-	random, rows := e.StepRand(name+"/noise"), float64(set.Rows())
+	random, rows := e.StepRand(name+"/noise"), float64(source.Effective())
 	search, err := method.NewSearch(func(grads []*tensor.Dense) (mean float64, _ error) {
 		for _, g := range grads {
 			dense.Clear(g)
 		}
 		index := 0
-		err := set.Pass(blockRows, func(block *tensor.Dense, weights []float64) (err error) {
-			if block, err = o.encoded(block); err != nil {
-				return err
-			}
-			sums.Rand, index = random(index), index+1
-			out, err := sums.Run(block, dense.From(block.Dtype(), weights, len(weights)))
+		err := source.Pass(blockRows, func(block batch.Batch, weights []float64) error {
+			sums.Rand = random(index)
+			index++
+			out, err := sums.Run(inputs(block, weights)...)
 			if err != nil {
 				return err
 			}
@@ -97,16 +103,13 @@ func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LB
 		})
 		value := dense.Wrap([]float64{mean}, 1)
 		if err == nil {
-			err = set.Share.Sum(append([]*tensor.Dense{value}, grads...)...)
+			err = source.Sum(append([]*tensor.Dense{value}, grads...)...)
 		}
 		return graph.Item(value), err
 	}, graph.Variables(params)...)
 	if err != nil {
 		return nil, err
 	}
-	first, err := o.encoded(dense.Strip(set.Train, 0, min(blockRows, dense.Rows(set.Train))))
-	if err != nil {
-		return nil, err
-	}
-	return &lbfgsStepper{search: search, steps: cmp.Or(e.Config.Train.Steps, e.Config.Train.Epochs)}, sums.Compile(first, dense.New(first.Dtype(), dense.Rows(first)))
+	first := source.Held().Slice(0, min(blockRows, source.Held().Len()))
+	return &lbfgsStepper{search: search, steps: e.Config.Train.steps(1)}, sums.Compile(inputs(first, make([]float64, first.Len()))...)
 }

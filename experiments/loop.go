@@ -3,16 +3,16 @@ package experiments
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 )
@@ -27,19 +27,20 @@ type Progress struct {
 // A loop drives the stages of an experiment.
 type loop struct {
 	*Experiment
-	position
+	store.Position
 	best      map[string]*tensor.Dense // parameters at the best validation
 	stepper   Stepper                  // of the current stage; nil between stages
 	validator *validator               // may be nil
-	journal   *journal                 // nil without a folder
-	observe   func(Progress)           // may be nil
+	average   average
+	log       *store.Log     // nil without a folder
+	observe   func(Progress) // may be nil
 
 	savedAt   time.Time
 	savedStep int
 }
 
 // run trains from a checkpoint, or from the start if that is nil, to the end of the last stage.
-func (l *loop) run(ctx context.Context, from *checkpoint) (err error) {
+func (l *loop) run(ctx context.Context, from *store.Checkpoint) (err error) {
 	defer site.Recover(&err)
 	if l.validator, err = l.newValidator(); err != nil {
 		return err
@@ -47,8 +48,11 @@ func (l *loop) run(ctx context.Context, from *checkpoint) (err error) {
 	if from == nil {
 		err = l.save()
 	} else {
-		l.best, l.savedAt = from.best, time.Now()
-		err = l.restoreFrom(l.tensors(), from.params)
+		l.best, l.savedAt = from.Best, time.Now()
+		for name, mean := range from.Average {
+			l.average.tensors[name] = dense.As(l.Config.dtype(), mean)
+		}
+		err = l.restoreCheckpoint(l.tensors(), from.Params)
 	}
 	for ; err == nil && l.Stage < len(l.Stages); from = nil {
 		if err = l.start(from); err == nil {
@@ -62,26 +66,30 @@ func (l *loop) run(ctx context.Context, from *checkpoint) (err error) {
 }
 
 // start builds the stepper. A stage may set parameters as it starts, so in mid-stage they are restored again after.
-func (l *loop) start(from *checkpoint) (err error) {
-	if l.stepper, err = l.Stages[l.Stage].Start(); err != nil || l.Step == 0 {
+func (l *loop) start(from *store.Checkpoint) (err error) {
+	if l.stepper, err = l.Stages[l.Stage].Start(); err != nil {
 		return err
 	}
-	if err := l.restoreFrom(l.tensors(), from.params); err != nil {
+	train := l.Config.Train
+	if l.inLastStage() && train.descends() && train.EMA > 0 {
+		l.average.decay, l.average.params = train.EMA, graph.Trainable(l.Model.Params())
+	} else {
+		clear(l.average.tensors)
+	}
+	if l.Step == 0 {
+		return nil
+	}
+	if err := l.restoreCheckpoint(l.tensors(), from.Params); err != nil {
 		return err
 	}
-	return l.restoreFrom(l.stepper.State(), from.state)
+	return l.restoreCheckpoint(l.stepper.State(), from.State)
 }
 
-func (l *loop) restoreFrom(into, from map[string]*tensor.Dense) error {
-	if err := restore(into, from); err != nil {
-		return fmt.Errorf("the checkpoint in %s does not fit its %s: %w; undo any edit of that file", l.Dir, configFile, err)
-	}
-	return nil
-}
+func (l *loop) inLastStage() bool { return l.Stage == len(l.Stages)-1 }
 
 func (l *loop) runStage(ctx context.Context) error {
 	interval := time.Duration(min(l.Config.Train.CheckpointSeconds, 1e9) * float64(time.Second))
-	for steps := l.stepper.Steps(); l.Step < steps && !l.Standing.Stopped; {
+	for steps := l.stepper.Steps(); l.Step < steps && !l.Validation.Stopped; {
 		stopping, err := l.stopping(ctx)
 		if err != nil {
 			return err
@@ -108,6 +116,11 @@ func (l *loop) runStage(ctx context.Context) error {
 			l.observe(Progress{l.Stages[l.Stage].Name, l.Step, steps, loss})
 		}
 	}
+	return l.endStage()
+}
+
+// endStage keeps the stepper's state only after the last stage, so that the run can be lengthened.
+func (l *loop) endStage() error {
 	stepper, _ := l.stepper.(Warner)
 	model, _ := l.Model.(Warner)
 	for _, w := range []Warner{stepper, model} {
@@ -115,7 +128,12 @@ func (l *loop) runStage(ctx context.Context) error {
 			l.Warnings = append(l.Warnings, w.Warning())
 		}
 	}
-	l.Stage, l.Step, l.stepper = l.Stage+1, 0, nil
+	if l.inLastStage() {
+		l.LastSteps = l.Step
+	} else {
+		l.stepper = nil
+	}
+	l.Stage, l.Step = l.Stage+1, 0
 	return l.save()
 }
 
@@ -129,7 +147,8 @@ func (l *loop) stopping(ctx context.Context) (cause, err error) {
 	if cause != nil {
 		votes[0] = 1
 	}
-	if err = mpi.Sum(l.ranks(), votes); votes[0] > 0 {
+	err = ranks.Sum(l.ranks(), votes)
+	if votes[0] > 0 {
 		cause = cmp.Or(cause, context.Canceled)
 	}
 	return cause, err
@@ -150,44 +169,12 @@ func (l *loop) step() (float64, error) {
 	if s, ok := l.stepper.(Epochal); ok {
 		l.Epochs += 1 / float64(max(1, s.StepsPerEpoch()))
 	}
-	l.Step, l.Total, l.LossSum, l.LossCount = l.Step+1, l.Total+1, l.LossSum+loss, l.LossCount+1
+	l.Step++
+	l.Total++
+	l.LossSum += loss
+	l.LossCount++
+	l.average.update(l.Step)
 	return loss, nil
-}
-
-// record validates, logs and draws, each when it is due.
-func (l *loop) record(steps int) (err error) {
-	due := func(every, times int) bool {
-		return l.Step == steps || l.Step%cmp.Or(every, l.interval(steps, times)) == 0
-	}
-	last := l.Stage == len(l.Stages)-1
-	validating := last && l.validator != nil && due(l.validator.Every, 20)
-	if validating || due(l.Config.Train.LogEvery, 200) {
-		row := LogRow{l.Stages[l.Stage].Name, l.Total, l.TrainSeconds, map[string]float64{"loss": l.LossSum / float64(l.LossCount)}}
-		l.LossSum, l.LossCount = 0, 0
-		if err := l.noteOrthogonality(row.Values, l.orthogonal()); err != nil {
-			return err
-		}
-		if validating {
-			if row.Values[l.validator.name], err = l.validate(); err != nil {
-				return fmt.Errorf("step %d: %w", l.Total, err)
-			}
-		}
-		err = l.journal.row(row)
-	}
-	if _, samples := l.Model.(Sampler); err == nil && last && samples && l.journal != nil && l.Space.Image != nil && due(0, 10) {
-		return l.snapshot()
-	}
-	return err
-}
-
-// interval cuts steps into about the given number of parts, or fewer. If there are many
-// epochs the parts are whole ones, whose mean loss has none of the noise of the batches.
-func (l *loop) interval(steps, times int) int {
-	unit := 1
-	if s, ok := l.stepper.(Epochal); ok && 20*s.StepsPerEpoch() <= steps {
-		unit = max(1, s.StepsPerEpoch())
-	}
-	return max(1, steps/times/unit) * unit
 }
 
 // saveProgress leaves alone the checkpoint at the start of a stage, which was taken before Start.
@@ -200,42 +187,24 @@ func (l *loop) saveProgress() error {
 
 // save writes a checkpoint, but never one that is not finite.
 func (l *loop) save() (err error) {
-	c := checkpoint{params: l.tensors(), best: l.best}
-	for _, name := range sortedKeys(c.params) {
-		if !dense.AllFinite(c.params[name]) {
+	c := store.Checkpoint{Params: l.tensors(), Best: l.best, Average: l.average.tensors}
+	for _, name := range sortedKeys(c.Params) {
+		if !dense.AllFinite(c.Params[name]) {
 			return fmt.Errorf("step %d: parameter %s is %w", l.Total, name, riemann.ErrNonFinite)
 		}
 	}
-	if l.journal != nil {
+	if l.log != nil {
 		if l.stepper != nil {
-			c.state = l.stepper.State()
+			c.State = l.stepper.State()
 		}
-		if l.LogSizes, err = l.journal.sync(); err != nil {
+		if l.LogSizes, err = l.log.Sync(); err != nil {
 			return err
 		}
-		c.position = l.position
-		if err := c.write(l.Dir); err != nil {
+		c.Position = l.Position
+		if err := l.folder().WriteCheckpoint(&c); err != nil {
 			return err
 		}
 	}
 	l.savedAt, l.savedStep = time.Now(), l.Total
 	return nil
-}
-
-// summarise describes the run as it stands, given what ended it.
-func (l *loop) summarise(status Status, cause error) Summary {
-	s := Summary{
-		Status: status, Steps: l.Total, BestStep: l.Standing.BestStep, StoppedEarly: l.Standing.Stopped,
-		TrainSeconds: l.TrainSeconds, SelectionSeconds: l.SelectionSeconds, Warning: strings.Join(l.Warnings, "; and "),
-	}
-	if len(l.Stages) == 1 && l.Epochs > 0 {
-		s.EpochSeconds = l.TrainSeconds / l.Epochs
-	}
-	if cause != nil && !errors.Is(cause, context.Canceled) {
-		s.Error = cause.Error()
-	}
-	if status != Done && status != Running && l.journal != nil {
-		s.CheckpointStep = &l.savedStep
-	}
-	return s
 }

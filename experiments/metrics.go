@@ -1,51 +1,135 @@
 package experiments
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/site"
+	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/riemann"
 	"github.com/reef/reef/selection/kernel"
 )
 
+// A Metric judges a model on rows in the model's space. Set Measure or, to see their labels too, MeasureBatch.
+// Rows with weights come repeated in proportion to those.
+type Metric struct {
+	Measure        func(rows *tensor.Dense) (float64, error)
+	MeasureBatch   func(rows batch.Batch) (float64, error)
+	HigherIsBetter bool
+	OnTrain        bool // also report it on the training rows
+	Once           bool // it ignores its rows, and is reported once, under its bare name
+
+	mean bool // MeasureBatch weighs the rows itself
+}
+
+func (m Metric) general() metric.Metric {
+	measure := func(rows batch.Batch) (value float64, _ metric.Details, err error) {
+		if m.MeasureBatch != nil {
+			value, err = m.MeasureBatch(rows)
+		} else {
+			value, err = m.Measure(rows[batch.Features])
+		}
+		return value, nil, err
+	}
+	return metric.Metric{Measure: measure, Mean: m.mean, HigherIsBetter: m.HigherIsBetter, OnTrain: m.OnTrain, Once: m.Once}
+}
+
 // metric finds a metric of the model on a set, or blames key.
-func (r *Run) metric(key, name string, set *data.Set) (Metric, error) {
-	all := map[string]Metric{}
+func (r *Run) metric(key, name string, set *data.Set) (metric.Metric, error) {
+	all := map[string]metric.Metric{}
+	if r.sampler() != nil {
+		all = metric.OfSamples(r.generator(set))
+	}
 	if density, ok := r.Model.(Density); ok {
-		all["nll"] = r.setup.MeanOf(func(rows *graph.Node) *graph.Node { return graph.Neg(density.LogDensity(rows)) })
+		all["nll"] = r.setup.MeanOf(func(rows *graph.Node) *graph.Node { return graph.Neg(density.LogDensity(rows)) }).general()
 	}
-	if _, ok := r.Model.(Sampler); ok {
-		maps.Copy(all, jury{r, set}.metrics())
-	}
-	if m, ok := r.Model.(Measurer); ok {
-		maps.Copy(all, m.Metrics(set))
+	if measurer, ok := r.Model.(Measurer); ok {
+		for name, m := range measurer.Metrics(set) {
+			all[name] = m.general()
+		}
 	}
 	m, ok := all[name]
 	if !ok {
 		return m, settings.Errorf(key, "a %s model has no metric %q; it has: %s", r.Config.Model.Name(), name, strings.Join(sortedKeys(all), ", "))
 	}
-	if m.unavailable != nil {
-		return m, settings.Errorf(key, "%s %w", name, m.unavailable)
+	if m.Unavailable != nil {
+		return m, settings.Errorf(key, "%s %w", name, m.Unavailable)
 	}
-	for _, rows := range []*tensor.Dense{set.Validation, set.Test} {
-		if rows != nil && dense.Rows(rows) < m.leastRows {
-			return m, settings.Errorf("data.split", "%s needs %d held-out rows or more, and a part has %d; give it more, or set evaluate.metrics = []", name, m.leastRows, dense.Rows(rows))
+	validation, test := set.HeldOut()
+	for _, rows := range []batch.Batch{validation, test} {
+		if rows != nil && rows.Len() < m.LeastRows {
+			return m, settings.Errorf("data.split", "%s needs %d held-out rows or more, and a part has %d; give it more, or set evaluate.metrics = []", name, m.LeastRows, rows.Len())
 		}
 	}
 	return m, nil
 }
 
-func (r *Run) chosenMetrics(set *data.Set) (metrics []Metric, err error) {
+// generator is what the metrics of samples may know of the run.
+func (r *Run) generator(set *data.Set) metric.Generator {
+	c := r.Config.Evaluate
+	g := metric.Generator{
+		Sample: r.judgedSamples, Learned: r.learned,
+		Train: set.Train, Labels: set.Labels.Train, Weights: set.Weights.Train, Tuning: cmp.Or(set.Validation, r.preview),
+		Samples: c.Samples, ParzenSamples: c.ParzenSamples, ParzenWidth: c.ParzenWidth, Batch: r.Config.Train.Batch,
+	}
+	if g.ParzenWidth == 0 && r.otherTest {
+		g.ParzenWidth = r.Summary.Metrics["parzen_width"]
+	}
+	if set.Train == nil {
+		g.NoTrain = errors.New("needs the training rows; leave it out, or give data.path too")
+	} else if set.Share != nil {
+		g.NoTrain = errors.New(`needs all training rows in one process; leave it out under train.mpi, and ask "reef eval" for it`)
+	}
+	return g
+}
+
+// judgedPurpose seeds the samples that all metrics judge.
+const judgedPurpose = "mmd2"
+
+func (r *Run) judgedSamples(n int) (*tensor.Dense, error) {
+	return r.checked(r.sampler()(n, stream.Named(r.Config.Seed, judgedPurpose)))
+}
+
+// learned returns rows and n samples in the space where the model learns, with its kernel there.
+func (r *Run) learned(rows *tensor.Dense, n int) (k kernel.Kernel, _, samples *tensor.Dense, err error) {
+	coder, ok := r.Model.(Coder)
+	if !ok {
+		if samples, err = r.judgedSamples(n); err == nil {
+			k, err = r.kernelFor(r.preview)
+		}
+		return k, rows, samples, err
+	}
+	if samples, err = r.checked(coder.SampleCodes(n, stream.Named(r.Config.Seed, judgedPurpose))); err != nil {
+		return k, nil, nil, err
+	}
+	if rows, err = coder.Encode(rows); err != nil {
+		return k, nil, nil, err
+	}
+	preview, err := coder.Encode(r.preview)
+	if err == nil {
+		k, err = r.kernelFor(preview)
+	}
+	return k, rows, samples, err
+}
+
+func (r *Run) kernelFor(rows *tensor.Dense) (kernel.Kernel, error) {
+	if own, ok := r.Model.(Kernelled); ok {
+		return own.Kernel(), nil
+	}
+	return kernel.Gaussian.Ladder(rows)
+}
+
+// chosenMetrics are those of evaluate.metrics, in its order.
+func (r *Run) chosenMetrics(set *data.Set) (metrics []metric.Metric, err error) {
 	for _, name := range r.Config.Evaluate.Metrics {
 		m, err := r.metric("evaluate.metrics", name, set)
 		if err != nil {
@@ -56,100 +140,25 @@ func (r *Run) chosenMetrics(set *data.Set) (metrics []Metric, err error) {
 	return metrics, nil
 }
 
-// weighted measures rows with weights, which may be nil. A mean over rows is weighted exactly. Any
-// other metric sees as many rows again, each repeated in proportion to its weight, to within one.
-func (m Metric) weighted(rows *tensor.Dense, weights []float64) (value float64, more details, err error) {
-	if m.mean != nil {
-		value, err = m.mean(rows, weights)
-		return value, nil, err
-	}
-	if weights != nil {
-		sums, picks := floats.CumSum(make([]float64, len(weights)), weights), make([]int, len(weights))
-		for i := range picks {
-			picks[i], _ = slices.BinarySearch(sums, (float64(i)+0.5)/float64(len(picks))*sums[len(sums)-1])
-		}
-		rows = dense.Take(rows, picks)
-	}
-	if m.detailed != nil {
-		return m.detailed(rows)
-	}
-	value, err = m.Measure(rows)
-	return value, nil, err
-}
-
-// overRanks measures training rows that are shared among ranks. A metric that is no mean sees up to 50,000 of them, as on a stream.
-func (m Metric) overRanks(set *data.Set) (value float64, err error) {
-	if m.mean == nil {
-		rows, weights, err := set.Spread(50_000)
-		if err == nil {
-			value, _, err = m.weighted(rows, weights)
-		}
-		return value, err
-	}
-	weight := float64(dense.Rows(set.Train))
-	if set.Weights.Train != nil {
-		weight = floats.Sum(set.Weights.Train)
-	}
-	if weight > 0 {
-		value, err = m.mean(set.Train, set.Weights.Train)
-	}
-	sums := []float64{weight * value, weight}
-	if err == nil {
-		err = set.Share.Sum(dense.Wrap(sums, 2))
-	}
-	return sums[0] / sums[1], err
-}
-
-// risingMetrics names the chosen metrics for which higher is better.
-func (e *Experiment) risingMetrics() string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(e.Config.Evaluate.Metrics), func(name string) bool {
-		m, _ := e.metric("", name, e.Data)
-		return !m.HigherIsBetter
-	}), " ")
-}
-
-func (r *Run) kernelFor(rows *tensor.Dense) (kernel.Kernel, error) {
-	if own, ok := r.Model.(Kernelled); ok {
-		return own.Kernel(), nil
-	}
-	return kernel.Gaussian.Ladder(rows)
-}
-
 // measure computes the chosen metrics on each part of set, and how far any orthogonal parameter is from orthogonal.
-func (r *Run) measure(set *data.Set) (map[string]float64, error) {
+// rising names those for which higher is better.
+func (r *Run) measure(set *data.Set) (values map[string]float64, rising []string, _ error) {
 	metrics, err := r.chosenMetrics(set)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	type part struct {
-		prefix  string
-		rows    *tensor.Dense
-		weights []float64
+	var parts metric.Data
+	parts.Validation, parts.Test = set.HeldOut()
+	if set.Train != nil {
+		parts.Train = new(set.Source())
 	}
-	values := map[string]float64{}
-	for i, m := range metrics {
-		parts := []part{{"validation_", set.Validation, set.Weights.Validation}, {"test_", set.Test, set.Weights.Test}}
-		if m.Once {
-			parts = []part{{rows: set.Train}}
-		} else if m.OnTrain && set.Share == nil {
-			parts = append(parts, part{"train_", set.Train, set.Weights.Train})
-		} else if name := "train_" + r.Config.Evaluate.Metrics[i]; m.OnTrain {
-			if values[name], err = m.overRanks(set); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
+	values = map[string]float64{}
+	for i, name := range r.Config.Evaluate.Metrics {
+		if err := metrics[i].Report(values, name, parts); err != nil {
+			return nil, nil, cmp.Or(r.checkClasses(set), err)
 		}
-		for _, p := range slices.DeleteFunc(parts, func(p part) bool { return p.rows == nil }) {
-			var more details
-			name := p.prefix + r.Config.Evaluate.Metrics[i]
-			if values[name], more, err = m.weighted(p.rows, p.weights); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
-			for key, value := range more {
-				if key[0] == '_' {
-					key = name + key
-				}
-				values[key] = value
-			}
+		if metrics[i].HigherIsBetter {
+			rising = append(rising, name)
 		}
 	}
 	orthogonal := r.orthogonal()
@@ -159,7 +168,7 @@ func (r *Run) measure(set *data.Set) (map[string]float64, error) {
 			orthogonal = append(orthogonal, p)
 		}
 	}
-	return values, r.noteOrthogonality(values, orthogonal)
+	return values, rising, r.noteOrthogonality(values, orthogonal)
 }
 
 // Evaluate computes the metrics of r.Config again, on its data, and stores nothing.
@@ -168,24 +177,29 @@ func (r *Run) Evaluate() (_ map[string]float64, err error) {
 	defer site.Recover(&err)
 	defer limitThreads(r.Config.Threads)()
 	c := r.Config
+	var set *data.Set
 	if r.otherTest {
-		set, err := r.Space.LoadTest(c.Data, c.dtype())
-		if err != nil {
-			return nil, err
-		}
-		return r.measure(set)
+		set, err = r.Space.LoadTest(c.Data, c.dtype())
+	} else {
+		set, err = r.Space.Load(c.Data, c.Seed, c.dtype())
 	}
-	set, err := r.Space.Load(c.Data, c.Seed, c.dtype())
+	if err == nil && !r.otherData {
+		err = r.digests.check(set, c.Data)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if !r.otherData && set.Hash != r.dataHash {
-		return nil, errChangedData(c.Data)
-	}
-	return r.measure(set)
+	values, _, err := r.measure(set)
+	return values, err
 }
 
-func errChangedData(c data.Config) error {
+// digests are those of the data that a run began on. A run of the first release has none of its labels.
+type digests struct{ features, labels string }
+
+func (d digests) check(set *data.Set, c data.Config) error {
+	if set.Hash == d.features && (d.labels == "" || set.LabelHash == d.labels) {
+		return nil
+	}
 	return fmt.Errorf("the data (%s) has changed since the run began; restore it, or give data.path=FILE if the original lies elsewhere",
 		strings.TrimSpace(c.Name+c.Path+" "+c.TestPath))
 }

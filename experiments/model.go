@@ -12,6 +12,9 @@ import (
 )
 
 // A Kind is the [model] table of one kind of model: a struct whose tags give its keys.
+//
+// The tag sampling marks a key that only changes how the model samples, so that it can be overridden on a stored run.
+// The tag metric marks one that changes what a metric means, so that a sweep over it warns.
 type Kind interface {
 	// Name is the value of model.kind.
 	Name() string
@@ -48,6 +51,9 @@ type Stage struct {
 	// Start is called when the stages before have ended, and again on resuming. Check also
 	// calls it once before training, and then restores the parameters.
 	Start func() (Stepper, error)
+	// ChoosesBest says that the stepper picks the final parameters itself, as among restarts.
+	// Validation then only watches, and the run can be neither averaged nor lengthened.
+	ChoosesBest bool
 }
 
 // A Stepper takes the steps of a stage. Experiment.Gradient makes the usual one.
@@ -86,7 +92,13 @@ type Sampler interface {
 	Sample(n int, rng *rand.Rand) (*tensor.Dense, error)
 }
 
-// A Tempered model is a Sampler whose noise can be narrowed, for samples that are cleaner and less varied. At 1 it is as it is.
+// A ClassSampler is a Model that generates a row of each given class. labels is a vector of class numbers, as batch.Labels is.
+// Where no class is asked for, a run draws the labels in their training shares. If the data has no classes, a run needs a Sampler.
+type ClassSampler interface {
+	SampleClasses(labels *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error)
+}
+
+// A Tempered model is a Sampler whose noise can be narrowed, for samples that are cleaner and less varied. A temperature of 1 changes nothing.
 type Tempered interface {
 	SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error)
 }
@@ -144,19 +156,3 @@ type Measurer interface {
 	// Metrics may look at the data that they will judge. Its training rows are nil if only a test file was read.
 	Metrics(set *data.Set) map[string]Metric
 }
-
-// A Metric judges a model on rows in the model's space.
-type Metric struct {
-	Measure        func(rows *tensor.Dense) (float64, error)
-	HigherIsBetter bool
-	OnTrain        bool // also report it on the training rows
-	Once           bool // it ignores its rows, and is reported once, under its bare name
-
-	mean        func(rows *tensor.Dense, weights []float64) (float64, error) // set by Setup.MeanOf
-	detailed    func(rows *tensor.Dense) (float64, details, error)           // in place of Measure
-	leastRows   int
-	unavailable error
-}
-
-// details are the figures that go with a metric. A name that starts with "_" is appended to the metric's.
-type details map[string]float64

@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/internal/store"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
@@ -20,8 +21,6 @@ type OrthogonalityConfig struct {
 	Method string   `toml:"method" choices:"manifold normalization soft double_soft coherence srip" help:"exactly, on the manifold or by weight normalisation; or by one of four penalties"`
 	Weight float64  `toml:"weight" range:"(0,inf)" help:"of each weight's penalty, beside the loss"`
 }
-
-const orthogonalityError = "orthogonality_error"
 
 var penalties = map[string]func(w *graph.Node) *graph.Node{
 	"soft": losses.SoftOrthogonality, "double_soft": losses.DoubleSoftOrthogonality, "coherence": losses.MutualCoherence,
@@ -108,7 +107,7 @@ func (r *Run) noteOrthogonality(values map[string]float64, params []*graph.Param
 		if err != nil {
 			return err
 		}
-		values[orthogonalityError] = max(values[orthogonalityError], riemann.OrthogonalityError(w))
+		values[store.OrthogonalityError] = max(values[store.OrthogonalityError], riemann.OrthogonalityError(w))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -40,14 +41,14 @@ func onRanks(c Config, work func() (*Run, error)) (run *Run, err error) {
 		defer limitThreads(c.Threads)()
 		return work()
 	}
-	ranks, err := mpi.Join(c.Train.MPILibrary)
+	group, err := mpi.Join(c.Train.MPILibrary)
 	if err != nil {
 		return nil, settings.Errorf("train.mpi_library", "%w", err)
 	}
-	defer func() { err = ranks.Leave(err) }()
-	threads, err := ranks.Threads()
+	defer func() { err = group.Leave(err) }()
+	threads, err := group.Threads()
 	if err == nil {
-		err = checkAlike(ranks, c)
+		err = checkAlike(group, c)
 	}
 	if err != nil {
 		return nil, err
@@ -57,8 +58,9 @@ func onRanks(c Config, work func() (*Run, error)) (run *Run, err error) {
 }
 
 // checkAlike wants the same kernels too, since others round differently.
-func checkAlike(ranks *mpi.Group, c Config) error {
-	all, err := mpi.Gather(ranks, [2]string{Version(), fmt.Sprintf("%x", sha256.Sum256([]byte(neutralKeys.ReplaceAllString(c.TOML(), ""))))})
+func checkAlike(group *ranks.Group, c Config) error {
+	c.Threads, c.Train.CheckpointSeconds, c.Train.MPILibrary = 0, 0, "" // these change no result
+	all, err := ranks.Gather(group, [2]string{Version(), fmt.Sprintf("%x", sha256.Sum256([]byte(c.TOML())))})
 	for rank, own := range all {
 		if own[0] != all[0][0] {
 			return fmt.Errorf("rank %d runs reef %s, and rank 0 %s; use one build on nodes of one kind, or set GODEBUG=cpu.avx512f=off", rank, own[0], all[0][0])
@@ -71,11 +73,11 @@ func checkAlike(ranks *mpi.Group, c Config) error {
 }
 
 // ranks is nil unless several share the training rows.
-func (e *Experiment) ranks() *mpi.Group {
+func (e *Experiment) ranks() *ranks.Group {
 	if e.Data.Share == nil {
 		return nil
 	}
-	return mpi.World()
+	return ranks.World()
 }
 
 // checkCopies catches a kind that computes on Data.Train as if it were all the rows.
@@ -87,7 +89,7 @@ func (e *Experiment) checkCopies(advice string) error {
 	for _, p := range e.Model.Params() {
 		_, _ = sum.Write(p.Value.Raw) // a hash cannot fail
 	}
-	rank, err := mpi.Differs(e.ranks(), sum.Sum32())
+	rank, err := ranks.Differs(e.ranks(), sum.Sum32())
 	if rank > 0 {
 		return settings.Errorf("train.mpi", "the kind %s gives rank %d other parameters than rank 0; %s", e.Config.Model.Name(), rank, advice)
 	}

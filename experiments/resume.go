@@ -2,53 +2,105 @@ package experiments
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"strings"
 
-	"github.com/reef/reef/internal/disk"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/internal/ranks"
+	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/site"
 )
 
-// Resume continues the run in o.Dir from its last checkpoint, to the result that
-// it would have had unbroken. A run that is done is only opened.
-func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err error) {
-	defer site.Recover(&err)
-	s, err := readStored(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	c, changed, err := s.config(registry, o.Overrides)
-	if err == nil {
-		err = checkChanges(changed, "threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path")
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.Data.Tensor = o.Tensor
-	return onRanks(c, func() (*Run, error) { return s.resume(ctx, registry, c, o) })
+// A resumption is a stored run with three versions of its settings.
+type resumption struct {
+	stored
+	Options
+	registry Registry
+
+	trained Config // that it last trained with
+	edited  Config // as its file has them now
+	wanted  Config // under the overrides
 }
 
-func (s stored) resume(ctx context.Context, registry Registry, c Config, o Options) (_ *Run, err error) {
+// Resume continues the run in o.Dir from its last checkpoint, to the result that it would have had unbroken.
+// A run that is done is only opened, unless train.steps or train.epochs makes it longer.
+func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err error) {
 	defer site.Recover(&err)
-	if !mpi.Follower() {
-		unlock, err := disk.Lock(o.Dir)
+	r := resumption{Options: o, registry: registry}
+	if r.stored, err = readStored(o.Dir); err != nil {
+		return nil, err
+	}
+	if r.edited, r.wanted, err = r.configs(registry, o.Overrides); err != nil {
+		return nil, err
+	}
+	changed := settings.Changed(r.edited, r.wanted)
+	if err := checkChanges(changed, "train.steps", "train.epochs", "threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path"); err != nil {
+		return nil, err
+	}
+	r.trained = r.edited
+	if r.Settings != "" {
+		if r.trained, err = parseConfig(r.Settings, r.folder.ConfigPath(), registry); err != nil {
+			return nil, err
+		}
+	}
+	r.wanted.Data.Tensor = o.Tensor
+	return onRanks(r.wanted, func() (*Run, error) { return r.resume(ctx) })
+}
+
+func (r resumption) resume(ctx context.Context) (_ *Run, err error) {
+	defer site.Recover(&err)
+	if !ranks.Follower() {
+		unlock, err := r.folder.Lock()
 		if err != nil {
 			return nil, err
 		}
 		defer unlock()
 	}
-	if summary, err := readSummary(o.Dir); err == nil && summary.Status == Done && disk.Exists(filepath.Join(o.Dir, modelFile)) {
-		return Open(o.Dir, registry)
+	edits := r.edits()
+	if summary, err := r.folder.Summary(); err == nil && summary.Status == Done && r.folder.HasModel() && !r.lengthened() {
+		if edits != "" {
+			r.notice("%s; the run is done, so that changes nothing that it learned", edits)
+		}
+		return Open(r.Dir, r.registry)
 	}
-	from, err := readCheckpoint(o.Dir)
+	from, err := r.folder.Checkpoint()
 	if err != nil {
 		return nil, err
 	}
-	var e *Experiment
-	if from == nil && c.Train.From != "" {
-		e, err = Prepare(c)
+	e, err := r.prepare(from)
+	if err != nil {
+		return nil, err
+	}
+	if from != nil && r.lengthened() {
+		notice, err := e.lengthen(from, r.trained.Train)
+		if err != nil {
+			return nil, err
+		}
+		r.notice("%s", notice)
+	}
+	if from != nil && edits != "" {
+		if err := e.restoreCheckpoint(e.tensors(), from.Params); err != nil {
+			return nil, err
+		}
+		from.Edits = append(from.Edits, fmt.Sprintf("after step %d, %s", from.Total, edits))
+		r.notice("%s; the run goes on with these values, so that file alone no longer repeats it", edits)
+	}
+	if !ranks.Follower() {
+		e.Dir = r.Dir
+		err = r.storeChanges(from)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.Run, e.train(ctx, from, r.Progress)
+}
+
+func (r resumption) prepare(from *store.Checkpoint) (e *Experiment, err error) {
+	if from == nil && r.wanted.Train.From != "" {
+		e, err = Prepare(r.wanted)
 	} else {
-		e, err = prepare(c, s.space, s.preview)
+		e, err = prepare(r.wanted, r.space, r.preview)
 	}
 	if err != nil {
 		return nil, err
@@ -56,11 +108,52 @@ func (s stored) resume(ctx context.Context, registry Registry, c Config, o Optio
 	if err := e.settle(); err != nil {
 		return nil, err
 	}
-	if e.dataHash != s.DataHash {
-		return nil, errChangedData(c.Data)
+	return e, r.digests().check(e.Data, r.wanted.Data)
+}
+
+func (r resumption) notice(format string, args ...any) {
+	if r.Notice != nil {
+		r.Notice(fmt.Sprintf(format, args...))
 	}
-	if !mpi.Follower() {
-		e.Dir = o.Dir
+}
+
+// edits describes what was changed in the run's file by hand, or returns "".
+func (r resumption) edits() string {
+	var edits []string
+	before := settings.Literals(r.trained)
+	for _, f := range settings.Changed(r.trained, r.edited) {
+		if was, ok := before[f.Key]; ok {
+			edits = append(edits, fmt.Sprintf("%s from %s to %s", f.Key, was, f.Literal()))
+		}
 	}
-	return e.Run, e.train(ctx, from, o.Progress)
+	if edits == nil {
+		return ""
+	}
+	return fmt.Sprintf("an edit of %s changed %s", filepath.Base(r.folder.ConfigPath()), strings.Join(edits, ", "))
+}
+
+func (r resumption) lengthened() bool {
+	was, now := r.trained.Train, r.wanted.Train
+	return was.Steps != now.Steps || now.Steps == 0 && was.Epochs != now.Epochs
+}
+
+// storeChanges makes a new length and any edits the run's own. The other overrides hold only for this call.
+func (r resumption) storeChanges(from *store.Checkpoint) error {
+	if !r.lengthened() && r.edits() == "" {
+		return nil
+	}
+	if from != nil {
+		if err := r.folder.Reopen(from); err != nil {
+			return err
+		}
+	}
+	c := r.edited
+	c.Train.Steps, c.Train.Epochs = r.wanted.Train.Steps, r.wanted.Train.Epochs
+	r.Settings = c.TOML()
+	if len(settings.Changed(r.edited, c)) > 0 {
+		if err := r.folder.WriteConfig(r.Settings); err != nil {
+			return err
+		}
+	}
+	return r.folder.WriteRecord(r.Record)
 }

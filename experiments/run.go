@@ -26,17 +26,17 @@ type Run struct {
 	Summary Summary
 	Dir     string // empty for a run that is kept only in memory
 
-	setup    Setup
-	preview  *tensor.Dense // some training rows, in the model's space
-	dataHash string
-	views    map[*graph.Param]*graph.Function // see valueOf
+	setup   Setup
+	preview *tensor.Dense // some training rows, in the model's space
+	digests digests
+	views   map[*graph.Param]*graph.Function // see valueOf
 
 	// Open notes whether its overrides name other data, for Evaluate.
 	otherData, otherTest bool
 }
 
 func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
-	setup := Setup{Init: layers.Init{Dtype: c.dtype(), Rand: stream.Named(c.Seed, "parameters")}, Width: space.Transform.Width(), Space: space, Engine: c.Engine}
+	setup := Setup{Init: layers.Init{Dtype: c.dtype(), Rand: stream.Named(c.Seed, "parameters")}, Width: space.Transform.Width(), Space: space, Engine: c.Engine, usesClasses: new(bool)}
 	if !space.Transform.Rotated() {
 		setup.Image = space.Image
 	}
@@ -55,6 +55,14 @@ func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
 		named[p.Name] = true
 	}
 	return &Run{Config: c, Model: model, Space: space, setup: setup, views: map[*graph.Param]*graph.Function{}, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
+}
+
+// checkClasses refuses rows without a known class, if the model needs one.
+func (r *Run) checkClasses(set *data.Set) error {
+	if !*r.setup.usesClasses {
+		return nil
+	}
+	return set.CheckClasses()
 }
 
 // tensors returns the parameters' own tensors, by name.
@@ -99,7 +107,8 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	}
 	s.LogDensity = dense.Float64s(logDensities)
 	floats.AddConst(r.Space.Transform.LogJacobian(), s.LogDensity)
-	if far := slices.IndexFunc(s.LogDensity, func(v float64) bool { return !dense.Finite(v) }); far >= 0 {
+	far := slices.IndexFunc(s.LogDensity, func(v float64) bool { return !dense.Finite(v) })
+	if far >= 0 {
 		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", before+far+1, r.Config.Dtype)
 	}
 	c, ok := r.Model.(Clustering)
@@ -126,9 +135,10 @@ func (r *Run) ScoreFile(path string, visit func(Scores) error) error {
 	done := 0
 	return r.Space.Scan(r.Config.Data, path, func(rows *tensor.Dense) error {
 		scores, err := r.score(rows, done)
-		if done += dense.Rows(rows); err != nil {
+		if err != nil {
 			return err
 		}
+		done += dense.Rows(rows)
 		return visit(scores)
 	})
 }

@@ -10,18 +10,48 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/site"
+	"github.com/reef/reef/riemann"
 )
 
 // maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
 const maxSampleValues = 1 << 28
 
-// Sample draws n rows in the data's own units, as float64.
+// Sample draws n rows in the data's own units, as float64. A ClassSampler draws its classes in their training shares.
 func (r *Run) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
-	sampler, ok := r.Model.(Sampler)
-	if !ok {
+	sampler := r.sampler()
+	if sampler == nil {
 		return nil, fmt.Errorf("a %s model cannot draw samples", r.Config.Model.Name())
 	}
-	return r.sample(n, 1, func() (*tensor.Dense, error) { return sampler.Sample(n, rng) })
+	return r.sample(n, 1, func() (*tensor.Dense, error) { return sampler(n, rng) })
+}
+
+// sampler returns the function that draws rows in the model's space, or nil if there is none.
+func (r *Run) sampler() func(n int, rng *rand.Rand) (*tensor.Dense, error) {
+	if r.SamplesClasses() {
+		return func(n int, rng *rand.Rand) (*tensor.Dense, error) { return r.sampleClasses(r.drawClasses(n, rng), rng) }
+	}
+	if m, ok := r.Model.(Sampler); ok {
+		return m.Sample
+	}
+	return nil
+}
+
+// checked passes on samples that are finite, in the run's type.
+func (r *Run) checked(samples *tensor.Dense, err error) (*tensor.Dense, error) {
+	if err == nil {
+		samples, err = dense.Plain(samples)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return dense.As(r.Config.dtype(), samples), checkSamples(samples)
+}
+
+func checkSamples(samples *tensor.Dense) error {
+	if !dense.AllFinite(samples) {
+		return fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
+	}
+	return nil
 }
 
 // SampleAt is Sample for a Tempered model.
@@ -69,7 +99,8 @@ func (r *Run) SampleGiven(inputs *tensor.Dense, n int, rng *rand.Rand) (*tensor.
 
 func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
 	defer site.Recover(&err)
-	if most := maxSampleValues / r.Space.Width / times; n < 1 || n > most {
+	most := maxSampleValues / r.Space.Width / times
+	if n < 1 || n > most {
 		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
 	}
 	z, err := draw()

@@ -3,6 +3,7 @@ package experiments
 import (
 	"math/rand/v2"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
@@ -22,7 +23,8 @@ type Selection interface {
 // Candidates is what a Selection chooses from.
 type Candidates struct {
 	Rows    *tensor.Dense
-	Weights []float64 // of the rows, or nil; a selection that cannot honour them must refuse
+	Columns batch.Batch // Rows, with their labels and whatever else a batch has
+	Weights []float64   // of the rows, or nil; a selection that cannot honour them must refuse
 	Batch   int
 	Rand    *rand.Rand
 	Kernel  func() (kernel.Kernel, error)

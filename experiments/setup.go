@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/layers"
 )
@@ -21,6 +23,19 @@ type Setup struct {
 	Image       []int      // channels, height and width, if the model's rows are images
 	Space       data.Space // the data's own columns, and their transform
 	Engine      graph.Engine
+
+	usesClasses *bool // tells the run to check every row's label
+}
+
+// Classes returns the number of classes, for a kind that needs labels. Their names are Space.Classes.
+func (s Setup) Classes() (int, error) {
+	if len(s.Space.Classes) == 0 {
+		return 0, settings.Errorf("data.label", "this kind needs classes; name a column of text or whole numbers, with at most %d different values", data.MaxClasses)
+	}
+	if s.usesClasses != nil {
+		*s.usesClasses = true
+	}
+	return len(s.Space.Classes), nil
 }
 
 // Generate evaluates a formula on n rows of zeros of the given width, which it may turn into
@@ -34,14 +49,26 @@ func (s Setup) Generate(n, width int, rng *rand.Rand, formula func(zeros *graph.
 
 // MeanOf returns the metric that averages a formula of one number for each row. Its noise, if any, is always the same.
 func (s Setup) MeanOf(formula func(rows *graph.Node) *graph.Node) Metric {
-	mean := func(rows *tensor.Dense, weights []float64) (float64, error) {
-		values, err := s.MapRows(rows, formula)
-		if err != nil {
-			return 0, err
-		}
-		return stat.Mean(dense.Float64s(values), weights), nil
+	return s.MeanOfBatch(func(rows batch.Nodes) *graph.Node { return formula(rows.Features()) })
+}
+
+// MeanOfBatch is MeanOf for a formula that also sees the labels.
+func (s Setup) MeanOfBatch(formula func(rows batch.Nodes) *graph.Node) Metric {
+	mean := func(rows batch.Batch) (float64, error) {
+		return metric.Mean(s.Engine, stream.Named(0, "evaluation"), rows, formula)
 	}
-	return Metric{OnTrain: true, mean: mean, Measure: func(rows *tensor.Dense) (float64, error) { return mean(rows, nil) }}
+	return Metric{OnTrain: true, mean: true, MeasureBatch: mean, Measure: func(rows *tensor.Dense) (float64, error) {
+		return mean(batch.Batch{batch.Features: rows})
+	}}
+}
+
+// Accuracy returns the metric that is the share of rows whose own class has the highest score. scores maps N rows to N×Classes.
+func (s Setup) Accuracy(scores func(rows *graph.Node) *graph.Node) Metric {
+	m := s.MeanOfBatch(func(rows batch.Nodes) *graph.Node {
+		return graph.Equal(graph.Reshape(graph.ArgMax(scores(rows.Features()), 1), -1), rows.Labels())
+	})
+	m.HigherIsBetter = true
+	return m
 }
 
 // MapRows evaluates a formula that treats each row alone, in evaluation mode. Its noise, if any, is always the same.

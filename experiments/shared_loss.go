@@ -8,14 +8,14 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
 // A split lets the MPI ranks share the work of a loss on a batch that all of them hold. The ranks' losses add up to the whole.
 type split struct {
-	ranks *mpi.Group // nil for one process
+	ranks *ranks.Group // nil for one process
 	draws op.Draws
 }
 
@@ -24,7 +24,8 @@ type split struct {
 func (s *split) rows(x *graph.Node) (own *graph.Node, part float64) {
 	n := graph.Length(x, 0)
 	from, to := s.ranks.Span(n)
-	if part = float64(to-from) / float64(n); from == to {
+	part = float64(to-from) / float64(n)
+	if from == to {
 		from, to = 0, 1
 	}
 	*op.Attached[op.Share](x.Graph()) = op.Share{From: from, To: to, Of: n, Draws: &s.draws}
@@ -35,10 +36,14 @@ func (s *split) rows(x *graph.Node) (own *graph.Node, part float64) {
 }
 
 // mean is this rank's part of a loss that is a mean over the rows of the batch.
-func (s *split) mean(loss func(batch *graph.Node) *graph.Node, batch *graph.Node) *graph.Node {
-	own, part := s.rows(batch)
+func (s *split) mean(loss func(columns []*graph.Node) *graph.Node, columns []*graph.Node) *graph.Node {
+	own, part := make([]*graph.Node, len(columns)), 0.0
+	for i, column := range columns {
+		own[i], part = s.rows(column)
+	}
 	value := loss(own)
-	if shape := op.ShapeOf(value); len(shape) > 0 && dense.Size(shape) == graph.Length(own, 0) {
+	shape := op.ShapeOf(value)
+	if len(shape) > 0 && dense.Size(shape) == graph.Length(own[0], 0) {
 		value = graph.Mean(value)
 	}
 	if s.ranks == nil {
@@ -64,8 +69,8 @@ type total struct {
 	parts []*tensor.Dense
 }
 
-func (t *total) of(ranks *mpi.Group, outputs []*tensor.Dense) ([]*tensor.Dense, error) {
-	if ranks == nil {
+func (t *total) of(group *ranks.Group, outputs []*tensor.Dense) ([]*tensor.Dense, error) {
+	if group == nil {
 		return outputs, nil
 	}
 	if t.all == nil {
@@ -81,24 +86,29 @@ func (t *total) of(ranks *mpi.Group, outputs []*tensor.Dense) ([]*tensor.Dense, 
 	for i, out := range outputs {
 		dense.Copy(t.parts[i], out)
 	}
-	return t.parts, ranks.Sum(t.all)
+	return t.parts, group.Sum(t.all)
 }
 
-// prove compares the ranks' sum with one process's loss and gradients, on a few rows. A loss that couples
+// verify compares the ranks' sum with one process's loss and gradients, on a few rows. A loss that couples
 // its rows fails by far more than rounding. The first of the two traces also shows the formula's noise.
-func (s *split) prove(e *Experiment, d *Descent, inputs []*tensor.Dense) error {
-	before, ranks := cloneAll(e.tensors()), s.ranks
+func (s *split) verify(e *Experiment, d *Descent, inputs []*tensor.Dense) error {
+	before, group := cloneAll(e.tensors()), s.ranks
 	s.ranks, d.ranks = nil, nil
 	alone := e.differentiate(d.params, d.loss)
 	alone.Rand = d.random(0)
 	want, err := alone.Run(inputs...)
-	if s.ranks, d.ranks = ranks, ranks; err != nil {
+	s.ranks, d.ranks = group, group
+	if err != nil {
 		return err
 	}
 	if err := restore(e.tensors(), before); err != nil { // undoes any Assign
 		return err
 	}
-	got, err := d.evaluate(0, inputs)
+	d.function.Rand = d.random(0)
+	got, err := d.function.Run(inputs...)
+	if err == nil {
+		got, err = d.total.of(group, got)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,57 +1,59 @@
 package experiments
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"runtime"
-	"sync"
+	"slices"
 
-	"github.com/BurntSushi/toml"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/experiments/internal/sweep"
+	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/settings"
 )
 
-const (
-	sweepFile   = "sweep.json"
-	errorSuffix = ".error" // of the file, beside its folder, that says why a trial failed
-)
-
-// A manifest is sweep.json.
-type manifest struct {
-	Format int `json:"format"`
-	Sweep
-	// Known has the fingerprint of every trial that was ever planned in the folder.
-	Known map[string]string `json:"known"`
-}
-
-// IsSweep reports whether dir is the folder of a sweep.
-func IsSweep(dir string) bool { return disk.Exists(filepath.Join(dir, sweepFile)) }
-
-func readManifest(dir string) (manifest, error) {
-	path := filepath.Join(dir, sweepFile)
-	if err := checkFormat(dir, path); err != nil {
-		return manifest{}, err
-	}
-	m, err := disk.ReadJSON[manifest](path)
-	for _, t := range m.Trials {
-		if err == nil && t.Name != trialName(t.Settings) {
-			err = fmt.Errorf("%s is damaged: the trial %q does not match its settings; restore it from a copy", path, t.Name)
+// Sweep returns the trials of the file's [sweep] table, each checked as Config checks a run.
+//
+// There, a key with a list of values is an axis of the grid, "variants" is a list of tables
+// of settings, each with a name, and "rank" names the metric that orders the results.
+func (f *File) Sweep() (*Sweep, error) {
+	var metricKeys []string
+	plan, err := sweep.NewPlan(f.source, f.sweep, func(trial *settings.Source) (string, error) {
+		c, err := f.decode(trial)
+		if err != nil {
+			return "", err
 		}
+		if c.Train.MPI {
+			return "", f.Locate(settings.Errorf("train.mpi", "each trial of a sweep is one process; set it to false, or train one run with mpirun"))
+		}
+		for _, field := range settings.Fields("", c) {
+			if field.Has("metric") && !slices.Contains(metricKeys, field.Key) {
+				metricKeys = append(metricKeys, field.Key)
+			}
+		}
+		return c.trialTOML(), nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	plan.MetricKeys = metricKeys
+	if plan.Slurm, err = sweep.DecodeSlurm(f.slurm); err != nil {
+		return nil, err
+	}
+	return sweepOf(plan), nil
 }
 
-// OpenSweep reads the plan in a sweep's folder.
-func OpenSweep(dir string) (*Sweep, error) {
-	m, err := readManifest(dir)
-	return &m.Sweep, err
+// trialTOML leaves out the keys that a release has added, while they have their defaults. So a trial stays the one that its folder knows.
+func (c Config) trialTOML() string {
+	defaults := settings.Literals(NewConfig(c.Model))
+	fields := slices.DeleteFunc(settings.Fields("", c), func(f settings.Field) bool {
+		return f.Has("added") && f.Literal() == defaults[f.Key]
+	})
+	return settings.Encode(fields, settings.Field.Assignment)
+}
+
+// Decode returns the trial's config.
+func (t Trial) Decode(registry Registry) (Config, error) {
+	return parseConfig(t.Config, t.Name, registry)
 }
 
 // SweepOptions are the parts of a call to Sweep.Run that do not change the results.
@@ -68,140 +70,57 @@ type SweepOptions struct {
 // In the folder of an earlier launch it skips the trials that have ended and resumes the others.
 // A trial that fails does not stop the rest, and is no error of Run: see Results.Failures.
 func (s *Sweep) Run(ctx context.Context, registry Registry, o SweepOptions) (*Results, error) {
-	unlock, err := s.claim(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
+	o.Jobs = min(o.Jobs, len(s.Trials))
+	results, err := s.plan().Run(ctx, o.launch(registry))
+	return resultsOf(results), err
+}
 
-	jobs := max(1, min(o.Jobs, len(s.Trials)))
-	if jobs > 1 {
-		defer limitThreads(max(1, runtime.GOMAXPROCS(0)/jobs))()
-	}
-	var group errgroup.Group
-	var telling sync.Mutex
-	group.SetLimit(jobs)
-	for _, t := range s.Trials {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+// RunTrial is Run for trial i alone, counted from 0. Any number of processes may call it at once on one
+// folder, as the tasks of a job array do. The one that ends the last trial writes results.csv and report.html.
+func (s *Sweep) RunTrial(ctx context.Context, registry Registry, i int, o SweepOptions) (Summary, error) {
+	o.Jobs = 1
+	return s.plan().RunTrial(ctx, i, o.launch(registry))
+}
+
+func (o SweepOptions) launch(registry Registry) sweep.Launch {
+	return sweep.Launch{
+		Dir: o.Dir, Jobs: o.Jobs,
+		Train: func(ctx context.Context, t sweep.Trial, dir string) (Summary, error) {
+			run, err := o.train(ctx, registry, Trial(t), dir)
+			if run == nil {
+				return Summary{}, err
 			}
-			summary, skipped := t.run(ctx, registry, o, jobs > 1)
-			telling.Lock()
-			defer telling.Unlock()
+			return run.Summary, err
+		},
+		Ended: func(t sweep.Trial, s Summary, skipped bool) {
 			if o.Ended != nil {
-				o.Ended(t, summary, skipped)
+				o.Ended(Trial(t), s, skipped)
 			}
-			return nil
-		})
+		},
 	}
-	_ = group.Wait() // the trials return no errors
-
-	results := s.Results(o.Dir)
-	return results, cmp.Or(results.WriteReport(), ctx.Err())
 }
 
-// claim locks the folder and records the plan. A trial may not take the name of a different one that has begun there.
-func (s *Sweep) claim(dir string) (unlock func(), err error) {
-	m := manifest{formatVersion, *s, map[string]string{}}
-	if !IsSweep(dir) {
-		unlock, err = claim(dir)
-	}
-	if unlock == nil && IsSweep(dir) { // perhaps only just now, by another task of an array
-		unlock, err = m.inherit(dir)
-	}
+// train begins a trial, or resumes it with the data where the plan now has it.
+func (o SweepOptions) train(ctx context.Context, registry Registry, t Trial, dir string) (*Run, error) {
+	c, err := t.Decode(registry)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkQueue(dir); err != nil {
-		unlock()
-		return nil, err
+	if o.Jobs > 1 {
+		defer parallel.StartJob()()
+		c.Threads = 0 // a limit would be that of the whole process
 	}
-	for _, t := range s.Trials {
-		if known, ok := m.Known[t.Name]; ok && isRun(filepath.Join(dir, t.Name)) && (known != t.fingerprint() || t.readsElsewhere(dir)) {
-			unlock()
-			return nil, &ConfigError{Err: fmt.Errorf("%s holds the trial %s with other settings, and reef overwrites nothing; choose another folder", dir, t.Name)}
-		}
-		m.Known[t.Name] = t.fingerprint()
-	}
-	if err := disk.WriteJSON(filepath.Join(dir, sweepFile), m); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
-}
-
-// inherit locks the folder of a sweep, and learns what was planned there before.
-func (m manifest) inherit(dir string) (unlock func(), err error) {
-	if unlock, err = disk.Lock(dir); err != nil {
-		return nil, err
-	}
-	earlier, err := readManifest(dir)
-	if err != nil {
-		unlock()
-		return nil, err
-	}
-	maps.Copy(m.Known, earlier.Known)
-	return unlock, nil
-}
-
-// readsElsewhere reports whether the trial began on another data file that is still there, and so has not just moved.
-func (t Trial) readsElsewhere(sweepDir string) bool {
-	var planned, begun struct{ Data struct{ Path string } }
-	_, _ = toml.Decode(t.Config, &planned)                                      // it was encoded here
-	_, _ = toml.DecodeFile(filepath.Join(sweepDir, t.Name, configFile), &begun) // resuming reports any damage
-	return planned != begun && disk.Exists(begun.Data.Path)
-}
-
-// final reports whether a trial is over. One that diverged would only diverge again.
-func (s Status) final() bool { return s == Done || s == Diverged }
-
-// run takes the trial as far as it goes.
-func (t Trial) run(ctx context.Context, registry Registry, o SweepOptions, sharing bool) (_ Summary, skipped bool) {
-	options := Options{Dir: filepath.Join(o.Dir, t.Name)}
-	if summary := t.summary(o.Dir); summary.Status.final() {
-		return summary, true
-	}
+	options := Options{Dir: dir}
 	if o.Progress != nil {
 		options.Progress = func(p Progress) { o.Progress(t, p) }
 	}
-	_ = os.Remove(options.Dir + errorSuffix) // of an earlier try
-
-	var run *Run
-	c, err := t.Decode(registry)
-	if sharing {
-		c.Threads = 0 // the sweep has set the limit
+	if !store.Folder(dir).IsRun() {
+		return Train(ctx, c, options)
 	}
-	if err == nil && isRun(options.Dir) {
-		options.Overrides = []string{fmt.Sprint("threads=", c.Threads), "data.path=" + settings.Literal(c.Data.Path), "data.test_path=" + settings.Literal(c.Data.TestPath)}
-		run, err = Resume(ctx, registry, options)
-	} else if err == nil {
-		run, err = Train(ctx, c, options)
+	options.Overrides = []string{
+		fmt.Sprint("threads=", c.Threads),
+		"data.path=" + settings.Literal(c.Data.Path),
+		"data.test_path=" + settings.Literal(c.Data.TestPath),
 	}
-	switch {
-	case run != nil && run.Summary.Status != "":
-		return run.Summary, false
-	case errors.Is(err, ctx.Err()):
-		return Summary{Status: Interrupted}, false
-	case errors.Is(err, disk.ErrInUse): // the folder's state is the other process's to write
-		return Summary{Status: Failed, Error: err.Error()}, false
-	}
-	_ = disk.WriteBytes(options.Dir+errorSuffix, []byte(err.Error())) // if this fails too, the trial shows as pending
-	return Summary{Status: Failed, Error: err.Error()}, false
-}
-
-// summary reads how far the trial has come.
-func (t Trial) summary(sweepDir string) Summary {
-	dir := filepath.Join(sweepDir, t.Name)
-	if cause, err := os.ReadFile(dir + errorSuffix); err == nil {
-		return Summary{Status: Failed, Error: string(cause)}
-	}
-	if !isRun(dir) {
-		return Summary{Status: Pending}
-	}
-	summary, err := readSummary(dir)
-	if err != nil {
-		return Summary{Status: Failed, Error: err.Error()}
-	}
-	return summary
+	return Resume(ctx, registry, options)
 }

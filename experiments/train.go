@@ -5,25 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/internal/disk"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/experiments/internal/store"
 	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 )
 
-// Options are the parts of a call to Train or Resume that do not change the result.
+// Options are the parts of a call to Train or Resume that a Config does not hold.
 type Options struct {
 	// Dir is the run folder. For Train it must be new or empty, or "" to keep the run in memory.
 	Dir string
 	// Progress, if set, is called after each step.
 	Progress func(Progress)
-	// Overrides, for Resume, may change threads, train.checkpoint_seconds, train.mpi, train.mpi_library, [debug] and the data's paths.
+	// Notice, if set, is told by Resume what a new length does to the schedule, and of any edit of the run's settings.
+	Notice func(text string)
+	// Overrides, for Resume, may change train.steps or train.epochs, threads, train.checkpoint_seconds, train.mpi, train.mpi_library, [debug] and the data's paths.
 	Overrides []string
 	// Tensor, for Resume, is the data of a run that had it in memory.
 	Tensor *tensor.Dense
@@ -38,11 +40,11 @@ func Train(ctx context.Context, c Config, o Options) (*Run, error) {
 }
 
 func begin(ctx context.Context, c Config, o Options) (*Run, error) {
-	if mpi.Follower() {
+	if ranks.Follower() {
 		o.Dir = ""
 	}
 	if o.Dir != "" {
-		if err := checkVacant(o.Dir); err != nil {
+		if err := store.Folder(o.Dir).CheckVacant(); err != nil {
 			return nil, err
 		}
 	}
@@ -53,8 +55,9 @@ func begin(ctx context.Context, c Config, o Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.Dir = o.Dir; e.Dir != "" {
-		unlock, err := claim(e.Dir)
+	e.Dir = o.Dir
+	if e.Dir != "" {
+		unlock, err := e.folder().Claim()
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +76,8 @@ func (e *Experiment) Check() (err error) {
 	before, traced := cloneAll(e.tensors()), len(e.functions)
 	for i, stage := range e.Stages {
 		_, err := stage.Start()
-		if _, misconfigured := errors.AsType[*ConfigError](err); misconfigured || err != nil && i == 0 {
+		_, misconfigured := errors.AsType[*ConfigError](err)
+		if misconfigured || err != nil && i == 0 {
 			return err
 		}
 	}
@@ -91,22 +95,22 @@ func limitThreads(threads int) (undo func()) {
 }
 
 // train runs the loop and records how it ended.
-func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(Progress)) (err error) {
+func (e *Experiment) train(ctx context.Context, from *store.Checkpoint, observe func(Progress)) (err error) {
 	defer func() {
-		for _, closeFile := range e.closers {
-			closeFile()
+		for _, loader := range e.loaders {
+			loader.Close()
 		}
 	}()
-	l := &loop{Experiment: e, observe: observe}
+	l := &loop{Experiment: e, observe: observe, average: average{tensors: store.Tensors{}}}
 	if from != nil {
-		l.position, l.savedStep = from.position, from.Total
+		l.Position, l.savedStep = from.Position, from.Total
 	}
 	if e.Dir != "" {
-		if l.journal, err = openJournal(e.Dir, l.LogSizes); err != nil {
+		if l.log, err = e.folder().OpenLog(l.LogSizes); err != nil {
 			return err
 		}
-		defer l.journal.close()
-		if err := disk.WriteJSON(e.path(summaryFile), l.summarise(Running, nil)); err != nil {
+		defer l.log.Close()
+		if err := e.folder().WriteSummary(l.summarise(Running, nil)); err != nil {
 			return err
 		}
 	}
@@ -124,19 +128,21 @@ func (e *Experiment) train(ctx context.Context, from *checkpoint, observe func(P
 	case errors.Is(err, riemann.ErrNonFinite):
 		status, err = Diverged, e.adviseOnDivergence(err)
 	}
-	if e.Summary = l.summarise(status, err); e.Dir != "" {
+	e.Summary = l.summarise(status, err)
+	if e.Dir != "" {
 		// The first error is the one to tell: on a full disk these fail too.
-		_ = disk.WriteJSON(e.path(summaryFile), e.Summary)
+		_ = e.folder().WriteSummary(e.Summary)
 		_ = e.writeReport(status == Interrupted)
 	}
 	return err
 }
 
 func (e *Experiment) adviseOnDivergence(err error) error {
-	if _, descends := e.Config.Train.Method.(riemann.Rule); !descends {
+	if !e.Config.Train.descends() {
 		return fmt.Errorf("%w; look for extreme values in the data, and train with dtype = \"float64\"", err)
 	}
-	if err = fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate); !e.Config.Debug.Finite {
+	err = fmt.Errorf("%w; lower train.rate from %g, or set train.clip", err, e.Config.Train.Rate)
+	if !e.Config.Debug.Finite {
 		err = fmt.Errorf("%w; debug.finite=true names the operation", err)
 	}
 	return err
@@ -146,37 +152,37 @@ func (e *Experiment) adviseOnDivergence(err error) error {
 func (l *loop) finish() (err error) {
 	defer site.Recover(&err)
 	if len(l.best) > 0 {
-		if err := l.restoreFrom(l.tensors(), l.best); err != nil {
-			return err
-		}
+		err = l.restoreCheckpoint(l.tensors(), l.best)
+	} else {
+		err = l.average.apply(l.Model.Params())
+	}
+	if err != nil {
+		return err
 	}
 	if err := l.normalise(); err != nil {
 		return err
 	}
 	if l.Dir != "" {
-		if err := (disk.Archive{Tensors: l.tensors()}).Write(l.path(modelFile), ""); err != nil {
+		if err := l.folder().WriteModel(l.tensors()); err != nil {
 			return err
 		}
 	}
 	if l.Dir != "" && l.Config.Debug.Profile {
-		if err := disk.Write(l.path(profileFile), l.writeProfile); err != nil {
+		if err := l.folder().WriteProfile(l.writeProfile); err != nil {
 			return err
 		}
 	}
-	l.Summary = l.summarise(Done, nil)
-	l.Summary.HigherIsBetter = l.risingMetrics()
-	if l.Summary.Metrics, err = l.measure(l.Data); err != nil {
+	metrics, rising, err := l.measure(l.Data)
+	if err != nil {
 		return err
 	}
+	l.Summary = l.summarise(Done, nil)
+	l.Summary.Metrics, l.Summary.HigherIsBetter = metrics, strings.Join(rising, " ")
 	if err := l.storeNeighbours(); err != nil || l.Dir == "" {
 		return err
 	}
 	if err := l.writeReport(true); err != nil {
 		return err
 	}
-	if err := disk.WriteJSON(l.path(summaryFile), l.Summary); err != nil {
-		return err
-	}
-	_ = os.Remove(l.path(previousFile)) // it only takes room now
-	return nil
+	return l.folder().Finish(l.Summary)
 }

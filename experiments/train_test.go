@@ -20,6 +20,7 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
+	"github.com/reef/reef/experiments/mdn"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
@@ -56,6 +57,9 @@ func flat(run *experiments.Run) (values []float64) {
 
 func TestWarmStepsAllocateNothing(t *testing.T) {
 	configs := []experiments.Config{small(flexible(mixture.Free)), small(flexible(mixture.PLU)), small(orthogonal())}
+	accumulating := small(mdn.Default())
+	accumulating.Train.Batch, accumulating.Train.Accumulate = 20, 3
+	configs = append(configs, accumulating)
 	for _, component := range builtin.Registry() {
 		c := small(gmmn.Default())
 		switch component := component.(type) {

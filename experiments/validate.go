@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"gorgonia.org/tensor"
-
+	"github.com/reef/reef/experiments/batch"
+	"github.com/reef/reef/experiments/internal/metric"
+	"github.com/reef/reef/experiments/internal/store"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 )
@@ -13,18 +14,17 @@ import (
 // A validator watches one metric on the validation rows.
 type validator struct {
 	ValidateConfig
-	metric  Metric
-	name    string
-	rows    *tensor.Dense
-	weights []float64
+	metric metric.Metric
+	name   string
+	rows   batch.Batch
 }
 
 // newValidator returns nil if there is nothing to watch.
 func (e *Experiment) newValidator() (*validator, error) {
 	c, key := e.Config.Validate, "validate.metric"
 	name := c.Metric
-	if metrics := e.Config.Evaluate.Metrics; name == "" && len(metrics) > 0 {
-		name, key = metrics[0], "evaluate.metrics"
+	if name == "" && len(e.Config.Evaluate.Metrics) > 0 {
+		name, key = e.Config.Evaluate.Metrics[0], "evaluate.metrics"
 	}
 	asked := cmp.Or(keyIf(c.Patience > 0, "validate.patience"), keyIf(c.Every > 0, "validate.every"), keyIf(c.Metric != "", "validate.metric"))
 	switch {
@@ -36,13 +36,11 @@ func (e *Experiment) newValidator() (*validator, error) {
 		return nil, nil
 	}
 	m, err := e.metric(key, name, e.Data)
-	v := &validator{c, m, "validation_" + name, e.Data.Validation, e.Data.Weights.Validation}
-	if n := max(c.Rows, m.leastRows); c.Rows > 0 {
-		if v.rows = dense.Spread(v.rows, n); v.weights != nil {
-			v.weights = dense.Spread(dense.Wrap(v.weights, len(v.weights)), n).Float64s()
-		}
+	rows, _ := e.Data.HeldOut()
+	if c.Rows > 0 {
+		rows = rows.Spread(max(c.Rows, m.LeastRows))
 	}
-	return v, err
+	return &validator{c, m, "validation_" + name, rows}, err
 }
 
 func keyIf(set bool, key string) string {
@@ -52,39 +50,34 @@ func keyIf(set bool, key string) string {
 	return ""
 }
 
-// A standing is how validation has gone so far. Scores are signed so that lower is better.
-type standing struct {
-	Best     float64 `json:"best"`
-	BestStep int     `json:"best_step"` // 0 before the first validation
-	Mark     float64 `json:"mark"`      // the score at the last progress
-	Stale    int     `json:"stale"`     // validations since then
-	Stopped  bool    `json:"stopped"`
-}
-
-// judge notes a value of the metric at a step, and reports whether it is the best so far.
-func (v *validator) judge(s *standing, value float64, step int) (best bool) {
+// note records a value of the metric at a step, and reports whether it is the best so far.
+func (v *validator) note(s *store.Validation, value float64, step int) (best bool) {
 	if v.metric.HigherIsBetter {
 		value = -value
 	}
 	first, finite := s.BestStep == 0, dense.Finite(value)
-	if s.Stale++; finite && (first || value < s.Mark-v.MinChange) {
+	s.Stale++
+	if finite && (first || value < s.Mark-v.MinChange) {
 		s.Mark, s.Stale = value, 0
 	}
 	s.Stopped = v.Patience > 0 && s.Stale >= v.Patience
-	if best = finite && (first || value < s.Best); best {
+	best = finite && (first || value < s.Best)
+	if best {
 		s.Best, s.BestStep = value, step
 	}
 	return best
 }
 
-// validate measures the metric, and keeps the parameters if they are the best so far.
-func (l *loop) validate() (float64, error) {
-	value, _, err := l.validator.metric.weighted(l.validator.rows, l.validator.weights)
+// validate adds the metric to values, and keeps the parameters if they are the best so far.
+func (l *loop) validate(values map[string]float64) error {
+	v := l.validator
+	value, _, err := v.metric.On(v.rows)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", l.validator.name, err)
+		return fmt.Errorf("%s: %w", v.name, err)
 	}
-	if l.validator.judge(&l.Standing, value, l.Total) && l.validator.Keep == "best" {
+	values[v.name] = value
+	if v.note(&l.Validation, value, l.Total) && v.Keep == "best" && !l.Stages[l.Stage].ChoosesBest {
 		l.best = cloneAll(l.tensors())
 	}
-	return value, nil
+	return nil
 }

@@ -49,7 +49,7 @@ func (Config) Defaults(c *experiments.Config) {
 
 // sgd returns the [train] table t for some steps at a constant rate.
 func (c Config) sgd(t experiments.TrainConfig, rule riemann.Rule, steps int) experiments.TrainConfig {
-	t.Method, t.Rate, t.Batch, t.Clip = rule, c.SGDRate, c.SGDBatch, c.SGDClip
+	t.Method, t.Rate, t.Batch, t.Accumulate, t.Clip = rule, c.SGDRate, c.SGDBatch, 1, c.SGDClip
 	t.Schedule, t.Warmup, t.Steps, t.Epochs = "constant", 0, steps, 0
 	return t
 }

@@ -167,3 +167,26 @@ func TestStoredSweepsResume(t *testing.T) {
 		t.Error("no sweep is stored")
 	}
 }
+
+// A user launches the same file again, into the folder that a release has begun.
+func TestAStoredSweepKnowsItsFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "cases.toml")
+	if err := os.WriteFile(file, []byte(common), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	sweep := must(must(experiments.ReadFile(file, builtin.Registry(), append(cases["gmm"], "sweep.seed=[1, 2]")...)).Sweep())
+	results := must(sweep.Run(t.Context(), builtin.Registry(), experiments.SweepOptions{Dir: copyOf(t, "testdata/format1/sweep")}))
+	if results.Groups[0].Finished() != 2 {
+		t.Errorf("the outcomes are %v", results.Groups)
+	}
+
+	// The default folder is named after this hash. These are the first release's.
+	for name, want := range map[string]string{
+		"autoencoder": "795f43a4", "glow": "c2a2d9b6", "gmm": "4a968646", "gmm-adam": "df2ccbeb", "gmmn": "91c6ef31", "mdn": "8f6b524c",
+	} {
+		overrides := slices.Concat(cases[name], []string{"sweep.seed=[1, 2]", "train.groups=[{params='*', rate_scale=2, weight_decay=0.1}]"})
+		if got := must(must(experiments.ReadFile(file, builtin.Registry(), overrides...)).Sweep()).Fingerprint(); got != want {
+			t.Errorf("%s: the fingerprint is %s, want %s; give a new key the tag added", name, got, want)
+		}
+	}
+}

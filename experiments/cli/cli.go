@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/site"
 )
 
@@ -43,7 +43,7 @@ func Main(registry experiments.Registry) {
 	a := &app{registry: registry, out: os.Stdout, log: os.Stderr}
 	status := a.execute(os.Args[1:])
 	// Rank 0 gives the status of a job that fails: on seeing another's, a launcher might end it before it has said why.
-	if mpi.Follower() && mpi.World() == nil && status != exitInterrupted {
+	if ranks.Follower() && ranks.World() == nil && status != exitInterrupted {
 		status = 0
 	}
 	os.Exit(status)
@@ -111,13 +111,13 @@ func (a *app) execute(args []string) int {
 
 // logf and print are silent on all MPI ranks but the first.
 func (a *app) logf(format string, args ...any) {
-	if !mpi.Follower() {
+	if !ranks.Follower() {
 		_, _ = fmt.Fprintf(a.log, format+"\n", args...)
 	}
 }
 
 func (a *app) print(text string) error {
-	if mpi.Follower() {
+	if ranks.Follower() {
 		return nil
 	}
 	_, err := io.WriteString(a.out, text)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/reef/reef/docs/examples/centroids"
+	"github.com/reef/reef/docs/examples/classifier"
 	"github.com/reef/reef/docs/examples/gan"
 	"github.com/reef/reef/docs/examples/vae"
 	"github.com/reef/reef/experiments"
@@ -28,7 +30,9 @@ func TestMain(m *testing.M) {
 	})
 }
 
-func extended() experiments.Registry { return builtin.Registry(staged{}, vae.Default(), gan.Default()) }
+func extended() experiments.Registry {
+	return builtin.Registry(staged{}, vae.Default(), gan.Default(), classifier.Config{Channels: 4}, centroids.Config{Spread: 1})
+}
 
 func exitStatus(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 )
 
 // A meter shows the loss and the time left: on a terminal as a bar, and in a log as a line now and then.
@@ -32,7 +32,7 @@ func (a *app) newMeter() *meter {
 }
 
 func (m *meter) show(p experiments.Progress) {
-	if m.stepping.Store(true); mpi.Follower() {
+	if m.stepping.Store(true); ranks.Follower() {
 		return
 	}
 	now, pause := time.Now(), 10*time.Second

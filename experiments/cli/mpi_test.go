@@ -110,6 +110,7 @@ var sharedCases = []string{
 	"model.kind=gmm model.components=3 model.covariance=orthogonal train.method=sgd data.whiten=true",
 	"model.kind=gmm model.components=3 train.tolerance=0.0 data.pca=5 data.path=long.npy",
 	"model.kind=gmmn model.hidden=[16] selection.method=random",
+	"model.kind=classifier data.path=labelled.csv data.label=class data.weight=x0 data.shape=[4,5] train.accumulate=2 train.ema=0.9",
 	// The rest run under one launcher, on three ranks.
 	"model.kind=gmmn model.hidden=[16] model.kernel=laplacian selection.pool=303",
 	"model.kind=gmmn model.hidden=[8] selection.method=lazy selection.mixed_gradient=true selection.lambda=0.5 model.autoencoder={hidden=[8,3],dropout=[0.2],pretrain_steps=3,finetune_steps=3}",
@@ -118,6 +119,7 @@ var sharedCases = []string{
 	"model.kind=vae train.batch=157 train.steps=6 data.path=labelled.csv data.label=class data.weight=x0 orthogonality={params=['*.weight'],method='srip'}",
 	"model.kind=glow model.depth=1 model.width=4 data.path= data.name=digits train.batch=157 train.steps=6 train.method=sgd",
 	"model.kind=mdn model.hidden=[8] train.steps=4 data.shuffle=false data.path=part-0.npy data.limit=10",
+	"model.kind=centroids data.path=labelled.csv data.label=class train.method=lbfgs train.steps=4",
 }
 
 func TestMPIRanksGiveTheModelOfOneProcess(t *testing.T) {
@@ -129,7 +131,7 @@ func TestMPIRanksGiveTheModelOfOneProcess(t *testing.T) {
 			w.finish(1, append(launch, "--out", "alone")...)
 			for l, launcher := range all {
 				for n := 2; n <= 3; n++ {
-					if dir := fmt.Sprint(launcher, n); i < 3 || l == 0 && n == 3 {
+					if dir := fmt.Sprint(launcher, n); i < 4 || l == 0 && n == 3 {
 						if out := w.finishOn(launcher, n, slices.Concat(launch, []string{"train.mpi=true", "--out", dir})...); strings.Count(out, "report.html") != 1 {
 							t.Errorf("%s: not just one rank speaks:\n%s", dir, out)
 						}

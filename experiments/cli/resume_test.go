@@ -46,6 +46,7 @@ samples = 50
 var smaller = map[string][]string{
 	"gmm":         {"train.tolerance=0.0"},
 	"mdn":         {"data.pca=0", "model.hidden=[8]"},
+	"classifier":  {"data.pca=0", "train.ema=0.9", "train.accumulate=3", "train.batch=30"},
 	"glow":        {"data.pca=0", "model.depth=1", "model.width=4"},
 	"autoencoder": {"data.pca=0", "model.hidden=[16,4]", "model.dropout=[0.1]", "model.pretrain_steps=10"},
 }
@@ -67,6 +68,8 @@ func resumeCases() (cases [][]string) {
 	streamed := []string{"data.name=", "data.path=part-*.npy", "data.stream=true", "data.buffer=200", "data.split=[0.8,0.1,0.1]"}
 	coded := []string{"model.kind=gmmn", "model.hidden=[8]", "data.pca=0", "model.autoencoder={hidden=[16,4],dropout=[0.1],pretrain_steps=10,finetune_steps=10}"}
 	cases = append(cases, []string{"model.kind=gmmn", "model.hidden=[8]", "orthogonality.params=[*.weight]", "orthogonality.method=srip"}, coded, slices.Concat(coded, streamed, []string{"selection.method=greedy", "selection.reading=modular", "selection.mixed_gradient=true"}),
+		[]string{"model.kind=gmm", "model.covariance=orthogonal", "train.method=adam", "train.ema=0.99", "validate.keep=last"},
+		slices.Concat(coded, streamed, []string{"train.ema=0.9", "train.accumulate=2", "train.batch=40"}),
 		[]string{"model.kind=gmm", "train.method=adam", "model.loss=sliced_wasserstein", "model.covariance=spd", "model.components=3", "selection.method=lazy"})
 	return append(cases, append([]string{"model.kind=gmm", "train.tolerance=0.0"}, streamed...), append([]string{"model.kind=gmm", "train.method=online_em"}, streamed...), append([]string{"model.kind=gmmn", "model.hidden=[8]"}, streamed...),
 		[]string{"model.kind=gmm", "train.method=acclip", "data.name=", "data.path=part-0.npy", "data.weight=0"})

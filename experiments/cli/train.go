@@ -13,9 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/internal/store"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/mpi"
 	"github.com/reef/reef/internal/quote"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -45,11 +47,12 @@ func (a *app) runCommand() *cobra.Command {
 		} else if mpi.Launched() > 1 {
 			a.logf("reef: warning: %d ranks were launched, and each trains alone; set train.mpi=true to share one run", mpi.Launched())
 		}
-		if a.warn(file); file.IsSweep() {
+		a.warn(file)
+		if file.IsSweep() {
 			a.logf(`reef: warning: the [sweep] table is ignored; "reef sweep" runs it`)
 		}
 		dir := *out
-		if dir == "" && !mpi.Follower() {
+		if dir == "" && !ranks.Follower() {
 			if dir, err = newFolder(args[0]); err != nil {
 				return err
 			}
@@ -83,7 +86,7 @@ func newFolder(file string) (string, error) {
 // conclude tells how a run ended, and where to look.
 func (a *app) conclude(run *experiments.Run, err error) error {
 	switch {
-	case mpi.Follower():
+	case ranks.Follower():
 		return err
 	case run != nil && errors.Is(err, context.Canceled):
 		a.logf("Stopped after step %d. Continue with: reef resume %s", run.Summary.Steps, quote.Word(run.Dir))
@@ -108,9 +111,10 @@ func (a *app) conclude(run *experiments.Run, err error) error {
 		a.logf("Stopped early: validation made no progress %d times.", run.Config.Validate.Patience)
 	}
 	rows = append(rows, []string{"run", run.Dir}, []string{"report", filepath.Join(run.Dir, "report.html")})
-	for _, extra := range [][2]string{{"profile", "profile.txt"}, {"pictures", "samples.png"}} {
-		if path := filepath.Join(run.Dir, extra[1]); disk.Exists(path) {
-			rows = append(rows, []string{extra[0], path})
+	folder := store.Folder(run.Dir)
+	for _, extra := range [][]string{{"profile", folder.ProfilePath()}, {"pictures", folder.SamplesPath()}} {
+		if disk.Exists(extra[1]) {
+			rows = append(rows, extra)
 		}
 	}
 	return a.print(columns(rows))
@@ -120,7 +124,8 @@ func (a *app) resumeCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "resume RUN [key=value ...]", Short: "Continue a stopped run or sweep",
 		Long: "Continue a stopped run or sweep, to the result that it would have had unbroken.\n" +
-			"For a run, threads, train.checkpoint_seconds, train.mpi, train.mpi_library, debug.*, data.path and data.test_path may be overridden.",
+			"train.steps=N or train.epochs=N makes a run longer, even one that is done.\n" +
+			"For a run, threads, train.checkpoint_seconds, train.mpi, train.mpi_library, debug.*, data.path and data.test_path may also be overridden.",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeKeys,
 	}
 	jobs := c.Flags().Int("jobs", 1, "trials of a sweep to run at a time")
@@ -134,7 +139,8 @@ func (a *app) resumeCommand() *cobra.Command {
 			return a.runSweep(ctx, sweep, args[0], *jobs)
 		}
 		meter := a.newMeter()
-		run, err := experiments.Resume(ctx, a.registry, experiments.Options{Dir: args[0], Overrides: args[1:], Progress: meter.show})
+		notice := func(text string) { a.logf("reef: note: %s", text) }
+		run, err := experiments.Resume(ctx, a.registry, experiments.Options{Dir: args[0], Overrides: args[1:], Progress: meter.show, Notice: notice})
 		meter.close()
 		return a.conclude(run, err)
 	}

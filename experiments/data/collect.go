@@ -66,7 +66,7 @@ func (c *collector) Begin(l format.Layout) (err error) {
 	case l.Sparse && len(c.features) < l.Width():
 		return errors.New("a LIBSVM file has its label apart, and its columns cannot be left out; remove data.label, data.weight and data.ignore")
 	case c.row == nil:
-		c.Schema, c.storage, c.row = schemaOf(l, c.features), l.Type, make([]float64, len(c.features))
+		c.Schema, c.storage, c.row = schemaOf(l, c.columns), l.Type, make([]float64, len(c.features))
 	case weighted != (c.weight >= 0):
 		return errors.New("only some shards have the weight column; save all alike")
 	case l.Type != c.storage:
@@ -80,15 +80,18 @@ func (c *collector) Begin(l format.Layout) (err error) {
 	return c.expect(l.Rows / ranks)
 }
 
-func schemaOf(l format.Layout, features []int) Schema {
-	s := Schema{Width: len(features), Range: l.Range, ZeroBased: l.ZeroBased}
+func schemaOf(l format.Layout, picked columns) Schema {
+	s := Schema{Width: len(picked.features), Range: l.Range, ZeroBased: l.ZeroBased}
 	if s.Width == l.Width() {
 		s.Image = imageShape(l.Shape)
 	}
 	if l.Names != nil {
-		for _, j := range features {
+		for _, j := range picked.features {
 			s.Columns = append(s.Columns, l.Names[j])
 		}
+	}
+	if l.Names != nil && picked.label >= 0 {
+		s.Label = l.Names[picked.label]
 	}
 	return s
 }

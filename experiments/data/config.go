@@ -4,7 +4,7 @@ package data
 import (
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 )
 
 // Config is the [data] table of an experiment. Give one of Name, Path and Tensor.
@@ -45,8 +45,8 @@ type Config struct {
 
 	Separated Separated `toml:"separated"`
 
-	members string     // see namedPart
-	ranks   *mpi.Group // that share the training rows
+	members string       // see namedPart
+	ranks   *ranks.Group // that share the training rows
 }
 
 // DefaultConfig names no data yet.

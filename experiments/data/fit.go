@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reef/reef/internal/moments"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/vec"
 )
@@ -50,15 +50,15 @@ func (s *statistics) add(row []float64) {
 }
 
 // merge adds the statistics of the other ranks.
-func (s *statistics) merge(ranks *mpi.Group) error {
-	if ranks == nil {
+func (s *statistics) merge(group *ranks.Group) error {
+	if group == nil {
 		return nil
 	}
 	type extent struct {
 		Rows      int
 		Low, High []float64
 	}
-	all, err := mpi.Gather(ranks, extent{s.rows, s.low, s.high})
+	all, err := ranks.Gather(group, extent{s.rows, s.low, s.high})
 	s.rows = 0
 	for _, e := range all {
 		vec.Map(vec.Minimum, s.low, s.low, e.Low)
@@ -68,7 +68,7 @@ func (s *statistics) merge(ranks *mpi.Group) error {
 	if err != nil || s.moments == nil {
 		return err
 	}
-	return s.moments.Merge(ranks)
+	return s.moments.Merge(group)
 }
 
 // fit finds the model's space.

@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -42,7 +42,7 @@ func Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) {
 // Load reads data into the space of an earlier set, with its features and transform. The zero Space fits its own.
 func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) {
 	if c.Shared {
-		c.ranks = mpi.World()
+		c.ranks = ranks.World()
 	}
 	if err := settings.Check("data", c); err != nil {
 		return nil, err
@@ -70,15 +70,20 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 	if len(parts[0].rows) == 0 {
 		return nil, errNoShare(c.ranks)
 	}
+	counts, err := countLabels(parts, c.ranks)
+	if err != nil {
+		return nil, err
+	}
 	if space.Transform == nil {
 		space, err = c.fitPart(parts[0])
+		space.Classes, space.ClassShares = counts.classes()
 	} else if source.rows.Width != space.Width {
 		err = fmt.Errorf("the data has %d features, but the model was made for %d", source.rows.Width, space.Width)
 	}
 	if err != nil {
 		return nil, err
 	}
-	set, err := newSet(parts, space, dtype)
+	set, err := newSet(parts, counts, space, dtype)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +108,7 @@ func (c Config) fitPart(train part) (Space, error) {
 	return c.fit(train.Schema, s)
 }
 
-func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) {
+func newSet(parts [3]part, counts labelCounts, space Space, dtype tensor.Dtype) (_ *Set, err error) {
 	set := &Set{Space: space, Share: parts[0].share}
 	if set.Labels, err = labelsOf(parts, dtype); err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) 
 			return nil, err
 		}
 		if *weights[i] != nil && slices.Max(*weights[i]) == 0 {
-			return nil, settings.Errorf("data.weight", "every %s row has the weight 0; name another column", []string{"training", "validation", "test"}[i])
+			return nil, settings.Errorf("data.weight", "every %s row has the weight 0; name another column", partNames[i])
 		}
 		if len(parts[i].rows) > 0 {
 			if *into, err = space.Transform.apply(parts[i], dtype); err != nil {
@@ -124,6 +129,9 @@ func newSet(parts [3]part, space Space, dtype tensor.Dtype) (_ *Set, err error) 
 	}
 	if set.Share != nil {
 		set.Share.Weights, set.Weights.Train = set.Weights.Train, parts[0].ownWeights()
+	}
+	if err := set.codeLabels(parts, counts, dtype); err != nil {
+		return nil, err
 	}
 	return set, set.joinHeldOut(parts, dtype)
 }
@@ -151,5 +159,10 @@ func (space Space) LoadTest(c Config, dtype tensor.Dtype) (*Set, error) {
 	if err != nil {
 		return nil, blame("data.test_path", err)
 	}
-	return newSet([3]part{2: whole(t)}, space, dtype)
+	parts := [3]part{2: whole(t)}
+	counts, err := countLabels(parts, nil)
+	if err != nil {
+		return nil, err
+	}
+	return newSet(parts, counts, space, dtype)
 }

@@ -12,6 +12,8 @@ type pass struct {
 	schema  Schema
 	fit     *statistics
 	samples [3]reservoir
+	labels  labelCounts
+	rows    int // so far
 	sum     hash.Hash
 	rng     *rand.Rand
 }
@@ -30,10 +32,13 @@ func (p *pass) add(c Config, block *table, role func(i int) int) (err error) {
 	row := make([]float64, block.Width)
 	for i := range dense.Rows(block.values) {
 		part := role(i)
-		if block.row(row, i); part == 0 {
+		block.row(row, i)
+		if part == 0 {
 			p.fit.add(row)
 		}
 		p.samples[part].offer(block, i, row, p.rng)
+		p.labels[part].add(block, i, p.rows)
+		p.rows++
 	}
 	return nil
 }
@@ -48,14 +53,16 @@ type reservoir struct {
 
 func (r *reservoir) offer(from *table, i int, row []float64, rng *rand.Rand) {
 	size, at := min(50_000, max(1000, blockRows(len(row), 1<<20))), r.seen
-	if r.seen++; at >= size {
+	r.seen++
+	if at >= size {
 		at = rng.IntN(r.seen)
 	} else {
 		r.Width, r.items, r.labels = len(row), append(r.items, row...), append(r.labels, "")
 	}
 	if at < size {
 		copy(r.items[at*len(row):], row)
-		if r.labelled = from.labels != nil; r.labelled {
+		r.labelled = from.labels != nil
+		if r.labelled {
 			r.labels[at] = from.labels[i]
 		}
 	}
@@ -65,7 +72,8 @@ func (r *reservoir) part() part {
 	if r.seen == 0 {
 		return part{}
 	}
-	if r.values = dense.Wrap(r.items, len(r.labels), r.Width); !r.labelled {
+	r.values = dense.Wrap(r.items, len(r.labels), r.Width)
+	if !r.labelled {
 		r.labels = nil
 	}
 	return whole(&r.table)

@@ -7,7 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -16,7 +16,7 @@ type Share struct {
 	Rows    int       // on all ranks together
 	Weights []float64 // of all those, or nil
 
-	ranks  *mpi.Group
+	ranks  *ranks.Group
 	places []int // of this rank's rows among all, rising
 }
 
@@ -58,18 +58,19 @@ func (s *Share) Spread(own *tensor.Dense, n int) (*tensor.Dense, error) {
 
 // A deal says which rows a rank holds: runs of them go to the ranks in turn.
 type deal struct {
-	ranks      *mpi.Group
+	ranks      *ranks.Group
 	run, limit int // limit is data.limit
 }
 
 func (d deal) holds(row int) bool { return row/d.run%d.ranks.Size() == d.ranks.Rank() }
 
 // cut leaves a table that was read whole with the rows of one rank.
-func (t *table) cut(ranks *mpi.Group) *table {
+func (t *table) cut(group *ranks.Group) *table {
 	own := *t
 	own.numbers, own.total, own.labels, own.weights = nil, dense.Rows(t.values), nil, nil
-	for i := ranks.Rank(); i < own.total; i += ranks.Size() {
-		if own.numbers = append(own.numbers, i); t.labels != nil {
+	for i := group.Rank(); i < own.total; i += group.Size() {
+		own.numbers = append(own.numbers, i)
+		if t.labels != nil {
 			own.labels = append(own.labels, t.labels[i])
 		}
 		if len(t.weights) > 0 {
@@ -83,17 +84,17 @@ func (t *table) cut(ranks *mpi.Group) *table {
 	return &own
 }
 
-func errNoShare(ranks *mpi.Group) error {
-	return settings.Errorf("train.mpi", "the training rows are too few for each of %d ranks to hold some; use fewer ranks", ranks.Size())
+func errNoShare(group *ranks.Group) error {
+	return settings.Errorf("train.mpi", "the training rows are too few for each of %d ranks to hold some; use fewer ranks", group.Size())
 }
 
 // localise turns the rows of a part from numbers among all into those of this rank's table.
-func (p *part) localise(ranks *mpi.Group) {
+func (p *part) localise(group *ranks.Group) {
 	if p.table == nil || p.numbers == nil {
 		return
 	}
 	all := p.rows
-	p.share, p.rows = &Share{Rows: len(all), ranks: ranks}, nil
+	p.share, p.rows = &Share{Rows: len(all), ranks: group}, nil
 	for place, number := range all {
 		if at, held := slices.BinarySearch(p.numbers, number); held {
 			p.rows, p.share.places = append(p.rows, at), append(p.share.places, place)
@@ -117,7 +118,7 @@ func (p part) joinWeights() ([]float64, error) {
 	for i, place := range p.share.places {
 		all[place] = own[i]
 	}
-	return all, mpi.Sum(p.share.ranks, all)
+	return all, ranks.Sum(p.share.ranks, all)
 }
 
 // joinHeldOut gives every rank all validation and test rows.
@@ -139,14 +140,14 @@ func (s *Set) joinHeldOut(parts [3]part, dtype tensor.Dtype) (err error) {
 
 // classes returns the labels of all ranks, since another may hold a class that this one lacks. If they are all numbers it returns none.
 func (s *Share) classes(own []string, numeric bool) (all []string, _ error) {
-	if votes, err := mpi.Gather(s.ranks, numeric); err != nil || !slices.Contains(votes, false) {
+	if votes, err := ranks.Gather(s.ranks, numeric); err != nil || !slices.Contains(votes, false) {
 		return nil, err
 	}
 	var raw [][]byte // JSON would mend a string that is not UTF-8
 	for _, label := range own {
 		raw = append(raw, []byte(label))
 	}
-	gathered, err := mpi.Gather(s.ranks, raw)
+	gathered, err := ranks.Gather(s.ranks, raw)
 	for _, label := range slices.Concat(gathered...) {
 		all = append(all, string(label))
 	}

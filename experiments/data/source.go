@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/mpi"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -21,8 +21,8 @@ type source struct {
 	recipe     string // of generated rows; it stands for them in the hash, since another processor rounds them differently
 }
 
-func (s source) hash(ranks *mpi.Group) (string, error) {
-	digests, err := mpi.Gather(ranks, s.rows.digest())
+func (s source) hash(group *ranks.Group) (string, error) {
+	digests, err := ranks.Gather(group, s.rows.digest())
 	if s.recipe != "" {
 		digests = nil
 	}

@@ -23,6 +23,11 @@ type Schema struct {
 	Image     []int      `json:"image,omitempty"`      // channels, height and width, if rows are images
 	Range     [2]float64 `json:"range"`                // of the values, if rows are images: black and white
 	ZeroBased bool       `json:"zero_based,omitempty"` // the indices of a LIBSVM file
+
+	Label string `json:"label,omitempty"` // the name of the label column, if the file had a header
+	// Classes names the different labels, if they are text or whole numbers. A batch numbers them from 0, in this order.
+	Classes     []string  `json:"classes,omitempty"`
+	ClassShares []float64 `json:"class_shares,omitempty"` // of the training rows, by weight
 }
 
 // Name is that of feature j or, without a header, x0, x1 and so on.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
@@ -26,6 +27,7 @@ type Stream struct {
 	seed   int64
 	dtype  tensor.Dtype
 	space  Space
+	labels labelCoder
 	paths  []string
 	starts []int     // the first row of each shard, counted over all; then their total
 	ends   []float64 // of the parts: shares of the rows or, without shuffling, counts
@@ -100,19 +102,22 @@ func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, e
 			return nil, blame("data.test_path", err)
 		}
 	}
-	if s.Rows = p.samples[0].seen; s.Rows == 0 {
+	s.Rows = p.samples[0].seen
+	if s.Rows == 0 {
 		return nil, settings.Errorf("data.split", "no row is left to train on; raise the first share")
 	}
 	if space.Transform == nil {
 		if space, err = c.fit(p.schema, p.fit); err != nil {
 			return nil, err
 		}
+		space.Classes, space.ClassShares = p.labels.classes()
 	}
+	s.labels, _ = p.labels.coder(0, space.Schema, dtype) // the set keeps the error
 	s.space, s.Buffer = space, cmp.Or(c.Buffer, min(100_000, blockRows(space.Width, 1<<22)))
 	if float64(min(s.Buffer, s.Rows))*float64(space.Width) > maxValues {
 		return nil, settings.Errorf("data.buffer", "%d rows are over the limit of %d values; lower it", s.Buffer, maxValues)
 	}
-	set, err := newSet([3]part{p.samples[0].part(), p.samples[1].part(), p.samples[2].part()}, space, dtype)
+	set, err := newSet([3]part{p.samples[0].part(), p.samples[1].part(), p.samples[2].part()}, p.labels, space, dtype)
 	if err == nil {
 		set.Stream, set.Hash = s, hex.EncodeToString(p.sum.Sum(nil))
 	}
@@ -125,7 +130,8 @@ func (s *Stream) divide(like *Schema) (err error) {
 	if len(c.Split) == 0 {
 		return nil
 	}
-	if total = maxValues; !c.Shuffle {
+	total = maxValues
+	if !c.Shuffle {
 		total = 0
 		err = c.scan(s.paths, c.newCollector(like), func(_, _ int, block *table) error {
 			total += dense.Rows(block.values)
@@ -151,28 +157,36 @@ var (
 	errChanged = errors.New("the data has changed while it was being streamed; restore it")
 )
 
-// Epoch yields the training rows of an epoch, in the model's space, in blocks of size rows, the last of them shorter. A block is valid until the next.
-func (s *Stream) Epoch(epoch, size int) iter.Seq2[*tensor.Dense, error] {
-	return func(yield func(*tensor.Dense, error) bool) {
+// batches is Epoch with the labels.
+func (s *Stream) batches(epoch, size int) iter.Seq2[batch.Batch, error] {
+	return func(yield func(batch.Batch, error) bool) {
 		order := stream.Named(s.seed, fmt.Sprint("shards ", epoch)).Perm(len(s.paths))
 		paths := make([]string, len(order))
 		for i, shard := range order {
 			paths[i] = s.paths[shard]
 		}
-		buffer, held, total := dense.New(s.dtype, min(size, s.Rows), s.space.Transform.Width()), 0, 0
+		buffer := batch.Batch{batch.Features: dense.New(s.dtype, min(size, s.Rows), s.space.Transform.Width())}
+		for _, name := range s.labels.names() {
+			buffer[name] = dense.New(s.dtype, buffer.Len())
+		}
+		held, total := 0, 0
 		err := s.config.scan(paths, s.config.newCollector(&s.space.Schema), func(shard, first int, block *table) error {
 			start := s.starts[order[shard]] + first
 			rest := slices.DeleteFunc(whole(block).rows, func(i int) bool { return s.role(start+i) != 0 })
 			for len(rest) > 0 {
-				some := part{table: block, rows: rest[:min(len(rest), dense.Rows(buffer)-held)]}
+				some := part{table: block, rows: rest[:min(len(rest), buffer.Len()-held)]}
 				z, err := s.space.Transform.apply(some, s.dtype)
-				if total += len(some.rows); err != nil || total > s.Rows {
+				labels := s.labels.columns(some)
+				total += len(some.rows)
+				if err != nil || labels == nil || total > s.Rows {
 					return cmp.Or(err, errChanged)
 				}
-				dense.Copy(dense.Strip(buffer, held, held+len(some.rows)), z)
+				for name, column := range labels.With(batch.Features, z) {
+					dense.Copy(dense.Strip(buffer[name], held, held+len(some.rows)), column)
+				}
 				rest, held = rest[len(some.rows):], held+len(some.rows)
-				if held == dense.Rows(buffer) || total == s.Rows {
-					if !yield(dense.Strip(buffer, 0, held), nil) {
+				if held == buffer.Len() || total == s.Rows {
+					if !yield(buffer.Slice(0, held), nil) {
 						return errStopped
 					}
 					held = 0

@@ -31,6 +31,14 @@ type table struct {
 // length counts the rows of all ranks.
 func (t *table) length() int { return cmp.Or(t.total, dense.Rows(t.values)) }
 
+// number is that of row i among the rows of all ranks.
+func (t *table) number(i int) int {
+	if t.numbers == nil {
+		return i
+	}
+	return t.numbers[i]
+}
+
 func (t *table) row(dst []float64, i int) {
 	dense.Read(dst, t.values, i*t.Width)
 	if t.unitBytes {
@@ -50,11 +58,7 @@ func (t *table) hash(sum io.Writer) {
 func (t *table) digest() (sum [8]uint32) {
 	size, text := len(t.values.Raw)/dense.Rows(t.values), []byte(nil)
 	for i := range dense.Rows(t.values) {
-		number := i
-		if t.numbers != nil {
-			number = t.numbers[i]
-		}
-		text = append(binary.LittleEndian.AppendUint64(text[:0], uint64(number)), t.values.Raw[i*size:][:size]...)
+		text = append(binary.LittleEndian.AppendUint64(text[:0], uint64(t.number(i))), t.values.Raw[i*size:][:size]...)
 		if len(t.weights) > 0 {
 			text = binary.LittleEndian.AppendUint64(text, math.Float64bits(t.weights[i]))
 		}

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -19,16 +20,32 @@ import (
 
 // WriteCSV writes the rows of x under a header. Without names, the columns are x0, x1, and so on.
 func WriteCSV(w io.Writer, names []string, x *tensor.Dense) error {
-	out, cells := csv.NewWriter(w), make([]string, dense.Width(x))
+	return Schema{Columns: names}.WriteCSV(w, x, nil)
+}
+
+// WriteCSV writes rows under the schema's names, with their labels in a last column unless those are nil.
+func (s Schema) WriteCSV(w io.Writer, x *tensor.Dense, labels []string) error {
+	if labels != nil && len(labels) != dense.Rows(x) {
+		return fmt.Errorf("data: there are %d labels for %d rows; give one for each", len(labels), dense.Rows(x))
+	}
+	out, width := csv.NewWriter(w), dense.Width(x)
+	cells := make([]string, width)
 	for j := range cells {
-		if cells[j] = fmt.Sprint("x", j); j < len(names) {
-			cells[j] = quote.Cell(names[j])
+		cells[j] = fmt.Sprint("x", j)
+		if j < len(s.Columns) {
+			cells[j] = quote.Cell(s.Columns[j])
 		}
+	}
+	if labels != nil {
+		cells = append(cells, quote.Cell(cmp.Or(s.Label, "label")))
 	}
 	err := out.Write(cells)
 	for i := 0; i < dense.Rows(x) && err == nil; i++ {
-		for j := range cells {
-			cells[j] = strconv.FormatFloat(dense.At(x, i*len(cells)+j), 'g', -1, dense.Pick(x, 32, 64))
+		for j := range width {
+			cells[j] = strconv.FormatFloat(dense.At(x, i*width+j), 'g', -1, dense.Pick(x, 32, 64))
+		}
+		if labels != nil {
+			cells[width] = quote.Cell(labels[i])
 		}
 		err = out.Write(cells)
 	}

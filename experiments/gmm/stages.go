@@ -43,10 +43,7 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 			return nil, err
 		}
 	}
-	if c.Restarts > 1 {
-		e.Config.Validate.Keep = "last" // validations fall anywhere within the starts, and must not choose among them
-	}
-	return []experiments.Stage{{Name: "fit", Start: func() (experiments.Stepper, error) {
+	return []experiments.Stage{{Name: "fit", ChoosesBest: c.Restarts > 1, Start: func() (experiments.Stepper, error) {
 		s, err := f.stepper()
 		if err != nil || c.Restarts == 1 || s.Steps() == 0 {
 			return s, err
@@ -86,14 +83,15 @@ func (f fit) stepper() (experiments.Stepper, error) {
 	if method, ok := f.Config.Train.Method.(emMethod); ok {
 		return f.emStepper(method)
 	}
-	if f.setRows(float64(f.Data.Rows()), f.Data.MeanWeight()); f.confined() {
+	f.setRows(float64(f.Data.Rows()), f.Data.MeanWeight())
+	if f.confined() {
 		f.Confine()
 	}
 	loss := f.loss
 	if f.config.Loss != "nll" {
 		loss = func(batch *graph.Node) *graph.Node { return f.SlicedWasserstein(batch, f.config.Slices) }
 	}
-	return f.Gradient("fit", experiments.Objective{Feed: experiments.Feed{Rows: f.Data.Train}, Params: f.Params(), Loss: loss}).Start()
+	return f.Gradient("fit", experiments.Objective{Params: f.Params(), Loss: loss}).Start()
 }
 
 // confined reports whether a gradient method needs bounds to keep the components from collapsing.

@@ -24,12 +24,12 @@ type Config struct {
 	Hidden     []int                  `toml:"hidden" range:"[1,16384]" help:"widths of the hidden layers"`
 	Activation experiments.Activation `toml:"activation" help:"after each hidden layer"`
 	Output     string                 `toml:"output" choices:"auto sigmoid linear" help:"the last activation; auto is sigmoid if the data lies in [0, 1]"`
-	Kernel     kernel.Family          `toml:"kernel" choices:"gaussian laplacian imq energy" help:"the kernel of the loss, of selection and of mmd2"`
-	Bandwidths []float64              `toml:"bandwidths" range:"[1e-30,1e30]" help:"the kernel is summed over these, each a squared length; [] scales six to the median squared distance; energy has none"`
+	Kernel     kernel.Family          `toml:"kernel" metric:"" choices:"gaussian laplacian imq energy" help:"the kernel of the loss, of selection and of mmd2"`
+	Bandwidths []float64              `toml:"bandwidths" metric:"" range:"[1e-30,1e30]" help:"the kernel is summed over these, each a squared length; [] scales six to the median squared distance; energy has none"`
 	Prior      string                 `toml:"prior" choices:"uniform sobol" help:"noise in training: independent, or spread evenly"`
 	Loss       string                 `toml:"loss" choices:"mmd mmd2" help:"the discrepancy, or its square"`
 
-	Autoencoder autoencoder.Part `toml:"autoencoder"`
+	Autoencoder autoencoder.Part `toml:"autoencoder" metric:""`
 }
 
 // Default returns the network of Qi et al., with evenly spread noise.

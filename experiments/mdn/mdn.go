@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
@@ -114,8 +115,12 @@ func (m *Model) own(z *graph.Node, columns []int) *graph.Node {
 
 // LogJoint returns log p(targets, component | inputs), as N×K.
 func (m *Model) LogJoint(rows *graph.Node) *graph.Node {
-	joint := m.Network.LogJoint(m.standard(pick(rows, m.inputs), m.inputs), m.standard(pick(rows, m.targets), m.targets))
-	return graph.Sub(joint, graph.Sum(graph.Log(pick(m.unit.Node(rows.Graph()), m.targets))))
+	return m.logJoint(pick(rows, m.inputs), pick(rows, m.targets))
+}
+
+func (m *Model) logJoint(inputs, targets *graph.Node) *graph.Node {
+	joint := m.Network.LogJoint(m.standard(inputs, m.inputs), m.standard(targets, m.targets))
+	return graph.Sub(joint, graph.Sum(graph.Log(pick(m.unit.Node(inputs.Graph()), m.targets))))
 }
 
 // LogDensity returns log p(targets | inputs), as N×1.
@@ -145,9 +150,22 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 		}
 	}
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
-		Feed: experiments.Feed{Rows: e.Data.Train}, Params: m.Params(),
-		Loss: func(batch *graph.Node) *graph.Node { return graph.Neg(m.LogDensity(batch)) },
+		Feed: experiments.Feed{Derive: m.split}, Params: m.Params(),
+		BatchLoss: func(rows batch.Nodes) *graph.Node {
+			return graph.Neg(graph.LogSumExp(m.logJoint(rows.Column("inputs"), rows.Column("targets")), 1))
+		},
 	})}, nil
+}
+
+// split gives rows their inputs and their targets as columns of their own.
+func (m *Model) split(rows batch.Batch) (_ batch.Batch, err error) {
+	for name, columns := range map[string][]int{"inputs": m.inputs, "targets": m.targets} {
+		rows[name], err = m.setup.MapRows(rows[batch.Features], func(x *graph.Node) *graph.Node { return pick(x, columns) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
 }
 
 // SampleGiven returns whole rows: each row of inputs, with targets drawn for it.

@@ -60,17 +60,17 @@ func open(path string) (uintptr, error) {
 	return 0, fmt.Errorf("cannot load %s (%w); install Open MPI or MPICH, load its module, or give the library's path", strings.Join(names, " or "), first)
 }
 
-func load(path string) (library, error) {
+func load(path string) (*library, error) {
 	handle, err := open(path)
 	if err != nil {
-		return library{}, err
+		return nil, err
 	}
 	symbol := func(name string) uintptr {
 		address, _ := purego.Dlsym(handle, name) // 0 if there is none
 		return address
 	}
 	if symbol("MPI_Init_thread") == 0 {
-		return library{}, fmt.Errorf("%s is no MPI library; name the libmpi of Open MPI or MPICH", path)
+		return nil, fmt.Errorf("%s is no MPI library; name the libmpi of Open MPI or MPICH", path)
 	}
 	var (
 		start      func(argc, argv uintptr, required int32, provided *int32) int32
@@ -89,12 +89,12 @@ func load(path string) (library, error) {
 	var provided, own, all int32
 	if start(0, 0, serialized, &provided); provided < serialized {
 		finalize()
-		return library{}, errors.New("the library was built without threads; name one that has MPI_THREAD_SERIALIZED")
+		return nil, errors.New("the library was built without threads; name one that has MPI_THREAD_SERIALIZED")
 	}
 	h := handlesOf(symbol)
 	rank(h.world, &own)
 	size(h.world, &all)
-	return library{int(own), int(all), func(items unsafe.Pointer, count int, single bool) {
+	return &library{int(own), int(all), func(items unsafe.Pointer, count int, single bool) {
 		kind := h.double
 		if single {
 			kind = h.float

@@ -4,6 +4,6 @@ package mpi
 
 import "errors"
 
-func load(string) (library, error) {
-	return library{}, errors.New("this build of reef cannot load MPI; use one for Linux or macOS, built without the tag static")
+func load(string) (*library, error) {
+	return nil, errors.New("this build of reef cannot load MPI; use one for Linux or macOS, built without the tag static")
 }

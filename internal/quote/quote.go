@@ -1,4 +1,4 @@
-// Package quote keeps users' text from being run by a shell or a spreadsheet.
+// Package quote keeps users' text from being run by a shell or a spreadsheet, or misread by a file system.
 package quote
 
 import (
@@ -24,3 +24,8 @@ func Cell(text string) string {
 	}
 	return text
 }
+
+var unsafeInName = regexp.MustCompile(`[^a-z0-9._+-]+`)
+
+// FileName replaces by filler each run of characters that some file system refuses, or does not keep apart, as it may capitals.
+func FileName(text, filler string) string { return unsafeInName.ReplaceAllString(text, filler) }

@@ -64,12 +64,15 @@ func (i interval) contains(x float64) bool {
 }
 
 func (i interval) String() string {
-	bound := func(relation map[bool]string, closed bool, x float64) string {
-		return relation[closed] + " " + strconv.FormatFloat(x, 'f', -1, 64)
+	bound := func(relation, orEqual string, closed bool, x float64) string {
+		if closed {
+			relation = orEqual
+		}
+		return relation + " " + strconv.FormatFloat(x, 'f', -1, 64)
 	}
-	text := bound(map[bool]string{false: ">", true: "≥"}, i.withLow, i.low)
+	text := bound(">", "≥", i.withLow, i.low)
 	if i.high < 1e300 {
-		text += " and " + bound(map[bool]string{false: "<", true: "≤"}, i.withHigh, i.high)
+		text += " and " + bound("<", "≤", i.withHigh, i.high)
 	}
 	return text
 }

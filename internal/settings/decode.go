@@ -18,7 +18,7 @@ func Decode[C any](s *Source, config *C, registry []Component) error {
 }
 
 func (s *Source) decode(table string, config reflect.Value, registry []Component) error {
-	for _, f := range ownFields(table, config) {
+	for _, f := range ownFields(table, config, "") {
 		var err error
 		if f.IsComponent() {
 			err = s.decodeComponent(f, registry)
@@ -103,7 +103,7 @@ func (e Entry) decode(f Field) error {
 		return e.Errorf("want %s, not %s", describe(f.Value.Type()), e.Literal())
 	}
 	f.Value.Set(fresh.Elem())
-	if _, isPath := f.Tag.Lookup("path"); isPath && f.Value.String() != "" && !filepath.IsAbs(f.Value.String()) {
+	if f.Has("path") && f.Value.String() != "" && !filepath.IsAbs(f.Value.String()) {
 		path, err := filepath.Abs(filepath.Join(e.dir, f.Value.String()))
 		if err != nil {
 			return e.Errorf("%w", err)

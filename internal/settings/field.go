@@ -8,6 +8,7 @@
 //	choices  the words allowed, separated by spaces
 //	path     present on a file name, which is relative to where it was written
 //
+// A tag on a struct field also holds for the keys of its table.
 // The keys of an embedded struct stand in the table of the one that embeds it.
 // A field of interface type holds a Component. Its key gives the component's
 // name, and the component's own keys stand beside it in the same table.
@@ -34,6 +35,12 @@ type Field struct {
 // IsComponent reports whether the field holds a Component.
 func (f Field) IsComponent() bool { return f.Value.Kind() == reflect.Interface }
 
+// Has reports whether the field carries a tag.
+func (f Field) Has(tag string) bool {
+	_, ok := f.Tag.Lookup(tag)
+	return ok
+}
+
 // Table returns the table that holds the key: "" at the top.
 func (f Field) Table() string { return f.Key[:max(0, strings.LastIndex(f.Key, "."))] }
 
@@ -42,7 +49,7 @@ func (f Field) Name() string { return f.Key[strings.LastIndex(f.Key, ".")+1:] }
 
 // Fields lists the keys of config, and of the components it holds, under the given table.
 func Fields[C any](table string, config C) (all []Field) {
-	for _, f := range ownFields(table, reflect.ValueOf(config)) {
+	for _, f := range ownFields(table, reflect.ValueOf(config), "") {
 		all = append(all, f)
 		if f.IsComponent() {
 			all = append(all, Fields(f.Table(), f.Value.Interface())...)
@@ -54,7 +61,7 @@ func Fields[C any](table string, config C) (all []Field) {
 var unmarshaler = reflect.TypeFor[toml.Unmarshaler]()
 
 // ownFields does not look inside components.
-func ownFields(table string, v reflect.Value) (fields []Field) {
+func ownFields(table string, v reflect.Value, inherited reflect.StructTag) (fields []Field) {
 	if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
 		return nil
 	}
@@ -62,14 +69,15 @@ func ownFields(table string, v reflect.Value) (fields []Field) {
 		field := v.Type().Field(i)
 		name := field.Tag.Get("toml")
 		key := strings.TrimPrefix(table+"."+name, ".")
+		tag := field.Tag + " " + inherited
 		switch {
 		case field.Anonymous && name == "" && field.IsExported():
-			fields = append(fields, ownFields(table, v.Field(i))...)
+			fields = append(fields, ownFields(table, v.Field(i), tag)...)
 		case name == "" || name == "-" || !field.IsExported():
 		case field.Type.Kind() == reflect.Struct && !reflect.PointerTo(field.Type).Implements(unmarshaler):
-			fields = append(fields, ownFields(key, v.Field(i))...)
+			fields = append(fields, ownFields(key, v.Field(i), tag)...)
 		default:
-			fields = append(fields, Field{key, v.Field(i), field.Tag})
+			fields = append(fields, Field{key, v.Field(i), tag})
 		}
 	}
 	return fields

@@ -2,10 +2,14 @@
 package main
 
 import (
+	"github.com/reef/reef/docs/examples/centroids"
+	"github.com/reef/reef/docs/examples/classifier"
 	"github.com/reef/reef/docs/examples/gan"
 	"github.com/reef/reef/docs/examples/vae"
 	"github.com/reef/reef/experiments/builtin"
 	"github.com/reef/reef/experiments/cli"
 )
 
-func main() { cli.Main(builtin.Registry(vae.Default(), gan.Default())) }
+func main() {
+	cli.Main(builtin.Registry(vae.Default(), gan.Default(), classifier.Config{Channels: 16}, centroids.Config{Spread: 1}))
+}

@@ -61,7 +61,6 @@ func (m *model) elbo(x *graph.Node) *graph.Node {
 
 func (m *model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
-		Feed:   experiments.Feed{Rows: e.Data.Train},
 		Params: m.Params(),
 		Loss:   func(batch *graph.Node) *graph.Node { return graph.Neg(graph.Mean(m.elbo(batch))) },
 	})}, nil

@@ -1,0 +1,79 @@
+package experiments
+
+import (
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+	"github.com/reef/reef/internal/vec"
+)
+
+// An average is the exponential moving average of some parameters. Its zero value averages none.
+type average struct {
+	decay   float64
+	params  []*graph.Param
+	tensors store.Tensors // by name, from the first update on
+}
+
+// update sets a ← a + (1 − d)(p − a) after step t, counted from 1.
+// d is the decay, but at most (1 + t)/(10 + t), so that a short run forgets its start.
+func (a *average) update(t int) {
+	d := min(a.decay, float64(1+t)/float64(10+t))
+	for _, p := range a.params {
+		if mean := a.tensors[p.Name]; mean != nil {
+			dense.Pick(mean, approach[float32], approach[float64])(mean, p.Value, 1-d)
+		} else {
+			a.tensors[p.Name] = dense.Clone(p.Value)
+		}
+	}
+}
+
+// approach moves x by a share of the way to the target. Where they are equal, it stays exactly.
+func approach[T vec.Float](x, target *tensor.Dense, share float64) {
+	items, targets := dense.Data[T](x), dense.Data[T](target)
+	for i, v := range items {
+		items[i] = v + T(share)*(targets[i]-v)
+	}
+}
+
+// apply gives the parameters their averages.
+func (a *average) apply(params []*graph.Param) error {
+	if len(a.tensors) == 0 {
+		return nil
+	}
+	for _, p := range params {
+		if mean := a.tensors[p.Name]; mean != nil {
+			dense.Copy(p.Value, mean)
+		}
+	}
+	return project(params)
+}
+
+// during calls f while the parameters hold their averages.
+func (a *average) during(f func() error) error {
+	if len(a.tensors) == 0 {
+		return f()
+	}
+	for _, p := range a.params {
+		defer dense.Copy(p.Value, dense.Clone(p.Value))
+	}
+	if err := a.apply(a.params); err != nil {
+		return err
+	}
+	return f()
+}
+
+// project returns each parameter to its manifold, which an average of points on it leaves.
+func project(params []*graph.Param) error {
+	for _, p := range graph.Trainable(params) {
+		if p.Manifold == nil {
+			continue
+		}
+		if err := p.Manifold.Project(p.Value); err != nil {
+			return settings.Errorf("train.ema", "the average of %s cannot lie on %s: %w; lower it, or set 0", p.Name, p.Manifold.Name(), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package batch
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/reef/reef/selection"
+)
+
+// Options say how a Loader makes batches.
+type Options struct {
+	Size    int      // rows in a full batch
+	Columns []string // that a batch gets; nil is all but the weights
+	// Select makes the selector over some rows: all of them, or one buffer of a stream. name is unique to those rows, to seed it by.
+	Select func(rows Source, name string) (selection.Selector, error)
+	// ShortLast says that such a selector ends its pass with a batch of the rows that are left, and DropLast leaves that out.
+	ShortLast, DropLast bool
+}
+
+// A Loader gives the batch of each step. That depends only on the step's number, so a run can resume anywhere.
+type Loader struct {
+	options  Options
+	perEpoch int
+	source   Source
+	batches  map[int]Batch // views of one buffer, by their number of rows
+
+	// The rows that the selector chooses from. On a stream each buffer has a selector of its own, for one pass over it.
+	rows     Source
+	selector selection.Selector
+
+	epoch, buffer int // where a stream stands
+	next          func() (Batch, error, bool)
+	stop          func()
+
+	selecting time.Duration
+}
+
+// NewLoader makes batches of the rows of s. Close it when done.
+func NewLoader(s Source, o Options) (_ *Loader, err error) {
+	if o.Size < 1 || o.Select == nil {
+		return nil, fmt.Errorf("batch: a loader needs a Select function, and a Size of 1 or more, not %d", o.Size)
+	}
+	o.Size = min(o.Size, s.Len())
+	if o.Columns == nil {
+		o.Columns = s.held.Names()
+	}
+	columns := Batch{}
+	for _, name := range o.Columns {
+		if s.held[name] == nil {
+			return nil, fmt.Errorf("batch: the rows have no column %q; they have %q", name, s.held.Names())
+		}
+		columns[name] = s.held[name]
+	}
+	l := &Loader{options: o, source: s, rows: s, batches: map[int]Batch{o.Size: columns.zeros(o.Size)}, epoch: -1, stop: func() {}}
+	if s.stream != nil {
+		l.rows = InMemory(s.held) // what the selector refuses, it refuses now
+	}
+	if l.selector, err = o.Select(l.rows, ""); err != nil {
+		return nil, err
+	}
+	switch {
+	case s.stream == nil && (!o.ShortLast || !o.DropLast):
+		l.perEpoch = l.selector.StepsPerEpoch()
+	case o.ShortLast && !o.DropLast:
+		l.perEpoch = (s.Len() + o.Size - 1) / o.Size
+	default:
+		l.perEpoch = s.Len() / o.Size
+	}
+	if l.perEpoch < 1 {
+		return nil, fmt.Errorf("the selector %T has %d steps in an epoch; want 1 or more", l.selector, l.perEpoch)
+	}
+	return l, nil
+}
+
+// StepsPerEpoch is the number of batches in a pass over the rows.
+func (l *Loader) StepsPerEpoch() int { return l.perEpoch }
+
+// Buffer returns the memory of a full batch, which At fills.
+func (l *Loader) Buffer() Batch { return l.batches[l.options.Size] }
+
+// Selecting is the time that the last call of At spent in the selector.
+func (l *Loader) Selecting() time.Duration { return l.selecting }
+
+// Close closes any file that a stream holds open.
+func (l *Loader) Close() {
+	l.stop()
+	l.epoch = -1
+}
+
+// At returns the batch of a step, valid until the next call. Under MPI every rank gets all of it.
+func (l *Loader) At(step int) (Batch, error) {
+	step, err := l.seek(step/l.perEpoch, step%l.perEpoch)
+	if err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	picks, err := l.selector.Batch(step)
+	l.selecting = time.Since(start)
+	if err != nil {
+		return nil, err
+	}
+	n := len(picks)
+	if n == 0 || n > l.options.Size || slices.Min(picks) < 0 || slices.Max(picks) >= l.rows.Len() {
+		return nil, fmt.Errorf("the selector %T gave the rows %.80s; want 1 to %d of them, each from 0 to %d", l.selector, fmt.Sprint(picks), l.options.Size, l.rows.Len()-1)
+	}
+	if l.batches[n] == nil {
+		l.batches[n] = l.Buffer().Slice(0, n)
+	}
+	return l.batches[n], l.rows.take(l.batches[n], l.options.Columns, picks)
+}
+
+// seek readies the rows that hold a step of an epoch, and returns the step as their selector counts it.
+// To go back on a stream, it reads the epoch again from its start.
+func (l *Loader) seek(epoch, step int) (_ int, err error) {
+	stream := l.source.stream
+	if stream == nil {
+		return epoch*l.selector.StepsPerEpoch() + step, nil
+	}
+	perBuffer := max(1, stream.Buffer/l.options.Size)
+	wanted := step / perBuffer
+	if epoch != l.epoch || wanted < l.buffer {
+		l.stop()
+		l.epoch, l.buffer = epoch, -1
+		l.next, l.stop = iter.Pull2(stream.Epoch(epoch, perBuffer*l.options.Size))
+	}
+	if l.buffer == wanted {
+		return step % perBuffer, nil
+	}
+	var block Batch
+	for ; l.buffer < wanted; l.buffer++ {
+		if block, err, _ = l.next(); err != nil {
+			l.Close()
+			return 0, err
+		}
+	}
+	l.rows = InMemory(block)
+	l.selector, err = l.options.Select(l.rows, fmt.Sprint("/", epoch, "/", wanted))
+	return step % perBuffer, err
+}

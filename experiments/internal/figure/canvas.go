@@ -1,0 +1,73 @@
+package figure
+
+import (
+	"fmt"
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/report"
+	"github.com/reef/reef/internal/dense"
+)
+
+// A Canvas draws rows of one data set.
+type Canvas struct {
+	Space   data.Space
+	Preview *tensor.Dense // some training rows, in the model's space
+}
+
+// maxDrawn bounds the rows in one picture.
+const maxDrawn = 10_000
+
+// Draw pictures rows in the data's own units: images as a grid, and anything else over some training rows.
+func (c Canvas) Draw(samples *tensor.Dense) (report.Drawing, error) {
+	samples, err := dense.Table(samples)
+	switch {
+	case err != nil:
+		return nil, err
+	case dense.Rows(samples) > maxDrawn || dense.Width(samples) != c.Space.Width:
+		return nil, fmt.Errorf("cannot draw rows of shape %v; a picture takes up to %d rows of %d columns", samples.Shape(), maxDrawn, c.Space.Width)
+	case c.Space.Image != nil:
+		return c.Grid(samples), nil
+	}
+	return c.clouds("data", c.Space.Transform.Invert(c.Preview), "samples", samples), nil
+}
+
+// ShownPairs is the most images that DrawPairs takes from each side.
+const ShownPairs = 50
+
+// DrawPairs pictures rows in the model's space with a partner for each: images side by side, and anything else as two labelled clouds.
+func (c Canvas) DrawPairs(label string, rows *tensor.Dense, partnerLabel string, partners *tensor.Dense) (report.Drawing, error) {
+	rows, partners, err := dense.Tables(rows, partners)
+	if err != nil {
+		return nil, err
+	}
+	if dense.Rows(rows) != dense.Rows(partners) || dense.Width(rows) != c.Space.Transform.Width() {
+		return nil, fmt.Errorf("cannot pair rows of the shapes %v and %v; want as many of each, of %d columns", rows.Shape(), partners.Shape(), c.Space.Transform.Width())
+	}
+	own := func(x *tensor.Dense, n int) *tensor.Dense { return c.Space.Transform.Invert(dense.Spread(x, n)) }
+	if c.Space.Image == nil {
+		return c.clouds(label, own(rows, maxDrawn), partnerLabel, own(partners, maxDrawn)), nil
+	}
+	across := int(math.Sqrt(float64(min(ShownPairs, dense.Rows(rows)) / 2))) // pairs in a row of a square grid
+	n := max(1, 2*across*across)
+	var order []int
+	for i := range n {
+		order = append(order, i, n+i)
+	}
+	return c.Grid(dense.Take(dense.Join(own(rows, n), own(partners, n)), order)), nil
+}
+
+func (c Canvas) clouds(label string, known *tensor.Dense, otherLabel string, other *tensor.Dense) report.Drawing {
+	if c.Space.Width == 1 {
+		return report.Histogram(c.Space.Name(0), report.Cloud{Label: label, X: known.Float64s()}, report.Cloud{Label: otherLabel, X: dense.Float64s(other)})
+	}
+	v := c.newView(known)
+	return report.Plane(v.labels[0], v.labels[1], nil, v.cloud(label, known), v.cloud(otherLabel, other))
+}
+
+// Grid lays out images that are in the data's own units.
+func (c Canvas) Grid(rows *tensor.Dense) report.Picture {
+	return report.Grid(rows, [3]int(c.Space.Image), c.Space.Range[0], c.Space.Range[1])
+}

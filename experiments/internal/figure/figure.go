@@ -1,0 +1,43 @@
+// Package figure draws the figures that a report shows of a model, from tensors. It knows no run.
+//
+// A figure is one file, and one line in the list below.
+package figure
+
+import (
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/report"
+)
+
+// A Model is what figures know of one. Whatever it cannot do is nil.
+type Model struct {
+	Canvas
+	// Sample draws rows in the data's own units, from the same noise every time.
+	Sample func(n int) (*tensor.Dense, error)
+	// Marginal returns the density of z·basis, for z in the model's space and a basis of two columns.
+	Marginal func(basis *tensor.Dense) (func(u, v float64) float64, error)
+	// Nearest has the nearest training row for each of Sampled, both in the model's space.
+	Sampled, Nearest *tensor.Dense
+}
+
+// all lists the figures in the order of the page. Each returns nil for a model that it does not suit.
+var all = []func(Model) (*report.Figure, error){
+	samples,
+	trainingImages,
+	density,
+	neighbours,
+}
+
+// Of returns the figures that suit m.
+func Of(m Model) (figures []report.Figure, _ error) {
+	for _, draw := range all {
+		figure, err := draw(m)
+		if err != nil {
+			return nil, err
+		}
+		if figure != nil {
+			figures = append(figures, *figure)
+		}
+	}
+	return figures, nil
+}

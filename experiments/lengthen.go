@@ -1,0 +1,58 @@
+package experiments
+
+import (
+	"fmt"
+
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/internal/settings"
+)
+
+// lengthen readies a checkpoint that was taken under another train.steps or train.epochs, and says what becomes of the schedule.
+func (e *Experiment) lengthen(from *store.Checkpoint, was TrainConfig) (notice string, _ error) {
+	now, last := e.Config.Train, len(e.Stages)-1
+	key := "train.epochs"
+	if now.Steps > 0 {
+		key = "train.steps"
+	}
+	refuse := func(reason string) error {
+		return settings.Errorf(key, "%s, so its length cannot change; start a run from it with train.from", reason)
+	}
+	over := from.Stage > last
+	switch {
+	case from.Stage < last || !over && from.Step == 0:
+		return "the last stage has not begun, so its schedule follows the new length from its start", nil
+	case e.Stages[last].ChoosesBest:
+		return "", refuse("the run chooses among several starts")
+	case from.Validation.Stopped:
+		return "", refuse("the run has stopped early, for lack of progress")
+	case over && from.LastSteps == 0:
+		return "", refuse("the run is done, and has not kept the state of its optimiser")
+	case over:
+		from.Stage, from.Step, from.LastSteps, from.Warnings = last, from.LastSteps, 0, nil
+	}
+
+	if err := e.restoreCheckpoint(e.tensors(), from.Params); err != nil {
+		return "", err
+	}
+	traced := len(e.functions)
+	stepper, err := e.Stages[last].Start()
+	if err != nil {
+		return "", err
+	}
+	e.functions = e.functions[:traced]
+	if stepper.Steps() <= from.Step {
+		return "", settings.Errorf(key, "that gives %d steps in all, and the run has taken %d; raise it", stepper.Steps(), from.Step)
+	}
+
+	notice = fmt.Sprintf("the run goes on from step %d to step %d", from.Step, stepper.Steps())
+	epochal, ok := stepper.(Epochal)
+	switch {
+	case !ok || !now.descends():
+		return notice, nil
+	case now.Schedule == "constant":
+		return notice + "; its schedule is constant, so the step size stays as it is", nil
+	}
+	perEpoch := epochal.StepsPerEpoch()
+	return fmt.Sprintf("%s; its %s schedule now spans all of them, so the step size goes from %.3g to %.3g, and the result is not that of a run that had this length from its start",
+		notice, now.Schedule, was.schedule(perEpoch)(from.Step-1), now.schedule(perEpoch)(from.Step)), nil
+}

@@ -1,0 +1,155 @@
+package experiments
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/internal/figure"
+	"github.com/reef/reef/experiments/internal/history"
+	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/experiments/report"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/quality"
+	"github.com/reef/reef/internal/site"
+	"github.com/reef/reef/internal/stream"
+)
+
+func (r *Run) canvas() figure.Canvas { return figure.Canvas{Space: r.Space, Preview: r.preview} }
+
+// Draw pictures rows in the data's own units: images as a grid, and anything else over some training rows.
+func (r *Run) Draw(samples *tensor.Dense) (report.Drawing, error) { return r.canvas().Draw(samples) }
+
+// DrawPairs pictures rows in the model's space with a partner for each: images side by side, and anything else as two labelled clouds.
+func (r *Run) DrawPairs(label string, rows *tensor.Dense, partnerLabel string, partners *tensor.Dense) (report.Drawing, error) {
+	return r.canvas().DrawPairs(label, rows, partnerLabel, partners)
+}
+
+// shownSamples draws from the same noise every time, so that pictures of one run compare.
+func (r *Run) shownSamples(n int) (*tensor.Dense, error) {
+	samples, err := r.Sample(n, stream.Named(r.Config.Seed, "pictures"))
+	if err != nil {
+		return nil, err
+	}
+	return samples, checkSamples(samples)
+}
+
+// WriteReport rebuilds the report, the picture of samples and the plots of a stored run.
+func (r *Run) WriteReport() error {
+	unlock, err := r.folder().Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return r.writeReport(r.Summary.Status != Diverged)
+}
+
+// writeReport leaves out the pictures of the model unless its parameters are sound.
+func (r *Run) writeReport(sound bool) (err error) {
+	defer site.Recover(&err)
+	log, err := r.folder().LogRows()
+	if err != nil {
+		return err
+	}
+	record, err := r.folder().Record()
+	if err != nil {
+		return err
+	}
+	page := report.Page{
+		Title: r.folder().Name(), Subtitle: r.description(), Config: r.Config.TOML(),
+		Status: string(r.Summary.Status), Notice: cmp.Or(r.Summary.Error, r.Summary.Warning), Facts: r.Summary.Facts(),
+		Footer: fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", record.Created.Format("2006-01-02 15:04 MST"), record.Build, record.DataHash),
+	}
+	if sound {
+		page.Figures, err = r.modelFigures()
+	}
+	if errors.Is(err, disk.ErrWrite) {
+		return err
+	}
+	if err != nil { // a picture that fails must not fail a trained run
+		page.Notice = strings.TrimSpace(page.Notice + "\nThe model could not be drawn: " + err.Error())
+	}
+	page.Figures = append(page.Figures, history.Snapshots(r.folder(), "progress", "The end of training")...)
+	page.Figures = append(page.Figures, history.Curves([]history.Group{{Logs: [][]store.LogRow{log}}})...)
+	return page.Write(r.Dir)
+}
+
+func (r *Run) description() string {
+	c, weights := r.Config, 0
+	for _, p := range graph.Trainable(r.Model.Params()) {
+		weights += dense.Size(p.Value.Shape())
+	}
+	source := cmp.Or(c.Data.Name, "rows in memory")
+	if c.Data.Path != "" {
+		source = filepath.Base(c.Data.Path)
+	}
+	text := fmt.Sprintf("%s with %d parameters on %s, trained by %s", c.Model.Name(), weights, source, c.Train.Method.Name())
+	if c.Train.Method.Stochastic() {
+		text += fmt.Sprintf(" on %s batches of %d", c.Selection.Name(), c.Train.rowsPerStep())
+	}
+	return text
+}
+
+// modelFigures also stores the picture of samples on its own.
+func (r *Run) modelFigures() (_ []report.Figure, err error) {
+	defer site.Recover(&err)
+	m := figure.Model{Canvas: r.canvas()}
+	if r.sampler() != nil {
+		m.Sample = r.shownSamples
+	}
+	if p, ok := r.Model.(Projector); ok {
+		m.Marginal = p.Marginal
+	}
+	if m.Sampled, m.Nearest, err = r.folder().Neighbours(); err != nil {
+		return nil, err
+	}
+	figures, err := figure.Of(m)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range figures {
+		if f.Name == figure.SamplesName {
+			err = r.folder().WriteSamples(f.Drawing)
+		}
+	}
+	illustrator, ok := r.Model.(Illustrator)
+	if !ok || err != nil {
+		return figures, err
+	}
+	own, err := illustrator.Figures(r, r.preview)
+	if err != nil {
+		return nil, err
+	}
+	return append(figures, own...), nil
+}
+
+// storeNeighbours keeps some sampled images with their nearest training images, so that the report needs no data.
+func (e *Experiment) storeNeighbours() error {
+	const n = figure.ShownPairs
+	group := e.ranks()
+	if e.sampler() == nil || e.Space.Image == nil || e.Dir == "" && group == nil {
+		return nil
+	}
+	samples, err := e.checked(e.sampler()(n, stream.Named(e.Config.Seed, "pictures")))
+	if err != nil {
+		return nil //nolint:nilerr // the report meets the same failure, and tells of it
+	}
+	nearestOf := func(rows *tensor.Dense) *tensor.Dense {
+		nearest, _ := quality.Nearest(samples, rows)
+		return dense.Take(rows, nearest)
+	}
+	// Each rank puts its own nearest forward.
+	own := nearestOf(e.Data.Train)
+	all := dense.New(own.Dtype(), group.Size()*n, dense.Width(own))
+	dense.Copy(dense.Strip(all, group.Rank()*n, dense.Rows(all)), own)
+	if err := group.Sum(all); err != nil || e.Dir == "" {
+		return err
+	}
+	return e.folder().WriteNeighbours(samples, nearestOf(all))
+}
