@@ -1,11 +1,37 @@
 package layers
 
-import "github.com/reef/reef/graph"
+import (
+	"cmp"
+
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+)
+
+// Conv is graph.Conv with a bias for each output channel. It takes sequences or images, and may have groups.
+type Conv struct {
+	Filters *graph.Param // out×in/Groups×size…
+	Bias    *graph.Param // out; nil for none
+	Options graph.ConvOptions
+}
+
+// NewConv maps in channels to out, with filters scaled for a ReLU after them. size is their length for sequences, or height and width for images.
+func NewConv(init Init, name string, in, out int, size []int, o graph.ConvOptions) *Conv {
+	shape := append([]int{out, in / cmp.Or(o.Groups, 1)}, size...)
+	return &Conv{init.FanIn(name+".filters", 2, dense.Size(shape[1:]), shape...), init.Zeros(name+".bias", out), o}
+}
+
+// Forward takes sequences as N×in×L, or images as N×in×H×W.
+func (c *Conv) Forward(x *graph.Node) *graph.Node {
+	return addBias(graph.Conv(x, c.Filters.Node(x.Graph()), c.Options), c.Bias, 1)
+}
+
+// Params lists the filters and the bias.
+func (c *Conv) Params() []*graph.Param { return Params(c) }
 
 // Conv2D is graph.Conv2D with a bias for each output channel.
 type Conv2D struct {
 	Filters *graph.Param // out×in×size×size
-	Bias    *graph.Param // out
+	Bias    *graph.Param // out; nil for none
 	Window  graph.Window
 }
 
@@ -17,16 +43,16 @@ func NewConv2D(init Init, name string, in, out, size int, w graph.Window) *Conv2
 // Forward takes images as N×in×H×W.
 func (c *Conv2D) Forward(x *graph.Node) *graph.Node {
 	y := graph.Conv2D(x, c.Filters.Node(x.Graph()), c.Window)
-	return graph.Add(y, along(c.Bias, y, 1))
+	return addBias(y, c.Bias, 1)
 }
 
 // Params lists the filters and the bias.
-func (c *Conv2D) Params() []*graph.Param { return []*graph.Param{c.Filters, c.Bias} }
+func (c *Conv2D) Params() []*graph.Param { return Params(c) }
 
 // ConvTranspose2D is graph.ConvTranspose2D with a bias for each output channel.
 type ConvTranspose2D struct {
 	Filters *graph.Param // in×out×size×size
-	Bias    *graph.Param // out
+	Bias    *graph.Param // out; nil for none
 	Window  graph.Window
 }
 
@@ -39,11 +65,11 @@ func NewConvTranspose2D(init Init, name string, in, out, size int, w graph.Windo
 // Forward takes images as N×in×H×W.
 func (c *ConvTranspose2D) Forward(x *graph.Node) *graph.Node {
 	y := graph.ConvTranspose2D(x, c.Filters.Node(x.Graph()), c.Window)
-	return graph.Add(y, along(c.Bias, y, 1))
+	return addBias(y, c.Bias, 1)
 }
 
 // Params lists the filters and the bias.
-func (c *ConvTranspose2D) Params() []*graph.Param { return []*graph.Param{c.Filters, c.Bias} }
+func (c *ConvTranspose2D) Params() []*graph.Param { return Params(c) }
 
 // MaxPool2D keeps the largest item of each size×size block of images.
 func MaxPool2D(size int) Activation {
@@ -53,4 +79,9 @@ func MaxPool2D(size int) Activation {
 // MeanPool2D averages each size×size block of images.
 func MeanPool2D(size int) Activation {
 	return func(x *graph.Node) *graph.Node { return graph.MeanPool2D(x, size, size) }
+}
+
+// Upsample repeats each item of sequences or images: by one factor for all axes after the channels, or by one for each.
+func Upsample(factors ...int) Activation {
+	return func(x *graph.Node) *graph.Node { return graph.Upsample(x, factors...) }
 }

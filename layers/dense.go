@@ -2,7 +2,6 @@ package layers
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/op"
@@ -11,7 +10,7 @@ import (
 // Dense is x·W + b, along the last axis of x.
 type Dense struct {
 	Weight *graph.Param // in×out
-	Bias   *graph.Param // out
+	Bias   *graph.Param // out; nil for none
 }
 
 // NewDense draws the weights by Init.FanIn, and zeroes the bias.
@@ -25,12 +24,20 @@ func NewDense(init Init, name string, in, out int, gain float64) *Dense {
 // Forward turns N×…×in into N×…×out.
 func (d *Dense) Forward(x *graph.Node) *graph.Node {
 	y := graph.MatMul(x, d.Weight.Node(x.Graph()))
-	return graph.Add(y, along(d.Bias, y, y.Dims()-1))
+	return addBias(y, d.Bias, y.Dims()-1)
+}
+
+// addBias adds a vector, unless it is nil, along one axis of x.
+func addBias(x *graph.Node, bias *graph.Param, axis int) *graph.Node {
+	if bias == nil {
+		return x
+	}
+	return graph.Add(x, along(bias, x, axis))
 }
 
 // along lines a vector up with one axis of x.
 func along(vector *graph.Param, x *graph.Node, axis int) *graph.Node {
-	shape := slices.Repeat([]int{1}, x.Dims())
+	shape := ones(x.Dims())
 	if axis < 0 || axis >= len(shape) || vector.Value != nil && vector.Value.Size() != x.Shape()[axis] {
 		return op.Fail(x, fmt.Errorf("axis %d of the input, which is %v, does not match %s; give the layer that width", axis, x.Shape(), vector.Name))
 	}
@@ -39,7 +46,7 @@ func along(vector *graph.Param, x *graph.Node, axis int) *graph.Node {
 }
 
 // Params lists the weight and the bias.
-func (d *Dense) Params() []*graph.Param { return []*graph.Param{d.Weight, d.Bias} }
+func (d *Dense) Params() []*graph.Param { return Params(d) }
 
 // An MLP is dense layers with an activation after each but the last.
 type MLP struct {

@@ -38,6 +38,28 @@ func TestDenseValue(t *testing.T) {
 	}
 }
 
+// causal also gives the attention rotary positions.
+func causal(a *layers.MultiHeadAttention) *layers.MultiHeadAttention {
+	a.Causal, a.RotaryBase = true, 100
+	return a
+}
+
+// conditioned takes its condition from the first three pixels of each image.
+type conditioned struct{ *layers.UNet }
+
+func (c conditioned) Forward(x *graph.Node) *graph.Node {
+	return c.UNet.Forward(x, graph.Slice(layers.Reshape(-1)(x), 1, 0, 3))
+}
+
+// shaken leaves no parameter at 0, where it would hide the gradients of others.
+func shaken(l layers.Layer) layers.Layer {
+	init := seeded()
+	for _, p := range l.Params() {
+		dense.AddScaled(p.Value, init.Normal("", 1, p.Value.Shape()...).Value, 0.2)
+	}
+	return l
+}
+
 func TestLayerGradients(t *testing.T) {
 	init := seeded()
 	shared, up := layers.NewDense(init, "shared", 3, 3, 1), graph.Window{Stride: 2, Padding: 1}
@@ -55,6 +77,19 @@ func TestLayerGradients(t *testing.T) {
 		"BatchNorm, 4-D":  {layers.NewBatchNorm(init, "n", 2), []int{2, 2, 2, 3}, []int{2, 2, 2, 3}, 2},
 		"down":            {layers.Sequential{layers.NewConv2D(init, "c", 2, 3, 3, graph.Window{Padding: 1}), layers.MaxPool2D(2), layers.Reshape(-1)}, []int{2, 2, 4, 4}, []int{2, 12}, 2},
 		"up":              {layers.Sequential{layers.NewConvTranspose2D(init, "c", 2, 1, 4, up), layers.MeanPool2D(3)}, []int{1, 2, 3, 3}, []int{1, 1, 2, 2}, 2},
+		"no bias":         {&layers.Dense{Weight: shared.Weight}, []int{2, 3}, []int{2, 3}, 1},
+		"RMSNorm":         {layers.NewRMSNorm(init, "n", 3), []int{2, 2, 3}, []int{2, 2, 3}, 1},
+		"GroupNorm":       {layers.NewGroupNorm(init, "n", 2, 4), []int{2, 4, 3}, []int{2, 4, 3}, 2},
+		"Conv, 1-D":       {layers.NewConv(init, "c", 2, 3, []int{3}, graph.ConvOptions{Stride: []int{2}}), []int{2, 2, 7}, []int{2, 3, 3}, 2},
+		"Conv, grouped":   {layers.NewConv(init, "c", 4, 2, []int{1, 2}, graph.ConvOptions{Groups: 2}), []int{1, 4, 2, 3}, []int{1, 2, 2, 2}, 2},
+		"Upsample":        {layers.Upsample(2), []int{1, 2, 3}, []int{1, 2, 6}, 0},
+		"Sinusoidal":      {layers.Sinusoidal(4), []int{2, 3}, []int{2, 3, 4}, 0},
+		"attention":       {causal(layers.NewMultiHeadAttention(init, "a", 4, 2)), []int{2, 3, 4}, []int{2, 3, 4}, 4},
+		"transformer":     {layers.NewTransformerBlock(init, "b", 4, 2, 5, graph.GELU), []int{2, 3, 4}, []int{2, 3, 4}, 12},
+		"LSTM":            {layers.NewLSTM(init, "l", 2, 3), []int{2, 3, 2}, []int{2, 3, 3}, 4},
+		"GRU":             {layers.NewGRU(init, "l", 2, 3), []int{2, 3, 2}, []int{2, 3, 3}, 4},
+		"SpectralNorm":    {layers.NewSpectralNorm(init, layers.NewDense(init, "d", 4, 2, 1)), []int{2, 4}, []int{2, 2}, 2},
+		"UNet":            {shaken(conditioned{layers.NewUNet(init, "u", 1, []int{2, 3}, 2, 3)}), []int{2, 1, 3, 4}, []int{2, 2, 3, 4}, 50},
 	} {
 		if err := graphtest.CheckLayer(c.layer, c.in...); err != nil || len(graph.Trainable(c.layer.Params())) != c.trainable {
 			t.Errorf("%s: %d trainable parameters, %v", name, len(graph.Trainable(c.layer.Params())), err)
@@ -126,7 +161,16 @@ func TestMistakesNameTheLayerAndLine(t *testing.T) {
 		"layers.MLP.Forward: MatMul: the shapes are (1, 2) and (3, 4)": layers.NewMLP(seeded(), "net", 3, nil, 4, graph.ReLU),
 		"(1, 2), does not match n.scale":                               layers.NewLayerNorm(seeded(), "n", 1),
 		"must keep the shape":                                          layers.Residual{Layer: layers.NewDense(seeded(), "d", 2, 1, 1)},
-		"parameter d.weight has no value":                              layers.NewDense(seeded(), "d", 2, -1, 1),
+		"3 groups do not divide the 2 channels of n.scale":             layers.NewGroupNorm(seeded(), "n", 3, 2),
+		"want N×L×width, and a number of heads":                        layers.NewMultiHeadAttention(seeded(), "a", 2, 1),
+		"want sequences as N×L×width":                                  layers.NewLSTM(seeded(), "l", 2, 3),
+		"parameter l.hh.weight has no value":                           layers.NewGRU(seeded(), "l", 2, 0),
+		"need an even width":                                           layers.Sinusoidal(3),
+		"parameter n.scale.u has no value":                             layers.NewSpectralNorm(seeded(), layers.NewRMSNorm(seeded(), "n", 2)),
+		"want a row for each image": layers.Activation(func(x *graph.Node) *graph.Node {
+			return layers.NewUNet(seeded(), "u", 1, []int{2}, 1, 2).Forward(x, graph.Reshape(x, -1))
+		}),
+		"parameter d.weight has no value": layers.NewDense(seeded(), "d", 2, -1, 1),
 	} {
 		if _, err := forward(l, dense.New(tensor.Float64, 1, 2)); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "layers_test.go:") {
 			t.Errorf("got %v, want %q", err, want)

@@ -68,6 +68,26 @@ func TestNormsAtTheirLimits(t *testing.T) {
 	}
 }
 
+func TestRMSNormAtItsLimits(t *testing.T) {
+	x := dense.From(tensor.Float32, []float64{3e38, -3e38, 0, 0, 1e20, 1e20}, 3, 2)
+	y := must(forward(layers.NewRMSNorm(layers.Init{Dtype: tensor.Float32}, "n", 2), x))[0]
+	if !slices.Equal(y.Float32s(), []float32{1, -1, 0, 0, 1, 1}) {
+		t.Errorf("got %v", y)
+	}
+}
+
+func TestSpectralNormStartsFromZeros(t *testing.T) {
+	d := layers.NewDense(seeded(), "d", 2, 2, 0)
+	s, x := layers.NewSpectralNorm(seeded(), d), dense.Wrap([]float64{1, 1}, 1, 2)
+	for _, c := range []struct{ weight, want []float64 }{{[]float64{0, 0, 0, 0}, []float64{0, 0}}, {[]float64{4, 0, 0, 0}, []float64{1, 0}}} {
+		dense.Write(d.Weight.Value, 0, c.weight)
+		y := must(graph.MapRows(graph.Options{Training: true}, nil, x, s.Forward))
+		if !slices.Equal(y.Float64s(), c.want) {
+			t.Errorf("the weight %v gives %v, want %v", c.weight, y, c.want)
+		}
+	}
+}
+
 func TestStartsAtTheirLimits(t *testing.T) {
 	init := layers.Init{Dtype: tensor.Float32}
 	batch, x := layers.NewBatchNorm(init, "n", 1), dense.From(tensor.Float32, []float64{1e15, 3e15}, 2, 1)

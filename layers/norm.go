@@ -9,7 +9,7 @@ import (
 
 // LayerNorm (Ba et al. 2016) standardises the last axis, then scales and shifts it.
 type LayerNorm struct {
-	Scale, Shift *graph.Param // width
+	Scale, Shift *graph.Param // width; Shift may be nil
 }
 
 // NewLayerNorm starts with a scale of 1 and no shift.
@@ -20,15 +20,15 @@ func NewLayerNorm(init Init, name string, width int) *LayerNorm {
 // Forward keeps the shape of x.
 func (n *LayerNorm) Forward(x *graph.Node) *graph.Node {
 	last := x.Dims() - 1
-	scale, shift := along(n.Scale, x, last), along(n.Shift, x, last)
-	if failed := op.FirstFailed(x, scale, shift); failed != nil {
+	scale := along(n.Scale, x, last)
+	if failed := op.FirstFailed(x, scale); failed != nil {
 		return failed
 	}
-	return graph.Add(graph.Mul(standardise(x, []int{last}), scale), shift)
+	return addBias(graph.Mul(standardise(x, []int{last}), scale), n.Shift, last)
 }
 
 // Params lists the scale and the shift.
-func (n *LayerNorm) Params() []*graph.Param { return []*graph.Param{n.Scale, n.Shift} }
+func (n *LayerNorm) Params() []*graph.Param { return Params(n) }
 
 // BatchNorm (Ioffe and Szegedy 2015) standardises each channel of N×C or N×C×…, then scales and
 // shifts it. In training it uses the batch's statistics and keeps running ones, which evaluation uses.
