@@ -79,11 +79,17 @@ func Hinge(scores, targets *graph.Node) *graph.Node {
 // CrossEntropy is −log Softmax(logits) at the right class, in nats a row. The classes lie
 // along the last axis of logits; labels has the other axes, and holds whole numbers from 0.
 func CrossEntropy(logits, labels *graph.Node) *graph.Node {
+	logs := graph.LogSoftmax(labelled(logits, labels), -1)
+	return NLL(graph.TakeAlong(logs, graph.Reshape(labels, append(op.ShapeOf(labels), 1)...), -1))
+}
+
+// labelled returns logits, or a failed node unless there is a label for each of its rows.
+func labelled(logits, labels *graph.Node) *graph.Node {
 	shape := op.ShapeOf(logits)
 	if len(shape) == 0 || !dense.SameShape(shape[:len(shape)-1], op.ShapeOf(labels)) {
 		return op.Fail(logits, fmt.Errorf("the logits are %v and the labels %v; want (N, classes) and (N)", shape, op.ShapeOf(labels)))
 	}
-	return NLL(graph.TakeAlong(graph.LogSoftmax(logits, -1), graph.Reshape(labels, append(op.ShapeOf(labels), 1)...), -1))
+	return logits
 }
 
 // SoftCrossEntropy is CrossEntropy against a distribution over the classes. A class of probability 0 may have the logit −Inf.
