@@ -3,6 +3,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -14,6 +15,9 @@ import (
 
 // reserve is left for the runtime, which maps its heap 64 MB at a time, and for new threads.
 const reserve = 192 << 20
+
+// ErrShort marks the errors of this package.
+var ErrShort = errors.New("not enough memory")
 
 // Check returns an error if so many more bytes are not available. what names their use, as in
 // "100 rows of 9 columns", and remedy says how to need fewer. bytes is a float so that no product overflows.
@@ -30,7 +34,7 @@ func Check(bytes float64, what, remedy string) error {
 		available, _ = measure()
 	}
 	if bytes > available {
-		return fmt.Errorf("not enough memory for %s: %s needed, %s available; %s", what, size(bytes), size(available), remedy)
+		return fmt.Errorf("%w for %s: %s needed, %s available; %s", ErrShort, what, size(bytes), size(available), remedy)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/reef/reef/internal/memory/memorytest"
@@ -39,6 +40,20 @@ func TestWhatPassesFitsTheAddressSpace(t *testing.T) {
 		runtime.KeepAlive(held)
 		if err := Check(200e6, "a table, once the first is free", ""); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestASliceGrowsUntilMemoryEnds(t *testing.T) {
+	memorytest.Limit(t, 800e6, func() {
+		var s []float64
+		var err error
+		for err == nil {
+			s = s[:cap(s)]
+			s, err = Grow(s, 1000, "rows", "use fewer")
+		}
+		if len(s)*8 < 100e6 || !strings.HasSuffix(err.Error(), "use fewer") {
+			t.Errorf("after %d items: %v", len(s), err)
 		}
 	})
 }

@@ -1,0 +1,21 @@
+package memory
+
+import "unsafe"
+
+// Grow returns s with room for more items, or the error of Check. It triples the length where memory allows:
+// that copies less than append, and the pages that stay unused are never touched.
+func Grow[T any](s []T, more int, what, remedy string) ([]T, error) {
+	if cap(s)-len(s) >= more {
+		return s, nil
+	}
+	size := float64(unsafe.Sizeof(*new(T)))
+	least := len(s) + more
+	capacity := max(least, 3*len(s))
+	if float64(capacity)*size > 1<<20 {
+		if err := Check(float64(least+len(s)/8)*size, what, remedy); err != nil {
+			return s, err
+		}
+		capacity = max(least+len(s)/8, min(capacity, int(Available()/2/size)))
+	}
+	return append(make([]T, 0, capacity), s...), nil
+}
