@@ -1,19 +1,18 @@
 package data
 
 import (
+	"archive/zip"
 	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
-	"codeberg.org/sbinet/npyio/npy"
-	"codeberg.org/sbinet/npyio/npz"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/quote"
 )
@@ -54,29 +53,30 @@ func (s Schema) WriteCSV(w io.Writer, x *tensor.Dense, labels []string) error {
 }
 
 // WriteNPY writes x as a NumPy array.
-func WriteNPY(w io.Writer, x *tensor.Dense) error { return npy.Write(w, nested(x).Interface()) }
+func WriteNPY(w io.Writer, x *tensor.Dense) (err error) {
+	if dense.IsFloat(x.Dtype()) {
+		if x, err = dense.Plain(x); err != nil {
+			return err
+		}
+	}
+	if err := format.WriteNPYHeader(w, x.Dtype(), x.Shape()); err != nil {
+		return err
+	}
+	_, err = w.Write(x.Raw) // every platform that reef builds for is little-endian
+	return err
+}
 
 // WriteNPZ writes named arrays as a NumPy archive.
 func WriteNPZ(w io.Writer, arrays map[string]*tensor.Dense) error {
-	archive := npz.NewWriter(w)
+	archive := zip.NewWriter(w)
 	for _, name := range slices.Sorted(maps.Keys(arrays)) {
-		if err := archive.Write(name+".npy", nested(arrays[name]).Interface()); err != nil {
+		member, err := archive.Create(name + ".npy")
+		if err != nil {
+			return err
+		}
+		if err := WriteNPY(member, arrays[name]); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
-}
-
-// nested returns x as slices of slices, from which npyio takes the shape.
-func nested(x *tensor.Dense) reflect.Value {
-	items, shape := reflect.ValueOf(x.Data()), x.Shape()
-	for axis := len(shape) - 1; axis > 0; axis-- {
-		n := shape[axis]
-		groups := reflect.MakeSlice(reflect.SliceOf(items.Type()), items.Len()/n, items.Len()/n)
-		for i := range groups.Len() {
-			groups.Index(i).Set(items.Slice(i*n, (i+1)*n))
-		}
-		items = groups
-	}
-	return items
 }

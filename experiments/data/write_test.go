@@ -31,3 +31,19 @@ func TestWrittenFilesReadBack(t *testing.T) {
 		t.Errorf("the archived shape is %v", shape)
 	}
 }
+
+func TestTheNumbersOfANPYStartAtAMultipleOf64(t *testing.T) {
+	for shape, x := range map[string]*tensor.Dense{
+		"'<f8', 'fortran_order': False, 'shape': (), }":      dense.New(tensor.Float64),
+		"'<f4', 'fortran_order': False, 'shape': (3,), }":    dense.New(tensor.Float32, 3),
+		"'<i8', 'fortran_order': False, 'shape': (2, 3), }":  dense.New(tensor.Int, 2, 3),
+		"'shape': (" + strings.Repeat("1, ", 30) + "100), }": dense.New(tensor.Uint8, append(slices.Repeat([]int{1}, 30), 100)...),
+	} {
+		var file strings.Builder
+		err := WriteNPY(&file, x)
+		header, numbers, _ := strings.Cut(file.String(), "\n")
+		if err != nil || (len(header)+1)%64 != 0 || int(header[8])+9 != len(header) || !strings.Contains(header, shape) || numbers != string(x.Raw) {
+			t.Errorf("the header is %q, %v; want %s", header, err, shape)
+		}
+	}
+}
