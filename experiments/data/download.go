@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -43,7 +44,7 @@ func (c Config) fetch(r remote) (string, error) {
 		err = errors.New("data.download is false")
 	}
 	if err == nil {
-		err = r.download(cache)
+		err = r.download(cache, c.parses)
 	}
 	if err != nil {
 		return "", settings.Errorf("data.name", "cannot download %s (%s); get it from %s and put it in %s or %s", r.file, err.Error(), r.url, wanted, cache)
@@ -51,10 +52,23 @@ func (c Config) fetch(r remote) (string, error) {
 	return filepath.Join(cache, r.file), nil
 }
 
+// parses reads a file as the named set would.
+func (c Config) parses(path string) error {
+	_, err := c.read(path, nil)
+	return err
+}
+
 // patience is how long a download may stand still.
 const patience = 30 * time.Second
 
-func (r remote) download(dir string) error {
+// pauses lie between the tries of a download.
+var pauses = []time.Duration{time.Second, 2 * time.Second, 4 * time.Second}
+
+// A transient error may not come again at the next try.
+type transient struct{ error }
+
+// download puts the file in dir once it has its checksum or, without one, once it parses.
+func (r remote) download(dir string, parses func(path string) error) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -63,10 +77,30 @@ func (r remote) download(dir string) error {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if disk.Exists(filepath.Join(dir, r.file)) {
+	path, unchecked := filepath.Join(dir, r.file), filepath.Join(dir, "unchecked-"+r.file)
+	if disk.Exists(path) {
 		return nil
 	}
+	defer func() { _ = os.Remove(unchecked) }()
 
+	_, _ = fmt.Fprintf(os.Stderr, "reef: downloading %s to %s\n", r.url, dir)
+	err := r.try(unchecked, parses)
+	for _, pause := range pauses {
+		if _, ok := errors.AsType[transient](err); !ok {
+			break
+		}
+		_, _ = fmt.Fprintf(os.Stderr, "reef: %v; trying again in %v\n", err, pause)
+		time.Sleep(pause)
+		err = r.try(unchecked, parses)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(unchecked, path)
+}
+
+// try downloads the file to path, and checks it.
+func (r remote) try(path string, parses func(path string) error) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	stall := time.AfterFunc(patience, func() { cancel(errors.New("the server has stopped answering")) })
@@ -77,30 +111,55 @@ func (r remote) download(dir string) error {
 	}
 	request.Header.Set("Accept-Encoding", "identity") // or a .gz could arrive unpacked
 	response, err := http.DefaultClient.Do(request)
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" { // offline
+		return failure
+	}
 	if err != nil {
-		return errors.Unwrap(err)
+		return transient{errors.Unwrap(err)}
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK || strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
-		return fmt.Errorf("the server answers %s with %s", response.Status, response.Header.Get("Content-Type"))
+	refusal := fmt.Errorf("the server answers %s with %s", response.Status, response.Header.Get("Content-Type"))
+	switch {
+	case response.StatusCode >= 500, response.StatusCode == http.StatusTooManyRequests:
+		return transient{refusal}
+	case response.StatusCode != http.StatusOK, strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+		return refusal
 	}
 
 	sum, bar := sha256.New(), progressbar.DefaultBytesSilent(response.ContentLength)
 	if len(r.checksum) == 2*md5.Size {
 		sum = md5.New()
 	}
-	if _, _ = fmt.Fprintf(os.Stderr, "reef: downloading %s to %s\n", r.url, dir); term.IsTerminal(int(os.Stderr.Fd())) {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
 		bar = progressbar.DefaultBytes(response.ContentLength, r.file)
 	}
-	return disk.Write(filepath.Join(dir, r.file), func(w io.Writer) error {
-		if _, err := io.Copy(io.MultiWriter(w, sum, bar, alive{stall}), response.Body); err != nil {
-			return err
-		}
-		if got := hex.EncodeToString(sum.Sum(nil)); r.checksum != "" && got != r.checksum {
-			return fmt.Errorf("its checksum is %s, not the published %s", got, r.checksum)
-		}
-		return nil
+	var failure error
+	err = disk.Write(path, func(w io.Writer) error {
+		_, failure = io.Copy(io.MultiWriter(w, sum, bar, alive{stall}), response.Body)
+		return failure
 	})
+	if failure != nil && !errors.Is(err, disk.ErrWrite) {
+		return transient{failure}
+	}
+	if err != nil {
+		return err
+	}
+	err = r.check(path, hex.EncodeToString(sum.Sum(nil)), parses)
+	if err != nil && response.ContentLength < 0 { // without a length, a dropped connection can look like the end
+		return transient{err}
+	}
+	return err
+}
+
+func (r remote) check(path, checksum string, parses func(path string) error) error {
+	if r.checksum == "" {
+		if err := parses(path); err != nil {
+			return fmt.Errorf("the server's answer is not the data: %w", err)
+		}
+	} else if checksum != r.checksum {
+		return fmt.Errorf("its checksum is %s, not the published %s", checksum, r.checksum)
+	}
+	return nil
 }
 
 // alive puts off a timer with every write.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 )
@@ -146,7 +148,11 @@ func (c Config) readPart(p namedPart, like *Schema) (*table, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.read(path, like)
+		t, err := c.read(path, like)
+		if err != nil && r.url != "" && r.checksum == "" && !errors.Is(err, memory.ErrShort) {
+			err = fmt.Errorf("%w; to download the file again, remove it", err)
+		}
+		return t, err
 	}
 	c.members = p.members
 	rows, err := read(p.rows, like)

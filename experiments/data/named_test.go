@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"image/color"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"gorgonia.org/tensor"
 
@@ -38,7 +40,10 @@ func served(t *testing.T, checksum string, handler http.HandlerFunc) (Config, *h
 		handler(w, r)
 	}))
 	namedSets["served"] = namedSet{train: namedPart{rows: at(server.URL+"/", "t.csv", checksum)}}
+	usual := pauses
+	pauses = make([]time.Duration, len(usual))
 	t.Cleanup(func() {
+		pauses = usual
 		server.Close()
 		delete(namedSets, "served")
 	})
@@ -91,6 +96,68 @@ func TestAFailedDownloadLeavesNothingAndSaysWhatToDo(t *testing.T) {
 		advice := fmt.Sprintf("get it from %s/t.csv and put it in %s", server.URL, filepath.Join(os.Getenv("REEF_DATA"), "served"))
 		if left := must(filepath.Glob(filepath.Join(cache, "served", "t.csv*"))); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), advice) || left != nil {
 			t.Errorf("got %v, want %q; files left: %v", err, want, left)
+		}
+	}
+}
+
+func TestOnlyADownloadThatParsesIsKept(t *testing.T) {
+	for _, body := range []string{"", `{"error": "quota", "code": 7}`, "Please sign in", servedText[:6]} {
+		cache := emptyHome(t)
+		var mended atomic.Bool
+		c, _, _ := served(t, "", func(w http.ResponseWriter, r *http.Request) {
+			if mended.Load() {
+				serveText(w, r)
+			} else {
+				must(io.WriteString(w, body))
+			}
+		})
+		_, err := Load(c, 1, tensor.Float64)
+		left := must(filepath.Glob(filepath.Join(cache, "served", "*t.csv*")))
+		if err == nil || !strings.Contains(err.Error(), "is not the data") || left != nil {
+			t.Errorf("%q: got %v; files left: %v", body, err, left)
+		}
+		mended.Store(true)
+		if _, err := Load(c, 1, tensor.Float64); err != nil {
+			t.Errorf("%q, and then the data: %v", body, err)
+		}
+	}
+}
+
+func TestFailuresThatMayPassAreTriedAgain(t *testing.T) {
+	status := func(code int) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
+	}
+	raw := func(reply string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			connection, _, _ := http.NewResponseController(w).Hijack()
+			must(io.WriteString(connection, reply))
+			_ = connection.Close()
+		}
+	}
+	for name, c := range map[string]struct {
+		fail               http.HandlerFunc
+		failures, requests int32
+	}{
+		"503":               {status(503), 3, 4},
+		"500 for good":      {status(500), 99, 4},
+		"429":               {status(429), 1, 2},
+		"404":               {status(404), 1, 1},
+		"no reply":          {raw(""), 1, 2},
+		"cut short":         {raw("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n5,2\n"), 2, 3},
+		"cut, of no length": {raw("HTTP/1.0 200 OK\r\n\r\n5,2\n3,"), 1, 2},
+	} {
+		emptyHome(t)
+		var seen atomic.Int32
+		config, _, requests := served(t, "", func(w http.ResponseWriter, r *http.Request) {
+			if seen.Add(1) <= c.failures {
+				c.fail(w, r)
+			} else {
+				serveText(w, r)
+			}
+		})
+		set, err := Load(config, 1, tensor.Float64)
+		if requests.Load() != c.requests || (err == nil) != (c.requests > c.failures) || err == nil && dense.Rows(set.Train) != 2 {
+			t.Errorf("%s: %d requests, and %v", name, requests.Load(), err)
 		}
 	}
 }
