@@ -7,15 +7,23 @@ import (
 	"strconv"
 	"unique"
 
+	"golang.org/x/text/unicode/norm"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/settings"
 )
 
 // maxValues bounds rows × columns of data in memory.
 const maxValues = format.MaxValues
+
+// What loading takes beside the values: for a column its range, offset, scale and buffers, and for a row its label, weight and number.
+const (
+	columnBytes = 96
+	rowBytes    = 64
+)
 
 // A collector is the format.Sink that makes tables of the rows that a reader finds:
 // one of all, or one block after another.
@@ -38,6 +46,7 @@ type collector struct {
 	bytes   []uint8
 	row     []float64 // the features of the row at hand
 	held    int       // rows in the table
+	room    int       // rows that it has memory for
 	read    int       // rows since Begin
 	passed  int       // rows of all files, held or not
 }
@@ -57,13 +66,17 @@ func (c *collector) Begin(l format.Layout) (err error) {
 	if l.Width() < 1 || l.Width() > format.MaxWidth {
 		return fmt.Errorf("a row has the shape %v; want 1 to %d values", l.Shape, format.MaxWidth)
 	}
+	what := fmt.Sprintf("rows of %d columns", l.Width())
+	if err := memory.Check(columnBytes*float64(l.Width()), what, cmp.Or(l.Smaller, "point data.path at a file with fewer columns")); err != nil {
+		return err
+	}
 	weighted := c.weight >= 0
 	if c.columns, err = c.pick(l); err != nil {
 		return err
 	}
 	c.layout, c.read = l, 0
 	switch {
-	case l.Sparse && len(c.features) < l.Width():
+	case l.Indexed && len(c.features) < l.Width():
 		return errors.New("a LIBSVM file has its label apart, and its columns cannot be left out; remove data.label, data.weight and data.ignore")
 	case c.row == nil:
 		c.Schema, c.storage, c.row = schemaOf(l, c.columns), l.Type, make([]float64, len(c.features))
@@ -77,13 +90,19 @@ func (c *collector) Begin(l format.Layout) (err error) {
 		used := min(l.Rows, cmp.Or(c.deal.limit, l.Rows))
 		c.deal.run = max(1, min(4<<20/l.RowBytes, used/64/ranks))
 	}
-	return c.expect(l.Rows / ranks)
+	if c.blockRows > 0 || l.Rows == 0 {
+		return nil
+	}
+	return c.reserve(min(l.Rows, l.Rows/ranks+c.deal.run))
 }
 
 func schemaOf(l format.Layout, picked columns) Schema {
 	s := Schema{Width: len(picked.features), Range: l.Range, ZeroBased: l.ZeroBased}
 	if s.Width == l.Width() {
 		s.Image = imageShape(l.Shape)
+	}
+	if s.Width == l.Width() && channelsLast(l.Shape) {
+		s.Image = []int{3, l.Shape[0], l.Shape[1]}
 	}
 	if l.Names != nil {
 		for _, j := range picked.features {
@@ -96,12 +115,36 @@ func schemaOf(l format.Layout, picked columns) Schema {
 	return s
 }
 
-// expect refuses at once a number of rows that cannot be held.
-func (c *collector) expect(rows int) error {
-	if c.blockRows == 0 && float64(c.held+rows)*float64(c.Width) > maxValues {
-		return fmt.Errorf("%d rows of %d columns are over the limit of %d values; set data.stream = true", c.held+rows, c.Width, maxValues)
+// reserve makes room for more rows, or says why they cannot be held.
+func (c *collector) reserve(more int) (err error) {
+	rows := c.held + more
+	if rows <= c.room {
+		return nil
 	}
-	return nil
+	what := fmt.Sprintf("%d rows of %d columns", rows, c.Width)
+	remedy := cmp.Or(c.layout.Smaller, "set data.stream = true")
+	if c.blockRows > 0 {
+		remedy = "point data.path at a file with fewer columns"
+	} else if float64(rows)*float64(c.Width) > maxValues {
+		return fmt.Errorf("%s are over the limit of %d values; %s", what, maxValues, remedy)
+	}
+	var room int
+	switch c.storage {
+	case tensor.Uint8:
+		c.bytes, err = memory.Grow(c.bytes, more*c.Width, what, remedy)
+		room = cap(c.bytes)
+	case tensor.Float32:
+		c.singles, err = memory.Grow(c.singles, more*c.Width, what, remedy)
+		room = cap(c.singles)
+	default:
+		c.doubles, err = memory.Grow(c.doubles, more*c.Width, what, remedy)
+		room = cap(c.doubles)
+	}
+	c.room = min(room, maxValues) / c.Width
+	if err != nil || c.room < 1<<14 {
+		return err
+	}
+	return memory.Check(rowBytes*float64(c.room), what, remedy)
 }
 
 // Add adds the picked columns of a row.
@@ -174,14 +217,14 @@ func (e cellError) Column() Column { return e.column }
 
 // add adds c.row.
 func (c *collector) add(label string, weight float64) error {
-	if err := c.expect(1); err != nil {
-		return err
-	}
 	if weight < 0 || !dense.Finite(weight) {
 		return fmt.Errorf("the weight is %v; want a number of 0 or more", weight)
 	}
 	if c.Skip(1) > 0 {
 		return nil
+	}
+	if err := c.reserve(1); err != nil {
+		return err
 	}
 	c.passed++
 	if c.deal.ranks != nil {
@@ -193,10 +236,10 @@ func (c *collector) add(label string, weight float64) error {
 	case tensor.Float32:
 		c.singles = appendAs(c.singles, c.row)
 	default:
-		c.doubles = append(roomy(c.doubles, c.Width), c.row...)
+		c.doubles = append(c.doubles, c.row...)
 	}
 	if label != "" || c.label >= 0 {
-		c.labels = append(c.labels, unique.Make(label).Value()) // not the memory of its whole line
+		c.labels = append(c.labels, unique.Make(norm.NFC.String(label)).Value()) // not the memory of its whole line
 	}
 	if c.weight >= 0 {
 		c.weights = append(c.weights, weight)
@@ -218,17 +261,7 @@ func (c *collector) Skip(most int) (n int) {
 	return n
 }
 
-// roomy makes room for more items. append would grow a large slice by a quarter and clear it; this
-// copies less, and the pages that stay unused are never touched.
-func roomy[T uint8 | float32 | float64](s []T, more int) []T {
-	if cap(s)-len(s) < more {
-		return append(make([]T, 0, 3*len(s)+more), s...)
-	}
-	return s
-}
-
 func appendAs[T uint8 | float32](s []T, row []float64) []T {
-	s = roomy(s, len(row))
 	for _, v := range row {
 		s = append(s, T(v))
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/quote"
 	"github.com/reef/reef/internal/settings"
@@ -24,14 +26,14 @@ func (c Config) features(l format.Layout) (picked columns, err error) {
 	if l.NamedLabel {
 		c.Label = Column{}
 	}
-	header, width := l.Names, l.Width()
+	width := l.Width() - l.Index
 	dropped := map[int]bool{}
 	picked.label, picked.weight = -1, -1
 	for i, column := range append([]Column{c.Label, c.Weight}, c.Ignore...) {
 		if column == (Column{}) {
 			continue
 		}
-		j, err := column.Find(header, width)
+		j, err := column.Find(l.Names, width)
 		if err != nil {
 			return picked, &settings.Error{Key: []string{"data.label", "data.weight", "data.ignore"}[min(i, 2)], Err: err}
 		}
@@ -51,14 +53,32 @@ func (c Config) features(l format.Layout) (picked columns, err error) {
 	if len(picked.features) == 0 {
 		return picked, settings.Errorf("data.label", "no column is left of the %d in the file; if it has more, set data.delimiter", width)
 	}
+	if channelsLast(l.Shape) && len(picked.features) == width {
+		picked.features = channelsFirst(width / 3)
+	}
 	return picked, nil
+}
+
+// channelsLast reports whether rows are colour images of height × width × 3, as Pillow gives them to NumPy.
+func channelsLast(shape []int) bool {
+	return len(shape) == 3 && shape[2] == 3 && imageShape(shape) == nil
+}
+
+// channelsFirst picks the columns of such an image as planes of red, green and blue.
+func channelsFirst(pixels int) []int {
+	columns := make([]int, 3*pixels)
+	for j := range columns {
+		columns[j] = 3*(j%pixels) + j/pixels
+	}
+	return columns
 }
 
 // Find returns the index of the column among so many. header may be nil.
 func (c Column) Find(header []string, width int) (int, error) {
-	named := func(name string) bool { return name == c.name }
+	wanted := norm.NFC.String(c.name) // macOS writes ä as two characters
+	named := func(name string) bool { return norm.NFC.String(name) == wanted }
 	if !slices.ContainsFunc(header, named) {
-		named = func(name string) bool { return strings.EqualFold(name, c.name) }
+		named = func(name string) bool { return strings.EqualFold(norm.NFC.String(name), wanted) }
 	}
 	j := slices.IndexFunc(header, named)
 	switch {
@@ -80,7 +100,10 @@ func (c Column) Find(header []string, width int) (int, error) {
 // like picks the features of schema from another file.
 func (c Config) like(schema Schema) picker {
 	return func(l format.Layout) (columns, error) {
-		header, width := l.Names, l.Width()
+		if schema.Image == nil {
+			l.Shape = []int{l.Width()}
+		}
+		header, width := l.Names, l.Width()-l.Index
 		picked, err := c.features(l)
 		switch {
 		case header != nil && schema.Columns != nil:
@@ -104,10 +127,11 @@ func (c Config) like(schema Schema) picker {
 
 // byName finds each name in header, in another case if need be; a repeated name finds the next column that has it.
 func byName(header, names []string) (kept []int, err error) {
-	if kept, err = byKey(header, names, quote.Cell); err == nil {
+	key := func(name string) string { return quote.Cell(norm.NFC.String(name)) }
+	if kept, err = byKey(header, names, key); err == nil {
 		return kept, nil
 	}
-	return byKey(header, names, func(name string) string { return strings.ToLower(quote.Cell(name)) })
+	return byKey(header, names, func(name string) string { return strings.ToLower(key(name)) })
 }
 
 func byKey(header, names []string, key func(string) string) (kept []int, err error) {

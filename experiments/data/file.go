@@ -7,8 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/reef/reef/experiments/data/internal/format"
+	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -35,16 +39,14 @@ func (c Config) newCollector(like *Schema) *collector {
 // options says how to read the next file for a collector.
 func (c Config) options(into *collector) format.Options {
 	o := format.Options{
-		Format: c.Format, Stream: c.Stream, Members: c.members,
+		Format: c.Format, Stream: c.Stream, Members: c.members, Image: imageShape(c.Shape),
 		Delimiter: c.Delimiter, Decimal: c.Decimal, Header: format.Header(c.Header), Skip: c.Skip, EveryRow: into.aligned,
 		Variable: c.Variable, Label: c.Label.name,
 		Crop: c.Crop.point(), Resize: c.Resize.point(), Grey: c.Grey,
 	}
 	if into.like != nil {
 		o.Like = format.Like{Width: into.like.Width, ZeroBased: into.like.ZeroBased}
-		if into.like.Image != nil {
-			o.Like.Channels = into.like.Image[0]
-		}
+		o.Image = into.like.Image
 	}
 	return o
 }
@@ -55,22 +57,62 @@ func (c Config) read(path string, like *Schema) (*table, error) {
 	return into.gather(func() error { return c.readFiles(shards(path), into) })
 }
 
-// readFiles matches the columns of each file with those of the first.
+// readFiles matches the columns of each file with those of the first. It passes over empty shards.
 func (c Config) readFiles(paths []string, into *collector) error {
-	for _, path := range paths {
-		err := format.ReadPath(path, c.options(into), into)
-		if err == nil && into.read == 0 {
-			err = format.ErrNoRows
-		}
-		if err != nil {
-			return inFile(path, err)
-		}
-		if into.like == nil {
-			first := into.Schema
-			into.like, into.pick = &first, c.like(first)
+	for i := range paths {
+		if err := c.readShard(paths, i, into); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// readShard reads one of the files.
+func (c Config) readShard(paths []string, i int, into *collector) error {
+	path, o := paths[i], c.options(into)
+	o.LaterShards = paths[i+1:]
+	o.Warn = func(message string) { warn(path, message) }
+	into.read = 0
+	err := format.ReadPath(path, o, into)
+	if err == nil && into.read == 0 {
+		err = format.ErrNoRows
+	}
+	noneAtAll := i == len(paths)-1 && into.passed == 0
+	if errors.Is(err, format.ErrNoRows) && !noneAtAll {
+		warn(path, "this shard has no rows")
+		return nil
+	}
+	if err != nil {
+		return inFile(path, err)
+	}
+	if into.like == nil {
+		first := into.Schema
+		into.like, into.pick = &first, c.like(first)
+		warnOfUnnamed(path, into)
+	}
+	return nil
+}
+
+// warnOfUnnamed tells of a feature that may be an index: a second level, or one that pandas read back and saved again.
+func warnOfUnnamed(path string, into *collector) {
+	j := slices.IndexFunc(into.Columns, func(name string) bool { return name == "" || strings.HasPrefix(name, "Unnamed: ") })
+	if j >= 0 {
+		warn(path, fmt.Sprintf("column %d (from 0) has no name, and is read as a feature; if it is an index, set data.ignore = [%[1]d]", into.features[j]))
+	}
+}
+
+// warned holds what the process has said, since a stream reads its files again at each epoch.
+var warned sync.Map
+
+// warnings is where they go.
+var warnings io.Writer = os.Stderr
+
+func warn(path, message string) {
+	line := fmt.Sprintf("reef: warning: %s: %s\n", path, message)
+	_, said := warned.LoadOrStore(line, true)
+	if !said && !ranks.Follower() {
+		_, _ = io.WriteString(warnings, line)
+	}
 }
 
 func inFile(path string, err error) error {

@@ -3,6 +3,7 @@ package data
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/moments"
 	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/settings"
@@ -35,6 +37,10 @@ func (c Config) newStatistics(width int) (*statistics, error) {
 	if c.PCA != (PCA{}) || c.Whiten {
 		if width > maxRotated {
 			return nil, settings.Errorf("data.whiten", "%d columns are over the limit of %d for whiten and pca; turn both off, or use fewer columns", width, maxRotated)
+		}
+		const matrices = 5 // the moments, their covariance, its axes, and the maps to and from those
+		if err := memory.Check(matrices*8*float64(width*width), fmt.Sprintf("the covariance of %d columns", width), "turn off data.whiten and data.pca"); err != nil {
+			return nil, err
 		}
 		s.moments = new(moments.Moments)
 	}

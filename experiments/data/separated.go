@@ -3,6 +3,7 @@ package data
 import (
 	"strconv"
 
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/layers/mixture"
@@ -23,6 +24,10 @@ func (c Separated) open(seed int64) (s source, err error) {
 	const testRows, maxValues = 10_000, 1 << 28
 	if c.Rows > maxValues/c.Dimensions {
 		return s, settings.Errorf("data.separated.rows", "%d rows of %d columns are over the limit of 2²⁸ values; use fewer", c.Rows, c.Dimensions)
+	}
+	const copies = 3 // the draw, the table, and the model's space
+	if err := memory.Check(copies*8*float64((c.Rows+testRows)*c.Dimensions), "the generated rows", "lower data.separated.rows"); err != nil {
+		return s, err
 	}
 	truth, err := c.Draw(stream.Named(seed, "separated"))
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 )
@@ -29,7 +30,7 @@ type Stream struct {
 	space  Space
 	labels labelCoder
 	paths  []string
-	starts []int     // the first row of each shard, counted over all; then their total
+	starts []int     // the first row of each shard, counted over all
 	ends   []float64 // of the parts: shares of the rows or, without shuffling, counts
 	roles  []int     // of the parts: 0 trains, 1 validates and 2 tests
 }
@@ -65,7 +66,7 @@ func (c Config) scan(paths []string, into *collector, visit func(shard, first in
 			first += dense.Rows(block.values)
 			return visit(shard, first-dense.Rows(block.values), block)
 		}
-		if err := c.readFiles([]string{path}, into); err != nil {
+		if err := c.readShard(paths, shard, into); err != nil {
 			return err
 		}
 		if err := into.flush(); err != nil {
@@ -88,9 +89,11 @@ func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, e
 		return nil, blame("data.path", err)
 	}
 	p := pass{sum: sha256.New(), rng: stream.Named(seed, "sample")}
-	s.starts = make([]int, len(s.paths)+1)
+	s.starts = make([]int, len(s.paths))
+	total := 0
 	err := c.scan(s.paths, c.newCollector(space.like()), func(shard, first int, block *table) error {
-		s.starts[shard+1] = s.starts[shard] + first + dense.Rows(block.values)
+		s.starts[shard] = total - first
+		total += dense.Rows(block.values)
 		return p.add(c, block, func(i int) int { return s.role(s.starts[shard] + first + i) })
 	})
 	if err != nil {
@@ -116,6 +119,9 @@ func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, e
 	s.space, s.Buffer = space, cmp.Or(c.Buffer, min(100_000, blockRows(space.Width, 1<<22)))
 	if float64(min(s.Buffer, s.Rows))*float64(space.Width) > maxValues {
 		return nil, settings.Errorf("data.buffer", "%d rows are over the limit of %d values; lower it", s.Buffer, maxValues)
+	}
+	if err := memory.Check(float64(min(s.Buffer, s.Rows)*space.Transform.Width())*float64(dtype.Size()), "the stream's buffer", "lower data.buffer"); err != nil {
+		return nil, err
 	}
 	set, err := newSet([3]part{p.samples[0].part(), p.samples[1].part(), p.samples[2].part()}, p.labels, space, dtype)
 	if err == nil {

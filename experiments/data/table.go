@@ -74,7 +74,11 @@ func (s *Schema) setImage(shape []int) error {
 	if len(shape) == 0 {
 		return nil
 	}
-	if s.Image = imageShape(shape); s.Image == nil || dense.Size(shape) != s.Width {
+	if s.Image != nil && s.Image[0] == 3 && !slices.Equal(s.Image, shape) {
+		return settings.Errorf("data.shape", "%v would scramble colour images of %v; leave the key out", shape, s.Image)
+	}
+	s.Image = imageShape(shape)
+	if s.Image == nil || dense.Size(shape) != s.Width {
 		return settings.Errorf("data.shape", "%v does not describe a row of %d features; want [height, width], or [channels, height, width] with 1 or 3 channels", shape, s.Width)
 	}
 	return nil

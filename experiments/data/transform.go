@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/vec"
 )
 
@@ -80,7 +81,11 @@ func view(m *mat.Dense) vec.Matrix[float64] {
 }
 
 func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
-	const blockRows = 256
+	what := fmt.Sprintf("%d rows of %d columns in %v", len(p.rows), t.Width(), dtype)
+	if err := memory.Check(float64(len(p.rows)*t.Width())*float64(dtype.Size()), what, "set data.limit or data.stream, or for images data.resize"); err != nil {
+		return nil, err
+	}
+	blockRows := min(256, blockRows(p.Width, 256*maxRotated))
 	z, done := dense.New(dtype, len(p.rows), t.Width()), 0
 	in, out := make([]float64, blockRows*p.Width), make([]float64, blockRows*t.Width())
 	for rows := range slices.Chunk(p.rows, blockRows) {

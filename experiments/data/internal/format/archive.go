@@ -49,22 +49,23 @@ func readZip(in input, o Options, into Sink) error {
 
 // readTar reads the images of an archive or, if o.Members is set, those members.
 func readTar(archive *tar.Reader, o Options, into Sink) error {
-	var pictures []picture
+	images := imageSet{options: o}
 	for {
 		member, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF) && o.Members != "":
 			return nil
 		case errors.Is(err, io.EOF):
-			return addPictures(pictures, o, into)
+			return images.read(into)
 		case err != nil:
 			return err
 		case o.Members != "" && strings.Contains(member.Name, o.Members):
 			err = Read(archive, member.Name, o, into)
-		case o.Members == "" && isImage(member.Name):
-			var p picture
-			p, err = readPicture(archive, member.Name, o)
-			pictures = append(pictures, p)
+		case o.Members != "" || member.Typeflag == tar.TypeDir:
+		case member.Typeflag == tar.TypeReg && isImage(member.Name):
+			err = images.add(archive, member.Name, 0)
+		default:
+			images.skip(member.Name)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", member.Name, err)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
-	"strconv"
 
 	"gorgonia.org/tensor"
 
@@ -15,7 +13,7 @@ import (
 
 // A numberType says how a number is stored.
 type numberType struct {
-	kind byte // 'f', 'i' or 'u'
+	kind byte // 'f', 'i' or 'u'; for NumPy's text, 'U' or 'S'
 	size int  // in bytes
 }
 
@@ -25,12 +23,6 @@ type array struct {
 	shape     []int
 	bigEndian bool
 	strides   []int // in numbers; nil for row order
-}
-
-// labels are those of the rows of an array. The zero value is none.
-type labels struct {
-	texts []string
-	named bool // by Options.Label
 }
 
 // maxArray bounds the bytes that a header may claim, so that no product of lengths overflows.
@@ -44,8 +36,8 @@ func (a array) check() error {
 			return fmt.Errorf("the header claims the shape %v, which is over the limit of any file", a.shape)
 		}
 	}
-	if len(a.shape) == 0 || bytes == 0 {
-		return fmt.Errorf("the array has shape %v; want one row or more", a.shape)
+	if bytes == 0 {
+		return fmt.Errorf("%w: the array has shape %v; want one row or more", ErrNoRows, a.shape)
 	}
 	return nil
 }
@@ -56,6 +48,16 @@ func (a array) columnsFirst() array {
 	for axis := range a.shape {
 		a.strides[axis] = dense.Size(a.shape[:axis])
 	}
+	return a
+}
+
+// permute returns a with its axes in the given order. It must have strides.
+func (a array) permute(axes ...int) array {
+	shape, strides := make([]int, len(axes)), make([]int, len(axes))
+	for i, axis := range axes {
+		shape[i], strides[i] = a.shape[axis], a.strides[axis]
+	}
+	a.shape, a.strides = shape, strides
 	return a
 }
 
@@ -70,14 +72,15 @@ func (a array) storage() tensor.Dtype {
 }
 
 // read adds the rows that follow the header. It takes in no more than there is, whatever the header claims.
-func (a array) read(in input, l labels, into Sink) error {
+// It fills in their shape and number in layout. labels is nil, or has one for each row.
+func (a array) read(in input, layout Layout, labels []string, into Sink) error {
 	if err := a.check(); err != nil {
 		return err
 	}
-	rows, width := a.shape[0], dense.Size(a.shape[1:])
-	if l.texts != nil && len(l.texts) != rows {
-		return fmt.Errorf("there are %d labels for %d rows", len(l.texts), rows)
+	if len(a.shape) == 0 {
+		return errors.New("the array is a single number; want one row or more")
 	}
+	rows, width := a.shape[0], dense.Size(a.shape[1:])
 	if width > MaxWidth {
 		return fmt.Errorf("the header claims the shape %v, which is over the limit of %d values in a row", a.shape, MaxWidth)
 	}
@@ -89,7 +92,7 @@ func (a array) read(in input, l labels, into Sink) error {
 	if err != nil {
 		return err
 	}
-	layout := Layout{Shape: a.shape[1:], Type: a.storage(), Rows: rows, RowBytes: width * a.size, NamedLabel: l.named}
+	layout.Shape, layout.Type, layout.Rows, layout.RowBytes = a.shape[1:], a.storage(), rows, width*a.size
 	if err := into.Begin(layout); err != nil {
 		return err
 	}
@@ -109,8 +112,8 @@ func (a array) read(in input, l labels, into Sink) error {
 		for j, offset := range offsets {
 			row.Numbers[j] = a.number(raw[(start+offset)*a.size:][:a.size])
 		}
-		if l.texts != nil {
-			row.Label = l.texts[i]
+		if labels != nil {
+			row.Label = labels[i]
 		}
 		if err := into.Add(row); err != nil {
 			return err
@@ -157,26 +160,6 @@ func (a array) offsets() []int {
 		}
 	}
 	return offsets
-}
-
-// texts reads a vector as labels.
-func (a array) texts(in input) ([]string, error) {
-	if err := a.check(); err != nil {
-		return nil, err
-	}
-	raw, err := readBytes(in, dense.Size(a.shape)*a.size)
-	if err != nil {
-		return nil, err
-	}
-	var texts []string
-	for b := range slices.Chunk(raw, a.size) {
-		v := a.number(b)
-		if !dense.Finite(v) {
-			return nil, fmt.Errorf("row %d (from 0) is %v; mend or remove the row", len(texts), v)
-		}
-		texts = append(texts, strconv.FormatFloat(v, 'g', -1, 64))
-	}
-	return texts, a.checkEnd(in)
 }
 
 func (a array) number(b []byte) float64 {

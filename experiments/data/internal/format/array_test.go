@@ -10,12 +10,12 @@ import (
 	"github.com/reef/reef/experiments/data/internal/formattest"
 )
 
-var little, big = binary.LittleEndian, binary.BigEndian
+var little, bigEndian = binary.LittleEndian, binary.BigEndian
 
 func TestArrays(t *testing.T) {
 	for name, contents := range map[string]string{
 		"doubles.npy":    formattest.NPY[float64]("<f8", "(2, 3)", false, little, -1, 0, 1, 2, 3, 4),
-		"fortran.npy":    formattest.NPY[float32](">f4", "(2, 3)", true, big, -1, 2, 0, 3, 1, 4),
+		"fortran.npy":    formattest.NPY[float32](">f4", "(2, 3)", true, bigEndian, -1, 2, 0, 3, 1, 4),
 		"halves.npy":     formattest.NPY[uint16]("<f2", "(2, 3)", false, little, 0xbc00, 0, 0x3c00, 0x4000, 0x4200, 0x4400),
 		"shorts.NPY.gz":  formattest.Gzip(formattest.NPY[int16]("<i2", "(2, 1, 3)", false, little, -1, 0, 1, 2, 3, 4)),
 		"a-idx2-int":     formattest.IDX[int32](0x0c, []uint32{2, 3}, -1, 0, 1, 2, 3, 4),

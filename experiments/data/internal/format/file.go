@@ -17,14 +17,14 @@ func ReadPath(path string, o Options, into Sink) error {
 	if path == "-" {
 		return Read(bufio.NewReader(os.Stdin), "", o, into)
 	}
+	if isFolder(path) {
+		return readImageFolder(path, o, into)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return readImageFolder(path, o, into)
-	}
 	return Read(file, filepath.Base(path), o, into)
 }
 

@@ -19,15 +19,17 @@ type format struct {
 }
 
 // formats lists every reader. The first takes the files that no other claims.
-var formats = []format{
-	{name: "table", read: readText, streams: true},
-	{name: "npy", extensions: `\.npy`, read: readNPY, streams: true},
-	{name: "npz", extensions: `\.npz`, read: readNPZ},
-	{name: "parquet", extensions: `\.parquet|\.pq`, read: readParquet, streams: true},
-	{name: "libsvm", extensions: `\.svm|\.libsvm|\.svmlight`, read: readLIBSVM},
-	{name: "mat", extensions: `\.mat`, read: readMAT},
-	{name: "idx", extensions: `[-.](idx\d?|idx\d-[a-z]+|ubyte)`, read: readIDX, streams: true},
-	{name: "cifar", extensions: `\.bin`, read: readCIFAR, streams: true},
+func formats() []format {
+	return []format{
+		{name: "table", read: readText, streams: true},
+		{name: "npy", extensions: `\.npy`, read: readNPY, streams: true},
+		{name: "npz", extensions: `\.npz`, read: readNPZ},
+		{name: "parquet", extensions: `\.parquet|\.pq`, read: readParquet, streams: true},
+		{name: "libsvm", extensions: `\.svm|\.libsvm|\.svmlight`, read: readLIBSVM},
+		{name: "mat", extensions: `\.mat`, read: readMAT},
+		{name: "idx", extensions: `[-.](idx\d?|idx\d-[a-z]+|ubyte)`, read: readIDX, streams: true},
+		{name: "cifar", extensions: `\.bin`, read: readCIFAR, streams: true},
+	}
 }
 
 // Auto is the value of Options.Format that leaves the choice to the file's name.
@@ -36,7 +38,7 @@ const Auto = "auto"
 // Names lists the values of Options.Format.
 func Names() []string {
 	names := []string{Auto}
-	for _, f := range formats {
+	for _, f := range formats() {
 		names = append(names, f.name)
 	}
 	return names
@@ -44,13 +46,13 @@ func Names() []string {
 
 // choose returns the format of the given name or, for Auto, the one that claims the file.
 func choose(name, file string) (_ format, ok bool) {
-	for _, f := range formats {
+	for _, f := range formats() {
 		claims := name == Auto && f.extensions != "" && regexp.MustCompile("("+f.extensions+")$").MatchString(file)
 		if claims || f.name == name {
 			return f, true
 		}
 	}
-	return formats[0], false
+	return formats()[0], false
 }
 
 // readPlain reads a file that is neither compressed nor an archive.

@@ -2,8 +2,6 @@ package format
 
 import (
 	"bytes"
-	"image"
-	"image/color"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,31 +85,5 @@ func TestBadFilesAreNamed(t *testing.T) {
 		if _, err := (reading{}).file(file[0], file[1]); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-	}
-}
-
-func TestImageFolders(t *testing.T) {
-	ramp := formattest.PNG(6, 4, func(x, y int) color.RGBA { return color.RGBA{uint8(10 * x), uint8(20 * y), 200, 255} })
-	flat := formattest.PNG(4, 2, func(int, int) color.RGBA { return color.RGBA{9, 9, 9, 255} })
-	files := []string{"b/ramp.PNG", ramp, "a/flat.png", flat, "a/notes.txt", "x", "a/._flat.png", "x"}
-	var c reading
-	if _, err := c.path(formattest.Folder(t, files...)); err == nil || !strings.Contains(err.Error(), "data.resize") {
-		t.Errorf("two sizes give %v", err)
-	}
-	c.Crop, c.Resize = image.Pt(4, 2), image.Pt(2, 1) // the means of x = 1, 2 and of x = 3, 4, over y = 1, 2
-	for _, path := range []string{formattest.Folder(t, files...), formattest.Save(t, "all.tgz", formattest.TarGz(files...))} {
-		for grey, want := range map[bool][]float64{false: {9, 9, 9, 9, 9, 9, 15, 35, 30, 30, 200, 200}, true: {9, 9, 45, 51}} {
-			c.Grey = grey
-			if got, err := c.path(path); err != nil || !slices.Equal(got.values, want) || !slices.Equal(got.labels, []string{"a", "b"}) {
-				t.Errorf("%s, grey %v: got %+v, %v; want %v", path, c.Grey, got, err, want)
-			}
-		}
-	}
-	got := must(reading{}.path(formattest.Folder(t, "flat.png", flat)))
-	if !slices.Equal(got.Shape, []int{1, 2, 4}) {
-		t.Errorf("images without colour have the shape %v", got.Shape)
-	}
-	if _, err := c.path(formattest.Folder(t, "a.png", flat, "b.png", flat[:40])); err == nil || !strings.Contains(err.Error(), "b.png: this is no whole") {
-		t.Errorf("a broken image gives %v", err)
 	}
 }

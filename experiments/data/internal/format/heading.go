@@ -2,7 +2,9 @@ package format
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 
@@ -39,8 +41,14 @@ func readHeading(source *records, header Header, into Sink) (heading, error) {
 		return h, nil
 	}
 	named := header == WithHeader || header == DetectHeader && shifted && !slices.ContainsFunc(first.cells, isNumber)
+	features := into.Features(h.width)
 	if header == DetectHeader && !named {
-		if named, err = looksLikeHeader(first, second, into.Features(h.width)); err != nil {
+		if named, err = looksLikeHeader(first, second, features); err != nil {
+			return heading{}, err
+		}
+	}
+	if named || header == DetectHeader && !slices.ContainsFunc(first.cells, isNumber) {
+		if err := refuseSecondHeader(source); err != nil {
 			return heading{}, err
 		}
 	}
@@ -50,18 +58,58 @@ func readHeading(source *records, header Header, into Sink) (heading, error) {
 		}
 		return h, nil
 	}
-	h.names = first.cells
-	if unnamed {
-		h.names = h.names[1:]
-	}
-	h.width = len(h.names)
-	if unnamed || shifted {
+	h.names = slices.Clone(first.cells)
+	_, _ = source.next() // it was peeked
+	switch {
+	case unnamed && startsWithIndex(source, first.line):
+		h.names, h.width, h.offset = h.names[1:], h.width-1, 1
+	case shifted:
 		h.offset = 1
 	}
-	h.names = slices.Clone(h.names)
-	_, _ = source.next() // it was peeked
 	_, err = source.peek(0)
 	return h, err
+}
+
+// startsWithIndex tells from the first rows whether a first column without a name is an index. Fractions are data.
+// Whole numbers that do not count up may be either, as pandas keeps the index of rows that it filters or shuffles.
+func startsWithIndex(source *records, headerLine int) bool {
+	var start float64
+	counts := true
+	for i := range 100 {
+		r, err := source.peek(i)
+		v, ok := Number(r.cell(0))
+		if err != nil || !ok {
+			break
+		}
+		if v != math.Trunc(v) {
+			return false
+		}
+		if i == 0 {
+			start = v
+		}
+		counts = counts && v == start+float64(i)
+	}
+	if !counts {
+		source.warnf("the first column has no name, so it is left out as an index, though it does not count the rows; to keep it, name it in line %d", headerLine)
+	}
+	return true
+}
+
+// refuseSecondHeader finds a row of text between the first row and the numbers, such as one of units.
+func refuseSecondHeader(source *records) error {
+	second, _ := source.peek(1)
+	above := second
+	for i := 2; i < 20 && !slices.ContainsFunc(above.cells, isNumber); i++ {
+		r, _ := source.peek(i) // empty past the end
+		for j, cell := range r.cells {
+			if isNumber(cell) && isText(second.cell(j)) {
+				return fmt.Errorf("line %d (%s) holds no numbers, like a row of units or a second header; remove it, or set data.skip = %d to take the names from line %d",
+					second.line, Brief(second.cells), above.line-1, above.line)
+			}
+		}
+		above = r
+	}
+	return nil
 }
 
 // skipTitles drops lines of one text cell above a table of several columns.
@@ -93,7 +141,7 @@ func skipTitles(source *records) error {
 func looksLikeHeader(first, second record, features []int) (bool, error) {
 	names, numbers, start, counting := 0, 0, 0, true
 	for j, cell := range first.cells {
-		feature := slices.Contains(features, j)
+		_, feature := slices.BinarySearch(features, j)
 		if isText(cell) && (isNumber(second.cell(j)) || feature && !isText(second.cell(j))) {
 			names++
 		}

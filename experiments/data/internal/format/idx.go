@@ -26,5 +26,5 @@ func readIDX(in input, _ Options, into Sink) error {
 	for _, n := range lengths {
 		a.shape = append(a.shape, int(n))
 	}
-	return a.read(in, labels{}, into)
+	return a.read(in, Layout{}, nil, into)
 }

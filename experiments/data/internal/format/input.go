@@ -3,8 +3,13 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
+	"math"
 	"os"
+	"strings"
+
+	"github.com/reef/reef/internal/memory"
 )
 
 // An input is a buffered reader that knows its source, so that it can seek in a plain file.
@@ -34,15 +39,63 @@ func (in input) whole() (_ io.ReaderAt, size int64, _ error) {
 			return file, info.Size(), nil
 		}
 	}
-	contents, err := io.ReadAll(in)
+	contents, err := readUpTo(in, math.MaxInt)
 	return bytes.NewReader(contents), int64(len(contents)), err
 }
 
 // readBytes returns the next n bytes. It holds no more than r gives, whatever n is.
 func readBytes(r io.Reader, n int) ([]byte, error) {
-	contents, err := io.ReadAll(io.LimitReader(r, int64(n)))
+	contents, err := readUpTo(r, n)
 	if err == nil && len(contents) < n {
 		err = io.ErrUnexpectedEOF
 	}
 	return contents, err
+}
+
+const smallerFile = "split the file into shards, and name them with a pattern in data.path"
+
+// readUpTo is io.ReadAll for at most n bytes, and for no more than memory holds.
+func readUpTo(r io.Reader, n int) (contents []byte, err error) {
+	for len(contents) < n {
+		// Once a megabyte has come, a length from a header is believed. That spares the copies.
+		more := min(n-len(contents), max(1<<12, len(contents)))
+		if n < math.MaxInt && len(contents) >= 1<<20 {
+			more = n - len(contents)
+		}
+		if contents, err = memory.Grow(contents, more, "the contents of the file", smallerFile); err != nil {
+			return nil, err
+		}
+		for more > 0 {
+			got, err := r.Read(contents[len(contents):][:more])
+			contents, more = contents[:len(contents)+got], more-got
+			if errors.Is(err, io.EOF) {
+				return contents, nil
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return contents, nil
+}
+
+// readLine returns a line with its end, if it has one, or else io.EOF.
+func readLine(r *bufio.Reader) (string, error) {
+	const cost = 48 // of each byte, once a line is cut into cells
+	var line strings.Builder
+	for {
+		part, err := r.ReadSlice('\n')
+		line.Write(part)
+		if errors.Is(err, io.EOF) && line.Len() > 0 {
+			return line.String(), nil
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line.String(), err
+		}
+		if line.Len() > 1<<20 {
+			if err := memory.Check(cost*float64(line.Len()), "one line", "check that the file is a table with a row on each line"); err != nil {
+				return "", err
+			}
+		}
+	}
 }

@@ -2,24 +2,21 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
-	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 )
 
 // A MATLAB v5 file is a header of 128 bytes and then elements, each a type, a length and a body.
 const (
-	matMatrix     = 14 // a body of elements: flags, lengths, name and numbers
+	matMatrix     = 14 // a body of elements: flags, lengths, name and contents
 	matCompressed = 15 // a body that inflates to one element
 )
-
-// matNumbers gives the kind and the size of each numeric type of element.
-var matNumbers = map[uint32]numberType{1: {'i', 1}, 2: {'u', 1}, 3: {'i', 2}, 4: {'u', 2}, 5: {'i', 4}, 6: {'u', 4}, 7: {'f', 4}, 9: {'f', 8}, 12: {'i', 8}, 13: {'u', 8}}
 
 var errMAT = errors.New("the MATLAB file is damaged; copy it again")
 
@@ -35,20 +32,81 @@ func readMAT(in input, o Options, into Sink) error {
 	case order.Uint16(header[124:]) != 0x0100:
 		return errors.New("this is a MATLAB v7.3 (HDF5) file, which reef does not read; save it again with save(name, '-v7')")
 	}
-	all := map[string]variable{}
+	all, err := readMATVariables(in, order)
+	if err != nil {
+		return err
+	}
+	name, err := all.features(o)
+	if err != nil {
+		return err
+	}
+	labels := 0
+	if v, ok := all[cmp.Or(o.Label, "y")]; ok && v.isVector() && name != "y" {
+		labels = v.size()
+	}
+	if all[name].open != nil {
+		v := all[name]
+		v.array = rowsFirst(v.array, labels, o)
+		all[name] = v
+	}
+	return all.read(name, o, into)
+}
+
+// rowsFirst puts first the axis that counts the examples. MATLAB has no vectors, and stacks images along the
+// last axis, where SciPy saves them along the first. labels is their number, or 0.
+func rowsFirst(a array, labels int, o Options) array {
+	s := a.shape
+	switch {
+	case len(s) == 2 && s[0] == 1 && labels != 1 && s[1] != o.Like.Width:
+		return a.permute(1, 0)
+	case len(s) == 3 && stackedLast(s, labels, o):
+		return a.permute(2, 0, 1)
+	case len(s) == 4 && (s[2] == 1 || s[2] == 3): // H×W×C×N, as in SVHN
+		return a.permute(3, 2, 0, 1)
+	}
+	return a
+}
+
+// stackedLast tells H×W×N from N×H×W: by the images that are expected, by the labels, or by which would be square.
+func stackedLast(s []int, labels int, o Options) bool {
+	expected := o.Image[min(1, len(o.Image)):]
+	switch {
+	case slices.Equal(expected, s[1:]):
+		return false
+	case slices.Equal(expected, s[:2]):
+		return true
+	case (labels == s[0]) != (labels == s[2]):
+		return labels == s[2]
+	case (s[0] == s[1]) != (s[1] == s[2]):
+		return s[0] == s[1]
+	case s[0] <= s[2]:
+		o.warnf("the array is %d×%d×%d, and is read as %[1]d rows; if it is a stack of %[3]d images, set data.shape = [%[1]d, %[2]d]", s[0], s[1], s[2])
+	}
+	return false
+}
+
+func readMATVariables(in input, order binary.ByteOrder) (variables, error) {
+	all := variables{}
 	for {
-		kind, body, err := matElement(in, order)
+		kind, body, err := readMATElement(in, order)
 		if errors.Is(err, io.EOF) {
-			return readVariables(all, o, into)
+			return all, nil
 		}
 		if err == nil && kind == matCompressed {
 			kind, body, err = inflate(body, order)
 		}
-		if err == nil && kind == matMatrix && len(body) > 0 {
-			err = addMatrix(all, bytes.NewReader(body), order)
-		}
 		if err != nil {
-			return err
+			return nil, err
+		}
+		if kind != matMatrix || len(body) == 0 {
+			continue
+		}
+		m, err := parseMATArray(matElements{body, order})
+		if err != nil {
+			return nil, err
+		}
+		if m.name != "" { // MATLAB's own notes have none
+			all[m.name] = m.variable()
 		}
 	}
 }
@@ -58,7 +116,10 @@ func inflate(body []byte, order binary.ByteOrder) (uint32, []byte, error) {
 	if err != nil {
 		return 0, nil, errMAT
 	}
-	kind, body, err := matElement(r, order)
+	kind, body, err := readMATElement(r, order)
+	if errors.Is(err, memory.ErrShort) {
+		return 0, nil, err
+	}
 	_, end := io.CopyN(io.Discard, r, 8) // reaching the end checks the sum
 	if err != nil || !errors.Is(end, io.EOF) {
 		return 0, nil, errMAT
@@ -66,59 +127,40 @@ func inflate(body []byte, order binary.ByteOrder) (uint32, []byte, error) {
 	return kind, body, nil
 }
 
-// matElement returns io.EOF only between elements. It holds no more than r gives, whatever the length claims.
-func matElement(r io.Reader, order binary.ByteOrder) (kind uint32, body []byte, err error) {
-	tag := make([]byte, 8)
-	if _, err := io.ReadFull(r, tag); err != nil {
+// readMATElement returns io.EOF only between elements. It holds no more than r gives, whatever the length claims.
+func readMATElement(r io.Reader, order binary.ByteOrder) (kind uint32, body []byte, err error) {
+	var tag [2]uint32
+	if err := binary.Read(r, order, &tag); err != nil {
 		return 0, nil, err
 	}
-	kind = order.Uint32(tag)
-	short := kind >> 16
-	if short > 0 { // up to four bytes, held in the tag
-		return kind & 0xffff, tag[4:][:min(short, 4)], nil
-	}
-	length := int64(order.Uint32(tag[4:]))
-	body, err = readBytes(r, int(length))
+	kind, length := tag[0], int(tag[1])
+	body, err = readBytes(r, length)
 	if kind != matCompressed {
-		_, _ = io.CopyN(io.Discard, r, -length&7) // padding, which the last may lack
+		_, _ = io.CopyN(io.Discard, r, int64(-length&7)) // padding, which the last may lack
 	}
 	return kind, body, err
 }
 
-// addMatrix passes over what is no real, dense array: cells, structs, text, sparse and complex matrices.
-func addMatrix(all map[string]variable, r io.Reader, order binary.ByteOrder) error {
-	const firstNumeric, lastNumeric, isComplex = 6, 15, 0x800
-	var parts [4][]byte // flags, lengths, name, numbers
-	var kind uint32
-	for i := range parts {
-		var err error
-		if kind, parts[i], err = matElement(r, order); err != nil || len(parts[0]) < 4 {
-			return errMAT
-		}
-		flags := order.Uint32(parts[0])
-		if flags&0xff < firstNumeric || flags&0xff > lastNumeric || flags&isComplex != 0 {
-			return nil
-		}
+// matElements are those inside an array.
+type matElements struct {
+	rest  []byte
+	order binary.ByteOrder
+}
+
+// next takes an element. Its kind is 0 if there is no whole one.
+func (e *matElements) next() (kind uint32, body []byte) {
+	if len(e.rest) < 8 {
+		return 0, nil
 	}
-	number, ok := matNumbers[kind]
-	if !ok || len(parts[1])%4 != 0 {
-		return errMAT
+	kind, start, length := e.order.Uint32(e.rest), 8, int(e.order.Uint32(e.rest[4:]))
+	if kind>>16 > 0 { // up to four bytes, held in the tag
+		kind, start, length = kind&0xffff, 4, int(min(kind>>16, 4))
 	}
-	a := array{numberType: number, bigEndian: order == binary.BigEndian}
-	for length := range slices.Chunk(parts[1], 4) {
-		a.shape = append(a.shape, int(int32(order.Uint32(length))))
+	end := start + length
+	if end > len(e.rest) {
+		return 0, nil
 	}
-	if len(parts[2]) == 0 || len(parts[3]) == 0 {
-		return nil // MATLAB's own notes, or an empty array
-	}
-	if a.check() != nil || dense.Size(a.shape)*a.size != len(parts[3]) {
-		return fmt.Errorf("%q claims the shape %v and holds %d bytes: %w", parts[2], a.shape, len(parts[3]), errMAT)
-	}
-	a = a.columnsFirst()
-	if len(a.shape) == 4 && (a.shape[2] == 1 || a.shape[2] == 3) { // images as H×W×C×N, as in SVHN
-		s, t := a.shape, a.strides
-		a.shape, a.strides = []int{s[3], s[2], s[0], s[1]}, []int{t[3], t[2], t[0], t[1]}
-	}
-	all[string(parts[2])] = variable{a, func() (input, error) { return newInput(bytes.NewReader(parts[3])), nil }}
-	return nil
+	body = e.rest[start:end]
+	e.rest = e.rest[min(len(e.rest), max(8, (end+7)&^7)):]
+	return kind, body
 }

@@ -1,12 +1,20 @@
 package format
 
-import "image"
+import (
+	"fmt"
+	"image"
+)
 
 // Options says how to read a file. Format and Decimal must be set.
 type Options struct {
-	Format string // one of Names
-	Stream bool   // refuse what cannot be read a part at a time
-	Like   Like
+	Format string               // one of Names
+	Stream bool                 // refuse what cannot be read a part at a time
+	Warn   func(message string) // is told of what was left out or guessed; may be nil
+
+	// What is expected, for the formats that leave something open.
+	Like        Like
+	Image       []int    // channels, height and width, or nil
+	LaterShards []string // the paths of the files that will follow this one
 
 	// Text tables.
 	Delimiter string // "" finds it
@@ -26,6 +34,12 @@ type Options struct {
 	Members string
 }
 
+func (o Options) warnf(format string, args ...any) {
+	if o.Warn != nil {
+		o.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
 // Header says whether a table's first row holds the names of its columns.
 type Header int
 
@@ -36,10 +50,8 @@ const (
 	WithoutHeader
 )
 
-// Like describes the earlier rows that a file must fit, for the formats that leave something open.
-// The zero value stands for no earlier rows.
+// Like describes the earlier rows that a file must fit. The zero value stands for no earlier rows.
 type Like struct {
 	Width     int
-	Channels  int  // of images, or 0
 	ZeroBased bool // the indices of LIBSVM
 }

@@ -2,30 +2,32 @@ package format
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"gorgonia.org/tensor"
-
-	"github.com/reef/reef/internal/dense"
 )
 
-// A parquetRow is the cells of the row at hand, less the index that pandas adds.
+// A parquetRow is the cells of the row at hand.
 type parquetRow struct {
-	leaves []parquet.LeafColumn
-	values []parquet.Value // by the file's own count of columns
-	number int             // from 1
+	columns []parquetColumn
+	values  []parquet.Value // by the file's own count of columns
+	number  int             // from 1
 }
 
 func (p *parquetRow) Place() (string, int) { return "row", p.number }
-func (p *parquetRow) Text(j int) string    { return p.values[p.leaves[j].ColumnIndex].String() }
 
 func (p *parquetRow) Number(j int) (float64, error) {
-	return parquetNumber(p.values[p.leaves[j].ColumnIndex], p.leaves[j])
+	return p.columns[j].number(p.values[p.columns[j].index])
+}
+
+func (p *parquetRow) Text(j int) string {
+	return p.columns[j].text(p.values[p.columns[j].index])
 }
 
 func readParquet(in input, _ Options, into Sink) (err error) {
@@ -42,19 +44,22 @@ func readParquet(in input, _ Options, into Sink) (err error) {
 	if err != nil {
 		return fmt.Errorf("this is no Parquet file, or only part of one (%v); copy it again, or set data.format", err) //nolint:errorlint // an EOF here is no clean end
 	}
-	p := parquetRow{values: make([]parquet.Value, len(file.Schema().Columns()))}
-	var names []string
-	for _, path := range file.Schema().Columns() {
-		if !strings.HasPrefix(path[0], "__index_level_") {
-			leaf, _ := file.Schema().Lookup(path...)
-			p.leaves = append(p.leaves, leaf)
-			names = append(names, strings.Join(path, "."))
-		}
+	if file.NumRows() == 0 {
+		return ErrNoRows
 	}
-	if err := into.Begin(Layout{Names: names, Shape: []int{len(names)}, Type: tensor.Float64, Rows: int(min(file.NumRows(), maxArray))}); err != nil {
+	p := parquetRow{values: make([]parquet.Value, len(file.Schema().Columns()))}
+	layout := Layout{Shape: []int{len(p.values)}, Type: tensor.Float64, Rows: int(min(file.NumRows(), maxArray))}
+	p.columns, layout.Index = parquetColumns(file)
+	for _, column := range p.columns {
+		layout.Names = append(layout.Names, column.name)
+	}
+	if err := into.Begin(layout); err != nil {
 		return err
 	}
 	for _, group := range file.RowGroups() {
+		if group.NumRows() == 0 {
+			continue
+		}
 		if err := p.readGroup(group.Rows(), into); err != nil {
 			return err
 		}
@@ -62,9 +67,27 @@ func readParquet(in input, _ Options, into Sink) (err error) {
 	return nil
 }
 
+// parquetColumns returns the columns with those of pandas' index last, and counts these.
+func parquetColumns(file *parquet.File) (_ []parquetColumn, indexCount int) {
+	var pandas struct {
+		Index []string `json:"index_columns"`
+	}
+	metadata, _ := file.Lookup("pandas")
+	_ = json.Unmarshal([]byte(metadata), &pandas) // an index that is a range has no name here, and no column
+	var columns, index []parquetColumn
+	for _, path := range file.Schema().Columns() {
+		if strings.HasPrefix(path[0], "__index_level_") || path[0] != "" && slices.Contains(pandas.Index, path[0]) {
+			index = append(index, newParquetColumn(file, path))
+		} else {
+			columns = append(columns, newParquetColumn(file, path))
+		}
+	}
+	return append(columns, index...), len(index)
+}
+
 func (p *parquetRow) readGroup(source parquet.Rows, into Sink) error {
 	defer func() { _ = source.Close() }()
-	rows := make([]parquet.Row, 256)
+	rows := make([]parquet.Row, min(256, 1+1<<18/len(p.values)))
 	for {
 		n, err := source.ReadRows(rows)
 		for _, row := range rows[:n] {
@@ -83,42 +106,4 @@ func (p *parquetRow) readGroup(source parquet.Rows, into Sink) error {
 			return fmt.Errorf("the Parquet file is damaged (%w); copy it again", cmp.Or(err, io.ErrNoProgress))
 		}
 	}
-}
-
-func parquetNumber(cell parquet.Value, leaf parquet.LeafColumn) (v float64, err error) {
-	meaning := leaf.Node.Type().String() // such as INT(32,false), DECIMAL(9,2) or TIMESTAMP(…)
-	var digits, scale int
-	kind := cell.Kind()
-	switch {
-	case leaf.MaxRepetitionLevel > 0:
-		return 0, errors.New("it holds lists, not numbers")
-	case cell.IsNull():
-		return 0, errors.New("the value is missing")
-	case kind == parquet.Double:
-		v = cell.Double()
-	case kind == parquet.Float:
-		v = float64(cell.Float())
-	case kind == parquet.Boolean:
-		if cell.Boolean() {
-			v = 1
-		}
-	case kind != parquet.Int32 && kind != parquet.Int64, strings.HasPrefix(meaning, "DATE"), strings.HasPrefix(meaning, "TIME"):
-		return 0, fmt.Errorf("it holds %s, not plain numbers", meaning)
-	case strings.HasSuffix(meaning, ",false)") && kind == parquet.Int32:
-		v = float64(cell.Uint32())
-	case strings.HasSuffix(meaning, ",false)"):
-		v = float64(cell.Uint64())
-	case kind == parquet.Int32:
-		v = float64(cell.Int32())
-	default:
-		v = float64(cell.Int64())
-	}
-	if strings.HasPrefix(meaning, "DECIMAL") {
-		_, err = fmt.Sscanf(meaning, "DECIMAL(%d,%d)", &digits, &scale)
-		v /= math.Pow10(scale)
-	}
-	if !dense.Finite(v) {
-		return 0, fmt.Errorf("the value is %v", v)
-	}
-	return v, err
 }

@@ -3,9 +3,7 @@ package format
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -30,8 +28,11 @@ type record struct {
 type records struct {
 	text      *bufio.Reader
 	delimiter rune
-	line      int      // the last that was read
-	quoted    bool     // that line had quotes
+	line      int   // the last that was read
+	quoted    bool  // that line had quotes
+	failure   error // that ended the reading
+	warnf     func(format string, args ...any)
+	warned    bool     // of a stray quote
 	spare     []string // the cells of the record taken last, to use again
 	comment   string   // the last of those lines, if it is one
 	ahead     []record // read, but not yet taken
@@ -52,17 +53,23 @@ func newRecords(r io.Reader, o Options) (*records, error) {
 		text = bufio.NewReaderSize(replacing(text, '\r', '\n'), sampleSize)
 	}
 
-	s := new(records)
+	s := &records{warnf: o.warnf}
 	for ; s.line < o.Skip || preamble(text); s.line++ {
-		line, err := text.ReadString('\n')
+		line, err := readLine(text)
+		if errors.Is(err, io.EOF) {
+			break
+		}
 		if err != nil {
-			break // reading the records meets the same end
+			return nil, err
 		}
 		if comment, ok := strings.CutPrefix(line, "#"); ok && s.line >= o.Skip {
 			s.comment = comment
 		}
 	}
 	sample, _ = text.Peek(sampleSize)
+	if err := refuseForeign(sample, s.line); err != nil {
+		return nil, err
+	}
 	delimiter := []rune(o.Delimiter)
 	if len(delimiter) == 0 {
 		delimiter = []rune{findDelimiter(string(sample), o.Decimal == "comma")}
@@ -113,13 +120,16 @@ func (s *records) commentNames(width int) []string {
 	return names
 }
 
-// peek returns record i of those not yet taken, or io.EOF.
+// peek returns record i of those not yet taken, or io.EOF. An error comes again at each later call that reaches it.
 func (s *records) peek(i int) (record, error) {
 	for gap := 0; len(s.ahead) <= i; {
 		line := s.line + 1
-		cells, err := s.split()
-		if err != nil {
-			return record{}, err
+		var cells []string
+		if s.failure == nil {
+			cells, s.failure = s.split()
+		}
+		if s.failure != nil {
+			return record{}, s.failure
 		}
 		end := 0
 		for j := range cells {
@@ -141,7 +151,7 @@ func (s *records) peek(i int) (record, error) {
 // are, and reads them in one pass. It returns the line, which is valid until the next call. Otherwise it
 // returns nil, and leaves the line to next.
 func (s *records) plainRow(row []float64) []byte {
-	if len(s.ahead) > 0 {
+	if len(s.ahead) > 0 || s.failure != nil {
 		return nil
 	}
 	all, _ := s.text.Peek(s.text.Buffered())
@@ -163,44 +173,32 @@ func (s *records) plainRow(row []float64) []byte {
 	return line
 }
 
-// split reads the cells of a line. One with quotes, which may run over more lines, goes to encoding/csv; the others are cut here, which is faster.
+// split reads the cells of a record.
 func (s *records) split() ([]string, error) {
-	line, err := s.text.ReadString('\n')
-	s.line++
-	if line == "" || err != nil && !errors.Is(err, io.EOF) {
+	line, err := readLine(s.text)
+	if err != nil {
 		return nil, err
 	}
+	s.line++
 	s.quoted = strings.Contains(line, `"`)
 	if s.quoted {
 		return s.splitQuoted(line)
 	}
-	cells, delimiter := s.spare[:0], string(s.delimiter)
+	cells := s.spare[:0]
 	s.spare = nil
+	return s.appendCells(cells, line), nil
+}
+
+// appendCells cuts a line at each delimiter, whatever quotes it has.
+func (s *records) appendCells(cells []string, line string) []string {
 	if s.delimiter == ' ' {
-		return slices.AppendSeq(cells, strings.FieldsSeq(line)), nil
+		return slices.AppendSeq(cells, strings.FieldsSeq(line))
 	}
+	delimiter := string(s.delimiter)
 	for at := strings.Index(line, delimiter); at >= 0; at = strings.Index(line, delimiter) {
 		cells, line = append(cells, line[:at]), line[at+len(delimiter):]
 	}
-	return append(cells, line), nil
-}
-
-// maxQuotedLines bounds a cell with line breaks, so that a stray quote does not swallow the file.
-const maxQuotedLines = 1000
-
-func (s *records) splitQuoted(line string) ([]string, error) {
-	first, lines, quotes := s.line, []string{line}, strings.Count(line, `"`)
-	for err := error(nil); quotes%2 == 1 && err == nil && len(lines) < maxQuotedLines; s.line++ {
-		line, err = s.text.ReadString('\n')
-		lines, quotes = append(lines, line), quotes+strings.Count(line, `"`)
-	}
-	reader := csv.NewReader(strings.NewReader(strings.Join(lines, "")))
-	reader.Comma, reader.TrimLeadingSpace = s.delimiter, s.delimiter != '\t'
-	cells, err := reader.Read()
-	if err != nil {
-		return nil, fmt.Errorf("line %d: %w; mend its quotes", first, errors.Unwrap(err))
-	}
-	return cells, nil
+	return append(cells, line)
 }
 
 // next takes a record, which is valid until the next call.

@@ -18,7 +18,7 @@ const (
 
 // A Sink takes what a reader finds. It decides which columns to read, and whether as numbers or as text.
 type Sink interface {
-	// Features returns the columns that it would read as numbers, of so many without names.
+	// Features returns the columns that it would read as numbers, of so many without names, in rising order.
 	// The reader of text asks before Begin, to tell a header from data.
 	Features(width int) []int
 	// Begin starts a file.
@@ -33,15 +33,17 @@ type Sink interface {
 // A Layout is what a file says about its rows.
 type Layout struct {
 	Names []string     // of the columns; nil without a header
+	Index int          // the last so many columns are the index of pandas: no features, and known only by name
 	Shape []int        // of a row
 	Type  tensor.Dtype // float64, or a smaller type that holds the file's numbers exactly
 	Range [2]float64   // of the values, if the format fixes it
 
-	Rows     int // 0 if the file does not say
-	RowBytes int // in the file, if the reader calls Skip
+	Rows     int    // 0 if the file does not say
+	RowBytes int    // in the file, if the reader calls Skip
+	Smaller  string // how to make the rows take less memory, if the format has a way of its own
 
 	NamedLabel bool // Options.Label names an array of its own, and no column
-	Sparse     bool // the file gives indices and values
+	Indexed    bool // the file is LIBSVM, whose columns have only indices
 	ZeroBased  bool // those indices count from 0
 }
 

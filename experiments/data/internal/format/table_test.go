@@ -32,12 +32,12 @@ func (r reading) options() Options {
 
 func (r reading) file(name, contents string) (*table, error) {
 	t := &table{reading: r}
-	return t, Read(strings.NewReader(contents), name, r.options(), t)
+	return t, Read(strings.NewReader(contents), name, t.options(), t)
 }
 
 func (r reading) path(path string) (*table, error) {
 	t := &table{reading: r}
-	return t, ReadPath(path, r.options(), t)
+	return t, ReadPath(path, t.options(), t)
 }
 
 // A table is a Sink that keeps all rows.
@@ -48,6 +48,13 @@ type table struct {
 	rows     int
 	values   []float64
 	labels   []string
+	warnings string
+}
+
+func (t *table) options() Options {
+	o := t.reading.options()
+	o.Warn = func(message string) { t.warnings += message + "\n" }
+	return o
 }
 
 // labelColumn is −1 if there is none.
@@ -72,7 +79,7 @@ func (t *table) Features(width int) (features []int) {
 
 func (t *table) Begin(l Layout) error {
 	t.Layout = l
-	t.features = t.Features(l.Width())
+	t.features = t.Features(l.Width() - l.Index)
 	return nil
 }
 
@@ -86,7 +93,7 @@ func (t *table) Add(row Row) error {
 		}
 		t.values = append(t.values, v)
 	}
-	j := t.labelColumn(t.Width())
+	j := t.labelColumn(t.Width() - t.Index)
 	if j >= 0 {
 		row.Label = row.Cells.Text(j)
 	}
@@ -110,4 +117,9 @@ func (t *table) number(row Row, j int) (float64, error) {
 		err = fmt.Errorf("%s %d, %s: %w", unit, n, t.Describe(j), err)
 	}
 	return v, err
+}
+
+// warned reports whether a warning has the given text or, for "", whether there was none.
+func (t *table) warned(text string) bool {
+	return strings.Contains(t.warnings, text) && (text != "" || t.warnings == "")
 }

@@ -82,7 +82,13 @@ func TestBadTablesNameTheCauseAndThePlace(t *testing.T) {
 		"PK\x03\x04\x00\x00":         "not a text table",
 		"a,b\n1,2\na,b\n3,4\n":       `line 3, column "a"`,
 		"a,b\n1,2\nTotal,2\n":        `"Total" is not a number`,
-		"a,b\n1,2\n# note\n3,4\n":    "line 3",
+		"a,b\nm,kg\n1,2\n":           "line 2 (m, kg) holds no numbers, like a row of units",
+		"t\na,b\n,[s]\nx,y\n1,2\n":   "data.skip = 3 to take the names from line 4",
+		"% c\n@RELATION r\n@attribute a real\n@data\n1\n": "data.skip: this is an ARFF file, whose header reef does not read; set 4",
+		`[{"a": 1, "b": 2}]`:                              "this is JSON",
+		"<!DOCTYPE html>\n<p>1,2":                         "a web page",
+		"a,b\n1,2\n3,\"4\n5,6\n":                          "line 3: extraneous or missing \"",
+		"a,b\n1,2\n# note\n3,4\n":                         "line 3",
 	} {
 		if _, err := (reading{}).file("t.csv", text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -130,6 +136,41 @@ func TestTheFastPathKeepsValuesAndLineNumbers(t *testing.T) {
 	for _, bad := range []string{"1\n", "1,2,3\n", "1,2x\n", "1.2.3,4\n", "-,4\n"} {
 		if _, err := c.file("t.csv", top+bad+top); err == nil || !strings.Contains(err.Error(), "line 6") {
 			t.Errorf("%q gives %v", bad, err)
+		}
+	}
+}
+
+func TestAFirstColumnWithoutAName(t *testing.T) {
+	for text, c := range map[string]struct {
+		want    []float64
+		warning string
+	}{
+		",b\n0.53,1\n0.11,2\n":       {[]float64{0.53, 1, 0.11, 2}, ""},
+		"Unnamed: 0;b\n3;1\n0,5;2\n": {[]float64{3, 1, 0.5, 2}, ""},
+		",b\n1,1\n2,2\n":             {[]float64{1, 2}, ""},
+		",b\nx,1\ny,2\n":             {[]float64{1, 2}, ""},
+		",b\n170,1\n165,2\n":         {[]float64{1, 2}, "to keep it, name it in line 1"},
+	} {
+		if got, err := (reading{}).file("t.csv", text); err != nil || !slices.Equal(got.values, c.want) || !got.warned(c.warning) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestLabelsAreTakenAsWritten(t *testing.T) {
+	for text, c := range map[string]struct {
+		labels  []string
+		warning string
+	}{
+		"a,l\n1,5\" pipe\n2,3\" pipe\n3,6\"\n":        {[]string{`5" pipe`, `3" pipe`, `6"`}, ""},
+		"a\tl\n1\t\"Big\" Joe\n2\ta \"b\" c\n":        {[]string{`"Big" Joe`, `a "b" c`}, ""},
+		"a,l\n1, \"5\"\" pipe\" \r\n2,\"x\r\ny\"\r\n": {[]string{`5" pipe`, "x\ny"}, ""},
+		"a,l\n1.5,007\n2.5,007\n3.5,007\n4.5,007\n":   {[]string{"007", "007", "007", "007"}, ""},
+		"a\tb\tl\n1\t2\t\"\n3\t7\t\"\n4\t0\tx\n":      {[]string{"3\t7", "x"}, "lines 2 to 3 are read as one row"},
+		"a,l\n1,\"x\n2,y\n3,z\"\n":                    {[]string{"x\n2,y\n3,z"}, "lines 2 to 4 are read as one row"},
+	} {
+		if got, err := (reading{label: "-1"}).file("t.csv", text); err != nil || !slices.Equal(got.labels, c.labels) || !got.warned(c.warning) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
 }
