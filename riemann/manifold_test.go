@@ -33,13 +33,14 @@ func instances() []instance {
 	}
 	all := []instance{
 		{riemann.Euclidean{}, []int{7}}, {riemann.Euclidean{Bound: 9}, []int{2, 3}}, {riemann.Rotations{Isometric: true}, []int{5, 5}}, {product, []int{23}},
+		{riemann.Poincare{}, []int{1}}, {riemann.Poincare{}, []int{5}}, {riemann.Poincare{Curvature: 0.3}, []int{3, 2, 4}},
 	}
 	for _, r := range retractions {
 		for _, n := range []int{1, 2, 7, 40} {
 			all = append(all, instance{riemann.Rotations{Retraction: r}, []int{n, n}})
 		}
 		for _, shape := range [][]int{{5, 1}, {1, 5}, {9, 4}, {4, 9}, {5, 4}, {6, 6}, {4, 2, 3, 3}} {
-			all = append(all, instance{riemann.Stiefel{Retraction: r}, shape})
+			all = append(all, instance{riemann.Stiefel{Retraction: r}, shape}, instance{riemann.Grassmann{Retraction: r}, shape})
 		}
 	}
 	for _, r := range []riemann.Retraction{"", riemann.Exp} {
@@ -57,7 +58,10 @@ func (c instance) point(t *testing.T, dtype tensor.Dtype, rng *rand.Rand) *tenso
 	if p, ok := c.Manifold.(riemann.Product); ok {
 		spd = p.Split(x)[2]
 	}
-	if _, ok := c.Manifold.(riemann.Metric); ok {
+	switch c.Manifold.(type) {
+	case riemann.Poincare:
+		dense.Scale(x, x, 0.2)
+	case riemann.Metric:
 		n := spd.Shape()[spd.Dims()-1]
 		for at := range dense.Size(spd.Shape()) {
 			if dense.Write(spd, at, []float64{0.2 * dense.At(spd, at)}); at%(n*n)%(n+1) == 0 {
@@ -102,6 +106,7 @@ func TestParallelTransportKeepsInnerProductsAndExpKeepsDistance(t *testing.T) {
 	rng := seeded()
 	for _, c := range []instance{
 		{riemann.Sphere{Retraction: riemann.Exp}, []int{2, 5}}, {riemann.SPD{Retraction: riemann.Exp}, []int{2, 3, 3}}, {riemann.Rotations{Isometric: true}, []int{4, 4}},
+		{riemann.Poincare{}, []int{3}}, {riemann.Poincare{Curvature: 0.3}, []int{2, 4}},
 	} {
 		x := c.point(t, tensor.Float64, rng)
 		u, v := c.tangent(x, rng), c.tangent(x, rng)
@@ -132,6 +137,35 @@ func TestStiefelExpIsAGeodesic(t *testing.T) {
 	whole := dense.SquaredNorm(bend)
 	if c.ProjectTangent(y, bend); dense.SquaredNorm(bend) > 1e-10*whole {
 		t.Errorf("a share %g of the acceleration is tangent", math.Sqrt(dense.SquaredNorm(bend)/whole))
+	}
+}
+
+// A geodesic of Grassmann turns each principal direction by its singular value.
+func TestGrassmannExpTurnsThePrincipalAngles(t *testing.T) {
+	x, v := dense.Wrap([]float64{1, 0, 0, 1, 0, 0, 0, 0}, 4, 2), dense.Wrap([]float64{5, 6, 7, 8, 0.3, 0, 0, 1.1}, 4, 2)
+	m := riemann.Grassmann{Retraction: riemann.Exp}
+	m.ProjectTangent(x, v)
+	want := []float64{math.Cos(0.3), 0, 0, math.Cos(1.1), math.Sin(0.3), 0, 0, math.Sin(1.1)}
+	if err := m.Retract(x, v); err != nil || !floats.EqualApprox(x.Float64s(), want, 1e-14) {
+		t.Errorf("got %v, %v; want %v", x.Float64s(), err, want)
+	}
+}
+
+func TestPoincareAtItsBoundary(t *testing.T) {
+	for _, dtype := range []tensor.Dtype{tensor.Float32, tensor.Float64} {
+		m, x := riemann.Poincare{Curvature: 4}, dense.From(dtype, []float64{0, 0.25, 0, -8}, 2, 2)
+		if m.Check(x) == nil || m.Project(x) != nil || !slices.Equal(dense.Float64s(x), []float64{0, 0.25, 0, -0.25}) {
+			t.Errorf("%v: the projection is %v", dtype, x)
+		}
+		for _, length := range []float64{1e3, 1e15, -1e15, -1, 1e-20} {
+			err := m.Retract(x, dense.From(dtype, []float64{0, length, length, length}, 2, 2))
+			if err != nil || m.Check(x) != nil {
+				t.Errorf("%v: a step of %g gives %v, %v", dtype, length, err, m.Check(x))
+			}
+		}
+	}
+	if (riemann.Poincare{Curvature: -1}).Check(vector(0)) == nil {
+		t.Error("a negative c passes")
 	}
 }
 

@@ -46,6 +46,7 @@ type Optimizer struct {
 
 	rule      Rule
 	variables []Variable
+	rules     []Rule            // by variable
 	moments   [][]*tensor.Dense // by variable
 	grads     []*tensor.Dense   // scratch, by variable; nil if it is flat and has not been clipped
 	points    [][]point         // by variable, the factors; none if it is flat
@@ -72,6 +73,7 @@ func NewOptimizer(rule Rule, variables ...Variable) (*Optimizer, error) {
 	o := &Optimizer{rule: rule, variables: variables, moments: make([][]*tensor.Dense, n), grads: make([]*tensor.Dense, n), points: make([][]point, n), steps: dense.New(tensor.Float64)}
 	o.scalars = make([]float64, len(rule.Moments()))
 	for i, v := range variables {
+		o.rules = append(o.rules, ruleFor(rule, v))
 		for range rule.Moments() {
 			o.moments[i] = append(o.moments[i], dense.Like(v.Value))
 		}
@@ -85,6 +87,16 @@ func NewOptimizer(rule Rule, variables ...Variable) (*Optimizer, error) {
 		}
 	}
 	return o, nil
+}
+
+// ruleFor lets a rule hand a variable to another rule with the same moments, as Muon does.
+func ruleFor(rule Rule, v Variable) Rule {
+	if r, ok := rule.(interface{ delegate(Variable) (Rule, bool) }); ok {
+		if other, ok := r.delegate(v); ok {
+			return other
+		}
+	}
+	return rule
 }
 
 // State returns the optimiser's memory, by name. The tensors are its own: to restore it, copy into them.
@@ -146,7 +158,7 @@ func (o *Optimizer) Step(grads []*tensor.Dense, rate float64) error {
 			dense.Scale(o.grads[i], grad, shrink)
 			grad = o.grads[i]
 		}
-		m := move{o.rule, o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.WeightDecay, o.scalars}
+		m := move{o.rules[i], o.Moments, int(*t), rate * cmp.Or(v.RateScale, 1), v.WeightDecay, o.scalars}
 		if flat, ok := v.Manifold.(Euclidean); ok {
 			m.flat(flat, v.Value, grad, o.moments[i])
 		}

@@ -69,6 +69,15 @@ func distanceTo(target, x *tensor.Dense) riemann.Objective {
 	}
 }
 
+// distanceToSpan is the squared distance of x from the subspace of target.
+func distanceToSpan(target, x *tensor.Dense) riemann.Objective {
+	return func(grads []*tensor.Dense) (float64, error) {
+		dense.Scale(grads[0], x, 2)
+		riemann.Grassmann{}.ProjectTangent(target, grads[0])
+		return dense.SquaredNorm(grads[0]) / 4, nil
+	}
+}
+
 // methods minimise one variable.
 var methods = map[string]func(f riemann.Objective, v riemann.Variable, moments riemann.Moments) (float64, error){
 	"sgd": byRule(riemann.SGD{Momentum: 0.5}, 0.05), "adam": byRule(riemann.DefaultAdam(), 0.1), "acclip": byRule(riemann.DefaultACClip(), 0.1),
@@ -111,8 +120,16 @@ func TestEveryMethodRunsOnEveryManifold(t *testing.T) {
 			}
 			rng := seeded()
 			x := c.point(t, tensor.Float64, rng)
-			target := c.along(t, x, c.tangent(x, rng), 0.3)
-			if loss, err := minimize(distanceTo(target, x), riemann.Variable{Value: x, Manifold: c.Manifold}, ""); err != nil || loss > 1e-7 || c.Check(x) != nil {
+			v := c.tangent(x, rng)
+			if _, ok := c.Manifold.(riemann.Poincare); ok { // a vector is at least twice as long there
+				dense.Scale(v, v, 0.5)
+			}
+			target := c.along(t, x, v, 0.3)
+			f := distanceTo(target, x)
+			if _, ok := c.Manifold.(riemann.Grassmann); ok {
+				f = distanceToSpan(target, x)
+			}
+			if loss, err := minimize(f, riemann.Variable{Value: x, Manifold: c.Manifold}, ""); err != nil || loss > 1e-7 || c.Check(x) != nil {
 				t.Errorf("%s on %s %v ends at %g: %v, %v", name, c.Name(), c, loss, err, c.Check(x))
 			}
 		}

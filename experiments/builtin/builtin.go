@@ -17,9 +17,9 @@ func Registry(yours ...experiments.Component) experiments.Registry {
 	matching := experiments.DefaultMatching()
 	return append(experiments.Registry{
 		gmm.Default(), gmmn.Default(), autoencoder.Default(), glow.Default(), mdn.Default(),
-		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(), riemann.DefaultLBFGS(),
+		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(), riemann.DefaultMuon(), riemann.DefaultLBFGS(),
 		gmm.DefaultEM(), gmm.ClassificationEM{EM: gmm.DefaultEM()}, gmm.IncrementalEM{}, gmm.DefaultOnlineEM(),
-		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{}, riemann.Sphere{}, riemann.SPD{},
+		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{}, riemann.Sphere{}, riemann.SPD{}, riemann.Grassmann{}, riemann.Poincare{Curvature: 1},
 		experiments.NewActivation("relu", graph.ReLU), experiments.NewActivation("elu", graph.ELU),
 		experiments.NewActivation("gelu", graph.GELU), experiments.NewActivation("silu", graph.SiLU),
 		experiments.NewActivation("tanh", graph.Tanh), experiments.NewActivation("sigmoid", graph.Sigmoid),
