@@ -1,16 +1,20 @@
 package disk
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
 
 	"github.com/nlpodyssey/safetensors"
+	"github.com/x448/float16"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
@@ -21,6 +25,7 @@ import (
 type Archive struct {
 	Tensors map[string]*tensor.Dense
 	Note    string
+	Own     bool // ReadArchive found the checksum, so reef wrote the file
 }
 
 // ErrDamaged reports an archive that is cut short or altered.
@@ -63,16 +68,26 @@ func (a Archive) Write(path, backup string) error {
 }
 
 // ReadArchive reads a safetensors file. One that other tools wrote has no checksum to verify.
+// Floats of 16 bits become float32, and integers and booleans float64. Tensors without items are left out.
 func ReadArchive(path string) (Archive, error) {
 	contents, err := os.ReadFile(path)
 	if err != nil {
 		return Archive{}, err
 	}
 	a, err := decodeArchive(contents)
+	if err != nil && fromTorchSave(contents) {
+		return Archive{}, fmt.Errorf("%s is a pickle of torch.save, which reef does not read; save the model in Python with safetensors.torch.save_model", path)
+	}
 	if err != nil {
 		return Archive{}, fmt.Errorf("%s %w (%w)", path, ErrDamaged, err)
 	}
 	return a, nil
+}
+
+// fromTorchSave knows both of its formats: a zip file that starts with data.pkl, and a pickle that starts with a long number.
+func fromTorchSave(contents []byte) bool {
+	start := contents[:min(len(contents), 512)]
+	return bytes.HasPrefix(start, []byte("PK")) && bytes.Contains(start, []byte("data.pkl")) || bytes.HasPrefix(start, []byte("\x80\x02\x8a"))
 }
 
 func decodeArchive(contents []byte) (a Archive, err error) {
@@ -91,20 +106,49 @@ func decodeArchive(contents []byte) (a Archive, err error) {
 	}
 	a = Archive{Tensors: map[string]*tensor.Dense{}, Note: header.Metadata()["note"]}
 	for _, named := range file.Tensors() {
-		view := named.TensorView
-		dtype, ok := map[safetensors.DType]tensor.Dtype{safetensors.F32: tensor.Float32, safetensors.F64: tensor.Float64}[view.DType()]
-		if !ok {
-			return a, fmt.Errorf("%s holds %v, not F32 or F64", named.Name, view.DType())
+		if len(named.TensorView.Data()) == 0 {
+			continue
 		}
-		var shape []int
-		for _, n := range view.Shape() {
-			shape = append(shape, int(n))
+		if a.Tensors[named.Name], err = decodeTensor(named.TensorView); err != nil {
+			return a, fmt.Errorf("%s: %w", named.Name, err)
 		}
-		a.Tensors[named.Name] = dense.New(dtype, shape...)
-		copy(a.Tensors[named.Name].Raw, view.Data())
 	}
-	if stored, ok := header.Metadata()["sha256"]; ok && stored != a.checksum() {
+	stored, ok := header.Metadata()["sha256"]
+	if ok && stored != a.checksum() {
 		return a, errors.New("its checksum does not match")
 	}
+	a.Own = ok
 	return a, nil
+}
+
+var dtypes = map[safetensors.DType]tensor.Dtype{
+	safetensors.F32: tensor.Float32, safetensors.F64: tensor.Float64, safetensors.BOOL: tensor.Bool,
+	safetensors.I8: tensor.Int8, safetensors.I16: tensor.Int16, safetensors.I32: tensor.Int32, safetensors.I64: tensor.Int64,
+	safetensors.U8: tensor.Uint8, safetensors.U16: tensor.Uint16, safetensors.U32: tensor.Uint32, safetensors.U64: tensor.Uint64,
+}
+
+var halves = map[safetensors.DType]func(bits uint16) float32{
+	safetensors.F16:  func(bits uint16) float32 { return float16.Frombits(bits).Float32() },
+	safetensors.BF16: func(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) },
+}
+
+func decodeTensor(view safetensors.TensorView) (*tensor.Dense, error) {
+	var shape []int
+	for _, n := range view.Shape() {
+		shape = append(shape, int(n))
+	}
+	if widen, ok := halves[view.DType()]; ok {
+		items := make([]float32, dense.Size(shape))
+		for i := range items {
+			items[i] = widen(binary.LittleEndian.Uint16(view.Data()[2*i:]))
+		}
+		return dense.Wrap(items, shape...), nil
+	}
+	t := tensor.New(tensor.Of(dtypes[view.DType()]), tensor.WithShape(dense.Size(shape)))
+	copy(t.Raw, view.Data())
+	t, err := dense.Floats(t)
+	if err != nil {
+		return nil, err
+	}
+	return dense.View(t, shape...), nil
 }
