@@ -38,6 +38,15 @@ type engine interface {
 }
 
 func newProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, error) {
+	p, err := traceProgram(o, formula, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.compile(o)
+}
+
+// traceProgram returns a program that has no engine yet.
+func traceProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, error) {
 	g, in := gorgonia.NewGraph(), make([]*Node, len(inputs))
 	p := &program{effects: op.Attached[effects](g), fed: map[*Node]*tensor.Dense{}}
 	p.training, p.starting = o.Training, o.Starting
@@ -58,7 +67,7 @@ func newProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, e
 	}
 	const nodeBytes = 2000
 	p.bytes += nodeBytes * len(g.AllNodes())
-	return p, p.compile(o)
+	return p, nil
 }
 
 // trace runs formula, and returns its outputs and assignments in reef's primitives,
