@@ -90,7 +90,7 @@ func (b *builder) amongZeros(x *node, dtype dataType, shape []int, l ir.Layout) 
 		return b.apply("Pad", x, b.integers(pads...))
 	}
 	kept, places := b.places(l, shape)
-	flat := append(shape[:kept:kept], ir.Size(shape[kept:]))
+	flat := slices.Concat(shape[:kept], []int{ir.Size(shape[kept:])})
 	return b.reshape(b.scatter(x, places, dtype, flat, kept, ir.Size(l.Shape[kept:])), shape...)
 }
 
