@@ -1,6 +1,8 @@
 package op
 
 import (
+	"runtime"
+
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -43,7 +45,9 @@ func NewTape(outputs []*Node, fed map[*Node]*tensor.Dense) (*Tape, error) {
 	for _, n := range outputs { // only a node that nothing reads is sure to keep its value
 		t.results = append(t.results, Detach(copies[n]))
 	}
-	t.machine = gorgonia.NewTapeMachine(g)
+	machine := gorgonia.NewTapeMachine(g)
+	runtime.SetFinalizer(machine, nil) // it serves only CUDA, and would keep the whole graph for one more collection
+	t.machine = machine
 	t.Move()
 	return t, nil
 }
