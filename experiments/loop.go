@@ -124,8 +124,8 @@ func (l *loop) endStage() error {
 	stepper, _ := l.stepper.(Warner)
 	model, _ := l.Model.(Warner)
 	for _, w := range []Warner{stepper, model} {
-		if w != nil && w.Warning() != "" && !slices.Contains(l.Warnings, w.Warning()) {
-			l.Warnings = append(l.Warnings, w.Warning())
+		if w != nil {
+			l.warn(w.Warning())
 		}
 	}
 	if l.inLastStage() {
@@ -135,6 +135,13 @@ func (l *loop) endStage() error {
 	}
 	l.Stage, l.Step = l.Stage+1, 0
 	return l.save()
+}
+
+// warn adds a warning to the summary, once, unless it is "".
+func (l *loop) warn(text string) {
+	if text != "" && !slices.Contains(l.Warnings, text) {
+		l.Warnings = append(l.Warnings, text)
+	}
 }
 
 // stopping returns the error of ctx or, if only that of another rank has ended, context.Canceled. So all ranks stop at one step.

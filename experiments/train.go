@@ -10,6 +10,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/experiments/internal/store"
 	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/ranks"
@@ -176,6 +177,7 @@ func (l *loop) finish() (err error) {
 	if err != nil {
 		return err
 	}
+	l.warn(metric.Warning(metrics))
 	l.Summary = l.summarise(Done, nil)
 	l.Summary.Metrics, l.Summary.HigherIsBetter = metrics, strings.Join(rising, " ")
 	if err := l.storeNeighbours(); err != nil || l.Dir == "" {

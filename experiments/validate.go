@@ -76,6 +76,9 @@ func (l *loop) validate(values map[string]float64) error {
 		return fmt.Errorf("%s: %w", v.name, err)
 	}
 	values[v.name] = value
+	if !dense.Finite(value) {
+		l.warn("some validations were not finite, and could not count as the best")
+	}
 	if v.note(&l.Validation, value, l.Total) && v.Keep == "best" && !l.Stages[l.Stage].ChoosesBest {
 		l.best = cloneAll(l.tensors())
 	}

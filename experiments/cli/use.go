@@ -13,6 +13,7 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/internal/disk"
 )
 
@@ -99,6 +100,9 @@ func (a *app) evalCommand() *cobra.Command {
 			}
 			if len(metrics) == 0 {
 				return usageErrorf("there is nothing to measure; name metrics with evaluate.metrics, and rows that did not train with data.test_path=FILE")
+			}
+			if warning := metric.Warning(metrics); warning != "" {
+				a.logf("reef: warning: %s", warning)
 			}
 			var rows [][]string
 			for _, name := range slices.Sorted(maps.Keys(metrics)) {

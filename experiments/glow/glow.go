@@ -66,6 +66,8 @@ type Model struct {
 	quanta *graph.Param // 1×D
 	config Config
 	setup  experiments.Setup
+
+	heldOut []*tensor.Dense // for Warning
 }
 
 // Params lists the flow's parameters, and the quantum of each column.
@@ -103,6 +105,7 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	if low, high := dense.Range(e.Data.Train); m.config.Logit > 0 && (low < 0 || high > 1) {
 		return nil, settings.Errorf("model.logit", "it needs values from 0 to 1, and these span %.4g to %.4g; set data.scale = true, without data.whiten and data.pca", low, high)
 	}
+	m.heldOut = []*tensor.Dense{e.Data.Validation, e.Data.Test}
 	if e.Config.Train.From != "" {
 		return []experiments.Stage{fit}, nil
 	}

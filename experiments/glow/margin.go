@@ -1,7 +1,10 @@
 package glow
 
 import (
+	"fmt"
+
 	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/layers/flow"
 )
 
@@ -27,4 +30,21 @@ func (l inset) Forward(x *graph.Node) (y, logDet *graph.Node) {
 func (l inset) Inverse(y *graph.Node) *graph.Node {
 	shift, scale := l.terms(y.Graph())
 	return graph.Sub(graph.Div(graph.Shift(y, -l.margin), scale), shift)
+}
+
+// Warning counts the held-out rows at which a flow with a logit has no density.
+func (m *Model) Warning() string {
+	outside := 0
+	for _, rows := range m.heldOut {
+		for i := 0; m.config.Logit > 0 && rows != nil && i < dense.Rows(rows); i++ {
+			low, high := dense.Range(dense.Strip(rows, i, i+1))
+			if low < -m.config.Logit || high > 1+m.config.Logit {
+				outside++
+			}
+		}
+	}
+	if outside == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d held-out rows lie outside the range of the training rows, where model.logit leaves no density; set it to 0, or raise it", outside)
 }

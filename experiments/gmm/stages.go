@@ -59,9 +59,10 @@ func (c Config) prior(descends bool) mixture.Prior {
 	return c.Prior
 }
 
-// start looks at up to 100,000 rows.
+// startRows bounds the rows that a start looks at.
+const startRows = 100_000
+
 func (f fit) start(attempt int) error {
-	const most = 100_000
 	label, purpose := mixture.KMeans, "start"
 	if f.config.Start == "partition" || f.config.Start == "auto" && f.descends && f.config.Covariance.Flexible() && f.config.Loss == "nll" {
 		label = mixture.Partition
@@ -69,7 +70,7 @@ func (f fit) start(attempt int) error {
 	if attempt > 0 {
 		purpose = fmt.Sprint("start ", attempt)
 	}
-	rows, weights, err := f.Data.Spread(most)
+	rows, weights, err := f.Data.Spread(startRows)
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,24 @@ func (f fit) start(attempt int) error {
 	return f.Start(rows, weights, label, f.Rand(purpose))
 }
 
+// restandardize suits the units of another run's parameters to this run's form.
+func (f fit) restandardize() error {
+	rows, weights, err := f.Data.Spread(startRows)
+	if err != nil {
+		return err
+	}
+	if err := f.Restandardize(rows, weights); err != nil {
+		return settings.Errorf("train.from", "%w; use its model.covariance, or start anew", err)
+	}
+	return nil
+}
+
 func (f fit) stepper() (experiments.Stepper, error) {
+	if f.Config.Train.From != "" {
+		if err := f.restandardize(); err != nil {
+			return nil, err
+		}
+	}
 	if method, ok := f.Config.Train.Method.(emMethod); ok {
 		return f.emStepper(method)
 	}

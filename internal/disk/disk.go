@@ -9,8 +9,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Partial ends the name of a file that is still being written.
@@ -42,11 +45,24 @@ func replace(path, backup string, write func(w io.Writer) error) (err error) {
 		return err
 	}
 	if backup != "" && Exists(path) {
-		if err := os.Rename(path, backup); err != nil {
+		if err := robustio.Rename(path, backup); err != nil {
 			return err
 		}
 	}
-	return os.Rename(path+Partial, path)
+	return Rename(path+Partial, path)
+}
+
+// Rename moves a file for good: it syncs the folder, so that a loss of power cannot undo it.
+// On Windows it tries again for a while, since a reader that has the file open blocks it.
+func Rename(from, to string) error {
+	if err := robustio.Rename(from, to); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
+		_ = folder.Sync() // Windows and some network file systems cannot, and the file is in place
+		folder.Close()
+	}
+	return nil
 }
 
 // ErrWrite marks a failure of the file system, which may pass.
@@ -104,12 +120,23 @@ const LockName = ".lock"
 
 // Lock makes this the only writer of a folder, until unlock is called or the process ends, however it ends.
 func Lock(dir string) (unlock func(), err error) {
-	lock := flock.New(dir + string(os.PathSeparator) + LockName)
-	switch locked, err := lock.TryLock(); {
-	case err != nil:
-		return nil, WriteError(dir, err)
-	case !locked:
+	lock := flock.New(filepath.Join(dir, LockName), flock.SetPermissions(0o666)) // as any other file, so that colleagues can take it
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, lockError(dir, err)
+	}
+	if !locked {
 		return nil, fmt.Errorf("%s is %w; wait for it to end, or stop it", dir, ErrInUse)
 	}
 	return func() { _ = lock.Unlock() }, nil
+}
+
+func lockError(dir string, err error) error {
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK) {
+		return fmt.Errorf("cannot lock %s: its file system has no file locks (%w); choose a folder elsewhere, or have it mounted with flock", dir, err)
+	}
+	if errors.Is(err, fs.ErrPermission) && Exists(filepath.Join(dir, LockName)) {
+		return fmt.Errorf("cannot lock %s: %w; have its owner run chmod a+r on that file", dir, err)
+	}
+	return WriteError(dir, err)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,20 +16,54 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// handles are the constants in which the two families of libraries differ.
-type handles struct{ world, float, double, sum, inPlace uintptr }
+// An abi is the constants in which the families of libraries differ.
+type abi struct {
+	world, float, double, sum, inPlace uintptr
+	serialized                         int32 // the level of threads at which calls come from any thread, one at a time
+}
 
-// MPICH's are numbers, which Intel's, Cray's and MVAPICH share. Open MPI's are the addresses of its symbols.
-func handlesOf(symbol func(name string) uintptr) handles {
-	if world := symbol("ompi_mpi_comm_world"); world != 0 {
-		return handles{world, symbol("ompi_mpi_float"), symbol("ompi_mpi_double"), symbol("ompi_mpi_op_sum"), 1}
+var (
+	standardABI = abi{world: 0x101, float: 0x210, double: 0x214, sum: 0x21, inPlace: 1, serialized: 2048} // of MPI 5
+	mpichABI    = abi{world: 0x44000000, float: 0x4c00040a, double: 0x4c00080b, sum: 0x58000003, inPlace: ^uintptr(0), serialized: 2}
+	mpichFamily = regexp.MustCompile(`(?i)MPICH|MVAPICH|Intel\(R\) MPI|ParaStation`)
+)
+
+// abiOf asks a library only what it may be asked before it starts. With the wrong constants it would crash.
+func abiOf(handle uintptr) (abi, error) {
+	symbol := func(name string) uintptr {
+		address, _ := purego.Dlsym(handle, name) // 0 if there is none
+		return address
 	}
-	return handles{0x44000000, 0x4c00040a, 0x4c00080b, 0x58000003, ^uintptr(0)}
+	if symbol("MPI_Init_thread") == 0 || symbol("MPI_Get_library_version") == 0 {
+		return abi{}, errors.New("it is no MPI library")
+	}
+	major, minor := int32(-1), int32(-1) // as a library with an ABI of its own answers
+	if symbol("MPI_Abi_get_version") != 0 {
+		var version func(major, minor *int32) int32
+		purego.RegisterLibFunc(&version, handle, "MPI_Abi_get_version")
+		version(&major, &minor)
+	}
+	var describe func(text *byte, length *int32) int32
+	purego.RegisterLibFunc(&describe, handle, "MPI_Get_library_version")
+	text, length := make([]byte, 8192), int32(0)
+	describe(&text[0], &length)
+	name, _, _ := strings.Cut(string(text), "\x00")
+	switch {
+	case major == 1:
+		return standardABI, nil
+	case major >= 0:
+		return abi{}, fmt.Errorf("it has version %d.%d of the standard ABI, and reef knows version 1", major, minor)
+	case symbol("ompi_mpi_comm_world") != 0: // Open MPI's are the addresses of its symbols
+		return abi{symbol("ompi_mpi_comm_world"), symbol("ompi_mpi_float"), symbol("ompi_mpi_double"), symbol("ompi_mpi_op_sum"), 1, 2}, nil
+	case mpichFamily.MatchString(name):
+		return mpichABI, nil
+	}
+	return abi{}, fmt.Errorf("reef does not know the ABI of %.60q", name)
 }
 
 // candidates lists the usual names of the library that goes with the launcher.
 func candidates() []string {
-	openMPI, mpich := []string{"libmpi.so.40"}, []string{"libmpi.so.12", "libmpich.so.12"}
+	openMPI, mpich := []string{"libmpi.so.40"}, []string{"libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1"}
 	if runtime.GOOS == "darwin" {
 		openMPI, mpich = []string{"libmpi.40.dylib"}, []string{"libmpi.12.dylib"}
 	}
@@ -65,12 +100,9 @@ func load(path string) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	symbol := func(name string) uintptr {
-		address, _ := purego.Dlsym(handle, name) // 0 if there is none
-		return address
-	}
-	if symbol("MPI_Init_thread") == 0 {
-		return nil, fmt.Errorf("%s is no MPI library; name the libmpi of Open MPI or MPICH", path)
+	h, err := abiOf(handle)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w; name the libmpi of Open MPI or MPICH, or a libmpi_abi", cmp.Or(path, "the MPI library"), err)
 	}
 	var (
 		start      func(argc, argv uintptr, required int32, provided *int32) int32
@@ -85,13 +117,12 @@ func load(path string) (*library, error) {
 	purego.RegisterLibFunc(&finalize, handle, "MPI_Finalize")
 
 	// By default a call that fails ends the whole job, so no result needs checking.
-	const serialized = 2 // calls come from any thread, one at a time
 	var provided, own, all int32
-	if start(0, 0, serialized, &provided); provided < serialized {
-		finalize()
+	stop := onOneThread(func() { start(0, 0, h.serialized, &provided) }, func() { finalize() })
+	if provided < h.serialized {
+		stop()
 		return nil, errors.New("the library was built without threads; name one that has MPI_THREAD_SERIALIZED")
 	}
-	h := handlesOf(symbol)
 	rank(h.world, &own)
 	size(h.world, &all)
 	return &library{int(own), int(all), func(items unsafe.Pointer, count int, single bool) {
@@ -100,5 +131,5 @@ func load(path string) (*library, error) {
 			kind = h.float
 		}
 		allReduce(h.inPlace, items, int32(count), kind, h.sum, h.world)
-	}, func() { finalize() }}, nil
+	}, stop}, nil
 }

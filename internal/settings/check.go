@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -31,13 +33,16 @@ func Check[C any](table string, config C) error {
 }
 
 func checkItem(v reflect.Value, tag reflect.StructTag) error {
-	if choices := strings.Fields(tag.Get("choices")); len(choices) > 0 && !slices.Contains(choices, v.String()) {
+	choices := strings.Fields(tag.Get("choices"))
+	if len(choices) > 0 && !slices.Contains(choices, v.String()) {
 		return unknownChoice(v.String(), choices)
 	}
-	if interval := tag.Get("range"); interval != "" {
-		if x := v.Convert(reflect.TypeFor[float64]()).Float(); !parseInterval(interval).contains(x) {
-			return fmt.Errorf("%v is out of range; want a number %v", v, parseInterval(interval))
-		}
+	interval := tag.Get("range")
+	if interval != "" && !parseInterval(interval).contains(v.Convert(reflect.TypeFor[float64]()).Float()) {
+		return fmt.Errorf("%v is out of range; want a number %v", v, parseInterval(interval))
+	}
+	if v.CanFloat() && math.IsNaN(v.Float()) {
+		return errors.New("want a number, not nan")
 	}
 	return nil
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/BurntSushi/toml"
 )
@@ -95,20 +97,45 @@ func (s *Source) decodeComponent(f Field, registry []Component) error {
 }
 
 func (e Entry) decode(f Field) error {
-	fresh := reflect.New(f.Value.Type())
-	if err := e.meta.PrimitiveDecode(e.value, fresh.Interface()); err != nil {
+	fresh, decode := reflect.New(f.Value.Type()).Elem(), e.decodeValue
+	if e.typed != nil {
+		decode = e.decodeTyped
+	}
+	if err := decode(fresh); err != nil {
 		if failure, ok := errors.AsType[toml.ParseError](err); ok { // the type's own complaint
 			return e.Errorf("%s", failure.Message)
 		}
 		return e.Errorf("want %s, not %s", describe(f.Value.Type()), e.Literal())
 	}
-	f.Value.Set(fresh.Elem())
-	if f.Has("path") && f.Value.String() != "" && !filepath.IsAbs(f.Value.String()) {
-		path, err := filepath.Abs(filepath.Join(e.dir, f.Value.String()))
-		if err != nil {
-			return e.Errorf("%w", err)
-		}
-		f.Value.SetString(path)
+	f.Value.Set(fresh)
+	if !f.Has("path") || f.Value.String() == "" {
+		return nil
+	}
+	path := f.Value.String()
+	if err := e.checkPath(path); err != nil || filepath.IsAbs(path) {
+		return err
+	}
+	path, err := filepath.Abs(filepath.Join(e.dir, path))
+	if err != nil {
+		return e.Errorf("%w", err)
+	}
+	f.Value.SetString(path)
+	return nil
+}
+
+func (e Entry) decodeValue(into reflect.Value) error {
+	err := e.meta.PrimitiveDecode(e.value, into.Addr().Interface())
+	if into.Kind() == reflect.String {
+		into.SetString(unescapeBytes(into.String()))
+	}
+	return err
+}
+
+// checkPath catches a path such as "C:\new\t.csv", which is valid TOML for a line break and a tab.
+func (e Entry) checkPath(path string) error {
+	_, err := os.Stat(filepath.Join(e.dir, path))
+	if err != nil && !strings.HasPrefix(path, "/") && strings.ContainsFunc(path, unicode.IsControl) {
+		return e.Errorf("the path %q has a control character; %s", path, backslashHint)
 	}
 	return nil
 }

@@ -6,14 +6,19 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 )
 
 // Literal returns a value as TOML writes it.
 func Literal[V any](value V) string {
-	if v := reflect.ValueOf(value); v.Kind() == reflect.Slice && v.Len() == 0 {
+	v := reflect.ValueOf(value)
+	if v.Kind() == reflect.Slice && v.Len() == 0 {
 		return "[]"
+	}
+	if v.Kind() == reflect.String && !utf8.ValidString(v.String()) {
+		return Literal(escapeBytes(v.String()))
 	}
 	if tables, ok := inlineTables(value); ok {
 		return tables

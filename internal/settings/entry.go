@@ -15,6 +15,7 @@ type Entry struct {
 	dir   string // that a path is relative to
 	meta  *toml.MetaData
 	value toml.Primitive
+	typed *string // the value as it stood on the command line, or nil
 }
 
 // refusal fails to decode, because the TOML library gives a key's position only in an error.
@@ -48,6 +49,14 @@ func (e Entry) Text() string {
 
 // Items returns, if the value is a list, an assignment to key for each item.
 func (e Entry) Items(key string) (items []Entry, isList bool) {
+	if e.typed != nil {
+		texts, isList := splitList(*e.typed)
+		e.Key = key
+		for _, text := range texts {
+			items = append(items, e.withTyped(text))
+		}
+		return items, isList
+	}
 	var values []toml.Primitive
 	if reflect.ValueOf(e.raw()).Kind() != reflect.Slice || e.meta.PrimitiveDecode(e.value, &values) != nil {
 		return nil, false

@@ -47,6 +47,9 @@ func read(path string, depth int) (*Source, error) {
 	if err := extends[0].decode(Field{Value: reflect.ValueOf(&name).Elem()}); err != nil {
 		return nil, err
 	}
+	if err := extends[0].checkPath(name); err != nil {
+		return nil, err
+	}
 	if depth == 20 {
 		return nil, extends[0].Errorf("the files extend each other in a circle; break it")
 	}
@@ -84,39 +87,19 @@ func readText(path string) (string, error) {
 	return string(text), err
 }
 
-const commandLine = "command line"
-
-// Override adds an assignment key=value from the command line. The value is TOML, or else a bare string.
-func (s *Source) Override(assignment string) error {
-	key, value, ok := strings.Cut(assignment, "=")
-	if !ok || strings.TrimSpace(key) == "" {
-		return &Error{Place: commandLine, Err: fmt.Errorf("%q is no override; write key=value, such as train.rate=0.01", assignment)}
-	}
-	place := func(int) string { return commandLine }
-	entries, err := parse(assignment, ".", place)
-	if err != nil {
-		literal := Literal(value)
-		if words, isList := strings.CutPrefix(value, "["); isList && strings.HasSuffix(words, "]") {
-			items := strings.Split(strings.TrimSuffix(words, "]"), ",")
-			for i, item := range items {
-				if _, err := parse("v="+item, ".", place); err != nil {
-					items[i] = Literal(strings.TrimSpace(item))
-				}
-			}
-			literal = "[" + strings.Join(items, ",") + "]"
-		}
-		entries, err = parse(key+"="+literal, ".", place)
-	}
-	s.entries = append(s.entries, entries...)
-	return err
-}
+const backslashHint = `in double quotes a backslash starts an escape, so write a Windows path in single quotes, as 'C:\data\rows.csv', or with /`
 
 func parse(text, dir string, place func(line int) string) ([]Entry, error) {
 	var top map[string]toml.Primitive
 	meta, err := toml.Decode(text, &top)
 	if failure, ok := errors.AsType[toml.ParseError](err); ok {
-		return nil, &Error{Place: place(failure.Position.Line), Key: failure.LastKey, Err: fmt.Errorf("this is not valid TOML: %s", failure.Message)}
-	} else if err != nil {
+		message := failure.Message
+		if strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal digits after") {
+			message += "; " + backslashHint
+		}
+		return nil, &Error{Place: place(failure.Position.Line), Key: failure.LastKey, Err: fmt.Errorf("this is not valid TOML: %s", message)}
+	}
+	if err != nil {
 		return nil, &Error{Place: place(1), Err: err}
 	}
 	return flatten(Entry{dir: dir, meta: &meta}, top, place), nil

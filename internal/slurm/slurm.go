@@ -2,11 +2,7 @@
 package slurm
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,7 +36,8 @@ func (j Job) Check() error {
 		}
 	}
 	for _, option := range j.Options {
-		switch name, value, valued := strings.Cut(option, "="); {
+		name, value, valued := strings.Cut(option, "=")
+		switch {
 		case !regexp.MustCompile(`^--[\w-]+$`).MatchString(name) || valued && value == "" || strings.ContainsFunc(option, unicode.IsControl):
 			return settings.Errorf("slurm.options", "%q is no long option on one line; write it like \"--account=lab\"", option)
 		case slices.ContainsFunc([]string{"--array", "--job-name", "--wrap"}, func(own string) bool { return strings.HasPrefix(own, name) }): // sbatch takes abbreviations
@@ -53,25 +50,29 @@ func (j Job) Check() error {
 	return nil
 }
 
-// Script runs the given tasks, which must be rising. Slurm's SIGTERM, on pre-emption or at the time limit, reaches the command itself.
-func (j Job) Script(tasks []int) string {
+// options are sbatch's, for the given tasks, which must be rising.
+func (j Job) options(tasks []int) []string {
 	array := ranges(tasks)
 	if j.Concurrent > 0 {
 		array += fmt.Sprint("%", j.Concurrent)
 	}
-	var script strings.Builder
-	script.WriteString("#!/bin/sh\n")
-	for _, option := range append([]string{
+	own := []string{
 		"--job-name=" + j.Name, "--array=" + array, "--partition=" + j.Partition, "--time=" + j.Time,
 		"--ntasks=1", fmt.Sprint("--cpus-per-task=", max(1, j.CPUs)), "--mem=" + j.Memory,
 		"--output=" + strings.ReplaceAll(j.Logs, "%", "%%") + "/%a.log", "--open-mode=append", "--requeue",
-	}, j.Options...) {
-		switch name, value, valued := strings.Cut(option, "="); {
-		case !valued:
-			fmt.Fprintln(&script, "#SBATCH", name)
-		case value != "":
-			fmt.Fprintf(&script, "#SBATCH %s=%s\n", name, quoted(value))
+	}
+	return append(slices.DeleteFunc(own, func(option string) bool { return strings.HasSuffix(option, "=") }), j.Options...)
+}
+
+// Script runs the given tasks, which must be rising. Slurm's SIGTERM, on pre-emption or at the time limit, reaches the command itself.
+func (j Job) Script(tasks []int) string {
+	var script strings.Builder
+	script.WriteString("#!/bin/sh\n")
+	for _, option := range j.options(tasks) {
+		if name, value, ok := strings.Cut(option, "="); ok {
+			option = name + "=" + quoted(value)
 		}
+		fmt.Fprintln(&script, "#SBATCH", option)
 	}
 	script.WriteString("export GOMAXPROCS=\"$SLURM_CPUS_PER_TASK\"\nexec")
 	for _, word := range j.Command {
@@ -104,37 +105,4 @@ func ranges(numbers []int) string {
 		runs, from = append(runs, run), to
 	}
 	return strings.Join(runs, ",")
-}
-
-// Queued lists the job's tasks that wait or run.
-func (j Job) Queued(ctx context.Context) (tasks []int, _ error) {
-	out, err := call(ctx, "", "squeue", "--noheader", "--all", "--array", "--name="+j.Name, "--format=%K")
-	for field := range strings.FieldsSeq(out) {
-		if task, err := strconv.Atoi(field); err == nil {
-			tasks = append(tasks, task)
-		}
-	}
-	return tasks, err
-}
-
-// Submit returns the number of the new job.
-func Submit(ctx context.Context, script string) (string, error) {
-	out, err := call(ctx, script, "sbatch", "--parsable")
-	if err != nil && strings.Contains(err.Error(), "Invalid job array") {
-		err = fmt.Errorf("%w; if the sweep has more trials than the cluster's MaxArraySize, split it", err)
-	}
-	number, _, _ := strings.Cut(strings.TrimSpace(out), ";")
-	return number, err
-}
-
-func call(ctx context.Context, input, program string, args ...string) (string, error) {
-	c := exec.CommandContext(ctx, program, args...)
-	c.Stdin = strings.NewReader(input)
-	out, err := c.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return "", fmt.Errorf("%s failed: %s", program, bytes.Join(bytes.Fields(exit.Stderr), []byte(" ")))
-	} else if errors.Is(err, exec.ErrNotFound) {
-		return "", fmt.Errorf("%w; submit from a login node of the cluster, or print the job with --script", err)
-	}
-	return string(out), err
 }

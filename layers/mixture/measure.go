@@ -1,6 +1,7 @@
 package mixture
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/linalg"
 	"github.com/reef/reef/internal/vec"
@@ -42,6 +44,49 @@ func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error
 		return nil, errors.New("mixture: the data's values are too large to square; rescale them")
 	}
 	return m.standardRows(x), nil
+}
+
+// Restandardize readies parameters that were fitted under another form, on rows like x. Free and Orthogonal have the same ones, in other units.
+// A Free mixture gets a unit for each column, and keeps its density. An Orthogonal one cannot, so that is an error unless its units are one.
+func (m *Mixture) Restandardize(x *tensor.Dense, weights []float64) error {
+	old := dense.Float64s(m.unit.Value)
+	single := slices.Min(old) == slices.Max(old)
+	if m.form == Orthogonal && !single {
+		return errors.New("mixture: the parameters have a unit for each column, so their axes are not orthogonal in the data's own")
+	}
+	if m.form != Free || !single || m.d == 1 {
+		return nil
+	}
+	x, err := m.checkRows(x, weights)
+	if err != nil {
+		return err
+	}
+	f, err := m.newReader()()
+	if err != nil {
+		return err
+	}
+	// With s a column's deviation in the old units, its means are divided by s, and its row of the axes multiplied.
+	_, s := scatter(m.standardRows(x), weights, true)
+	shrink := make([]float64, m.d)
+	for j, variance := range s {
+		s[j] = cmp.Or(math.Sqrt(max(0, variance)), 1)
+		shrink[j] = 1 / s[j]
+		old[j] *= s[j]
+	}
+	dense.Write(m.unit.Value, 0, old)
+	for _, p := range []*graph.Param{m.spread, m.noise} {
+		dense.Write(p.Value, 0, linalg.ScaleColumns(linalg.ScaleColumns(dense.Mat(p.Value), shrink).T(), shrink).RawMatrix().Data)
+	}
+	f.means = linalg.ScaleColumns(f.means, shrink)
+
+	// Each axis gets the length 1 again, and its precisions take up the rest.
+	axes := linalg.ScaleColumns(f.axes[0].T(), s).T()
+	squares := linalg.Diagonal(linalg.Mul(axes.T(), axes))
+	for j, square := range squares {
+		shrink[j] = 1 / math.Sqrt(square)
+	}
+	f.axes[0], f.precisions = linalg.ScaleColumns(axes, shrink), linalg.ScaleColumns(f.precisions, squares)
+	return m.set(f)
 }
 
 // measureGroups sets the prior's spread and noise.

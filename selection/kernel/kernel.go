@@ -51,6 +51,7 @@ func (k Kernel) Check() error {
 
 // Ladder returns the kernel of f that suits x: its bandwidths are 0.02, 0.05, 0.1, 0.2, 0.4
 // and 0.8 times the median squared distance among up to 1000 evenly spaced rows.
+// If that is 0, it is the median among the pairs that differ, or else the largest from the first row to any.
 func (f Family) Ladder(x *tensor.Dense) (Kernel, error) {
 	if f == Energy {
 		return f.With(), nil
@@ -70,10 +71,23 @@ func (f Family) Ladder(x *tensor.Dense) (Kernel, error) {
 		}
 	}
 	slices.Sort(distances)
-	if n < 2 || distances[len(distances)/2] == 0 {
-		return Kernel{}, errors.New("most rows are equal, so their distances suggest no bandwidth; give the bandwidths yourself")
+	if n >= 2 && distances[len(distances)/2] == 0 {
+		distances = slices.DeleteFunc(distances, func(d float64) bool { return d == 0 })
+	}
+	scale := 0.0
+	if len(distances) > 0 {
+		scale = distances[len(distances)/2]
+	} else {
+		for i := range dense.Rows(x) {
+			dense.Read(difference, x, i*width)
+			vec.Map(vec.Sub, difference, difference, rows.Row(0))
+			scale = max(scale, vec.Dot(difference, difference))
+		}
+	}
+	if scale == 0 {
+		return Kernel{}, errors.New("all rows are equal, so their distances suggest no bandwidth; give the bandwidths yourself")
 	}
 	bandwidths := []float64{0.02, 0.05, 0.1, 0.2, 0.4, 0.8}
-	vec.Affine(bandwidths, bandwidths, distances[len(distances)/2], 0)
+	vec.Affine(bandwidths, bandwidths, scale, 0)
 	return f.With(bandwidths...), nil
 }

@@ -5,7 +5,9 @@ package metric
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -105,4 +107,18 @@ func (m Metric) Report(values map[string]float64, name string, d Data) error {
 		}
 	}
 	return nil
+}
+
+// Warning names the values that are not finite, or is "".
+func Warning(values map[string]float64) string {
+	var lost []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !dense.Finite(values[name]) {
+			lost = append(lost, fmt.Sprint(name, " is ", values[name]))
+		}
+	}
+	if lost == nil {
+		return ""
+	}
+	return strings.Join(lost, ", ") + ": either some row lies where the model has no density, or the rows are too few or too alike for that metric"
 }

@@ -59,7 +59,7 @@ func (f Folder) Reopen(c *Checkpoint) error {
 	}
 	if f.HasModel() {
 		kept := f.path(fmt.Sprintf("model.step-%d.safetensors", c.Total))
-		if err := os.Rename(f.path(modelFile), kept); err != nil {
+		if err := disk.Rename(f.path(modelFile), kept); err != nil {
 			return disk.WriteError(kept, err)
 		}
 	}

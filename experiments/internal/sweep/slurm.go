@@ -87,19 +87,19 @@ func (p *Plan) Submit(ctx context.Context, dir, program string) (Submission, err
 		return Submission{}, err
 	}
 	defer unlock()
-	queued, err := p.job(dir).Queued(ctx)
+	queued, err := p.job(dir, program).Queued(ctx)
 	if err != nil {
 		return Submission{}, err
 	}
 	submission, err := p.submission(dir, program, queued)
 	if err == nil && len(submission.Trials) > 0 {
-		submission.Job, err = slurm.Submit(ctx, submission.Script)
+		submission.Job, err = p.job(dir, program).Submit(ctx, submission.Trials)
 	}
 	return submission, err
 }
 
 func (p *Plan) claimForSlurm(dir string) (unlock func(), err error) {
-	if err := p.job(dir).Check(); err != nil {
+	if err := p.job(dir, "").Check(); err != nil {
 		return nil, err
 	}
 	return p.claim(dir)
@@ -110,7 +110,7 @@ func (p *Plan) checkQueue(dir string) error {
 	if !disk.Exists(filepath.Join(dir, slurmFolder)) || p.recordedIn(dir) {
 		return nil
 	}
-	job := p.job(dir)
+	job := p.job(dir, "")
 	queued, err := job.Queued(context.Background())
 	switch {
 	case len(queued) > 0:
@@ -123,7 +123,7 @@ func (p *Plan) checkQueue(dir string) error {
 }
 
 // job is named after the folder's true path, by which a later submission finds its tasks.
-func (p *Plan) job(dir string) slurm.Job {
+func (p *Plan) job(dir, program string) slurm.Job {
 	for _, resolve := range []func(string) (string, error){filepath.Abs, filepath.EvalSymlinks} {
 		if resolved, err := resolve(dir); err == nil { // the folder may not exist yet
 			dir = resolved
@@ -132,12 +132,12 @@ func (p *Plan) job(dir string) slurm.Job {
 	job := p.Slurm.job()
 	job.Name = fmt.Sprintf("reef-%.40s-%.4x", quote.FileName(filepath.Base(dir), "_"), sha256.Sum256([]byte(dir)))
 	job.Logs = filepath.Join(dir, slurmFolder)
+	job.Command = []string{program, "sweep", dir, "--trial"}
 	return job
 }
 
 func (p *Plan) submission(dir, program string, queued []int) (Submission, error) {
-	job := p.job(dir)
-	job.Command = []string{program, "sweep", filepath.Dir(job.Logs), "--trial"}
+	job := p.job(dir, program)
 	var u Submission
 	for i, t := range p.Trials {
 		switch {
