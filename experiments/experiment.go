@@ -12,6 +12,7 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/internal/stream"
@@ -35,6 +36,7 @@ type resources struct {
 
 // Prepare checks a config, loads its data and builds its model, without training.
 func Prepare(c Config) (_ *Experiment, err error) {
+	defer blameMemory(&err, "model")
 	defer site.Recover(&err)
 	if err := settings.Check("", c); err != nil {
 		return nil, err
@@ -121,6 +123,13 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 		return nil, settings.Errorf("train.ema", "the run chooses among several starts, and an average would mix them; set it to 0")
 	}
 	return e, nil
+}
+
+// blameMemory makes a lack of memory for tensors the fault of the key that lowers the need. Defer it.
+func blameMemory(err *error, key string) {
+	if _, ok := errors.AsType[memory.Shortage](*err); ok && !errors.As(*err, new(*ConfigError)) {
+		*err = &ConfigError{Key: key, Err: *err}
+	}
 }
 
 // Under returns the same experiment with other [train] and [selection] tables, for a stage that follows rules of its own.

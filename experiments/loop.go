@@ -41,6 +41,7 @@ type loop struct {
 
 // run trains from a checkpoint, or from the start if that is nil, to the end of the last stage.
 func (l *loop) run(ctx context.Context, from *store.Checkpoint) (err error) {
+	defer blameMemory(&err, "train.batch")
 	defer site.Recover(&err)
 	if l.validator, err = l.newValidator(); err != nil {
 		return err

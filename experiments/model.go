@@ -103,7 +103,7 @@ type Tempered interface {
 	SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error)
 }
 
-// A Conditional model takes some columns as given. Its density is that of the others, and it needs the data untransformed.
+// A Conditional model takes some columns as given. Its density is that of the others, and it needs the data neither rotated nor whitened.
 type Conditional interface {
 	// Inputs lists the given columns, in rising order.
 	Inputs() []int

@@ -33,11 +33,7 @@ func (r *Run) DrawPairs(label string, rows *tensor.Dense, partnerLabel string, p
 
 // shownSamples draws from the same noise every time, so that pictures of one run compare.
 func (r *Run) shownSamples(n int) (*tensor.Dense, error) {
-	samples, err := r.Sample(n, stream.Named(r.Config.Seed, "pictures"))
-	if err != nil {
-		return nil, err
-	}
-	return samples, checkSamples(samples)
+	return r.Sample(n, stream.Named(r.Config.Seed, "pictures"))
 }
 
 // WriteReport rebuilds the report, the picture of samples and the plots of a stored run.

@@ -78,23 +78,28 @@ func (r *Run) SampleGiven(inputs *tensor.Dense, n int, rng *rand.Rand) (*tensor.
 	if dense.Width(inputs) != len(m.Inputs()) {
 		return nil, fmt.Errorf("the inputs have %d columns, and the model takes %d", dense.Width(inputs), len(m.Inputs()))
 	}
-	return r.sample(n, dense.Rows(inputs), func() (*tensor.Dense, error) {
+	columns, width := m.Inputs(), r.Space.Width
+	var given *tensor.Dense
+	rows, err := r.sample(n, dense.Rows(inputs), func() (*tensor.Dense, error) {
 		picks := make([]int, n*dense.Rows(inputs))
 		for i := range picks {
 			picks[i] = i / n
 		}
-		given := dense.Take(inputs, picks)
-		rows, err := m.SampleGiven(dense.As(r.Config.dtype(), given), rng)
-		if err != nil {
-			return nil, err
+		given = dense.Take(inputs, picks)
+		z := dense.Float64s(given)
+		for at, x := range z {
+			j := columns[at%len(columns)]
+			z[at] = (x - r.Space.Transform.Origin(j)) / r.Space.Transform.Unit(j)
 		}
-		rows = dense.As(tensor.Float64, rows)
-		for at := range dense.Size(given.Shape()) { // the inputs come back with all their digits
-			columns := m.Inputs()
-			rows.Float64s()[at/len(columns)*r.Space.Width+columns[at%len(columns)]] = dense.At(given, at)
-		}
-		return rows, nil
+		return m.SampleGiven(dense.From(r.Config.dtype(), z, given.Shape()...), rng)
 	})
+	if err != nil {
+		return nil, err
+	}
+	for at := range dense.Size(given.Shape()) { // the inputs come back with all their digits
+		rows.Float64s()[at/len(columns)*width+columns[at%len(columns)]] = dense.At(given, at)
+	}
+	return rows, nil
 }
 
 func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
@@ -104,6 +109,12 @@ func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tenso
 		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
 	}
 	z, err := draw()
+	if err == nil {
+		z, err = dense.Plain(z)
+	}
+	if err == nil {
+		err = checkSamples(z)
+	}
 	if err != nil {
 		return nil, err
 	}

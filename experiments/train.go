@@ -12,6 +12,7 @@ import (
 
 	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/experiments/internal/store"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/ranks"
 	"github.com/reef/reef/internal/site"
@@ -73,12 +74,13 @@ func begin(ctx context.Context, c Config, o Options) (*Run, error) {
 // Check starts each stage and drops it, which finds mistakes in its graph and its settings. A later
 // stage may need what the earlier ones learn, so there only a ConfigError counts.
 func (e *Experiment) Check() (err error) {
+	defer blameMemory(&err, "train.batch")
 	defer site.Recover(&err)
 	before, traced := cloneAll(e.tensors()), len(e.functions)
 	for i, stage := range e.Stages {
 		_, err := stage.Start()
 		_, misconfigured := errors.AsType[*ConfigError](err)
-		if misconfigured || err != nil && i == 0 {
+		if misconfigured || errors.Is(err, memory.ErrShort) || err != nil && i == 0 {
 			return err
 		}
 	}

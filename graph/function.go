@@ -15,6 +15,7 @@ import (
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/op"
+	"github.com/reef/reef/internal/site"
 )
 
 // An Engine runs graphs. The zero value is Native.
@@ -136,6 +137,7 @@ func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
 // and returns the results in a new tensor. rng may be nil if the formula draws no noise.
 func MapRows(o Options, rng *rand.Rand, x *tensor.Dense, formula func(rows *Node) *Node) (all *tensor.Dense, err error) {
 	const blockRows = 512
+	defer site.Recover(&err)
 	if x, err = dense.Plain(x); err != nil || x.Dims() == 0 {
 		return nil, fmt.Errorf("graph: MapRows needs rows: %w", cmp.Or(err, errors.New("the tensor is a scalar")))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reef/reef/internal/cpu"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/site"
 )
@@ -46,7 +47,8 @@ func newProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, e
 }
 
 // traceProgram returns a program that has no engine yet.
-func traceProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program, error) {
+func traceProgram(o Options, formula Formula, inputs []*tensor.Dense) (_ *program, err error) {
+	defer site.Recover(&err)
 	g, in := gorgonia.NewGraph(), make([]*Node, len(inputs))
 	p := &program{effects: op.Attached[effects](g), fed: map[*Node]*tensor.Dense{}}
 	p.training, p.starting = o.Training, o.Starting
@@ -57,7 +59,6 @@ func traceProgram(o Options, formula Formula, inputs []*tensor.Dense) (*program,
 		}
 		in[i] = op.Input(g, fmt.Sprint("input", i), floats.Dtype(), t.Shape(), nil)
 	}
-	var err error
 	if p.roots, err = trace(formula, g, in); err != nil {
 		return nil, err
 	}
@@ -111,6 +112,7 @@ func (p *program) compile(o Options) (err error) {
 	for _, n := range p.roots[0].Graph().AllNodes() {
 		p.bytes += dense.Size(n.Shape()) * int(n.Dtype().Size())
 	}
+	memory.Need(float64(p.bytes), "a step on the tape")
 	p.engine, err = op.NewTape(p.roots, p.fed)
 	return err
 }

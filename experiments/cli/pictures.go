@@ -16,27 +16,30 @@ import (
 	"github.com/reef/reef/internal/quote"
 )
 
-// writePictures puts each sample, at its own size, in a folder that is new or empty. Any label goes into its name.
-func writePictures(dir string, schema data.Schema, samples *tensor.Dense, labels []string) error {
+// pictureSink puts each of so many samples, at its own size, in a folder that is new or empty. Any label goes into its name.
+func pictureSink(dir string, schema data.Schema, total int) (sink, error) {
 	if schema.Image == nil {
-		return usageErrorf("--out names a folder, but the run's rows are no images; name a .npy, .csv or .png file")
+		return nil, usageErrorf("--out names a folder, but the run's rows are no images; name a .npy, .csv or .png file")
 	}
 	if held, _ := os.ReadDir(dir); len(held) > 0 { // a folder that cannot be read fails below
-		return usageErrorf("%s is not empty; name a new folder", dir)
+		return nil, usageErrorf("%s is not empty; name a new folder", dir)
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return disk.WriteError(dir, err)
+		return nil, disk.WriteError(dir, err)
 	}
-	digits := len(fmt.Sprint(dense.Rows(samples) - 1))
-	for i := range dense.Rows(samples) {
-		picture := report.Single(dense.Strip(samples, i, i+1), [3]int(schema.Image), schema.Range[0], schema.Range[1])
-		name := fmt.Sprintf("%0*d", digits, i)
-		if labels != nil {
-			name += fmt.Sprintf("-%.60s", quote.FileName(strings.ToLower(labels[i]), "_"))
+	digits, written := len(fmt.Sprint(total-1)), 0
+	return func(samples *tensor.Dense, labels []string) error {
+		for i := range dense.Rows(samples) {
+			picture := report.Single(dense.Strip(samples, i, i+1), [3]int(schema.Image), schema.Range[0], schema.Range[1])
+			name := fmt.Sprintf("%0*d", digits, written)
+			if labels != nil {
+				name += fmt.Sprintf("-%.60s", quote.FileName(strings.ToLower(labels[i]), "_"))
+			}
+			if err := disk.Write(filepath.Join(dir, name+".png"), func(w io.Writer) error { return picture.Encode(w, "png") }); err != nil {
+				return err
+			}
+			written++
 		}
-		if err := disk.Write(filepath.Join(dir, name+".png"), func(w io.Writer) error { return picture.Encode(w, "png") }); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	}, nil
 }

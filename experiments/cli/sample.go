@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 
@@ -9,7 +11,8 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/experiments/internal/figure"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/stream"
 )
@@ -27,26 +30,27 @@ func (a *app) sampleCommand() *cobra.Command {
 	given := c.Flags().String("given", "", "a file of inputs, for a conditional model: draws -n rows (default 1) for each")
 	label := c.Flags().String("label", "", "the class to draw, for a model that samples by class (default all, in their training shares)")
 	c.MarkFlagsMutuallyExclusive("temperature", "given", "label")
-	draw := func(run *experiments.Run) (rows *tensor.Dense, labels []string, err error) {
+	// drawer also counts the rows that the flags ask for.
+	drawer := func(run *experiments.Run) (_ draw, total int, _ error) {
 		rng := stream.Named(*seed, "sample")
 		switch {
 		case c.Flags().Changed("temperature"):
-			rows, err = run.SampleAt(*n, *temperature, rng)
+			return unlabelled(func(n int) (*tensor.Dense, error) { return run.SampleAt(n, *temperature, rng) }), *n, nil
 		case c.Flags().Changed("given"):
 			if !c.Flags().Changed("count") {
 				*n = 1
 			}
-			if rows, err = run.ReadInputs(*given); err == nil {
-				rows, err = run.SampleGiven(rows, *n, rng)
+			inputs, err := run.ReadInputs(*given)
+			if err != nil {
+				return nil, 0, err
 			}
+			return drawGiven(run, inputs, *n, rng), min(*n, maxSampleValues) * dense.Rows(inputs), nil
 		case c.Flags().Changed("label") && *label == "":
-			err = usageErrorf("--label is empty; name a class, or leave the flag out")
+			return nil, 0, usageErrorf("--label is empty; name a class, or leave the flag out")
 		case *label != "" || run.SamplesClasses():
-			return run.SampleLabelled(*n, *label, rng)
-		default:
-			rows, err = run.Sample(*n, rng)
+			return func(n int) (*tensor.Dense, []string, error) { return run.SampleLabelled(n, *label, rng) }, *n, nil
 		}
-		return rows, nil, err
+		return unlabelled(func(n int) (*tensor.Dense, error) { return run.Sample(n, rng) }), *n, nil
 	}
 	out := outFlag(c, "npy", "csv", "png")
 	c.RunE = func(_ *cobra.Command, args []string) error {
@@ -68,26 +72,49 @@ func (a *app) sampleCommand() *cobra.Command {
 		if err := spareData(path, run.Config.Data.Path, run.Config.Data.TestPath, *given); err != nil {
 			return err
 		}
-		samples, labels, err := draw(run)
+		d, total, err := drawer(run)
 		if err != nil {
 			return err
 		}
-		if folder != "" {
-			return writePictures(folder, run.Space.Schema, samples, labels)
+		most := maxSampleValues / run.Space.Width
+		if format == "png" && folder == "" {
+			most = figure.MaxDrawn
 		}
-		return disk.Write(path, func(w io.Writer) error {
-			switch format {
-			case "npy":
-				return data.WriteNPY(w, samples)
-			case "csv":
-				return run.Space.WriteCSV(w, samples, labels)
-			}
-			drawing, err := run.Draw(samples)
-			if err != nil {
-				return err
-			}
-			return drawing.Encode(w, "png")
-		})
+		if total > most {
+			return fmt.Errorf("cannot write %d samples; the most for this --out is %d, so lower -n", total, most)
+		}
+		size := blockRows(run, total)
+		if size < total {
+			a.logf("reef: note: drawing %d rows at a time, as memory does not hold all; a seed may then give other rows than in one draw", size)
+		}
+		if folder == "" {
+			return disk.Write(path, func(w io.Writer) error { return d.into(fileSink(w, format, run, total), total, size) })
+		}
+		write, err := pictureSink(folder, run.Space.Schema, total)
+		if err != nil {
+			return err
+		}
+		return d.into(write, total, size)
 	}
 	return c
+}
+
+func unlabelled(sample func(n int) (*tensor.Dense, error)) draw {
+	return func(n int) (*tensor.Dense, []string, error) {
+		rows, err := sample(n)
+		return rows, nil, err
+	}
+}
+
+// drawGiven goes through the inputs, and draws so many rows for each.
+func drawGiven(run *experiments.Run, inputs *tensor.Dense, each int, rng *rand.Rand) draw {
+	done := 0
+	return unlabelled(func(n int) (*tensor.Dense, error) {
+		picks := make([]int, n)
+		for i := range picks {
+			picks[i] = (done + i) / each
+		}
+		done += n
+		return run.SampleGiven(dense.Take(inputs, picks), 1, rng)
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/moments"
@@ -21,6 +22,8 @@ import (
 const (
 	// flat is the share of the largest variance below which a direction holds only rounding.
 	flat = 1e-12
+	// coarse is the share of a column's span that rounding to float32 may take. A column far from 0, such as Unix times, would lose more, and is centred first.
+	coarse = 1e-4
 	// maxRotated bounds the columns of PCA and whitening, which factor a D×D matrix.
 	maxRotated = 8192
 )
@@ -29,10 +32,11 @@ const (
 type statistics struct {
 	rows      int
 	low, high []float64
+	rounding  []float64        // the largest that float32 does to each column; nil if that does not matter
 	moments   *moments.Moments // nil without PCA and whitening
 }
 
-func (c Config) newStatistics(width int) (*statistics, error) {
+func (c Config) newStatistics(width int, dtype tensor.Dtype) (*statistics, error) {
 	s := &statistics{low: slices.Repeat([]float64{math.Inf(1)}, width), high: slices.Repeat([]float64{math.Inf(-1)}, width)}
 	if c.PCA != (PCA{}) || c.Whiten {
 		if width > maxRotated {
@@ -43,6 +47,8 @@ func (c Config) newStatistics(width int) (*statistics, error) {
 			return nil, err
 		}
 		s.moments = new(moments.Moments)
+	} else if !c.Scale && dtype == tensor.Float32 {
+		s.rounding = make([]float64, width)
 	}
 	return s, nil
 }
@@ -50,7 +56,11 @@ func (c Config) newStatistics(width int) (*statistics, error) {
 func (s *statistics) add(row []float64) {
 	vec.Map(vec.Minimum, s.low, s.low, row)
 	vec.Map(vec.Maximum, s.high, s.high, row)
-	if s.rows++; s.moments != nil {
+	for j, worst := range s.rounding {
+		s.rounding[j] = max(worst, min(math.Abs(float64(float32(row[j]))-row[j]), math.MaxFloat32))
+	}
+	s.rows++
+	if s.moments != nil {
 		s.moments.Add(row)
 	}
 }
@@ -61,14 +71,15 @@ func (s *statistics) merge(group *ranks.Group) error {
 		return nil
 	}
 	type extent struct {
-		Rows      int
-		Low, High []float64
+		Rows                int
+		Low, High, Rounding []float64
 	}
-	all, err := ranks.Gather(group, extent{s.rows, s.low, s.high})
+	all, err := ranks.Gather(group, extent{s.rows, s.low, s.high, s.rounding})
 	s.rows = 0
 	for _, e := range all {
 		vec.Map(vec.Minimum, s.low, s.low, e.Low)
 		vec.Map(vec.Maximum, s.high, s.high, e.High)
+		vec.Map(vec.Maximum, s.rounding, s.rounding, e.Rounding)
 		s.rows += e.Rows
 	}
 	if err != nil || s.moments == nil {
@@ -90,6 +101,12 @@ func (c Config) fit(schema Schema, s *statistics) (space Space, err error) {
 	} else if c.Scale {
 		for j, low := range s.low {
 			t.offset[j], t.scale[j] = low, cmp.Or(s.high[j]-low, 1)
+		}
+	}
+	for j, rounding := range s.rounding {
+		span := s.high[j] - s.low[j]
+		if schema.Image == nil && span > 0 && rounding > coarse*span {
+			t.offset[j] = s.low[j] + span/2
 		}
 	}
 	return Space{schema, t}, err

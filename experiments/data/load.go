@@ -75,7 +75,7 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 		return nil, err
 	}
 	if space.Transform == nil {
-		space, err = c.fitPart(parts[0])
+		space, err = c.fitPart(parts[0], dtype)
 		space.Classes, space.ClassShares = counts.classes()
 	} else if source.rows.Width != space.Width {
 		err = fmt.Errorf("the data has %d features, but the model was made for %d", source.rows.Width, space.Width)
@@ -92,8 +92,8 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 	return set, err
 }
 
-func (c Config) fitPart(train part) (Space, error) {
-	s, err := c.newStatistics(train.Width)
+func (c Config) fitPart(train part, dtype tensor.Dtype) (Space, error) {
+	s, err := c.newStatistics(train.Width, dtype)
 	if err = cmp.Or(err, train.setImage(c.Shape)); err != nil {
 		return Space{}, err
 	}

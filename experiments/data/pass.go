@@ -4,6 +4,8 @@ import (
 	"hash"
 	"math/rand/v2"
 
+	"gorgonia.org/tensor"
+
 	"github.com/reef/reef/internal/dense"
 )
 
@@ -14,6 +16,7 @@ type pass struct {
 	samples [3]reservoir
 	labels  labelCounts
 	rows    int // so far
+	dtype   tensor.Dtype
 	sum     hash.Hash
 	rng     *rand.Rand
 }
@@ -24,7 +27,7 @@ func (p *pass) add(c Config, block *table, role func(i int) int) (err error) {
 		if err := p.schema.setImage(c.Shape); err != nil {
 			return err
 		}
-		if p.fit, err = c.newStatistics(p.schema.Width); err != nil {
+		if p.fit, err = c.newStatistics(p.schema.Width, p.dtype); err != nil {
 			return err
 		}
 	}

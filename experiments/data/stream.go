@@ -88,7 +88,7 @@ func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, e
 	if err := s.divide(space.like()); err != nil {
 		return nil, blame("data.path", err)
 	}
-	p := pass{sum: sha256.New(), rng: stream.Named(seed, "sample")}
+	p := pass{dtype: dtype, sum: sha256.New(), rng: stream.Named(seed, "sample")}
 	s.starts = make([]int, len(s.paths))
 	total := 0
 	err := c.scan(s.paths, c.newCollector(space.like()), func(shard, first int, block *table) error {

@@ -63,6 +63,14 @@ func (t *Transform) Unit(j int) float64 {
 	return t.scale[j]
 }
 
+// Origin is the value, in the data's own units, of 0 in column j of the model's space; 0 if the transform is Rotated.
+func (t *Transform) Origin(j int) float64 {
+	if t.Rotated() {
+		return 0
+	}
+	return t.offset[j]
+}
+
 // Apply maps rows to the model's space.
 func (t *Transform) Apply(x *tensor.Dense, dtype tensor.Dtype) (*tensor.Dense, error) {
 	rows, err := fromTensor(x, Config{}.features)

@@ -19,51 +19,75 @@ import (
 
 // WriteCSV writes the rows of x under a header. Without names, the columns are x0, x1, and so on.
 func WriteCSV(w io.Writer, names []string, x *tensor.Dense) error {
-	return Schema{Columns: names}.WriteCSV(w, x, nil)
+	return Schema{Columns: names}.CSVWriter(w)(x, nil)
 }
 
-// WriteCSV writes rows under the schema's names, with their labels in a last column unless those are nil.
-func (s Schema) WriteCSV(w io.Writer, x *tensor.Dense, labels []string) error {
-	if labels != nil && len(labels) != dense.Rows(x) {
-		return fmt.Errorf("data: there are %d labels for %d rows; give one for each", len(labels), dense.Rows(x))
+// CSVWriter returns a function that writes one block of rows after another, under the schema's names.
+// Labels, unless they are nil, go in a last column.
+func (s Schema) CSVWriter(w io.Writer) func(x *tensor.Dense, labels []string) error {
+	out, begun := csv.NewWriter(w), false
+	return func(x *tensor.Dense, labels []string) (err error) {
+		if labels != nil && len(labels) != dense.Rows(x) {
+			return fmt.Errorf("data: there are %d labels for %d rows; give one for each", len(labels), dense.Rows(x))
+		}
+		width := dense.Width(x)
+		cells := s.header(width, labels != nil)
+		if !begun {
+			begun, err = true, out.Write(cells)
+		}
+		for i := 0; i < dense.Rows(x) && err == nil; i++ {
+			for j := range width {
+				cells[j] = strconv.FormatFloat(dense.At(x, i*width+j), 'g', -1, dense.Pick(x, 32, 64))
+			}
+			if labels != nil {
+				cells[width] = quote.Cell(labels[i])
+			}
+			err = out.Write(cells)
+		}
+		out.Flush()
+		return out.Error()
 	}
-	out, width := csv.NewWriter(w), dense.Width(x)
-	cells := make([]string, width)
-	for j := range cells {
-		cells[j] = fmt.Sprint("x", j)
+}
+
+func (s Schema) header(width int, labelled bool) []string {
+	names := make([]string, width)
+	for j := range names {
+		names[j] = fmt.Sprint("x", j)
 		if j < len(s.Columns) {
-			cells[j] = quote.Cell(s.Columns[j])
+			names[j] = quote.Cell(s.Columns[j])
 		}
 	}
-	if labels != nil {
-		cells = append(cells, quote.Cell(cmp.Or(s.Label, "label")))
+	if labelled {
+		names = append(names, quote.Cell(cmp.Or(s.Label, "label")))
 	}
-	err := out.Write(cells)
-	for i := 0; i < dense.Rows(x) && err == nil; i++ {
-		for j := range width {
-			cells[j] = strconv.FormatFloat(dense.At(x, i*width+j), 'g', -1, dense.Pick(x, 32, 64))
-		}
-		if labels != nil {
-			cells[width] = quote.Cell(labels[i])
-		}
-		err = out.Write(cells)
-	}
-	out.Flush()
-	return out.Error()
+	return names
 }
 
 // WriteNPY writes x as a NumPy array.
-func WriteNPY(w io.Writer, x *tensor.Dense) (err error) {
-	if dense.IsFloat(x.Dtype()) {
-		if x, err = dense.Plain(x); err != nil {
-			return err
-		}
+func WriteNPY(w io.Writer, x *tensor.Dense) error {
+	if x.Dims() == 0 {
+		return NPYWriter(w, 1)(x)
 	}
-	if err := format.WriteNPYHeader(w, x.Dtype(), x.Shape()); err != nil {
+	return NPYWriter(w, dense.Rows(x))(x)
+}
+
+// NPYWriter returns a function that writes a NumPy array of so many rows, one block of them after another.
+func NPYWriter(w io.Writer, rows int) func(x *tensor.Dense) error {
+	begun := false
+	return func(x *tensor.Dense) (err error) {
+		if dense.IsFloat(x.Dtype()) {
+			x, err = dense.Plain(x)
+		}
+		if err == nil && !begun {
+			shape := x.Shape().Clone()
+			copy(shape, []int{rows})
+			begun, err = true, format.WriteNPYHeader(w, x.Dtype(), shape)
+		}
+		if err == nil {
+			_, err = w.Write(x.Raw) // every platform that reef builds for is little-endian
+		}
 		return err
 	}
-	_, err = w.Write(x.Raw) // every platform that reef builds for is little-endian
-	return err
 }
 
 // WriteNPZ writes named arrays as a NumPy archive.

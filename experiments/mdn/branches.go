@@ -22,7 +22,7 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure
 	if err != nil {
 		return nil, err
 	}
-	known, branches := dense.Mat(rows), dense.Mat(predicted)
+	known, branches := dense.Mat(r.Space.Transform.Invert(rows)), dense.Mat(predicted)
 	clouds := []report.Cloud{{Label: "data"}}
 	for i := range dense.Rows(rows) {
 		clouds[0].X, clouds[0].Y = append(clouds[0].X, known.At(i, x)), append(clouds[0].Y, known.At(i, y))
@@ -31,7 +31,7 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure
 		cloud := report.Cloud{Label: fmt.Sprint("component ", c)}
 		for i := range dense.Rows(rows) {
 			if branches.At(i, c) >= leastWeight {
-				cloud.X, cloud.Y = append(cloud.X, known.At(i, x)), append(cloud.Y, branches.At(i, k+c))
+				cloud.X, cloud.Y = append(cloud.X, known.At(i, x)), append(cloud.Y, branches.At(i, k+c)+r.Space.Transform.Origin(y))
 			}
 		}
 		if len(cloud.X) > 0 && len(clouds) <= mostShown {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/ir"
+	room "github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/passes"
 	"github.com/reef/reef/internal/vec"
 )
@@ -20,6 +21,7 @@ type memory struct {
 
 func newMemory(source *Source, plan *passes.Plan) *memory {
 	const line = 64
+	room.Need(float64(plan.Arena), "a compiled step")
 	arena := unsafe.Pointer(unsafe.SliceData(vec.Large[float64]((plan.Arena + line) / 8)))
 	return &memory{source, plan, unsafe.Add(arena, -uintptr(arena)%line)}
 }

@@ -12,12 +12,23 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/vec"
 )
 
 // New returns a tensor of zeros. No shape makes a scalar.
 func New(dtype tensor.Dtype, shape ...int) *tensor.Dense {
+	needRoom(dtype, shape)
 	return tensor.New(tensor.Of(dtype), tensor.WithShape(shape...))
+}
+
+// needRoom keeps a tensor that memory cannot hold from ending the process; see memory.Need.
+func needRoom(dtype tensor.Dtype, shape []int) {
+	bytes := float64(dtype.Size())
+	for _, length := range shape {
+		bytes *= float64(length)
+	}
+	memory.Need(bytes, "a tensor")
 }
 
 // Like returns zeros of the type and shape of t.

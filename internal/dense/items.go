@@ -43,6 +43,7 @@ func Write(t *tensor.Dense, offset int, src []float64) {
 
 // Float64s returns a copy of the items of t.
 func Float64s(t *tensor.Dense) []float64 {
+	needRoom(tensor.Float64, t.Shape())
 	items := make([]float64, Size(t.Shape()))
 	Read(items, t, 0)
 	return items
@@ -60,6 +61,7 @@ func From(dtype tensor.Dtype, items []float64, shape ...int) *tensor.Dense {
 
 // Generate returns a tensor whose items, in row order, come from next.
 func Generate(dtype tensor.Dtype, next func() float64, shape ...int) *tensor.Dense {
+	needRoom(tensor.Float64, shape)
 	items := make([]float64, Size(shape))
 	for i := range items {
 		items[i] = next()

@@ -39,6 +39,24 @@ func Check(bytes float64, what, remedy string) error {
 	return nil
 }
 
+// large is the size from which Need looks: asking costs some microseconds.
+const large = 16 << 20
+
+// A Shortage is the error of Need.
+type Shortage struct{ error }
+
+func (s Shortage) Unwrap() error { return s.error }
+
+// Need is Check for code that makes tensors, and returns no error. It panics with a Shortage, which the entry points return as it is.
+func Need(bytes float64, what string) {
+	if bytes < large {
+		return
+	}
+	if err := Check(bytes, what, "use fewer rows at a time, or a smaller model"); err != nil {
+		panic(Shortage{err})
+	}
+}
+
 // Available returns the bytes that the process may still take: the least that the machine's memory, its
 // cgroup and its limit on address space (ulimit -v) allow. Other processes are not counted.
 func Available() float64 {

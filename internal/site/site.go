@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/reef/reef/internal/memory"
 )
 
 // A Site is where a node was built.
@@ -22,9 +24,12 @@ func Here() Site {
 	return Site{stack: slices.Clone(stack[:runtime.Callers(2, stack[:])])}
 }
 
-// Recover turns a panic into an error that names the user's line. Defer it.
+// Recover turns a panic into an error that names the user's line, or only a lack of memory. Defer it.
 func Recover(err *error) {
-	if cause := recover(); cause != nil {
+	cause := recover()
+	if shortage, ok := cause.(memory.Shortage); ok {
+		*err = shortage
+	} else if cause != nil {
 		*err = Here().Wrap(fmt.Errorf("panic: %v", cause))
 	}
 }

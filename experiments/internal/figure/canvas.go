@@ -17,8 +17,8 @@ type Canvas struct {
 	Preview *tensor.Dense // some training rows, in the model's space
 }
 
-// maxDrawn bounds the rows in one picture.
-const maxDrawn = 10_000
+// MaxDrawn bounds the rows in one picture.
+const MaxDrawn = 10_000
 
 // Draw pictures rows in the data's own units: images as a grid, and anything else over some training rows.
 func (c Canvas) Draw(samples *tensor.Dense) (report.Drawing, error) {
@@ -26,8 +26,8 @@ func (c Canvas) Draw(samples *tensor.Dense) (report.Drawing, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case dense.Rows(samples) > maxDrawn || dense.Width(samples) != c.Space.Width:
-		return nil, fmt.Errorf("cannot draw rows of shape %v; a picture takes up to %d rows of %d columns", samples.Shape(), maxDrawn, c.Space.Width)
+	case dense.Rows(samples) > MaxDrawn || dense.Width(samples) != c.Space.Width:
+		return nil, fmt.Errorf("cannot draw rows of shape %v; a picture takes up to %d rows of %d columns", samples.Shape(), MaxDrawn, c.Space.Width)
 	case c.Space.Image != nil:
 		return c.Grid(samples), nil
 	}
@@ -48,7 +48,7 @@ func (c Canvas) DrawPairs(label string, rows *tensor.Dense, partnerLabel string,
 	}
 	own := func(x *tensor.Dense, n int) *tensor.Dense { return c.Space.Transform.Invert(dense.Spread(x, n)) }
 	if c.Space.Image == nil {
-		return c.clouds(label, own(rows, maxDrawn), partnerLabel, own(partners, maxDrawn)), nil
+		return c.clouds(label, own(rows, MaxDrawn), partnerLabel, own(partners, MaxDrawn)), nil
 	}
 	across := int(math.Sqrt(float64(min(ShownPairs, dense.Rows(rows)) / 2))) // pairs in a row of a square grid
 	n := max(1, 2*across*across)
