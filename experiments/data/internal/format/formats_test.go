@@ -37,6 +37,7 @@ var examples = map[string]string{
 	"t.mat":        formattest.MATHeader + formattest.MATCompressed(formattest.MATMatrix("X", []int32{2, 3}, 1, 4, 2, 0, 3, 6)) + formattest.MATMatrix("other", []int32{2, 2}, 0, 0, 0, 0) + formattest.MATMatrix("y", []int32{2, 1}, 7, 8),
 	"t.svm":        "# made up\n7 1:1 2:2 3:3 # first\n\n8 qid:1 1:4\t3:6\n",
 	"from_zero":    "7 0:1 1:2 2:3\r\n8 0:4 2:6e0\r\n",
+	"mac.svm":      "7 1:1 2:2 3:3\r8 1:4 3:6\r",
 	"t.svm.gz":     formattest.Gzip("7 1:1 2:2 3:3\n8 1:4 3:6"),
 	"t.parquet.gz": formattest.Gzip(parquetFile(flower{1, 2, 300, "7", 0}, flower{4, 0, 600, "8", 1})),
 }

@@ -102,7 +102,7 @@ func refuseSecondHeader(source *records) error {
 	for i := 2; i < 20 && !slices.ContainsFunc(above.cells, isNumber); i++ {
 		r, _ := source.peek(i) // empty past the end
 		for j, cell := range r.cells {
-			if isNumber(cell) && isText(second.cell(j)) {
+			if isNumber(cell) && (isText(second.cell(j)) || second.cell(j) == "-") { // a dash stands for no unit
 				return fmt.Errorf("line %d (%s) holds no numbers, like a row of units or a second header; remove it, or set data.skip = %d to take the names from line %d",
 					second.line, Brief(second.cells), above.line-1, above.line)
 			}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"strings"
 
 	"github.com/reef/reef/internal/memory"
 )
@@ -77,25 +76,4 @@ func readUpTo(r io.Reader, n int) (contents []byte, err error) {
 		}
 	}
 	return contents, nil
-}
-
-// readLine returns a line with its end, if it has one, or else io.EOF.
-func readLine(r *bufio.Reader) (string, error) {
-	const cost = 48 // of each byte, once a line is cut into cells
-	var line strings.Builder
-	for {
-		part, err := r.ReadSlice('\n')
-		line.Write(part)
-		if errors.Is(err, io.EOF) && line.Len() > 0 {
-			return line.String(), nil
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line.String(), err
-		}
-		if line.Len() > 1<<20 {
-			if err := memory.Check(cost*float64(line.Len()), "one line", "check that the file is a table with a row on each line"); err != nil {
-				return "", err
-			}
-		}
-	}
 }

@@ -10,9 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/memory"
 )
@@ -77,8 +74,11 @@ func (s *sparse) indices() indices {
 
 // parseLIBSVM returns the entries under the file's own indices.
 func parseLIBSVM(in input) (s *sparse, labels []string, _ error) {
+	text, err := newText(in)
+	if err != nil {
+		return nil, nil, err
+	}
 	s = new(sparse)
-	text := bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	for n := 1; ; n++ {
 		line, err := readLine(text)
 		switch {

@@ -9,10 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
-
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -38,21 +34,11 @@ type records struct {
 	ahead     []record // read, but not yet taken
 }
 
-const sampleSize = 1 << 18
-
 func newRecords(r io.Reader, o Options) (*records, error) {
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleSize)
-	sample, err := text.Peek(sampleSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, err := newText(r)
+	if err != nil {
 		return nil, err
 	}
-	if bytes.IndexByte(sample, 0) >= 0 {
-		return nil, errors.New("this is not a text table; if it is .npy, .npz, Parquet, MATLAB, IDX or CIFAR, set data.format, and otherwise save it as CSV")
-	}
-	if bytes.Count(sample, []byte("\r")) > 2*bytes.Count(sample, []byte("\n")) { // lines end in CR alone
-		text = bufio.NewReaderSize(replacing(text, '\r', '\n'), sampleSize)
-	}
-
 	s := &records{warnf: o.warnf}
 	for ; s.line < o.Skip || preamble(text); s.line++ {
 		line, err := readLine(text)
@@ -66,7 +52,7 @@ func newRecords(r io.Reader, o Options) (*records, error) {
 			s.comment = comment
 		}
 	}
-	sample, _ = text.Peek(sampleSize)
+	sample, _ := text.Peek(sampleSize)
 	if err := refuseForeign(sample, s.line); err != nil {
 		return nil, err
 	}
@@ -82,15 +68,6 @@ func newRecords(r io.Reader, o Options) (*records, error) {
 		s.text = bufio.NewReader(replacing(text, '\t', ' '))
 	}
 	return s, nil
-}
-
-func replacing(r io.Reader, old, replacement rune) io.Reader {
-	return transform.NewReader(r, runes.Map(func(c rune) rune {
-		if c == old {
-			return replacement
-		}
-		return c
-	}))
 }
 
 var (

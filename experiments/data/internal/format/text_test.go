@@ -82,6 +82,7 @@ func TestBadTablesNameTheCauseAndThePlace(t *testing.T) {
 		"PK\x03\x04\x00\x00":         "not a text table",
 		"a,b\n1,2\na,b\n3,4\n":       `line 3, column "a"`,
 		"a,b\n1,2\nTotal,2\n":        `"Total" is not a number`,
+		"a,b\n-,-\n1,2\n":            "line 2 (-, -) holds no numbers",
 		"a,b\nm,kg\n1,2\n":           "line 2 (m, kg) holds no numbers, like a row of units",
 		"t\na,b\n,[s]\nx,y\n1,2\n":   "data.skip = 3 to take the names from line 4",
 		"% c\n@RELATION r\n@attribute a real\n@data\n1\n": "data.skip: this is an ARFF file, whose header reef does not read; set 4",
