@@ -141,10 +141,10 @@ func (c *collector) reserve(more int) (err error) {
 		room = cap(c.doubles)
 	}
 	c.room = min(room, maxValues) / c.Width
-	if err != nil || c.room < 1<<14 {
+	if err != nil || rows < 1<<14 {
 		return err
 	}
-	return memory.Check(rowBytes*float64(c.room), what, remedy)
+	return memory.Check(rowBytes*float64(rows), what, remedy)
 }
 
 // Add adds the picked columns of a row.

@@ -99,7 +99,8 @@ var digits []byte
 // asNamed fills in what a named set says about its files, where c says nothing.
 func (c Config) asNamed() Config {
 	set := namedSets[c.Name]
-	if c.Label = cmp.Or(c.Label, set.label); set.crop > 0 {
+	c.Label = cmp.Or(c.Label, set.label)
+	if set.crop > 0 {
 		c.Crop, c.Resize, c.Grey = cmp.Or(c.Crop, Size{set.crop, set.crop}), cmp.Or(c.Resize, Size{32, 32}), true
 	}
 	return c

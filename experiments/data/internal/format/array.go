@@ -28,6 +28,9 @@ type array struct {
 // maxArray bounds the bytes that a header may claim, so that no product of lengths overflows.
 const maxArray = 1 << 50
 
+// maxRank bounds the axes of an array, as NumPy does.
+const maxRank = 64
+
 func (a array) check() error {
 	bytes := float64(a.size)
 	for _, n := range a.shape {

@@ -71,6 +71,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		`row 2, column "a": the value is missing`: {"t.parquet", parquetFile(gappy{&one}, gappy{})},
 		`column "y": it holds STRING`:             {"t.parquet", examples["t.parquet"]},
 		"no Parquet file":                         {"t.parquet", examples["t.parquet"][:90]},
+		"no Parquet file, or only part":           {"t.parquet", "PAR1\x29\xfc\xff\xff\xff\x7f\x06\x00\x00\x00PAR1"}, // a list of 2²⁸ columns
 		"data.variable: .* a, b":                  {"t.mat", formattest.MATHeader + formattest.MATMatrix("a", []int32{2, 2}, 1, 2, 3, 4) + formattest.MATMatrix("b", []int32{2, 2}, 1, 2, 3, 4)},
 		"holds 1 bytes":                           {"t.mat", formattest.MATHeader + formattest.MATMatrix("X", []int32{1 << 20, 1 << 20}, 1)},
 		"unexpected EOF":                          {"t.mat", formattest.MATHeader + "\x0e\x00\x00\x00\xff\xff\xff\xff"},

@@ -40,7 +40,7 @@ func parseMATArray(body matElements) (m matArray, err error) {
 	m.flags = body.order.Uint32(flags)
 	if m.class() != matOpaque {
 		_, lengths := body.next()
-		if len(lengths) < 8 || len(lengths) > 4*32 || len(lengths)%4 != 0 {
+		if len(lengths) < 8 || len(lengths) > 4*maxRank || len(lengths)%4 != 0 {
 			return m, errMAT
 		}
 		for length := range slices.Chunk(lengths, 4) {

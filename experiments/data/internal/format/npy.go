@@ -103,7 +103,7 @@ func readNPYHeader(r io.Reader) (header npy.Header, err error) {
 		return header, errNPY
 	}
 	reader, err := npy.NewReader(io.MultiReader(bytes.NewReader(start), r))
-	if err != nil {
+	if err != nil || len(reader.Header.Descr.Shape) > maxRank {
 		return header, errNPY
 	}
 	return reader.Header, nil

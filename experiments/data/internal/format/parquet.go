@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,11 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	parquetformat "github.com/parquet-go/parquet-go/format"
 	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/memory"
 )
 
 // A parquetRow is the cells of the row at hand.
@@ -40,7 +45,7 @@ func readParquet(in input, _ Options, into Sink) (err error) {
 	if err != nil {
 		return err
 	}
-	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := openParquet(at, size)
 	if err != nil {
 		return fmt.Errorf("this is no Parquet file, or only part of one (%v); copy it again, or set data.format", err) //nolint:errorlint // an EOF here is no clean end
 	}
@@ -56,15 +61,53 @@ func readParquet(in input, _ Options, into Sink) (err error) {
 	if err := into.Begin(layout); err != nil {
 		return err
 	}
-	for _, group := range file.RowGroups() {
+	for i, group := range file.RowGroups() {
 		if group.NumRows() == 0 {
 			continue
+		}
+		if err := memory.Check(pageBytes(file.Metadata().RowGroups[i]), "a page of each column", "save the file with fewer columns or smaller pages"); err != nil {
+			return err
 		}
 		if err := p.readGroup(group.Rows(), into); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// openParquet walks the footer before the library reads it, which takes memory for a list of any length that it claims.
+func openParquet(at io.ReaderAt, size int64) (*parquet.File, error) {
+	var end struct {
+		Length uint32
+		Magic  [4]byte
+	}
+	err := binary.Read(io.NewSectionReader(at, size-8, 8), binary.LittleEndian, &end)
+	if err == nil && string(end.Magic[:]) == "PAR1" {
+		length := int64(end.Length)
+		footer, err := readBytes(io.NewSectionReader(at, size-8-length, length), int(length))
+		if err != nil {
+			return nil, err
+		}
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(new(struct{})); err != nil {
+			return nil, err
+		}
+	}
+	return parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+}
+
+// pageBytes estimates what reading a row group holds: a page of mean size from each column that counts its pages.
+func pageBytes(group parquetformat.RowGroup) (bytes float64) {
+	const copies = 3 // as it is read, unpacked and decoded
+	for _, column := range group.Columns {
+		pages := 0.0
+		for _, stats := range column.MetaData.EncodingStats {
+			pages += float64(stats.Count)
+		}
+		if pages > 0 {
+			bytes += copies * float64(column.MetaData.TotalUncompressedSize) / pages
+		}
+	}
+	return bytes
 }
 
 // parquetColumns returns the columns with those of pandas' index last, and counts these.

@@ -9,6 +9,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	parquetformat "github.com/parquet-go/parquet-go/format"
+
+	"github.com/reef/reef/internal/memory"
 )
 
 // withFooter changes the metadata of a Parquet file, for what the library does not write.
@@ -66,5 +68,12 @@ func TestTheIndexOfPandasComesLast(t *testing.T) {
 	got, err := reading{}.file("t.parquet", file.String())
 	if err != nil || !slices.Equal(got.values, []float64{1, 2}) || !slices.Equal(got.Names, []string{"A", "B", "ID"}) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAPageThatMemoryCannotHoldIsRefused(t *testing.T) {
+	file := withFooter(examples["t.parquet"], func(m *parquetformat.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalUncompressedSize = 1e15 })
+	if _, err := (reading{label: "y"}).file("t.parquet", file); !errors.Is(err, memory.ErrShort) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -124,11 +124,13 @@ func decodeImage(contents []byte) (_ decoded, err error) {
 
 // widenVideoRange mends a lossy WebP. Its luma runs from 16 to 235, and its chroma to 240, but image.YCbCr takes both from 0 to 255.
 func widenVideoRange(source image.Image) {
-	planes, ok := source.(*image.YCbCr)
-	if withAlpha, isAlpha := source.(*image.NYCbCrA); isAlpha {
-		planes, ok = &withAlpha.YCbCr, true
-	}
-	if !ok {
+	var planes *image.YCbCr
+	switch m := source.(type) {
+	case *image.YCbCr:
+		planes = m
+	case *image.NYCbCrA:
+		planes = &m.YCbCr
+	default:
 		return
 	}
 	widen := func(plane []uint8, from, to, span float64) {

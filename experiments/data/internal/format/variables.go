@@ -117,7 +117,7 @@ func (all variables) read(name string, o Options, into Sink) error {
 	if !ok && o.Label != "" && o.Like.Width == 0 { // a later file may lack its labels
 		return settings.Errorf("data.label", "no array is named %q; the file has: %s", o.Label, Brief(all.names()))
 	}
-	v, layout := all[name], Layout{NamedLabel: o.Label != ""}
+	v, layout := all[name], Layout{NamedLabel: o.Label != "", Smaller: "save it as a .npy or as Parquet, and set data.stream = true"}
 	if !ok || labelName == name || len(v.shape) == 0 {
 		return v.read(layout, nil, into)
 	}
