@@ -52,7 +52,8 @@ type TrainConfig struct {
 	Epochs      int                `toml:"epochs" range:"[0,1e9]" help:"passes over the training rows; for em, cem and lbfgs, the most iterations"`
 	Steps       int                `toml:"steps" range:"[0,inf)" help:"the number of steps; if not 0, it wins over epochs"`
 
-	From              string   `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from"`
+	From              string   `toml:"from" path:"" help:"a run folder whose parameters and data transform to start from, or a safetensors file of parameters, from reef or PyTorch"`
+	Rename            []string `toml:"rename" added:"" help:"for such a file, \"its name=the model's\" of layers or tensors; \"its name=-\" leaves one out"`
 	Freeze            []string `toml:"freeze" help:"names of parameters that do not train; * matches anything"`
 	LogEvery          int      `toml:"log_every" range:"[0,inf)" help:"steps averaged in a row of metrics.jsonl; 0 gives about 200 rows, or one for each of 20 epochs or more"`
 	CheckpointSeconds float64  `toml:"checkpoint_seconds" range:"[0,inf)" help:"time between checkpoints; 0 is every step"`

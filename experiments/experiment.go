@@ -42,9 +42,12 @@ func Prepare(c Config) (_ *Experiment, err error) {
 		return nil, err
 	}
 	var e *Experiment
-	if c.Train.From == "" {
+	switch {
+	case c.Train.From == "":
 		e, err = prepare(c, data.Space{}, nil)
-	} else {
+	case c.Train.fromFile():
+		e, err = prepareFromFile(c)
+	default:
 		e, err = prepareFrom(c)
 	}
 	if err != nil {
@@ -68,10 +71,8 @@ func prepareFrom(c Config) (*Experiment, error) {
 		return nil, err
 	}
 	err = e.load(params, averaged)
-	for _, p := range e.Model.Params() {
-		if err == nil && p.Manifold != nil && len(c.Constraint.Params)+len(c.Orthogonality.Params) == 0 && p.Manifold.Check(p.Value) != nil {
-			err = fmt.Errorf("its %s does not lie on %s", p.Name, p.Manifold.Name())
-		}
+	if err == nil {
+		err = e.checkManifolds()
 	}
 	if err != nil {
 		return nil, settings.Errorf("train.from", "%s holds another model: %w; use its [model] settings", c.Train.From, err)

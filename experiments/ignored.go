@@ -24,7 +24,13 @@ func (f *File) warnOfIgnored(source *settings.Source, c Config) {
 	if c.Data.Name != "" && c.Data.TestPath == "" {
 		ignored("data.name is set", "data.label", "data.weight", "data.ignore", "data.format", "data.delimiter", "data.decimal", "data.header", "data.skip")
 	}
-	if c.Train.From != "" {
+	if !c.Train.fromFile() {
+		ignored("train.from is no file of weights", "train.rename")
+	}
+	if c.Data.Format != "bytes" {
+		ignored("data.format is not bytes", "data.window")
+	}
+	if c.Train.From != "" && !c.Train.fromFile() {
 		ignored("train.from keeps that run's columns and transform", "data.pca", "data.whiten", "data.scale", "data.shape")
 	} else if c.Data.Whiten || c.Data.PCA != (data.PCA{}) {
 		ignored("data.whiten or data.pca is set", "data.scale")

@@ -52,7 +52,7 @@ func (a *app) sampleCommand() *cobra.Command {
 		}
 		return unlabelled(func(n int) (*tensor.Dense, error) { return run.Sample(n, rng) }), *n, nil
 	}
-	out := outFlag(c, "npy", "csv", "png")
+	out := outFlag(c, "npy", "csv", "png", "txt")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		path, format, err := out()
 		folder := c.Flag("out").Value.String()
@@ -71,6 +71,9 @@ func (a *app) sampleCommand() *cobra.Command {
 		}
 		if err := spareData(path, run.Config.Data.Path, run.Config.Data.TestPath, *given); err != nil {
 			return err
+		}
+		if format == "txt" && run.Config.Data.Format != "bytes" {
+			return usageErrorf("a .txt is for a model of text, whose data.format is bytes; write .csv or .npy")
 		}
 		d, total, err := drawer(run)
 		if err != nil {

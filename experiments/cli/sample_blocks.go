@@ -51,6 +51,8 @@ func fileSink(w io.Writer, format string, run *experiments.Run, total int) sink 
 	switch format {
 	case "csv":
 		return run.Space.CSVWriter(w)
+	case "txt":
+		return func(rows *tensor.Dense, _ []string) error { return data.WriteBytes(w, rows) }
 	case "npy":
 		write := data.NPYWriter(w, total)
 		return func(rows *tensor.Dense, _ []string) error { return write(rows) }

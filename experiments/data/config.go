@@ -19,11 +19,12 @@ type Config struct {
 	Stream   bool          `toml:"stream" help:"leave the training rows on disk, and read them each epoch"`
 	Buffer   int           `toml:"buffer" range:"[0,inf)" help:"rows of a stream that are shuffled together; 0 is 100,000, or fewer if they are wide"`
 
-	Format    string `toml:"format" choices:"auto table npy npz parquet libsvm mat idx cifar" help:"auto goes by the file's name"`
+	Format    string `toml:"format" choices:"auto table npy npz parquet libsvm mat idx cifar bytes" help:"auto goes by the file's name"`
 	Delimiter string `toml:"delimiter" help:"the character between a table's cells; a space stands for any white space; empty finds it"`
 	Decimal   string `toml:"decimal" choices:"auto point comma" help:"a table's decimal mark"`
 	Header    Header `toml:"header" help:"whether a table starts with column names: true, false or \"auto\""`
 	Skip      int    `toml:"skip" range:"[0,inf)" help:"lines to skip at the top of a table"`
+	Window    int    `toml:"window" added:"" range:"[0,16777216]" help:"with the format bytes, which reads any file such as a text: the bytes in a row"`
 	Variable  string `toml:"variable" help:"the array of a .npz or .mat file; empty is X, or the only matrix"`
 	Crop      Size   `toml:"crop" help:"the centre to keep of image files: a side, or [height, width]; 0 is all"`
 	Resize    Size   `toml:"resize" help:"the size to give image files, after any crop: a side, or [height, width]; 0 keeps theirs"`

@@ -41,7 +41,7 @@ func (c Config) options(into *collector) format.Options {
 	o := format.Options{
 		Format: c.Format, Stream: c.Stream, Members: c.members, Image: imageShape(c.Shape),
 		Delimiter: c.Delimiter, Decimal: c.Decimal, Header: format.Header(c.Header), Skip: c.Skip, EveryRow: into.aligned,
-		Variable: c.Variable, Label: c.Label.name,
+		Variable: c.Variable, Label: c.Label.name, Window: c.Window,
 		Crop: c.Crop.point(), Resize: c.Resize.point(), Grey: c.Grey,
 	}
 	if into.like != nil {

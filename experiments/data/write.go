@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 
@@ -61,6 +62,24 @@ func (s Schema) header(width int, labelled bool) []string {
 		names = append(names, quote.Cell(cmp.Or(s.Label, "label")))
 	}
 	return names
+}
+
+// WriteBytes writes each item of x as one byte, which undoes the format bytes. Rows follow each other without a break.
+func WriteBytes(w io.Writer, x *tensor.Dense) error {
+	x, err := dense.Floats(x)
+	if err != nil {
+		return err
+	}
+	text := make([]byte, dense.Size(x.Shape()))
+	for i := range text {
+		v := math.Round(dense.At(x, i))
+		if !(v >= 0 && v <= 255) {
+			return fmt.Errorf("item %d is %g, and a byte is 0 to 255; write numbers as .csv or .npy", i, dense.At(x, i))
+		}
+		text[i] = byte(v)
+	}
+	_, err = w.Write(text)
+	return err
 }
 
 // WriteNPY writes x as a NumPy array.

@@ -29,6 +29,7 @@ func formats() []format {
 		{name: "mat", extensions: `\.mat`, read: readMAT},
 		{name: "idx", extensions: `[-.](idx\d?|idx\d-[a-z]+|ubyte)`, read: readIDX, streams: true},
 		{name: "cifar", extensions: `\.bin`, read: readCIFAR, streams: true},
+		{name: "bytes", read: readWindows, streams: true},
 	}
 }
 

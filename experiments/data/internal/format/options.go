@@ -26,6 +26,9 @@ type Options struct {
 	// Files of several arrays. Either name may be "".
 	Variable, Label string
 
+	// Window is the number of bytes in a row, for the format bytes.
+	Window int
+
 	// Image files. A zero size changes nothing.
 	Crop, Resize image.Point
 	Grey         bool
