@@ -3,6 +3,7 @@ package main
 
 import (
 	"github.com/reef/reef/docs/examples/centroids"
+	"github.com/reef/reef/docs/examples/charlm"
 	"github.com/reef/reef/docs/examples/classifier"
 	"github.com/reef/reef/docs/examples/gan"
 	"github.com/reef/reef/docs/examples/vae"
@@ -11,5 +12,5 @@ import (
 )
 
 func main() {
-	cli.Main(builtin.Registry(vae.Default(), gan.Default(), classifier.Config{Channels: 16}, centroids.Config{Spread: 1}))
+	cli.Main(builtin.Registry(vae.Default(), gan.Default(), classifier.Config{Channels: 16}, centroids.Config{Spread: 1}, charlm.Default()))
 }
