@@ -126,11 +126,17 @@ func prepare(c Config, space data.Space, preview *tensor.Dense) (*Experiment, er
 	return e, nil
 }
 
-// blameMemory makes a lack of memory for tensors the fault of the key that lowers the need. Defer it.
-func blameMemory(err *error, key string) {
-	if _, ok := errors.AsType[memory.Shortage](*err); ok && !errors.As(*err, new(*ConfigError)) {
-		*err = &ConfigError{Key: key, Err: *err}
+// blameMemory makes a lack of memory the fault of the key that lowers the need: stepKey for a compiled step, and otherwise the model. Defer it.
+func blameMemory(err *error, stepKey string) {
+	shortage, ok := errors.AsType[memory.Shortage](*err)
+	if !ok || errors.As(*err, new(*ConfigError)) {
+		return
 	}
+	key := "model"
+	if shortage.What == memory.Step {
+		key = stepKey
+	}
+	*err = &ConfigError{Key: key, Err: *err}
 }
 
 // Under returns the same experiment with other [train] and [selection] tables, for a stage that follows rules of its own.

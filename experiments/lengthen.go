@@ -31,28 +31,46 @@ func (e *Experiment) lengthen(from *store.Checkpoint, was TrainConfig) (notice s
 		from.Stage, from.Step, from.LastSteps, from.Warnings = last, from.LastSteps, 0, nil
 	}
 
-	if err := e.restoreCheckpoint(e.tensors(), from.Params); err != nil {
-		return "", err
-	}
-	traced := len(e.functions)
-	stepper, err := e.Stages[last].Start()
+	stepper, err := e.stepperAt(from)
 	if err != nil {
 		return "", err
 	}
-	e.functions = e.functions[:traced]
+	perEpoch := 1
+	epochal, hasEpochs := stepper.(Epochal)
+	if hasEpochs {
+		perEpoch = epochal.StepsPerEpoch()
+	}
+	if _, ok := stepper.(Converger); ok && over && from.Step < was.steps(perEpoch) {
+		return "", refuse(fmt.Sprintf("the run has converged, after %d steps", from.Step))
+	}
 	if stepper.Steps() <= from.Step {
 		return "", settings.Errorf(key, "that gives %d steps in all, and the run has taken %d; raise it", stepper.Steps(), from.Step)
 	}
 
 	notice = fmt.Sprintf("the run goes on from step %d to step %d", from.Step, stepper.Steps())
-	epochal, ok := stepper.(Epochal)
+	before, after := was.schedule(perEpoch)(from.Step-1), now.schedule(perEpoch)(from.Step)
 	switch {
-	case !ok || !now.descends():
+	case !now.descends():
 		return notice, nil
-	case now.Schedule == "constant":
+	case now.Schedule == "constant" && before == after:
 		return notice + "; its schedule is constant, so the step size stays as it is", nil
+	case !hasEpochs:
+		return fmt.Sprintf("%s; its %s schedule now spans all of them, so the step size jumps", notice, now.Schedule), nil
 	}
-	perEpoch := epochal.StepsPerEpoch()
 	return fmt.Sprintf("%s; its %s schedule now spans all of them, so the step size goes from %.3g to %.3g, and the result is not that of a run that had this length from its start",
-		notice, now.Schedule, was.schedule(perEpoch)(from.Step-1), now.schedule(perEpoch)(from.Step)), nil
+		notice, now.Schedule, before, after), nil
+}
+
+// stepperAt checks that a checkpoint fits the model and, in mid-stage, returns that stage's stepper, whose state it fits too.
+func (e *Experiment) stepperAt(from *store.Checkpoint) (Stepper, error) {
+	if err := e.restoreCheckpoint(e.tensors(), from.Params); err != nil || from.Step == 0 {
+		return nil, err
+	}
+	traced := len(e.functions)
+	stepper, err := e.Stages[from.Stage].Start()
+	if err != nil {
+		return nil, err
+	}
+	e.functions = e.functions[:traced]
+	return stepper, e.restoreCheckpoint(stepper.State(), from.State)
 }

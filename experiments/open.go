@@ -92,17 +92,18 @@ func (s stored) configs(registry Registry, overrides []string) (own, overridden 
 	if own, err = read(); err != nil {
 		return own, own, err
 	}
-	if slices.ContainsFunc(overrides, func(o string) bool { return strings.HasPrefix(o, "train.epochs") }) {
-		overrides = append([]string{"train.steps=0"}, overrides...) // which would win
-	}
 	overridden, err = read(overrides...)
 	return own, overridden, err
+}
+
+func startsWithAny(key string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // checkChanges refuses a changed key that starts with none of the free prefixes.
 func checkChanges(changed []settings.Field, free ...string) error {
 	for _, f := range changed {
-		if !slices.ContainsFunc(free, func(prefix string) bool { return strings.HasPrefix(f.Key, prefix) }) {
+		if !startsWithAny(f.Key, free...) {
 			return settings.Errorf(f.Key, "cannot change in a stored run; only %s can. To train on with other settings, start a run with train.from", strings.Join(free, ", "))
 		}
 	}

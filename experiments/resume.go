@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reef/reef/experiments/internal/store"
@@ -11,6 +12,9 @@ import (
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/site"
 )
+
+// neutralKeys start the keys that change nothing that a run learns.
+var neutralKeys = []string{"threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path"}
 
 // A resumption is a stored run with three versions of its settings.
 type resumption struct {
@@ -34,8 +38,10 @@ func Resume(ctx context.Context, registry Registry, o Options) (_ *Run, err erro
 	if r.edited, r.wanted, err = r.configs(registry, o.Overrides); err != nil {
 		return nil, err
 	}
-	changed := settings.Changed(r.edited, r.wanted)
-	if err := checkChanges(changed, "train.steps", "train.epochs", "threads", "train.checkpoint_seconds", "train.mpi", "debug.", "data.path", "data.test_path"); err != nil {
+	if r.wanted.Train.Epochs != r.edited.Train.Epochs && r.wanted.Train.Steps == r.edited.Train.Steps {
+		r.wanted.Train.Steps = 0 // which would win
+	}
+	if err := checkChanges(settings.Changed(r.edited, r.wanted), append([]string{"train.steps", "train.epochs"}, neutralKeys...)...); err != nil {
 		return nil, err
 	}
 	r.trained = r.edited
@@ -57,10 +63,9 @@ func (r resumption) resume(ctx context.Context) (_ *Run, err error) {
 		}
 		defer unlock()
 	}
-	edits := r.edits()
 	if summary, err := r.folder.Summary(); err == nil && summary.Status == Done && r.folder.HasModel() && !r.lengthened() {
-		if edits != "" {
-			r.notice("%s; the run is done, so that changes nothing that it learned", edits)
+		if r.edits() != "" {
+			r.notice("%s; the run is done, so that changes nothing that it learned", r.edits())
 		}
 		return Open(r.Dir, r.registry)
 	}
@@ -72,19 +77,10 @@ func (r resumption) resume(ctx context.Context) (_ *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if from != nil && r.lengthened() {
-		notice, err := e.lengthen(from, r.trained.Train)
-		if err != nil {
+	if from != nil {
+		if err := r.follow(e, from); err != nil {
 			return nil, err
 		}
-		r.notice("%s", notice)
-	}
-	if from != nil && edits != "" {
-		if err := e.restoreCheckpoint(e.tensors(), from.Params); err != nil {
-			return nil, err
-		}
-		from.Edits = append(from.Edits, fmt.Sprintf("after step %d, %s", from.Total, edits))
-		r.notice("%s; the run goes on with these values, so that file alone no longer repeats it", edits)
 	}
 	if !ranks.Follower() {
 		e.Dir = r.Dir
@@ -96,7 +92,42 @@ func (r resumption) resume(ctx context.Context) (_ *Run, err error) {
 	return e.Run, e.train(ctx, from, r.Progress)
 }
 
+// follow readies a checkpoint for a new length and for edits, and tells of them. It stores nothing, so a refusal leaves the run as it was.
+func (r resumption) follow(e *Experiment, from *store.Checkpoint) error {
+	if r.lengthened() {
+		notice, err := e.lengthen(from, r.trained.Train)
+		if err != nil {
+			return err
+		}
+		r.notice("%s", notice)
+	}
+	edited := settings.Changed(r.trained, r.edited)
+	if len(edited) == 0 {
+		return nil
+	}
+	if _, err := e.stepperAt(from); err != nil {
+		return err
+	}
+	if checkChanges(edited, neutralKeys...) == nil {
+		r.notice("%s, which changes no result", r.edits())
+		return nil
+	}
+	if slices.ContainsFunc(edited, func(f settings.Field) bool {
+		return f.Has("metric") || f.Has("sampling") || startsWithAny(f.Key, "validate.metric", "validate.rows", "validate.keep", "evaluate.")
+	}) {
+		from.Validation, from.Best = store.Validation{}, nil // earlier values no longer compare
+	}
+	from.Edits = append(from.Edits, fmt.Sprintf("after step %d, %s", from.Total, r.edits()))
+	r.notice("%s; the run goes on with these values, so that file alone no longer repeats it", r.edits())
+	return nil
+}
+
 func (r resumption) prepare(from *store.Checkpoint) (e *Experiment, err error) {
+	for _, f := range settings.Changed(r.trained, r.edited) {
+		if startsWithAny(f.Key, "data.pca", "data.whiten", "data.scale", "data.shape") {
+			return nil, settings.Errorf(f.Key, "it was edited in %s, but a run keeps the transform that it began with; undo the edit, or start a new run", r.folder.ConfigPath())
+		}
+	}
 	if from == nil && r.wanted.Train.From != "" {
 		e, err = Prepare(r.wanted)
 	} else {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/riemann"
 )
@@ -108,6 +109,8 @@ func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tenso
 	if n < 1 || n > most {
 		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
 	}
+	const copies = 4 // that a model and the transform make
+	memory.Need(copies*8*float64(n*times*r.Space.Width), "the samples")
 	z, err := draw()
 	if err == nil {
 		z, err = dense.Plain(z)

@@ -16,7 +16,7 @@ import (
 // There, a key with a list of values is an axis of the grid, "variants" is a list of tables
 // of settings, each with a name, and "rank" names the metric that orders the results.
 func (f *File) Sweep() (*Sweep, error) {
-	var metricKeys []string
+	metricKeys := []string{}
 	plan, err := sweep.NewPlan(f.source, f.sweep, func(trial *settings.Source) (string, error) {
 		c, err := f.decode(trial)
 		if err != nil {

@@ -112,7 +112,7 @@ func (p *program) compile(o Options) (err error) {
 	for _, n := range p.roots[0].Graph().AllNodes() {
 		p.bytes += dense.Size(n.Shape()) * int(n.Dtype().Size())
 	}
-	memory.Need(float64(p.bytes), "a step on the tape")
+	memory.Need(float64(p.bytes), memory.Step)
 	p.engine, err = op.NewTape(p.roots, p.fed)
 	return err
 }

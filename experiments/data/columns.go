@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -81,6 +82,9 @@ func (c Column) Find(header []string, width int) (int, error) {
 		named = func(name string) bool { return strings.EqualFold(norm.NFC.String(name), wanted) }
 	}
 	j := slices.IndexFunc(header, named)
+	if index, err := strconv.ParseInt(c.name, 0, 32); err == nil && j < 0 && (c.name[0] == '+' || strings.HasPrefix(c.name, "0x")) {
+		c = ColumnAt(int(index)) // as TOML may spell one
+	}
 	switch {
 	case c.indexed && (c.index < -width || c.index >= width):
 		return -1, fmt.Errorf("there is no column %d among %d; count from 0, or from −1 at the end", c.index, width)

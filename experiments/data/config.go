@@ -4,6 +4,7 @@ package data
 import (
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data/internal/format"
 	"github.com/reef/reef/internal/ranks"
 )
 
@@ -19,7 +20,7 @@ type Config struct {
 	Stream   bool          `toml:"stream" help:"leave the training rows on disk, and read them each epoch"`
 	Buffer   int           `toml:"buffer" range:"[0,inf)" help:"rows of a stream that are shuffled together; 0 is 100,000, or fewer if they are wide"`
 
-	Format    string `toml:"format" choices:"auto table npy npz parquet libsvm mat idx cifar bytes" help:"auto goes by the file's name"`
+	Format    string `toml:"format" help:"auto goes by the file's name"`
 	Delimiter string `toml:"delimiter" help:"the character between a table's cells; a space stands for any white space; empty finds it"`
 	Decimal   string `toml:"decimal" choices:"auto point comma" help:"a table's decimal mark"`
 	Header    Header `toml:"header" help:"whether a table starts with column names: true, false or \"auto\""`
@@ -48,6 +49,14 @@ type Config struct {
 
 	members string       // see namedPart
 	ranks   *ranks.Group // that share the training rows
+}
+
+// Choices lists the values of the key format, and is nil for any other.
+func (Config) Choices(key string) []string {
+	if key == "format" {
+		return format.Names()
+	}
+	return nil
 }
 
 // DefaultConfig names no data yet.

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,13 +26,6 @@ func must[V any](v V, err error) V {
 		panic(err)
 	}
 	return v
-}
-
-func TestTheKeyOffersEveryFormat(t *testing.T) {
-	field, _ := reflect.TypeFor[Config]().FieldByName("Format")
-	if got, want := field.Tag.Get("choices"), strings.Join(format.Names(), " "); got != want {
-		t.Errorf("the choices of Config.Format are %q, want %q", got, want)
-	}
 }
 
 func TestLabelsAndFeaturesOfEachSortOfFile(t *testing.T) {

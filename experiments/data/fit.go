@@ -104,9 +104,11 @@ func (c Config) fit(schema Schema, s *statistics) (space Space, err error) {
 		}
 	}
 	for j, rounding := range s.rounding {
-		span := s.high[j] - s.low[j]
-		if schema.Image == nil && span > 0 && rounding > coarse*span {
-			t.offset[j] = s.low[j] + span/2
+		low, high := s.low[j], s.high[j]
+		varies := high-low > flat*math.Abs(high)
+		unit := low >= 0 && high <= 1 // where some kinds need it to stay
+		if schema.Image == nil && varies && !unit && rounding > coarse*(high-low) {
+			t.offset[j] = low + (high-low)/2
 		}
 	}
 	return Space{schema, t}, err

@@ -120,6 +120,7 @@ func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
 
 // Invert maps rows of the model's space back to the data's own units, in float64.
 func (t *Transform) Invert(z *tensor.Dense) *tensor.Dense {
+	memory.Need(3*8*float64(dense.Rows(z)*len(t.scale)), "rows in the data's units")
 	x := dense.Mat(z)
 	if t.backward != nil {
 		var wide mat.Dense

@@ -78,7 +78,8 @@ func errTransformed() error {
 	return settings.Errorf("model.kind", "mdn keeps inputs and targets apart, and standardises them itself; turn data.scale, data.whiten and data.pca off")
 }
 
-// Model takes whole rows, in the data's own units. Its density is that of their targets given their inputs.
+// Model takes whole rows in the model's space, which is the data's own but for any column that float32 needs centred.
+// Its density is that of their targets given their inputs.
 type Model struct {
 	Network *mixture.Network // in standard units
 

@@ -21,7 +21,7 @@ type memory struct {
 
 func newMemory(source *Source, plan *passes.Plan) *memory {
 	const line = 64
-	room.Need(float64(plan.Arena), "a compiled step")
+	room.Need(float64(plan.Arena), room.Step)
 	arena := unsafe.Pointer(unsafe.SliceData(vec.Large[float64]((plan.Arena + line) / 8)))
 	return &memory{source, plan, unsafe.Add(arena, -uintptr(arena)%line)}
 }

@@ -42,8 +42,14 @@ func Check(bytes float64, what, remedy string) error {
 // large is the size from which Need looks: asking costs some microseconds.
 const large = 16 << 20
 
+// Step is what Need is told of the memory that a program runs in, which grows with its batch.
+const Step = "a compiled step"
+
 // A Shortage is the error of Need.
-type Shortage struct{ error }
+type Shortage struct {
+	error
+	What string
+}
 
 func (s Shortage) Unwrap() error { return s.error }
 
@@ -53,7 +59,7 @@ func Need(bytes float64, what string) {
 		return
 	}
 	if err := Check(bytes, what, "use fewer rows at a time, or a smaller model"); err != nil {
-		panic(Shortage{err})
+		panic(Shortage{err, what})
 	}
 }
 

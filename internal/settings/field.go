@@ -58,6 +58,9 @@ func Fields[C any](table string, config C) (all []Field) {
 	return all
 }
 
+// A choiceLister is a struct that gives the choices of some keys itself, as it has them in a table.
+type choiceLister interface{ Choices(key string) []string }
+
 var unmarshaler = reflect.TypeFor[toml.Unmarshaler]()
 
 // ownFields does not look inside components.
@@ -70,6 +73,9 @@ func ownFields(table string, v reflect.Value, inherited reflect.StructTag) (fiel
 		name := field.Tag.Get("toml")
 		key := strings.TrimPrefix(table+"."+name, ".")
 		tag := field.Tag + " " + inherited
+		if lister, ok := reflect.TypeAssert[choiceLister](v); ok && lister.Choices(name) != nil {
+			tag += reflect.StructTag(fmt.Sprintf(" choices:%q", strings.Join(lister.Choices(name), " ")))
+		}
 		switch {
 		case field.Anonymous && name == "" && field.IsExported():
 			fields = append(fields, ownFields(table, v.Field(i), tag)...)

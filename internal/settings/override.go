@@ -3,10 +3,14 @@ package settings
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 )
 
 const commandLine = "command line"
+
+// likeAFile matches a value that is plainly meant as TOML: one of several lines, or with a comment after a closing quote or bracket.
+var likeAFile = regexp.MustCompile(`\n|["'\]}]\s+#`)
 
 // Override adds an assignment key=value from the command line. The value is a TOML value or bare text, whichever the key's type takes.
 func (s *Source) Override(assignment string) error {
@@ -14,7 +18,12 @@ func (s *Source) Override(assignment string) error {
 	if !ok || strings.TrimSpace(key) == "" {
 		return &Error{Place: commandLine, Err: fmt.Errorf("%q is no override; write key=value, such as train.rate=0.01", assignment)}
 	}
-	named, err := parse(key+"=0", ".", func(int) string { return commandLine })
+	place := func(int) string { return commandLine }
+	if entries, err := parse(assignment, ".", place); err == nil && likeAFile.MatchString(value) {
+		s.entries = append(s.entries, entries...)
+		return nil
+	}
+	named, err := parse(key+"=0", ".", place)
 	if err != nil {
 		return err
 	}
@@ -33,6 +42,14 @@ func (s *Source) Override(assignment string) error {
 	return nil
 }
 
+// Typed returns the value as it stood on the command line, or else its Text.
+func (e Entry) Typed() string {
+	if e.typed == nil {
+		return e.Text()
+	}
+	return *e.typed
+}
+
 // withTyped returns e with the value that text stands for. Until a type decides, that is TOML if all of it is, and otherwise a string.
 func (e Entry) withTyped(text string) Entry {
 	other, ok := e.withLiteral(text)
@@ -43,8 +60,11 @@ func (e Entry) withTyped(text string) Entry {
 	return other
 }
 
-// withLiteral returns e with a TOML value. In brackets, no part of it can pass for a comment.
+// withLiteral returns e with a TOML value. In brackets, no part of it can pass for a comment, unless a space sets that apart.
 func (e Entry) withLiteral(literal string) (_ Entry, ok bool) {
+	if strings.Contains(literal, " #") {
+		literal += "\n"
+	}
 	entries, err := parse("v = ["+literal+"]", e.dir, func(int) string { return e.Place })
 	if err != nil || len(entries) != 1 || strings.HasSuffix(strings.TrimSpace(literal), ",") {
 		return e, false

@@ -59,7 +59,11 @@ func TestAnOverrideIsTakenWholeByItsKeysType(t *testing.T) {
 		`t.name=C:\new\t.csv`:                  {Name: `C:\new\t.csv`},
 		`t.name="a\tb"`:                        {Name: "a\tb"},
 		`t.name="a"#b`:                         {Name: `"a"#b`},
-		"t.name=1\nsteps=2":                    {Name: "1\nsteps=2"},
+		"t.steps=1\nt.rate=2":                  {Steps: 1, Rate: 2},
+		"t.steps=1 # few":                      {Steps: 1},
+		"t.name=1 #2":                          {Name: "1 #2"},
+		"t.name='a' # b":                       {Name: "a"},
+		"t.split=[\n1, # all\n]":               {Split: []float64{1}},
 		"t.name=caf\xe9":                       {Name: "caf\xe9"},
 		"t.steps=1_000":                        {Steps: 1000},
 		"t.rate=1e-3":                          {Rate: 0.001},
@@ -104,7 +108,7 @@ func FuzzOverride(f *testing.F) {
 	f.Fuzz(func(t *testing.T, override string) {
 		c, err := decode("", override)
 		text, bare := strings.CutPrefix(override, "t.name=")
-		if bare && !strings.ContainsAny(text, "\"'{") && !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x10FE00 }) && (err != nil || c.Name != text) {
+		if bare && !strings.ContainsAny(text, "\"'{[\n") && !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x10FE00 }) && (err != nil || c.Name != text) {
 			t.Errorf("got %q, %v", c.Name, err)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/linalg"
+	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/moments"
 	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/riemann"
@@ -27,6 +28,10 @@ func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng 
 	}
 	if weights != nil && slices.Max(weights) == 0 || label == nil || rng == nil {
 		return errors.New("mixture: a start needs a labeller, a random source, and a row whose weight is above 0")
+	}
+	const copies = 4 // of the rows, in float64, at the most
+	if err := memory.Check(copies*8*float64(dense.Rows(x))*float64(m.d+m.k), "starting a mixture", "use fewer rows or columns, as data.limit, data.pca or data.resize do"); err != nil {
+		return err
 	}
 	z, err := m.measure(x, weights)
 	if err != nil {

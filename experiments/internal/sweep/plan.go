@@ -25,8 +25,8 @@ type Plan struct {
 	Rank   string      `json:"rank"` // the metric that orders the table, after "-" if higher is better; may be empty
 	Trials []Trial     `json:"trials"`
 	Slurm  SlurmConfig `json:"slurm"`
-	// MetricKeys are the model's keys that change what a metric means.
-	MetricKeys []string `json:"metric_keys,omitempty"`
+	// MetricKeys are the model's keys that change what a metric means. It is nil in a plan of the first release.
+	MetricKeys []string `json:"metric_keys"`
 }
 
 // A Trial is one run of a sweep.
@@ -45,6 +45,7 @@ type Setting struct {
 // A choice is one value of an axis, or one variant.
 type choice struct {
 	Setting
+	typed   string // the value as it was typed, which names it if the key takes that as text
 	entries []settings.Entry
 }
 
@@ -68,20 +69,32 @@ func NewPlan(source *settings.Source, table []settings.Entry, resolve func(trial
 			return nil, &settings.Error{Place: source.Path, Key: "sweep", Err: fmt.Errorf("the grid is over the limit of %d trials; split it", maxTrials)}
 		}
 	}
+	named := map[string]bool{}
 	for i := range count {
 		var trial Trial
 		var entries []settings.Entry
+		var choices []choice
 		stride := count
 		for _, axis := range axes {
 			stride /= len(axis)
 			chosen := axis[i/stride%len(axis)]
-			trial.Settings = append(trial.Settings, chosen.Setting)
+			choices = append(choices, chosen)
 			entries = append(entries, chosen.entries...)
 		}
-		trial.Name = trialName(trial.Settings)
 		if trial.Config, err = resolve(source.With(entries...)); err != nil {
 			return nil, err
 		}
+		for _, c := range choices {
+			if c.typed != "" && c.typed != c.Value && value(trial.Config, c.Key) == c.typed {
+				c.Value = c.typed
+			}
+			trial.Settings = append(trial.Settings, c.Setting)
+		}
+		trial.Name = trialName(trial.Settings)
+		if named[trial.Name] {
+			return nil, &settings.Error{Place: source.Path, Key: "sweep", Err: fmt.Errorf("%s is listed twice; list each value once", trial.Name)}
+		}
+		named[trial.Name] = true
 		p.Trials = append(p.Trials, trial)
 	}
 	return p, nil
@@ -122,13 +135,13 @@ func (g grid) readAxis(key string, e settings.Entry, swept []string) (axis []cho
 		return nil, e.Errorf("want a list of one value or more, in brackets, not %s", e.Literal())
 	}
 	for _, item := range items {
-		c := choice{Setting{key, item.Text()}, []settings.Entry{item}}
+		c := choice{Setting{key, item.Text()}, item.Typed(), []settings.Entry{item}}
 		if key == "variants" {
 			if c, err = g.readVariant(item, swept); err != nil {
 				return nil, err
 			}
 		}
-		if slices.ContainsFunc(axis, func(other choice) bool { return other.Setting == c.Setting }) {
+		if slices.ContainsFunc(axis, func(other choice) bool { return other.Setting == c.Setting && other.typed == c.typed }) {
 			return nil, e.Errorf("%q is listed twice; list it once", c.Value)
 		}
 		axis = append(axis, c)

@@ -3,6 +3,8 @@ package sweep
 import (
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +13,7 @@ import (
 
 // Warnings tells what would mislead a reader of the table.
 func (r *Results) Warnings() []string {
-	return slices.DeleteFunc([]string{r.unknownRank(), r.otherSpaces(), r.changedData(), r.leftOut(), r.trialWarning()}, func(w string) bool { return w == "" })
+	return slices.DeleteFunc([]string{r.unknownRank(), r.otherSpaces(), r.changedData(), r.lengthened(), r.leftOut(), r.trialWarning()}, func(w string) bool { return w == "" })
 }
 
 func (r *Results) trialWarning() string {
@@ -49,9 +51,12 @@ func (p *Plan) varying() (keys []string) {
 // spaceKeys are the keys of the data that change what a metric means.
 var spaceKeys = []string{"data.name", "data.path", "data.ignore", "data.pca", "data.whiten", "data.scale"}
 
+// unrecordedMetricKeys stands in for the MetricKeys that the first release did not store.
+var unrecordedMetricKeys = regexp.MustCompile(`^model\.(kernel$|bandwidths$|autoencoder\.)`)
+
 func (r *Results) otherSpaces() string {
 	for _, key := range r.Plan.varying() {
-		if slices.Contains(spaceKeys, key) || slices.Contains(r.Plan.MetricKeys, key) {
+		if slices.Contains(spaceKeys, key) || slices.Contains(r.Plan.MetricKeys, key) || r.Plan.MetricKeys == nil && unrecordedMetricKeys.MatchString(key) {
 			return fmt.Sprintf("the trials differ in %s, and each is measured in its own space and with its own kernel, so the ranking compares unlike figures", key)
 		}
 	}
@@ -74,6 +79,20 @@ func (r *Results) changedData() string {
 			first[table] = reading{t.Name, record.DataHash}
 		} else if earlier.hash != record.DataHash {
 			return fmt.Sprintf("the data file changed between the trials %s and %s, so they do not compare; run the sweep again in another folder", earlier.trial, t.Name)
+		}
+	}
+	return ""
+}
+
+// lengthened looks for a trial that was resumed alone, to another length than the plan's.
+func (r *Results) lengthened() string {
+	length := func(config string) string {
+		fields := slices.DeleteFunc(settings.Encoded(config), func(f settings.Field) bool { return f.Key != "train.steps" && f.Key != "train.epochs" })
+		return settings.Encode(fields, settings.Field.Assignment)
+	}
+	for _, t := range r.Plan.Trials {
+		if config, err := os.ReadFile(t.folder(r.Dir).ConfigPath()); err == nil && length(string(config)) != length(t.Config) {
+			return fmt.Sprintf("the trial %s has trained for another length than the plan's, so it does not compare; sweep over the length instead", t.Name)
 		}
 	}
 	return ""
