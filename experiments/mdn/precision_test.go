@@ -25,6 +25,10 @@ func TestUnixTimesKeepTheirDigitsInFloat32(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	arrays, err := run.Export()
+	if err != nil || math.Abs(dense.At(arrays["data.mean"], 0)-start-150) > 10 || math.Abs(dense.At(arrays["data.inputs"], 0)-start-150) > 150 {
+		t.Errorf("the exported means are %v: %v", arrays["data.mean"], err)
+	}
 	inputs := []float64{start + 100.5, start + 110.5, start + 120.5}
 	samples, err := run.SampleGiven(dense.Wrap(inputs, 3, 1), 1, rng)
 	if err != nil {
