@@ -18,7 +18,7 @@ import (
 )
 
 // A Run is a model with all that it needs to be used: no training data.
-// It serves one goroutine at a time.
+// Many goroutines may score and sample with it at once, each with a random source of its own, while none changes its parameters.
 type Run struct {
 	Config  Config
 	Model   Model
@@ -26,10 +26,11 @@ type Run struct {
 	Summary Summary
 	Dir     string // empty for a run that is kept only in memory
 
-	setup   Setup
-	preview *tensor.Dense // some training rows, in the model's space
-	digests digests
-	views   map[*graph.Param]*graph.Function // see valueOf
+	setup    Setup
+	preview  *tensor.Dense // some training rows, in the model's space
+	digests  digests
+	views    map[*graph.Param]*graph.Function // see valueOf
+	compiled *compiled
 
 	// Open notes whether its overrides name other data, for Evaluate.
 	otherData, otherTest bool
@@ -54,7 +55,7 @@ func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
 		}
 		named[p.Name] = true
 	}
-	return &Run{Config: c, Model: model, Space: space, setup: setup, views: map[*graph.Param]*graph.Function{}, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
+	return &Run{Config: c, Model: model, Space: space, setup: setup, compiled: compile(setup, model), views: map[*graph.Param]*graph.Function{}, preview: dense.As(c.dtype(), preview)}, c.constrain(model.Params())
 }
 
 // checkClasses refuses rows without a known class, if the model needs one.
@@ -93,15 +94,15 @@ func (r *Run) Score(x *tensor.Dense) (Scores, error) { return r.score(x, 0) }
 // score counts its rows, in a message, after the given number.
 func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	defer site.Recover(&err)
-	density, err := r.density()
-	if err != nil {
+	if _, err := r.density(); err != nil {
 		return s, err
 	}
 	z, err := r.Space.Transform.Apply(x, r.Config.dtype())
 	if err != nil {
 		return s, err
 	}
-	logDensities, err := r.setup.MapRows(z, density.LogDensity)
+	formulas := r.formulas()
+	logDensities, err := scoreRows(formulas.logDensity, z)
 	if err != nil {
 		return s, err
 	}
@@ -111,11 +112,10 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 	if far >= 0 {
 		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", before+far+1, r.Config.Dtype)
 	}
-	c, ok := r.Model.(Clustering)
-	if !ok {
+	if formulas.posteriors == nil {
 		return s, nil
 	}
-	posteriors, err := r.setup.MapRows(z, func(x *graph.Node) *graph.Node { return graph.Softmax(c.LogJoint(x), 1) })
+	posteriors, err := scoreRows(formulas.posteriors, z)
 	if err != nil {
 		return s, err
 	}
@@ -127,7 +127,7 @@ func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
 }
 
 // ScoreFile is Score on a file of any size, or for "-" on the standard input, a block of rows at
-// a time. It is read as the training file was, and its label column may be absent.
+// a time. It is read as the training file was, and its label column may be absent. From a pipe, rows are scored as they arrive.
 func (r *Run) ScoreFile(path string, visit func(Scores) error) error {
 	if _, err := r.density(); err != nil {
 		return err

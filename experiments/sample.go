@@ -34,6 +34,9 @@ func (r *Run) sampler() func(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	if m, ok := r.Model.(Sampler); ok {
 		return m.Sample
 	}
+	if _, ok := r.Model.(NoiseMapper); ok {
+		return r.formulas().fromNoise.Sample
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"fmt"
 	"math/rand/v2"
 
 	"gorgonia.org/tensor"
@@ -10,7 +9,6 @@ import (
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/internal/metric"
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/layers"
@@ -39,12 +37,9 @@ func (s Setup) Classes() (int, error) {
 }
 
 // Generate evaluates a formula on n rows of zeros of the given width, which it may turn into
-// noise with graph.Normal or graph.Uniform. It is the body of most Sample methods.
+// noise with graph.Normal or graph.Uniform. It compiles at every call; see NewSampler.
 func (s Setup) Generate(n, width int, rng *rand.Rand, formula func(zeros *graph.Node) *graph.Node) (*tensor.Dense, error) {
-	if n < 1 || width < 1 {
-		return nil, fmt.Errorf("cannot generate %d rows from noise of width %d; want 1 or more of each", n, width)
-	}
-	return graph.MapRows(graph.Options{Engine: s.Engine}, rng, dense.New(s.Dtype, n, width), formula)
+	return s.NewSampler(width, formula).Sample(n, rng)
 }
 
 // MeanOf returns the metric that averages a formula of one number for each row. Its noise, if any, is always the same.

@@ -1,9 +1,7 @@
 package graph
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -12,10 +10,6 @@ import (
 
 	"github.com/petermattis/goid"
 	"gorgonia.org/tensor"
-
-	"github.com/reef/reef/internal/dense"
-	"github.com/reef/reef/internal/op"
-	"github.com/reef/reef/internal/site"
 )
 
 // An Engine runs graphs. The zero value is Native.
@@ -131,33 +125,4 @@ func (f *Function) program(inputs []*tensor.Dense) (*program, error) {
 		f.programs = slices.Delete(f.programs, 0, 1)
 	}
 	return p, nil
-}
-
-// MapRows evaluates a formula that treats each row of x alone, a block of rows at a time,
-// and returns the results in a new tensor. rng may be nil if the formula draws no noise.
-func MapRows(o Options, rng *rand.Rand, x *tensor.Dense, formula func(rows *Node) *Node) (all *tensor.Dense, err error) {
-	const blockRows = 512
-	defer site.Recover(&err)
-	if x, err = dense.Plain(x); err != nil || x.Dims() == 0 {
-		return nil, fmt.Errorf("graph: MapRows needs rows: %w", cmp.Or(err, errors.New("the tensor is a scalar")))
-	}
-	f := NewFunction(o, func(_ *Graph, in []*Node) []*Node {
-		y := formula(in[0])
-		if shape := op.ShapeOf(y); len(shape) == 0 || shape[0] != in[0].Shape()[0] {
-			y = op.Fail(y, fmt.Errorf("the formula turns %v into %v; want one result for each row", in[0].Shape(), shape))
-		}
-		return []*Node{y}
-	})
-	f.Rand = rng
-	for from, n := 0, dense.Rows(x); from < n; from += blockRows {
-		out, err := f.Run(dense.Strip(x, from, min(from+blockRows, n)))
-		if err != nil {
-			return nil, err
-		}
-		if all == nil {
-			all = dense.New(out[0].Dtype(), append([]int{n}, out[0].Shape()[1:]...)...)
-		}
-		dense.Copy(dense.Strip(all, from, n), out[0])
-	}
-	return all, nil
 }

@@ -73,6 +73,7 @@ func (c Config) build(table string, s experiments.Setup) (*Model, error) {
 	}
 	m := &Model{Network: layers.NewAutoencoder(s.Init, "autoencoder", s.Width, c.Hidden), config: c, setup: s}
 	copy(m.Network.Dropout, slices.Repeat(c.Dropout, len(c.Hidden)))
+	m.decoder = graph.NewRowFunction(graph.Options{Engine: s.Engine}, func(codes *graph.Node) *graph.Node { return graph.Sigmoid(m.Network.Decode(codes)) })
 	return m, nil
 }
 
@@ -81,6 +82,7 @@ type Model struct {
 	Network *layers.Autoencoder
 	config  Config
 	setup   experiments.Setup
+	decoder *graph.RowFunction
 	judged  *tensor.Dense // some training rows, while all levels train together
 }
 
@@ -94,7 +96,7 @@ func (m *Model) Encode(rows *tensor.Dense) (*tensor.Dense, error) {
 
 // Decode returns the rows that codes stand for.
 func (m *Model) Decode(codes *tensor.Dense) (*tensor.Dense, error) {
-	return m.setup.MapRows(codes, func(c *graph.Node) *graph.Node { return graph.Sigmoid(m.Network.Decode(c)) })
+	return m.decoder.Run(nil, codes)
 }
 
 func (m *Model) rebuild(rows *tensor.Dense) (*tensor.Dense, error) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,9 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/internal/metric"
-	"github.com/reef/reef/internal/disk"
 )
 
 func (a *app) open(dir string, overrides ...string) (*experiments.Run, error) {
@@ -57,31 +54,6 @@ func (a *app) noteUnits(run *experiments.Run, what string) {
 		}
 		a.logf("reef: note: after pca, the %s are in the %s space of %d principal components", what, space, t.Width())
 	}
-}
-
-func (a *app) exportCommand() *cobra.Command {
-	c := &cobra.Command{
-		Use: "export RUN --out FILE.npz", Short: "Write the model as NumPy arrays", Args: cobra.ExactArgs(1),
-		Long: "Write the model as NumPy arrays. A mixture gives weights, means and covariances,\nin the units of \"reef score\"; a network gives its parameters.",
-	}
-	out := outFlag(c, "npz")
-	c.RunE = func(_ *cobra.Command, args []string) error {
-		path, _, err := out()
-		if err != nil {
-			return err
-		}
-		run, err := a.open(args[0])
-		if err != nil {
-			return err
-		}
-		arrays, err := run.Export()
-		if err != nil {
-			return err
-		}
-		a.noteUnits(run, "arrays")
-		return disk.Write(path, func(w io.Writer) error { return data.WriteNPZ(w, arrays) })
-	}
-	return c
 }
 
 func (a *app) evalCommand() *cobra.Command {

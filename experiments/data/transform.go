@@ -93,7 +93,7 @@ func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
 	if err := memory.Check(float64(len(p.rows)*t.Width())*float64(dtype.Size()), what, "set data.limit or data.stream, or for images data.resize"); err != nil {
 		return nil, err
 	}
-	blockRows := min(256, blockRows(p.Width, 256*maxRotated))
+	blockRows := min(256, max(1, len(p.rows)), blockRows(p.Width, 256*maxRotated))
 	z, done := dense.New(dtype, len(p.rows), t.Width()), 0
 	in, out := make([]float64, blockRows*p.Width), make([]float64, blockRows*t.Width())
 	for rows := range slices.Chunk(p.rows, blockRows) {

@@ -84,6 +84,9 @@ func WriteBytes(w io.Writer, x *tensor.Dense) error {
 
 // WriteNPY writes x as a NumPy array.
 func WriteNPY(w io.Writer, x *tensor.Dense) error {
+	if x.Dtype() == tensor.String {
+		return format.WriteNPYStrings(w, x.Strings(), x.Shape())
+	}
 	if x.Dims() == 0 {
 		return NPYWriter(w, 1)(x)
 	}

@@ -46,6 +46,7 @@ func (Config) Defaults(c *experiments.Config) {
 func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 	m := &Model{shape: s.Image, config: c, setup: s, quanta: s.Zeros("data.quanta", 1, s.Width)}
 	m.quanta.Frozen = true
+	m.sampler = m.newSampler(1)
 	if s.Image == nil {
 		m.shape = []int{s.Width}
 	}
@@ -62,10 +63,11 @@ func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 type Model struct {
 	Flow flow.Layer
 
-	shape  []int
-	quanta *graph.Param // 1×D
-	config Config
-	setup  experiments.Setup
+	shape   []int
+	quanta  *graph.Param // 1×D
+	config  Config
+	setup   experiments.Setup
+	sampler experiments.Sampler // at the temperature 1
 
 	heldOut []*tensor.Dense // for Warning
 }
@@ -156,9 +158,10 @@ func (m *Model) SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.De
 }
 
 func (m *Model) draw(n int, temperature float64, rng *rand.Rand) (*tensor.Dense, error) {
-	return m.setup.Generate(n, m.setup.Width, rng, func(zeros *graph.Node) *graph.Node {
-		return graph.ReshapeLike(m.Flow.Inverse(m.shaped(graph.Scale(graph.Normal(zeros), temperature))), zeros)
-	})
+	if temperature == 1 {
+		return m.sampler.Sample(n, rng)
+	}
+	return m.newSampler(temperature).Sample(n, rng)
 }
 
 // Figures shows images at rising temperatures.

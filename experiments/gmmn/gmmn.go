@@ -101,5 +101,6 @@ func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 		return nil, settings.Errorf("model.hidden", "the network has %d weights, over the limit of %d; make it narrower", weights, maxWeights)
 	}
 	m.Network = layers.NewMLP(s.Init, "generator", c.Latent, c.Hidden, out, c.Activation.Activate)
+	m.codes = s.NewSampler(c.Latent, m.drawCodes)
 	return m, nil
 }

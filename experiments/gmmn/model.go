@@ -25,6 +25,7 @@ type Model struct {
 	bandwidths *graph.Param // the ladder of the codes; nil if the config has bandwidths
 	config     Config
 	setup      experiments.Setup
+	codes      experiments.Sampler
 }
 
 // Params lists the parameters of the generator, then the autoencoder's.
@@ -132,9 +133,7 @@ func (m *Model) Generate(noise *tensor.Dense) (*tensor.Dense, error) {
 
 // SampleCodes draws n codes from independent noise, whatever the prior of training.
 func (m *Model) SampleCodes(n int, rng *rand.Rand) (*tensor.Dense, error) {
-	return m.setup.Generate(n, m.config.Latent, rng, func(zeros *graph.Node) *graph.Node {
-		return m.Forward(graph.Shift(graph.Scale(graph.Uniform(zeros), 2), -1))
-	})
+	return m.codes.Sample(n, rng)
 }
 
 // Sample draws n rows.

@@ -50,6 +50,7 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 		return nil, errTransformed()
 	}
 	m := &Model{setup: s}
+	m.given = graph.NewRowFunction(graph.Options{Engine: s.Engine}, m.drawGiven)
 	for _, column := range c.Targets {
 		j, err := column.Find(s.Space.Columns, s.Width)
 		if err != nil {
@@ -86,6 +87,7 @@ type Model struct {
 	inputs, targets      []int
 	mean, unit, examples *graph.Param
 	setup                experiments.Setup
+	given                *graph.RowFunction
 }
 
 // Params lists the network's parameters, the columns' means and deviations, and some training inputs.
@@ -171,13 +173,7 @@ func (m *Model) split(rows batch.Batch) (_ batch.Batch, err error) {
 
 // SampleGiven returns whole rows: each row of inputs, with targets drawn for it.
 func (m *Model) SampleGiven(inputs *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
-	places := make([]int, m.setup.Width)
-	for at, j := range slices.Concat(m.inputs, m.targets) {
-		places[j] = at
-	}
-	return graph.MapRows(graph.Options{Engine: m.setup.Engine}, rng, inputs, func(x *graph.Node) *graph.Node {
-		return pick(graph.Concat(1, x, m.own(m.Network.Sample(m.standard(x, m.inputs)), m.targets)), places)
-	})
+	return m.given.Run(rng, inputs)
 }
 
 // Sample draws n whole rows, at inputs from the training rows.

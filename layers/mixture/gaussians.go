@@ -54,6 +54,13 @@ func (m *Mixture) newReader() reader {
 	}
 }
 
+// factors reads them without compiling again, for any number of goroutines.
+func (m *Mixture) factors() (factors, error) {
+	read := m.readers.Get()
+	defer m.readers.Put(read)
+	return read()
+}
+
 func (m *Mixture) set(f factors) error {
 	for k, weight := range f.weights {
 		dense.Write(m.logits.Value, k, []float64{math.Log(max(weight, 1e-300))})
@@ -115,7 +122,7 @@ func (m *Mixture) SampleLabelled(n int, rng *rand.Rand) (_ *tensor.Dense, labels
 	if n < 1 {
 		return nil, nil, fmt.Errorf("mixture: cannot draw %d rows; want 1 or more", n)
 	}
-	f, err := m.newReader()()
+	f, err := m.factors()
 	if err == nil && !dense.Finite(vec.Sum(f.weights)) {
 		err = fmt.Errorf("mixture: the weights are %w", dense.ErrNonFinite)
 	}
@@ -155,7 +162,7 @@ func (m *Mixture) Gaussians(basis *tensor.Dense) (g Gaussians, err error) {
 	if m.k*width > 2*maxNumbers/width {
 		return g, fmt.Errorf("mixture: %d covariances of %d columns are over the limit of 2²⁸ numbers; read the parameters instead", m.k, width)
 	}
-	f, err := m.newReader()()
+	f, err := m.factors()
 	if err != nil {
 		return g, err
 	}

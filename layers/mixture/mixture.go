@@ -12,6 +12,7 @@ import (
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/reuse"
 	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/layers"
 	"github.com/reef/reef/losses"
@@ -47,6 +48,7 @@ type Mixture struct {
 	k, d       int
 	logits     *graph.Param // K; the weights are their softmax
 	components components
+	readers    *reuse.Pool[reader] // for sampling
 
 	// These describe the training rows, and are frozen.
 	origin, unit *graph.Param // 1×D
@@ -96,6 +98,7 @@ func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
 	}
 	m.noise = init.Zeros("data.noise", m.spread.Value.Shape()...)
 	m.origin.Frozen, m.unit.Frozen, m.spread.Frozen, m.noise.Frozen = true, true, true, true
+	m.readers = reuse.New(m.newReader)
 	var err error
 	m.components, err = newComponents(init, form, k, d)
 	return m, err

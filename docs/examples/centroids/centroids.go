@@ -61,7 +61,15 @@ func (m model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 // SampleClasses gives the model "reef sample --label", and all that a Sampler gets.
 func (m model) SampleClasses(labels *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
 	return graph.MapRows(graph.Options{Engine: m.setup.Engine}, rng, labels, func(labels *graph.Node) *graph.Node {
-		mean, deviation := m.of(labels)
-		return graph.Add(mean, graph.Mul(graph.Scale(deviation, m.spread), graph.Normal(mean)))
+		mean, _ := m.of(labels)
+		return m.FromNoise(graph.Normal(mean), labels)
 	})
+}
+
+func (m model) NoiseWidth() int { return m.setup.Width }
+
+// FromNoise gives it "reef export --function sample".
+func (m model) FromNoise(noise, labels *graph.Node) *graph.Node {
+	mean, deviation := m.of(labels)
+	return graph.Add(mean, graph.Mul(graph.Scale(deviation, m.spread), noise))
 }

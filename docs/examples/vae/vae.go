@@ -2,10 +2,6 @@
 package vae
 
 import (
-	"math/rand/v2"
-
-	"gorgonia.org/tensor"
-
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
@@ -66,11 +62,11 @@ func (m *model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	})}, nil
 }
 
-// Sample gives the model "reef sample", pictures in its report, and the metric mmd2.
-func (m *model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
-	return m.setup.Generate(n, m.latent, rng, func(zeros *graph.Node) *graph.Node {
-		return graph.Sigmoid(m.decoder.Forward(graph.Normal(zeros)))
-	})
+func (m *model) NoiseWidth() int { return m.latent }
+
+// FromNoise gives the model "reef sample", "reef export --function sample", pictures in its report, and the metric mmd2.
+func (m *model) FromNoise(noise, _ *graph.Node) *graph.Node {
+	return graph.Sigmoid(m.decoder.Forward(noise))
 }
 
 // Metrics gives it a metric of its own, for validation, sweeps and "reef eval".

@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"gorgonia.org/tensor"
 )
@@ -17,12 +18,32 @@ func WriteNPYHeader(w io.Writer, dtype tensor.Dtype, shape []int) error {
 	if dtype.Kind() < reflect.Bool || dtype.Kind() > reflect.Complex128 {
 		return fmt.Errorf("an array of %v cannot be written; convert it to numbers", dtype)
 	}
+	return writeNPYHeader(w, fmt.Sprint(kind, dtype.Size()), shape)
+}
+
+// WriteNPYStrings writes a NumPy array of text: each string in UTF-32, padded with zeros to the longest.
+func WriteNPYStrings(w io.Writer, items []string, shape []int) error {
+	longest := 1
+	for _, item := range items {
+		longest = max(longest, utf8.RuneCountInString(item))
+	}
+	if err := writeNPYHeader(w, fmt.Sprint("U", longest), shape); err != nil {
+		return err
+	}
+	padded := make([]rune, longest*len(items))
+	for i, item := range items {
+		copy(padded[i*longest:], []rune(item))
+	}
+	return binary.Write(w, binary.LittleEndian, padded)
+}
+
+func writeNPYHeader(w io.Writer, itemType string, shape []int) error {
 	lengths := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
 	if len(shape) == 1 {
 		lengths += ","
 	}
 	const start = "\x93NUMPY\x01\x00"
-	text := fmt.Sprintf("{'descr': '<%s%d', 'fortran_order': False, 'shape': (%s), }", kind, dtype.Size(), lengths)
+	text := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", itemType, lengths)
 	text += strings.Repeat(" ", -(len(start)+2+len(text)+1)&63) + "\n"
 	header := binary.LittleEndian.AppendUint16([]byte(start), uint16(len(text)))
 	_, err := w.Write(append(header, text...))

@@ -1,0 +1,45 @@
+package mixture
+
+import (
+	"math"
+
+	"github.com/reef/reef/graph"
+)
+
+// Draw turns standard normal noise, N×(D + 1), into samples, N×D. The last column chooses
+// the component k, and the others, as ε, give μₖ + (ε/√pₖ)·Aₖ⁻¹ in standard units.
+func (m *Mixture) Draw(noise *graph.Node) *graph.Node {
+	g := noise.Graph()
+	t, weights := m.components.terms(g), graph.Reshape(graph.Softmax(m.logits.Node(g), 0), 1, -1)
+	chosen := choose(weights, graph.Slice(noise, 1, m.d, m.d+1))
+	own := func(table *graph.Node) *graph.Node { return graph.Gather(table, graph.Reshape(chosen, -1), 0) }
+	gaps := graph.Div(graph.Slice(noise, 1, 0, m.d), own(graph.Sqrt(t.precisions)))
+	switch {
+	case t.separate(): // by every inverse side by side, since one for each row would be N×D×D
+		all := graph.MatMul(gaps, graph.Reshape(graph.Transpose(graph.Inverse(t.axes), 1, 0, 2), m.d, -1))
+		gaps = takeComponent(graph.Reshape(all, -1, m.k, m.d), chosen)
+	case t.axes != nil:
+		gaps = graph.MatMul(gaps, graph.Inverse(t.axes))
+	}
+	return graph.Add(graph.Mul(graph.Add(own(t.means), gaps), m.unit.Node(g)), m.origin.Node(g))
+}
+
+// Draw is Sample with its noise given: N×(D + 1) standard normal numbers, whose last column chooses the component.
+func (n *Network) Draw(x, noise *graph.Node) *graph.Node {
+	logWeights, means, logDeviations := n.Predict(x)
+	chosen := choose(graph.Exp(logWeights), graph.Slice(noise, 1, n.Targets, n.Targets+1))
+	gaps := graph.Mul(graph.Exp(takeComponent(logDeviations, chosen)), graph.Slice(noise, 1, 0, n.Targets))
+	return graph.Add(takeComponent(means, chosen), gaps)
+}
+
+// choose turns a column of standard normal z into components: the first whose running sum of weights (N×K or 1×K) reaches Φ(z).
+func choose(weights, z *graph.Node) *graph.Node {
+	uniform := graph.Scale(graph.Shift(graph.Erf(graph.Scale(z, 1/math.Sqrt2)), 1), 0.5)
+	passed := graph.Sum(graph.Greater(uniform, graph.CumSum(weights, 1)), 1)
+	return graph.Minimum(passed, graph.Scalar(z, float64(graph.Length(weights, 1)-1))) // the whole sum may round to under 1
+}
+
+// takeComponent takes N×D out of N×K×D.
+func takeComponent(x, chosen *graph.Node) *graph.Node {
+	return graph.Reshape(graph.TakeAlong(x, graph.Reshape(chosen, -1, 1, 1), 1), -1, graph.Length(x, 2))
+}
