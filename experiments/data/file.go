@@ -44,6 +44,9 @@ func (c Config) options(into *collector) format.Options {
 		Variable: c.Variable, Label: c.Label.name, Window: c.Window,
 		Crop: c.Crop.point(), Resize: c.Resize.point(), Grey: c.Grey,
 	}
+	if into.aligned { // the writer may be waiting for the results
+		o.Idle = into.flush
+	}
 	if into.like != nil {
 		o.Like = format.Like{Width: into.like.Width, ZeroBased: into.like.ZeroBased}
 		o.Image = into.like.Image

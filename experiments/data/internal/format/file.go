@@ -2,7 +2,6 @@ package format
 
 import (
 	"archive/tar"
-	"bufio"
 	"compress/bzip2"
 	"compress/gzip"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 // ReadPath reads a file, a folder of images, or for "-" the standard input.
 func ReadPath(path string, o Options, into Sink) error {
 	if path == "-" {
-		return Read(bufio.NewReader(os.Stdin), "", o, into)
+		return readFile(os.Stdin, "", o, into)
 	}
 	if isFolder(path) {
 		return readImageFolder(path, o, into)
@@ -25,7 +24,7 @@ func ReadPath(path string, o Options, into Sink) error {
 		return err
 	}
 	defer file.Close()
-	return Read(file, filepath.Base(path), o, into)
+	return readFile(file, filepath.Base(path), o, into)
 }
 
 // Read unwraps r as the file's name says, and reads what is inside.

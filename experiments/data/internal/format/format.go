@@ -60,7 +60,7 @@ func choose(name, file string) (_ format, ok bool) {
 func readPlain(r io.Reader, file string, o Options, into Sink) error {
 	in := newInput(r)
 	f, ok := choose(o.Format, file)
-	if !ok && looksLikeLIBSVM(in.Reader) { // such files often have no extension
+	if !ok && looksLikeLIBSVM(in.Reader, o) { // such files often have no extension
 		return readLIBSVM(in, o, into)
 	}
 	if o.Stream && !f.streams {

@@ -17,8 +17,8 @@ import (
 // libsvmStart matches a first row of a label and two or more index:value pairs.
 var libsvmStart = regexp.MustCompile(`\A(\x{feff})?(\s*#.*\n)*\s*[-+.\de]+([ \t]+qid:\d+)?([ \t]+\d+:[-+.\deE]+){2}`)
 
-func looksLikeLIBSVM(r *bufio.Reader) bool {
-	start, _ := r.Peek(4096)
+func looksLikeLIBSVM(r *bufio.Reader, o Options) bool {
+	start, _ := o.peek(r, 4096)
 	return libsvmStart.Match(start)
 }
 
@@ -74,7 +74,7 @@ func (s *sparse) indices() indices {
 
 // parseLIBSVM returns the entries under the file's own indices.
 func parseLIBSVM(in input) (s *sparse, labels []string, _ error) {
-	text, err := newText(in)
+	text, err := newText(in, Options{})
 	if err != nil {
 		return nil, nil, err
 	}

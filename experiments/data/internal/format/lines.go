@@ -18,9 +18,13 @@ import (
 const sampleSize = 1 << 18
 
 // newText returns the text of r in UTF-8, with lines that end in LF or CRLF.
-func newText(r io.Reader) (*bufio.Reader, error) {
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleSize)
-	sample, err := text.Peek(sampleSize)
+func newText(r io.Reader, o Options) (*bufio.Reader, error) {
+	text := bufio.NewReaderSize(r, sampleSize)
+	first, _ := text.Peek(1)
+	if len(first) > 0 && first[0] >= 0xef { // as byte order marks start
+		text = bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), sampleSize)
+	}
+	sample, err := o.peek(text, sampleSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}

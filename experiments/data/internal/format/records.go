@@ -23,6 +23,7 @@ type record struct {
 // records splits a text table into records, passing over blank lines.
 type records struct {
 	text      *bufio.Reader
+	piped     bool
 	delimiter rune
 	line      int   // the last that was read
 	quoted    bool  // that line had quotes
@@ -35,12 +36,12 @@ type records struct {
 }
 
 func newRecords(r io.Reader, o Options) (*records, error) {
-	text, err := newText(r)
+	text, err := newText(r, o)
 	if err != nil {
 		return nil, err
 	}
-	s := &records{warnf: o.warnf}
-	for ; s.line < o.Skip || preamble(text); s.line++ {
+	s := &records{warnf: o.warnf, piped: o.Idle != nil}
+	for ; s.line < o.Skip || preamble(text, o); s.line++ {
 		line, err := readLine(text)
 		if errors.Is(err, io.EOF) {
 			break
@@ -52,7 +53,7 @@ func newRecords(r io.Reader, o Options) (*records, error) {
 			s.comment = comment
 		}
 	}
-	sample, _ := text.Peek(sampleSize)
+	sample, _ := o.peek(text, sampleSize)
 	if err := refuseForeign(sample, s.line); err != nil {
 		return nil, err
 	}
@@ -77,8 +78,8 @@ var (
 )
 
 // preamble reports whether the next line is empty, a comment, or Excel's note of the separator.
-func preamble(text *bufio.Reader) bool {
-	start, _ := text.Peek(4096)
+func preamble(text *bufio.Reader, o Options) bool {
+	start, _ := o.peek(text, 4096)
 	return preambleLine.Match(start) && !errorValue.Match(start)
 }
 
@@ -100,6 +101,9 @@ func (s *records) commentNames(width int) []string {
 // peek returns record i of those not yet taken, or io.EOF. An error comes again at each later call that reaches it.
 func (s *records) peek(i int) (record, error) {
 	for gap := 0; len(s.ahead) <= i; {
+		if s.awaitsAnswer() {
+			return record{}, io.EOF
+		}
 		line := s.line + 1
 		var cells []string
 		if s.failure == nil {
