@@ -51,7 +51,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{`experiments/internal/metric`, `experiments/(data|report|internal)`},
 		{`experiments/internal/figure`, `experiments/internal`},
 		{`internal/ranks`, `internal/mpi`},
-		{`experiments$|experiments/(cli|data|report|batch|internal)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|builtin)`},
+		{`experiments$|experiments/(cli|data|report|batch|internal)`, `experiments/(gmm|gmmn|autoencoder|glow|mdn|flowmatch|builtin)`},
 		{`cmd|experiments|graph|internal|layers|losses|riemann|selection`, `docs`},
 	} {
 		within := func(pattern string) func(string) bool {

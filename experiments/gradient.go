@@ -24,6 +24,9 @@ type Objective struct {
 	// BatchLoss is Loss on all the columns of a batch, such as its labels.
 	BatchLoss func(rows batch.Nodes) *graph.Node
 	Generator *Generator
+	// Noise, if set, gives BatchLoss the column batch.Noise, in the shape of the features. It fills that after a step's rows
+	// are chosen and before the graph runs, so it may pair noise and rows. It must depend only on its arguments.
+	Noise func(dst *tensor.Dense, rows batch.Batch, step int) error
 }
 
 // columns names those that the objective needs, or is nil for all.
@@ -61,7 +64,9 @@ type gradientStepper struct {
 	batches   *Batches
 	descent   *Descent
 	generator *Generator
-	mixing    *Matching // set for a mixed gradient
+	noise     func(dst *tensor.Dense, rows batch.Batch, step int) error
+	noises    map[int]*tensor.Dense // by number of rows
+	mixing    *Matching             // set for a mixed gradient
 	columns   []string
 	inputs    []*tensor.Dense // those of the batch, then the noise of a generator, and λ
 }
@@ -81,31 +86,47 @@ func (s *gradientStepper) Step(step int) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	s.setColumns(s.inputs, rows)
+	if err := s.setColumns(s.inputs, rows, step); err != nil {
+		return 0, err
+	}
 	return s.descent.Step(step, s.batches.Rate(step), s.inputs...)
 }
 
-func (s *gradientStepper) setColumns(inputs []*tensor.Dense, rows batch.Batch) {
+// setColumns puts a batch first among the inputs, and any noise for it last among those.
+func (s *gradientStepper) setColumns(inputs []*tensor.Dense, rows batch.Batch, step int) error {
 	for i, name := range s.columns {
 		inputs[i] = rows[name]
 	}
+	if s.noise == nil {
+		return nil
+	}
+	if s.noises[rows.Len()] == nil {
+		s.noises[rows.Len()] = dense.Like(rows[batch.Features])
+	}
+	inputs[len(s.columns)-1] = s.noises[rows.Len()]
+	return s.noise(s.noises[rows.Len()], rows, step)
 }
 
 func (e *Experiment) newGradientStepper(name string, o Objective) (_ Stepper, err error) {
 	given := slices.DeleteFunc([]bool{o.Loss != nil, o.BatchLoss != nil, o.Generator != nil}, func(set bool) bool { return !set })
-	if len(given) != 1 {
-		return nil, fmt.Errorf("the objective of stage %s needs one of a Loss, a BatchLoss and a Generator", name)
+	if len(given) != 1 || o.Noise != nil && o.BatchLoss == nil {
+		return nil, fmt.Errorf("the objective of stage %s needs one of a Loss, a BatchLoss and a Generator, and its Noise a BatchLoss", name)
 	}
 	if method, ok := e.Config.Train.Method.(riemann.LBFGS); ok {
 		return e.newLBFGSStepper(name, o, method)
 	}
-	s := &gradientStepper{generator: o.Generator}
+	s := &gradientStepper{generator: o.Generator, noise: o.Noise, noises: map[int]*tensor.Dense{}}
 	if s.batches, err = e.batches(name, o.Feed, o.columns(), s.samples(e.Config.Engine)); err != nil {
 		return nil, err
 	}
 	full := s.batches.loader.Buffer()
-	s.columns, s.inputs = full.Names(), make([]*tensor.Dense, len(full))
-	s.setColumns(s.inputs, full)
+	s.columns = full.Names()
+	for _, name := range s.columns {
+		s.inputs = append(s.inputs, full[name])
+	}
+	if o.Noise != nil {
+		s.columns, s.inputs = append(s.columns, batch.Noise), append(s.inputs, dense.Like(full[batch.Features]))
+	}
 	shared := &split{ranks: e.ranks()}
 	loss := func(in ...*graph.Node) *graph.Node {
 		return shared.mean(func(own []*graph.Node) *graph.Node { return o.loss(s.columns, own) }, in)
@@ -147,10 +168,12 @@ func (s *gradientStepper) verify(e *Experiment, shared *split) error {
 	}
 	inputs, n := slices.Clone(s.inputs), min(size, 2*ranks+1)
 	some, err := s.batches.source.Spread(n)
+	if err == nil {
+		err = s.setColumns(inputs, some, 0)
+	}
 	if err != nil {
 		return err
 	}
-	s.setColumns(inputs, some)
 	if s.generator != nil {
 		s.generator.Noise(s.inputs[1], 0)
 		inputs[1] = dense.Strip(s.inputs[1], 0, n)

@@ -41,7 +41,7 @@ func (s *lbfgsStepper) Warning() string {
 // newLBFGSStepper averages the loss over blocks of rows, each with the same noise at every pass.
 func (e *Experiment) newLBFGSStepper(name string, o Objective, method riemann.LBFGS) (Stepper, error) {
 	const blockRows = 512
-	if o.Generator != nil {
+	if o.Generator != nil || o.Noise != nil {
 		return nil, settings.Errorf("train.method", "lbfgs needs a loss without fresh noise, and %s draws samples at each step; use adam", e.Config.Model.Name())
 	}
 	source, err := e.source(name, o.Feed)

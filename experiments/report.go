@@ -99,6 +99,12 @@ func (r *Run) modelFigures() (_ []report.Figure, err error) {
 	if r.sampler() != nil {
 		m.Sample = r.shownSamples
 	}
+	if r.SamplesClasses() {
+		m.SampleClass = func(class, n int) (*tensor.Dense, error) {
+			rows, _, err := r.SampleLabelled(n, r.Space.Classes[class], stream.Named(r.Config.Seed, "pictures"))
+			return rows, err
+		}
+	}
 	if p, ok := r.Model.(Projector); ok {
 		m.Marginal = p.Marginal
 	}

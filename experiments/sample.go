@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -56,6 +57,30 @@ func checkSamples(samples *tensor.Dense) error {
 		return fmt.Errorf("the samples are %w", riemann.ErrNonFinite)
 	}
 	return nil
+}
+
+// wildSamples warns if a table's samples lie far outside its training rows, as those of a flow can while its likelihood looks well.
+func (e *Experiment) wildSamples() string {
+	const count, spans = 1000, 10
+	if e.sampler() == nil || e.Space.Image != nil || e.Data.Share != nil {
+		return ""
+	}
+	samples, err := e.judgedSamples(count)
+	if err != nil {
+		return "the model cannot draw samples: " + err.Error()
+	}
+	low, high := dense.Range(e.Data.Train)
+	margin, wild := spans*cmp.Or(high-low, 1), 0
+	for i := range dense.Rows(samples) {
+		least, most := dense.Range(dense.Strip(samples, i, i+1))
+		if least < low-margin || most > high+margin {
+			wild++
+		}
+	}
+	if wild == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d samples lie over %d times the data's whole range outside it; do not use them as they are", wild, count, spans)
 }
 
 // SampleAt is Sample for a Tempered model.

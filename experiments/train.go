@@ -180,6 +180,7 @@ func (l *loop) finish() (err error) {
 		return err
 	}
 	l.warn(metric.Warning(metrics))
+	l.warn(l.wildSamples())
 	l.Summary = l.summarise(Done, nil)
 	l.Summary.Metrics, l.Summary.HigherIsBetter = metrics, strings.Join(rising, " ")
 	if err := l.storeNeighbours(); err != nil || l.Dir == "" {

@@ -19,11 +19,12 @@ import (
 	"github.com/reef/reef/internal/op"
 )
 
-// The columns that data brings. A kind may derive more, under names of its own.
+// The columns that reef names. A kind may derive more, under names of its own.
 const (
 	Features    = "features"     // N×D, in the model's space
 	Labels      = "labels"       // N class numbers, from 0, if the labels are text or whole numbers
 	LabelValues = "label_values" // the N labels themselves, if they are numbers
+	Noise       = "noise"        // N×D, new at each step, if the objective draws any beside its batch
 	// Weights are N float64. A loss does not get them, since rows are drawn in proportion to their weights.
 	Weights = "weights"
 )

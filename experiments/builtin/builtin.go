@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/autoencoder"
+	"github.com/reef/reef/experiments/flowmatch"
 	"github.com/reef/reef/experiments/glow"
 	"github.com/reef/reef/experiments/gmm"
 	"github.com/reef/reef/experiments/gmmn"
@@ -16,7 +17,7 @@ import (
 func Registry(yours ...experiments.Component) experiments.Registry {
 	matching := experiments.DefaultMatching()
 	return append(experiments.Registry{
-		gmm.Default(), gmmn.Default(), autoencoder.Default(), glow.Default(), mdn.Default(),
+		gmm.Default(), gmmn.Default(), autoencoder.Default(), glow.Default(), mdn.Default(), flowmatch.Default(),
 		riemann.SGD{Momentum: 0.9}, riemann.DefaultAdam(), riemann.DefaultACClip(), riemann.DefaultMuon(), riemann.DefaultLBFGS(),
 		gmm.DefaultEM(), gmm.ClassificationEM{EM: gmm.DefaultEM()}, gmm.IncrementalEM{}, gmm.DefaultOnlineEM(),
 		riemann.Euclidean{}, riemann.Stiefel{}, riemann.Rotations{}, riemann.Sphere{}, riemann.SPD{}, riemann.Grassmann{}, riemann.Poincare{Curvature: 1},

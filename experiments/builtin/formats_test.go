@@ -40,6 +40,7 @@ var cases = map[string][]string{
 	"gmmn":        {"model={kind='gmmn', latent=2, hidden=[3]}", "model.autoencoder={hidden=[2], pretrain_steps=1, finetune_steps=1}"},
 	"autoencoder": {"model={kind='autoencoder', hidden=[2], pretrain_steps=1}"},
 	"glow":        {"model={kind='glow', levels=1, depth=1, width=2}"},
+	"flowmatch":   {"model={kind='flowmatch', channels=[2], steps=2}"},
 	"mdn":         {"model={kind='mdn', components=2, hidden=[3]}", "data.name=bishop"},
 }
 

@@ -47,6 +47,7 @@ var smaller = map[string][]string{
 	"gmm":         {"train.tolerance=0.0"},
 	"mdn":         {"data.pca=0", "model.hidden=[8]"},
 	"classifier":  {"data.pca=0", "train.ema=0.9", "train.accumulate=3", "train.batch=30"},
+	"flowmatch":   {"model.hidden=[8]", "model.steps=2"},
 	"glow":        {"data.pca=0", "model.depth=1", "model.width=4"},
 	"autoencoder": {"data.pca=0", "model.hidden=[16,4]", "model.dropout=[0.1]", "model.pretrain_steps=10"},
 }

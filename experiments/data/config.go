@@ -10,7 +10,7 @@ import (
 
 // Config is the [data] table of an experiment. Give one of Name, Path and Tensor.
 type Config struct {
-	Name     string        `toml:"name" help:"a named data set: digits, waveform, separated, bishop, mnist, lfw, usps, svhn, year, magic or cifar10"`
+	Name     string        `toml:"name" help:"a named data set: digits, waveform, separated, bishop, moons, gaussians8, mnist, lfw, usps, svhn, year, magic or cifar10"`
 	Path     string        `toml:"path" path:"" help:"a data file, a pattern of shards such as part-*.csv, or a folder of images"`
 	TestPath string        `toml:"test_path" path:"" help:"a separate file of test rows"`
 	Tensor   *tensor.Dense `toml:"-"` // rows in memory

@@ -52,10 +52,12 @@ func at(site, file, checksum string) remote { return remote{file, site + file, c
 var cifar = at("https://www.cs.toronto.edu/~kriz/", "cifar-10-binary.tar.gz", "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd")
 
 var namedSets = map[string]namedSet{
-	"digits":    {label: ColumnAt(-1), shape: []int{8, 8}, ends: []int{1200}},
-	"separated": {},
-	"bishop":    {ends: []int{2000}},
-	"waveform":  {label: ColumnAt(-1), ends: []int{4000}},
+	"digits":     {label: ColumnAt(-1), shape: []int{8, 8}, ends: []int{1200}},
+	"separated":  {},
+	"bishop":     {ends: []int{2000}},
+	"moons":      {ends: []int{10_000, 11_000}},
+	"gaussians8": {ends: []int{10_000, 11_000}},
+	"waveform":   {label: ColumnAt(-1), ends: []int{4000}},
 	"mnist": {
 		train: namedPart{
 			rows:   at(mnistSite, "train-images-idx3-ubyte.gz", "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609"),
@@ -118,8 +120,8 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 	case "digits":
 		into := plain.newCollector(nil)
 		s.rows, err = into.gather(func() error { return format.Read(bytes.NewReader(digits), "digits.gz", plain.options(into), into) })
-	case "bishop":
-		s.rows, err = bishop(3000, stream.Named(seed, "bishop"))
+	case "bishop", "moons", "gaussians8":
+		s.rows, err = inPlane(planeSets[c.Name], stream.Named(seed, c.Name))
 		s.recipe = fmt.Sprintln(c.Name, seed)
 	case "waveform":
 		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)

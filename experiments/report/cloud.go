@@ -24,11 +24,7 @@ func dots(points plotter.XYs, ink color.Color, radius vg.Length) *plotter.Scatte
 func Plane(xLabel, yLabel string, density func(x, y float64) float64, clouds ...Cloud) Drawing {
 	c := newChart(xLabel, yLabel, 3.9*vg.Inch)
 	for i, cloud := range clouds {
-		points := make(plotter.XYs, len(cloud.X))
-		for j := range points {
-			points[j] = plotter.XY{X: cloud.X[j], Y: cloud.Y[j]}
-		}
-		c.plot.Add(dots(points, faint(palette[i%len(palette)], 120), 1.4))
+		c.plot.Add(dots(cloud.points(), faint(palette[i%len(palette)], 120), 1.4))
 		c.explain(cloud.Label, dots(nil, palette[i%len(palette)], 2.5))
 	}
 	x, y := &c.plot.X, &c.plot.Y

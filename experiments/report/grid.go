@@ -38,8 +38,13 @@ func Single(row *tensor.Dense, shape [3]int, low, high float64) Picture {
 
 // Grid lays rows out as Single draws them. Small images are enlarged.
 func Grid(rows *tensor.Dense, shape [3]int, low, high float64) Picture {
+	return GridOf(int(math.Ceil(math.Sqrt(float64(dense.Rows(rows))))), rows, shape, low, high)
+}
+
+// GridOf is Grid with so many images across.
+func GridOf(across int, rows *tensor.Dense, shape [3]int, low, high float64) Picture {
 	height, width, n := shape[1], shape[2], dense.Rows(rows)
-	across := int(math.Ceil(math.Sqrt(float64(n))))
+	across = max(1, across)
 	zoom := max(1, min(64/max(height, width), 2048/(across*max(height, width))))
 	gap := 2 * zoom
 	pitch := image.Pt(zoom*width+gap, zoom*height+gap)

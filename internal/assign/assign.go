@@ -8,42 +8,78 @@ import (
 
 // Cheapest gives each of n rows a column of its own, for the least total of their finite costs, in n³ steps.
 func Cheapest(n int, cost func(row, column int) float64) (columnOf []int) {
-	// The prices keep every cost − rowPrice − columnPrice at 0 or more, and at 0 for the pairs made. Column n is where a new row waits.
-	rowPrice, columnPrice, rowOf := make([]float64, n), make([]float64, n+1), slices.Repeat([]int{-1}, n+1)
+	costs := make([]float64, n*n)
+	for i := range costs {
+		costs[i] = cost(i/n, i%n)
+	}
+	return new(Solver).Cheapest(n, costs)
+}
+
+// A Solver keeps its memory from one problem to the next. Its zero value is ready.
+type Solver struct {
+	// The prices keep every cost − rowPrice − columnPrice at 0 or more, and at 0 for the pairs made.
+	rowPrice, columnPrice []float64
+	rowOf, columnOf       []int // −1 until paired
+
+	// These belong to one search.
+	distance []float64 // to each column
+	before   []int     // the row from which that is reached
+	columns  []int     // the open ones first, then those that are settled
+}
+
+func filled[T int | float64](s []T, n int, v T) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	for i := range s {
+		s[i] = v
+	}
+	return s
+}
+
+// Cheapest is the function of that name for an n×n matrix of costs. Its result is valid until the next call.
+func (s *Solver) Cheapest(n int, costs []float64) (columnOf []int) {
+	s.rowPrice, s.columnPrice = filled(s.rowPrice, n, 0), filled(s.columnPrice, n, 0)
+	s.rowOf, s.columnOf, s.before = filled(s.rowOf, n, -1), filled(s.columnOf, n, -1), filled(s.before, n, 0)
 	for row := range n {
-		slack, before, reached := slices.Repeat([]float64{math.Inf(1)}, n+1), make([]int, n+1), make([]bool, n+1)
-		at := n
-		for rowOf[n] = row; rowOf[at] >= 0; {
-			reached[at] = true
-			from, next := rowOf[at], slices.Index(reached, false)
-			for c := range n {
-				if reached[c] {
-					continue
-				}
-				if reduced := cost(from, c) - rowPrice[from] - columnPrice[c]; reduced < slack[c] {
-					slack[c], before[c] = reduced, at
-				}
-				if slack[c] < slack[next] {
-					next = c
-				}
-			}
-			rise := slack[next]
-			for c, in := range reached {
-				if in {
-					rowPrice[rowOf[c]], columnPrice[c] = rowPrice[rowOf[c]]+rise, columnPrice[c]-rise
-				} else {
-					slack[c] -= rise
-				}
-			}
-			at = next
+		free, settled := s.search(row, n, costs)
+		s.rowPrice[row] += s.distance[free]
+		for _, c := range settled {
+			gain := s.distance[free] - s.distance[c]
+			s.rowPrice[s.rowOf[c]] += gain
+			s.columnPrice[c] -= gain
 		}
-		for ; at != n; at = before[at] {
-			rowOf[at] = rowOf[before[at]]
+		for free >= 0 { // each row on the path takes the next column
+			from := s.before[free]
+			s.rowOf[free] = from
+			free, s.columnOf[from] = s.columnOf[from], free
 		}
 	}
-	columnOf = make([]int, n)
-	for column, row := range rowOf[:n] {
-		columnOf[row] = column
+	return s.columnOf
+}
+
+// search is Dijkstra's, from a new row to the nearest free column. It also returns the paired columns that it settled on the way.
+func (s *Solver) search(row, n int, costs []float64) (free int, settled []int) {
+	s.distance, s.columns = filled(s.distance, n, math.Inf(1)), filled(s.columns, n, 0)
+	for c := range s.columns {
+		s.columns[c] = c
 	}
-	return columnOf
+	reached := 0.0
+	for open := n; ; open-- {
+		base, own := reached-s.rowPrice[row], costs[row*n:][:n]
+		nearest, least := 0, math.Inf(1)
+		for at, c := range s.columns[:open] {
+			through := base + own[c] - s.columnPrice[c]
+			if through < s.distance[c] {
+				s.distance[c], s.before[c] = through, row
+			}
+			if s.distance[c] < least {
+				nearest, least = at, s.distance[c]
+			}
+		}
+		c := s.columns[nearest]
+		if s.rowOf[c] < 0 {
+			return c, s.columns[open:]
+		}
+		s.columns[nearest], s.columns[open-1] = s.columns[open-1], c
+		row, reached = s.rowOf[c], least
+	}
 }

@@ -17,6 +17,7 @@ type Glow struct {
 	Mixing   layers.MatrixForm `toml:"mixing" choices:"free plu orthogonal" help:"the form of the 1×1 convolutions"`
 	Dense    int               `toml:"dense" range:"[0,64]" help:"couplings after the last level that see all of its image at once, through layers 8 times as wide; they give samples their overall shape"`
 	Additive bool              `toml:"additive" help:"couplings only shift, and do not scale"`
+	Bins     int               `toml:"bins" added:"" range:"[0,64]" help:"from 2, couplings are rational-quadratic splines of so many bins, which suit skewed or heavy-tailed tables; 0 keeps them affine"`
 }
 
 // maxWeights bounds the couplings: with Adam's moments and the gradient, 4 GB in float32.
@@ -27,6 +28,8 @@ func (c Glow) New(init layers.Init, shape ...int) (Layer, error) {
 	switch scale := 1 << min(max(c.Levels, 0), 30); {
 	case min(c.Levels, c.Depth, c.Width) < 1 || len(shape) != 1 && len(shape) != 3:
 		return nil, fmt.Errorf("flow: cannot make %+v for rows of the shape %v; want sizes from 1, and a shape of 1 or 3 axes", c, shape)
+	case c.Bins < 0 || c.Bins == 1 || c.Bins > 0 && c.Additive:
+		return nil, fmt.Errorf("flow: cannot make couplings of %d bins; want 2 or more for splines, which are not additive, or else 0", c.Bins)
 	case len(shape) == 1 && shape[0] < 2:
 		return nil, errors.New("flow: a coupling needs two columns or more; model one column with a mixture")
 	case len(shape) == 3 && (shape[1]%scale != 0 || shape[2]%scale != 0):
@@ -58,13 +61,26 @@ func (c Glow) denseSteps(init layers.Init, size int) (s Sequential) {
 	c.Width *= 8
 	for i := range c.Dense {
 		name := fmt.Sprint("dense.", i)
-		s = append(s, NewActNorm(init, name+".norm", size), Swap{}, Coupling{c.denseNetwork(init, name+".coupling", size/2, c.outputs(size)), c.Additive})
+		s = append(s, NewActNorm(init, name+".norm", size), Swap{}, c.coupling(c.denseNetwork(init, name+".coupling", size/2, c.outputs(size))))
 	}
 	return s
 }
 
+// splineBound is in the deviations that an ActNorm starts with.
+const splineBound = 4
+
+func (c Glow) coupling(network layers.Layer) Layer {
+	if c.Bins > 0 {
+		return SplineCoupling{network, c.Bins, splineBound}
+	}
+	return Coupling{network, c.Additive}
+}
+
 // outputs counts what a coupling's network returns.
 func (c Glow) outputs(channels int) int {
+	if c.Bins > 0 {
+		return (3*c.Bins - 1) * (channels - channels/2)
+	}
 	if c.Additive {
 		return channels - channels/2
 	}
@@ -78,7 +94,7 @@ func (c Glow) steps(init layers.Init, name string, count, channels int, network 
 		if err != nil {
 			return nil, err
 		}
-		s = append(s, NewActNorm(init, step+".norm", channels), mixing, Coupling{network(init, step+".coupling", channels/2, c.outputs(channels)), c.Additive})
+		s = append(s, NewActNorm(init, step+".norm", channels), mixing, c.coupling(network(init, step+".coupling", channels/2, c.outputs(channels))))
 	}
 	return s, nil
 }

@@ -31,7 +31,8 @@ func (c Canvas) Draw(samples *tensor.Dense) (report.Drawing, error) {
 	case c.Space.Image != nil:
 		return c.Grid(samples), nil
 	}
-	return c.clouds("data", c.Space.Transform.Invert(c.Preview), "samples", samples), nil
+	known := c.Space.Transform.Invert(c.Preview)
+	return c.clouds(known, []string{"data", "samples"}, known, samples), nil
 }
 
 // ShownPairs is the most images that DrawPairs takes from each side.
@@ -48,7 +49,8 @@ func (c Canvas) DrawPairs(label string, rows *tensor.Dense, partnerLabel string,
 	}
 	own := func(x *tensor.Dense, n int) *tensor.Dense { return c.Space.Transform.Invert(dense.Spread(x, n)) }
 	if c.Space.Image == nil {
-		return c.clouds(label, own(rows, MaxDrawn), partnerLabel, own(partners, MaxDrawn)), nil
+		known := own(rows, MaxDrawn)
+		return c.clouds(known, []string{label, partnerLabel}, known, own(partners, MaxDrawn)), nil
 	}
 	across := int(math.Sqrt(float64(min(ShownPairs, dense.Rows(rows)) / 2))) // pairs in a row of a square grid
 	n := max(1, 2*across*across)
@@ -59,12 +61,20 @@ func (c Canvas) DrawPairs(label string, rows *tensor.Dense, partnerLabel string,
 	return c.Grid(dense.Take(dense.Join(own(rows, n), own(partners, n)), order)), nil
 }
 
-func (c Canvas) clouds(label string, known *tensor.Dense, otherLabel string, other *tensor.Dense) report.Drawing {
+// clouds draws sets of rows in the view that suits the known ones.
+func (c Canvas) clouds(known *tensor.Dense, labels []string, sets ...*tensor.Dense) report.Drawing {
+	var clouds []report.Cloud
 	if c.Space.Width == 1 {
-		return report.Histogram(c.Space.Name(0), report.Cloud{Label: label, X: known.Float64s()}, report.Cloud{Label: otherLabel, X: dense.Float64s(other)})
+		for i, rows := range sets {
+			clouds = append(clouds, report.Cloud{Label: labels[i], X: dense.Float64s(rows)})
+		}
+		return report.Histogram(c.Space.Name(0), clouds...)
 	}
 	v := c.newView(known)
-	return report.Plane(v.labels[0], v.labels[1], nil, v.cloud(label, known), v.cloud(otherLabel, other))
+	for i, rows := range sets {
+		clouds = append(clouds, v.cloud(labels[i], rows))
+	}
+	return report.Plane(v.labels[0], v.labels[1], nil, clouds...)
 }
 
 // Grid lays out images that are in the data's own units.

@@ -14,6 +14,8 @@ type Model struct {
 	Canvas
 	// Sample draws rows in the data's own units, from the same noise every time.
 	Sample func(n int) (*tensor.Dense, error)
+	// SampleClass is Sample for one class.
+	SampleClass func(class, n int) (*tensor.Dense, error)
 	// Marginal returns the density of z·basis, for z in the model's space and a basis of two columns.
 	Marginal func(basis *tensor.Dense) (func(u, v float64) float64, error)
 	// Nearest has the nearest training row for each of Sampled, both in the model's space.
@@ -23,6 +25,7 @@ type Model struct {
 // all lists the figures in the order of the page. Each returns nil for a model that it does not suit.
 var all = []func(Model) (*report.Figure, error){
 	samples,
+	classes,
 	trainingImages,
 	density,
 	neighbours,

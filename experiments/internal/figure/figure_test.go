@@ -21,11 +21,14 @@ func TestAModelGetsTheFiguresThatSuitIt(t *testing.T) {
 		width                        int
 		image                        []int
 		samples, marginal, neighbour bool
+		classes                      []string
 		want                         []string
 	}{
 		{width: 3},
 		{width: 1, samples: true, marginal: true, want: []string{"samples"}},
 		{width: 3, samples: true, marginal: true, want: []string{"samples", "density"}},
+		{width: 3, classes: []string{"a", "b"}, want: []string{"classes"}},
+		{width: 4, image: []int{2, 2}, classes: []string{"a", "b"}, want: []string{"classes", "data"}},
 		{width: 4, image: []int{2, 2}, want: []string{"data"}},
 		{width: 4, image: []int{2, 2}, samples: true, neighbour: true, want: []string{"samples", "data", "neighbours"}},
 	} {
@@ -42,6 +45,9 @@ func TestAModelGetsTheFiguresThatSuitIt(t *testing.T) {
 		m := figure.Model{Canvas: figure.Canvas{Space: set.Space, Preview: set.Train}}
 		if c.samples {
 			m.Sample = draw
+		}
+		if c.classes != nil {
+			m.Space.Classes, m.SampleClass = c.classes, func(_, n int) (*tensor.Dense, error) { return draw(n) }
 		}
 		if c.marginal {
 			m.Marginal = func(*tensor.Dense) (func(u, v float64) float64, error) {

@@ -43,6 +43,8 @@ func TestSampleMetricsTellFaultsApart(t *testing.T) {
 		{"class_distance", oneClass, map[string][2]float64{"class_distance": {0.46, 0.54}}},
 		{"novelty", faithful, map[string][2]float64{"test_novelty": {0.75, 1.3}}},
 		{"novelty", copying, map[string][2]float64{"test_novelty": {0, 0.01}}},
+		{"w2", faithful, map[string][2]float64{"test_w2": {0, 0.15}, "test_w2_real": {0, 0.15}}},
+		{"w2", func() float64 { return 3 + faithful() }, map[string][2]float64{"test_w2": {2.85, 3.15}}},
 		{"curvature", faithful, map[string][2]float64{"curvature": {1, math.Inf(1)}, "greedy_share": {0, 0}, "corollary_largest": {0.99, 1}}},
 	} {
 		delete(untested, c.metric)

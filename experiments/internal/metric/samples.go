@@ -35,6 +35,7 @@ func OfSamples(g Generator) map[string]Metric {
 		"curvature":      curvature(g),
 		"mmd2":           mmd2(g),
 		"novelty":        novelty(g),
+		"w2":             wasserstein(g),
 		"parzen":         parzen(g),
 	}
 }

@@ -1,0 +1,61 @@
+// Package flowmatch is the model kind "flowmatch": flow matching (Lipman et al. 2023), with pairs by optimal transport (Tong et al. 2024).
+//
+// A network learns the velocity of straight paths from noise at the time 0 to the data at 1, and sampling follows it.
+// If the data has classes the network sees them, and samples by class with classifier-free guidance (Ho and Salimans 2022).
+package flowmatch
+
+import (
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/internal/settings"
+)
+
+// Config is the [model] table.
+type Config struct {
+	Hidden   []int  `toml:"hidden" range:"[1,8192]" help:"for a table, the widths of the hidden layers"`
+	Channels []int  `toml:"channels" range:"[1,1024]" help:"for images, the channels at each level of the U-Net; a level has half the size of the one before"`
+	Patch    int    `toml:"patch" range:"[1,16]" help:"for images, the side of the squares of pixels that are folded into channels; 2 is a quarter of the work of 1"`
+	Pairing  string `toml:"pairing" metric:"" choices:"independent optimal" help:"of a batch's noise with its rows; optimal transport gives straighter paths, which need fewer solver steps"`
+
+	LabelDropout float64 `toml:"label_dropout" range:"[0,1)" help:"the share of rows that train without their class, which guidance needs"`
+
+	Solver   string  `toml:"solver" sampling:"" choices:"euler midpoint" help:"follows the paths; midpoint calls the network twice in a step"`
+	Steps    int     `toml:"steps" sampling:"" range:"[1,1000]" help:"of the solver"`
+	Guidance float64 `toml:"guidance" sampling:"" range:"[0,20]" help:"1 samples a class as it was learned; more gives samples that are more typical of it and less varied, at twice the work; 0 ignores it"`
+}
+
+// Default returns a network that trains in minutes.
+func Default() Config {
+	return Config{
+		Hidden: []int{256, 256, 256}, Channels: []int{32, 64}, Patch: 2, Pairing: "optimal",
+		LabelDropout: 0.1, Solver: "euler", Steps: 20, Guidance: 1,
+	}
+}
+
+// Name returns "flowmatch".
+func (Config) Name() string { return "flowmatch" }
+
+// Defaults are Adam with a clipped gradient, and a moving average of the weights.
+func (Config) Defaults(c *experiments.Config) {
+	c.Train.Rate, c.Train.Clip, c.Train.EMA = 0.003, 1, 0.999
+	c.Train.Batch, c.Train.Epochs, c.Train.Steps = 64, 0, 2000
+	c.Validate.Rows, c.Evaluate.Metrics = 512, []string{"velocity_error"}
+}
+
+// Build makes an untrained model: a U-Net for images, and otherwise a dense network.
+func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
+	m := &Model{config: c, setup: s, mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
+	m.mean.Frozen, m.unit.Frozen = true, true
+	if len(s.Space.Classes) > 0 {
+		m.classes, _ = s.Classes() // there are some
+	}
+	switch {
+	case m.classes > 0 && c.LabelDropout == 0 && c.Guidance != 1:
+		return nil, settings.Errorf("model.guidance", "it needs a network that has also trained without classes; set it to 1, or train with model.label_dropout above 0")
+	case s.Image != nil && len(c.Channels) == 0:
+		return nil, settings.Errorf("model.channels", "the list is empty; give one level or more, such as [32, 64]")
+	case s.Image == nil && len(c.Hidden) == 0:
+		return nil, settings.Errorf("model.hidden", "the list is empty; give one layer or more, such as [256, 256]")
+	}
+	m.network = newNetwork(c, s, m.classes)
+	return m, nil
+}
