@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/reef/reef/internal/linalg"
 	"github.com/reef/reef/internal/moments"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/vec"
@@ -26,7 +27,7 @@ func (c Config) fitRotation(t *Transform, schema Schema, s *statistics) error {
 			return err
 		}
 	}
-	variances, axes, ok := moments.Eigen(covariance)
+	variances, axes, ok := principal(covariance)
 	if !ok {
 		return errors.New("the data's values are too large to square; rescale them")
 	}
@@ -36,18 +37,35 @@ func (c Config) fitRotation(t *Transform, schema Schema, s *statistics) error {
 		return err
 	}
 	if keep > rank {
-		return collinear(schema, mat.Col(nil, width-1, axes), rank)
+		return collinear(schema, mat.Col(nil, width-1, axes(width)), rank)
 	}
 
 	deviations := slices.Repeat([]float64{1}, keep)
 	if c.Whiten {
 		vec.Map(vec.Sqrt, deviations, variances[:keep], nil)
 	}
-	kept := axes.Slice(0, width, 0, keep)
+	kept := axes(keep)
 	t.forward, t.backward = new(mat.Dense), new(mat.Dense)
 	t.forward.Apply(func(_, j int, v float64) float64 { return v / deviations[j] }, kept)
 	t.backward.Apply(func(i, _ int, v float64) float64 { return v * deviations[i] }, kept.T())
 	return nil
+}
+
+// maxNarrow is the most columns that gonum decomposes. It is slow, but the published results on narrow data rest on its signs.
+const maxNarrow = 256
+
+// principal returns all variances, largest first, and a function for the first k axes, as columns.
+func principal(covariance *mat.SymDense) (variances []float64, axes func(k int) mat.Matrix, ok bool) {
+	width := covariance.SymmetricDim()
+	if width <= maxNarrow {
+		variances, all, ok := moments.Eigen(covariance)
+		return variances, func(k int) mat.Matrix { return all.Slice(0, width, 0, k) }, ok
+	}
+	s, ok := linalg.NewSpectrum(covariance)
+	if !ok {
+		return nil, nil, false
+	}
+	return s.Values, func(k int) mat.Matrix { return s.Vectors(k) }, true
 }
 
 // standardise turns covariance into correlation, and notes each column's deviation in t.
