@@ -53,6 +53,17 @@ func (s sum) Gain(j int) (gain float64) {
 	return gain
 }
 
+func (s sum) gains(dst []float64, items []int) {
+	clear(dst)
+	own := make([]float64, len(dst))
+	for _, t := range s {
+		gains(own, t.Function, items)
+		for i, gain := range own {
+			dst[i] += t.Weight * gain
+		}
+	}
+}
+
 type scored struct {
 	n       int
 	score   func(set []int) float64

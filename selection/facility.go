@@ -27,6 +27,9 @@ func NewFacilityLocation(s kernel.Similarity) Function {
 		return nil // which a maximiser refuses
 	}
 	n := s.Len()
+	if blocks, ok := s.(blockedSimilarity); ok {
+		return &blockedFacility{blocks, make([]float64, n), true}
+	}
 	few := min(n/16, maxClients/max(n, 1))
 	f := &facilityLocation{s, make([]float64, n), few, make([]int, n), vec.Large[int32](n * few), vec.Large[float64](n * few)}
 	f.Reset()
@@ -72,4 +75,44 @@ func (f *facilityLocation) list(clients []int32, offers, row []float64) (n int) 
 		}
 	}
 	return n
+}
+
+// A blockedSimilarity is not stored, has no negative item, and computes many rows faster together.
+type blockedSimilarity interface {
+	kernel.Similarity
+	RowSum(j int) float64
+	Excesses(dst []float64, items []int, floor []float64)
+}
+
+// blockedFacility is facility location on such a similarity.
+type blockedFacility struct {
+	blockedSimilarity
+	served []float64
+	empty  bool
+}
+
+func (f *blockedFacility) Reset() {
+	clear(f.served)
+	f.empty = true
+}
+
+func (f *blockedFacility) Add(j int) {
+	vec.Map(vec.Maximum, f.served, f.served, f.Row(j))
+	f.empty = false
+}
+
+func (f *blockedFacility) Gain(j int) float64 {
+	var gain [1]float64
+	f.gains(gain[:], []int{j})
+	return gain[0]
+}
+
+func (f *blockedFacility) gains(dst []float64, items []int) {
+	if !f.empty {
+		f.Excesses(dst, items, f.served)
+		return
+	}
+	for i, j := range items {
+		dst[i] = f.RowSum(j)
+	}
 }

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-
-	"github.com/reef/reef/internal/dense"
 )
 
 // A Function scores subsets of the items 0, …, Len()−1. It holds a current set,
@@ -43,6 +41,11 @@ func Score(f Function, items []int) (score float64) {
 
 // lastGains sets dst[j], for each j in set, to its gain over the rest of the set. It leaves f holding the set.
 func lastGains(dst []float64, f Function, set []int) {
+	if w, ok := f.(*watched); ok {
+		lastGains(dst, w.Function, set)
+		w.size = len(set)
+		return
+	}
 	if terms, ok := f.(sum); ok {
 		own := make([]float64, len(dst))
 		for i, t := range terms {
@@ -88,14 +91,6 @@ func checkCount(count, available int) error {
 		return fmt.Errorf("selection: cannot pick %d of %d items; ask for 1 to %d", count, available, available)
 	}
 	return nil
-}
-
-func finiteGain(f Function, j int) (float64, error) {
-	gain := f.Gain(j)
-	if !dense.Finite(gain) {
-		return 0, fmt.Errorf("selection: the gain of item %d is %v; look for NaN or huge values in the data and in the function's settings", j, gain)
-	}
-	return gain, nil
 }
 
 // zeroed returns n zeros, in the memory of s if they fit.

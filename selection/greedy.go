@@ -11,7 +11,8 @@ import (
 // Greedy adds the item of largest gain, again and again (Algorithm 2 of Qi et al.
 // 2017). On a monotone submodular function it reaches 1 − 1/e of the best score.
 type Greedy struct {
-	free []int
+	free  []int
+	gains []float64
 }
 
 // Maximize lists the picks in the order of picking.
@@ -23,7 +24,7 @@ func (g *Greedy) Maximize(f Function, picks []int, _ *rand.Rand) error {
 }
 
 // among takes the best of so many random free items in each round, or of all if there are no more.
-func (g *Greedy) among(tries int, f Function, picks []int, rng *rand.Rand) error {
+func (g *Greedy) among(tries int, f Function, picks []int, rng *rand.Rand) (err error) {
 	g.free = zeroed(g.free, f.Len())
 	for j := range g.free {
 		g.free[j] = j
@@ -31,15 +32,14 @@ func (g *Greedy) among(tries int, f Function, picks []int, rng *rand.Rand) error
 	f.Reset()
 	for round := range picks {
 		free, best, top := g.free[round:], 0, math.Inf(-1)
-		for i := range min(tries, len(free)) {
-			if tries < len(free) {
-				other := i + rng.IntN(len(free)-i)
-				free[i], free[other] = free[other], free[i]
-			}
-			gain, err := finiteGain(f, free[i])
-			if err != nil {
-				return err
-			}
+		for i := 0; i < tries && tries < len(free); i++ {
+			other := i + rng.IntN(len(free)-i)
+			free[i], free[other] = free[other], free[i]
+		}
+		if g.gains, err = finiteGains(g.gains, f, free[:min(tries, len(free))]); err != nil {
+			return err
+		}
+		for i, gain := range g.gains {
 			if gain > top || gain == top && free[i] < free[best] {
 				best, top = i, gain
 			}

@@ -12,40 +12,79 @@ import (
 // an old gain then bounds the new one, so only the leader needs computing again. If it sees a gain rise, it fails.
 type Lazy struct {
 	bounds bounds
+	stale  []bound // taken off the heap, to be computed again
+	items  []int
+	gains  []float64
 }
 
 // Maximize lists the picks in the order of picking.
-func (l *Lazy) Maximize(f Function, picks []int, _ *rand.Rand) error {
+func (l *Lazy) Maximize(f Function, picks []int, _ *rand.Rand) (err error) {
 	if err := checkProblem(f, picks); err != nil {
 		return err
 	}
 	f.Reset()
+	l.items = zeroed(l.items, f.Len())
+	for j := range l.items {
+		l.items[j] = j
+	}
+	if l.gains, err = finiteGains(l.gains, f, l.items); err != nil {
+		return err
+	}
 	l.bounds = slices.Grow(l.bounds[:0], f.Len())
 	largest := 0.0
-	for j := range f.Len() {
-		gain, err := finiteGain(f, j)
-		if err != nil {
-			return err
-		}
+	for j, gain := range l.gains {
 		l.bounds, largest = append(l.bounds, bound{gain, j, 0}), max(largest, math.Abs(gain))
 	}
 	heap.Init(&l.bounds)
+	rounding, together := 1e-6*largest, batched(f)
 	for round := range picks {
-		top := &l.bounds[0]
-		for top.round < round {
-			gain, err := finiteGain(f, top.item)
-			if err != nil {
-				return err
-			}
-			if gain > top.gain+1e-6*largest {
-				return fmt.Errorf("selection: the gain of item %d rose from %g to %g, so the function is not submodular; use the greedy maximiser, not the lazy one", top.item, top.gain, gain)
-			}
-			top.gain, top.round = gain, round
-			heap.Fix(&l.bounds, 0)
+		if together {
+			err = l.refreshInBatches(f, round, rounding)
+		} else {
+			err = l.refresh(f, round, rounding)
 		}
-		picks[round] = top.item
-		f.Add(top.item)
+		if err != nil {
+			return err
+		}
+		picks[round] = l.bounds[0].item
+		f.Add(picks[round])
 		heap.Pop(&l.bounds)
+	}
+	return nil
+}
+
+// refresh computes the gain of the leader, until the leader is one of this round.
+func (l *Lazy) refresh(f Function, round int, rounding float64) error {
+	for top := &l.bounds[0]; top.round < round; heap.Fix(&l.bounds, 0) {
+		gain, err := finiteGain(f, top.item)
+		if err != nil {
+			return err
+		}
+		if gain > top.gain+rounding {
+			return top.rose(gain)
+		}
+		top.gain, top.round = gain, round
+	}
+	return nil
+}
+
+// refreshInBatches is refresh for many leaders at a time. Batches double, so that few gains are in vain.
+func (l *Lazy) refreshInBatches(f Function, round int, rounding float64) (err error) {
+	for batch := 12; l.bounds[0].round < round; batch = min(2*batch, maxBatch) {
+		l.stale, l.items = l.stale[:0], l.items[:0]
+		for len(l.stale) < batch && len(l.bounds) > 0 && l.bounds[0].round < round {
+			l.stale, l.items = append(l.stale, l.bounds[0]), append(l.items, l.bounds[0].item)
+			heap.Pop(&l.bounds)
+		}
+		if l.gains, err = finiteGains(l.gains, f, l.items); err != nil {
+			return err
+		}
+		for i, old := range l.stale {
+			if l.gains[i] > old.gain+rounding {
+				return old.rose(l.gains[i])
+			}
+			heap.Push(&l.bounds, bound{l.gains[i], old.item, round})
+		}
 	}
 	return nil
 }
@@ -54,6 +93,10 @@ func (l *Lazy) Maximize(f Function, picks []int, _ *rand.Rand) error {
 type bound struct {
 	gain        float64
 	item, round int
+}
+
+func (b bound) rose(gain float64) error {
+	return fmt.Errorf("selection: the gain of item %d rose from %g to %g, so the function is not submodular; use the greedy maximiser, not the lazy one", b.item, b.gain, gain)
 }
 
 // bounds is a heap with the largest gain on top and, in a tie, the lowest index.

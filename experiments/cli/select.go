@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"gorgonia.org/tensor"
@@ -52,15 +53,8 @@ func (a *app) selectCommand() *cobra.Command {
 		}
 		a.warnOfUnits(set)
 		p := subsetProblem{set.Train, *size, kernelFor, *diagnose || *method == "semigradient"}
-		f, err := p.sum(*terms)
+		f, picks, err := a.pick(p, *terms, *method, *seed)
 		if err != nil {
-			return err
-		}
-		maximizer := map[string]selection.Maximizer{
-			"lazy": new(selection.Lazy), "greedy": new(selection.Greedy), "stochastic": new(selection.Stochastic), "semigradient": &selection.SemiGradient{ByGain: true},
-		}[*method]
-		picks := make([]int, *size)
-		if err := maximizer.Maximize(f, picks, stream.Named(*seed, "select")); err != nil {
 			return err
 		}
 		var text strings.Builder
@@ -75,6 +69,21 @@ func (a *app) selectCommand() *cobra.Command {
 		return a.diagnose(p, f, *terms == "mmd")
 	}
 	return c
+}
+
+// pick builds the function and maximises it, showing its progress.
+func (a *app) pick(p subsetProblem, terms, method string, seed int64) (selection.Function, []int, error) {
+	state := &search{rows: dense.Rows(p.rows), wanted: p.size, growing: method != "semigradient"}
+	defer follow(a.log, a.newMeter().terminal, 2*time.Second, state)()
+	f, err := p.sum(terms)
+	if err != nil {
+		return nil, nil, err
+	}
+	maximizer := map[string]selection.Maximizer{
+		"lazy": new(selection.Lazy), "greedy": new(selection.Greedy), "stochastic": new(selection.Stochastic), "semigradient": &selection.SemiGradient{ByGain: true},
+	}[method]
+	picks := make([]int, p.size)
+	return f, picks, maximizer.Maximize(selection.Watch(f, state.note), picks, stream.Named(seed, "select"))
 }
 
 // sum reads NAME[=WEIGHT],….

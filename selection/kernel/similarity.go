@@ -37,6 +37,9 @@ func Nearness(x *tensor.Dense) (Similarity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kernel: %w", err)
 	}
+	if !pairwise.Fits(x.Dtype(), dense.Rows(x)) {
+		return newNearness(x), nil
+	}
 	return pairwise.GramOf(pairwise.Nearness, nil, x), nil
 }
 

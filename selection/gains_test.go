@@ -1,0 +1,37 @@
+package selection
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/selection/kernel"
+)
+
+func TestGainsInBatchesChangeNoPick(t *testing.T) {
+	const half = 5800 // twice as many rows are not stored
+	x := dense.Generate(tensor.Float64, rand.New(rand.NewPCG(1, 2)).NormFloat64, half, 2)
+	s, err := kernel.Nearness(dense.Join(x, x)) // every gain is tied
+	if err != nil {
+		t.Fatal(err)
+	}
+	size, count := 0, 0
+	f, _ := NewSum(Term{2, NewFacilityLocation(s)})
+	f = Watch(f, func(s, gains int) { size, count = s, gains })
+	byRows := NewFacilityLocation(struct{ kernel.Similarity }{s})
+	if !batched(f) || batched(byRows) {
+		t.Fatal("the two take the same path")
+	}
+	for _, m := range []Maximizer{new(Lazy), &Stochastic{Epsilon: 0.9}} {
+		got, want, before := make([]int, 4), make([]int, 4), count
+		if m.Maximize(f, got, rand.New(rand.NewPCG(3, 4))) != nil || m.Maximize(byRows, want, rand.New(rand.NewPCG(3, 4))) != nil || !slices.Equal(got, want) {
+			t.Errorf("%T picks %v, and row by row %v", m, got, want)
+		}
+		if size != 4 || count <= before {
+			t.Errorf("%T: the last progress is %d items and %d gains", m, size, count)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package kernel
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/pairwise"
+	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/vec"
+)
+
+// A block of the matrix, of so many rows and columns, stays in the cache.
+const blockRows, blockCols = 48, 496
+
+// nearness is the Nearness of too many points to store it. With L their largest squared distance and h = L/4 − ‖x‖²/2,
+//
+//	L − ‖xᵢ − xⱼ‖² = 2·(xᵢ, hᵢ, 1)·(xⱼ, 1, hⱼ)
+//
+// so a block of it is one matrix product.
+type nearness struct {
+	blocks  []vec.Matrix[float64] // (d+2)×blockCols, with a column (x, 1, h) for each point
+	total   []float64             // the sum of those columns
+	largest float64
+	line    []float64
+}
+
+func newNearness(x *tensor.Dense) *nearness {
+	n, d := dense.Rows(x), dense.Width(x)
+	centre, point, norms := dense.ColumnMeans(x), make([]float64, d), make([]float64, n)
+	s := &nearness{total: make([]float64, d+2), line: make([]float64, n)}
+	for part := range parallel.Parts(n, blockCols) {
+		from, to := parallel.Span(part, n, blockCols)
+		block := vec.NewMatrix(d+2, to-from, make([]float64, (d+2)*(to-from)))
+		for i := from; i < to; i++ {
+			dense.Read(point, x, i*d)
+			vec.Map(vec.Sub, point, point, centre)
+			norms[i] = vec.Dot(point, point)
+			for k, v := range point {
+				block.Row(k)[i-from] = v
+			}
+		}
+		s.blocks = append(s.blocks, block)
+	}
+	s.largest = squaredDiameter(x, norms)
+	for part, block := range s.blocks {
+		vec.Fill(block.Row(d), 1)
+		vec.Affine(block.Row(d+1), norms[part*blockCols:][:block.Cols], -0.5, s.largest/4)
+		for k := range s.total {
+			s.total[k] += vec.Sum(block.Row(k))
+		}
+	}
+	return s
+}
+
+// squaredDiameter is the largest squared distance among the rows of x, given those from some centre.
+// It starts from the outermost, and skips the pairs whose radii add up to less than it has found.
+func squaredDiameter(x *tensor.Dense, norms []float64) (largest float64) {
+	const strip = 1024
+	order := dense.Spaced(len(norms), len(norms))
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(norms[j], norms[i]) })
+	pairs := pairwise.New(tensor.Float64, pairwise.Nearness, nil)
+	rows := func(from int) *tensor.Dense {
+		return dense.As(tensor.Float64, dense.Take(x, order[from:min(from+strip, len(order))]))
+	}
+	radius := func(at int) float64 { return math.Sqrt(norms[order[at]]) }
+	for i := 0; i < len(order); i += strip {
+		outer := rows(i)
+		for j := i; j < len(order) && radius(i)+radius(j) > math.Sqrt(largest); j += strip {
+			pairs.Load(outer, rows(j))
+			pairs.Cross(func(_, _ int, values []float64) {
+				vec.Affine(values, values, -1, 0)
+				largest = max(largest, vec.Max(values))
+			})
+		}
+	}
+	return largest
+}
+
+func (s *nearness) Len() int         { return len(s.line) }
+func (s *nearness) Self(int) float64 { return s.largest }
+
+// factor has a row (x, h, 1) for each item.
+func (s *nearness) factor(items ...int) vec.Matrix[float64] {
+	d := len(s.total) - 2
+	rows := vec.NewMatrix(len(items), d+2, make([]float64, len(items)*(d+2)))
+	for r, j := range items {
+		row := rows.Row(r)
+		for k := range row {
+			row[k] = s.blocks[j/blockCols].Row(k)[j%blockCols]
+		}
+		row[d], row[d+1] = row[d+1], row[d]
+	}
+	return rows
+}
+
+func (s *nearness) Row(j int) []float64 {
+	left := s.factor(j)
+	for part, block := range s.blocks {
+		vec.Product(vec.NewMatrix(1, block.Cols, s.line[part*blockCols:]), 2, left, block)
+	}
+	return s.line
+}
+
+// RowSum is the sum of row j, which it does not form.
+func (s *nearness) RowSum(j int) float64 { return 2 * vec.Dot(s.factor(j).Data, s.total) }
+
+// Excesses sets dst to Σᵢ max(0, sⱼᵢ − floorᵢ) for each j of items. No result depends on the other items.
+func (s *nearness) Excesses(dst []float64, items []int, floor []float64) {
+	clear(dst)
+	parallel.For(parallel.Parts(len(items), blockRows), parallel.Func(func(task int) {
+		from, to := parallel.Span(task, len(items), blockRows)
+		left, scratch := s.factor(items[from:to]...), vec.Borrow[float64](blockRows*blockCols)
+		defer vec.Return(scratch)
+		for part, block := range s.blocks {
+			values := vec.NewMatrix(left.Rows, block.Cols, scratch)
+			vec.Product(values, 2, left, block)
+			for r := range left.Rows {
+				dst[from+r] += vec.Excess(values.Row(r), floor[part*blockCols:][:block.Cols])
+			}
+		}
+	}))
+}
