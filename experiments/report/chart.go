@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"strings"
 	"sync"
 
 	"golang.org/x/text/encoding"
@@ -27,6 +28,15 @@ var palette = []color.NRGBA{
 func faint(c color.NRGBA, alpha uint8) color.NRGBA {
 	c.A = alpha
 	return c
+}
+
+// shorten puts text on one line of at most so many characters.
+func shorten(text string, most int) string {
+	letters := []rune(strings.Join(strings.Fields(text), " "))
+	if len(letters) > most {
+		return string(letters[:most-1]) + "…"
+	}
+	return string(letters)
 }
 
 // A chart is a plot with its legend below it, where it hides nothing.

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -24,17 +22,15 @@ type Point struct{ X, Y, Low, High float64 }
 // Curves plots series against shared axes. Positive values that span over a decade get a logarithmic scale.
 func Curves(xLabel, yLabel string, series ...Series) Drawing {
 	c := newChart(xLabel, yLabel, 3.1*vg.Inch)
-	low, high := math.Inf(1), math.Inf(-1)
 	for i, s := range series {
 		var middle, under, over plotter.XYs
 		for _, p := range s.Points {
 			if !dense.Finite(p.X + p.Y + p.Low + p.High) {
 				continue
 			}
-			middle, low, high = append(middle, plotter.XY{X: p.X, Y: p.Y}), min(low, p.Y), max(high, p.Y)
+			middle = append(middle, plotter.XY{X: p.X, Y: p.Y})
 			if p.Low < p.High {
 				under, over = append(under, plotter.XY{X: p.X, Y: p.Low}), append(over, plotter.XY{X: p.X, Y: p.High})
-				low, high = min(low, p.Low), max(high, p.High)
 			}
 		}
 		ink := palette[i%len(palette)]
@@ -53,8 +49,6 @@ func Curves(xLabel, yLabel string, series ...Series) Drawing {
 		c.explain(s.Label, line)
 	}
 	c.plot.X.Min = min(c.plot.X.Min, 0)
-	if low > 0 && high > 10*low {
-		c.plot.Y.Scale, c.plot.Y.Tick.Marker = plot.LogScale{}, logTicks{}
-	}
+	logIfWide(&c.plot.Y)
 	return c
 }

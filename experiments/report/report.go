@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reef/reef/internal/disk"
@@ -21,9 +22,19 @@ type Page struct {
 	Notice          string // shown at the top, as a warning
 	Facts           []Fact
 	Table           Table
+	Sections        []Section // between the table and the figures
 	Figures         []Figure
 	Config          string
 	Footer          string
+}
+
+// A Section is a part of a page. Any of its fields may be empty.
+type Section struct {
+	Title, Caption string
+	Facts          []Fact
+	Tables         []Table
+	Figures        []Figure
+	Small          bool // its figures are many, and go three to a row
 }
 
 // A Fact is a headline figure.
@@ -59,30 +70,51 @@ var pageTemplate = template.Must(template.New("page").Parse(pageSource))
 
 // Write saves the page as report.html in dir, and each figure under dir/plots.
 func (p Page) Write(dir string) error {
-	type shown struct {
-		Figure
-		Source template.URL
-		Pixels bool
+	type shownSection struct {
+		Section
+		Shown []shownFigure
 	}
-	var figures []shown
-	for _, f := range p.Figures {
-		first, err := f.save(filepath.Join(dir, "plots"))
+	var sections []shownSection
+	all := append(slices.Clone(p.Sections), Section{Figures: p.Figures})
+	if p.Table.Rows != nil {
+		all = slices.Insert(all, 0, Section{Title: "Results", Tables: []Table{p.Table}})
+	}
+	for _, s := range all {
+		shown, err := show(s.Figures, filepath.Join(dir, "plots"))
 		if err != nil {
 			return err
+		}
+		sections = append(sections, shownSection{s, shown})
+	}
+	return disk.Write(filepath.Join(dir, "report.html"), func(w io.Writer) error {
+		return pageTemplate.Execute(w, struct {
+			Page
+			Parts    []shownSection
+			Settings []string
+		}{p, sections, strings.Split(strings.TrimSpace(p.Config), "\n\n")})
+	})
+}
+
+type shownFigure struct {
+	Figure
+	Source template.URL
+	Pixels bool
+}
+
+// show saves figures in dir, and embeds them for the page.
+func show(figures []Figure, dir string) (shown []shownFigure, _ error) {
+	for _, f := range figures {
+		first, err := f.save(dir)
+		if err != nil {
+			return nil, err
 		}
 		pixels, kind := f.Drawing.Formats()[0] == "png", "svg+xml"
 		if pixels {
 			kind = "png"
 		}
-		figures = append(figures, shown{f, template.URL("data:image/" + kind + ";base64," + base64.StdEncoding.EncodeToString(first)), pixels})
+		shown = append(shown, shownFigure{f, template.URL("data:image/" + kind + ";base64," + base64.StdEncoding.EncodeToString(first)), pixels})
 	}
-	return disk.Write(filepath.Join(dir, "report.html"), func(w io.Writer) error {
-		return pageTemplate.Execute(w, struct {
-			Page
-			Shown  []shown
-			Tables []string
-		}{p, figures, strings.Split(strings.TrimSpace(p.Config), "\n\n")})
-	})
+	return shown, nil
 }
 
 // save writes the figure in each of its formats, and returns the first.

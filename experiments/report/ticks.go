@@ -16,14 +16,18 @@ func tick(v float64) plot.Tick {
 }
 
 // roundTicks marks three to seven multiples of 1, 2 or 5 times a power of ten.
-type roundTicks struct{}
+type roundTicks struct {
+	whole bool // leave out fractions
+}
 
-func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+func fractional(v float64) bool { return v != math.Round(v) }
+
+func (r roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 	power := math.Pow(10, math.Floor(math.Log10((high-low)/7)))
 	for _, multiple := range []float64{1, 2, 5, 10} {
 		if step := multiple * power; (high-low)/step <= 7 {
 			for i := range 8 {
-				if v := (math.Ceil(low/step) + float64(i)) * step; v <= high {
+				if v := (math.Ceil(low/step) + float64(i)) * step; v <= high && !(r.whole && fractional(v)) {
 					ticks = append(ticks, tick(v))
 				}
 			}
@@ -31,6 +35,13 @@ func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 		}
 	}
 	return ticks
+}
+
+// logIfWide gives a logarithmic scale to an axis whose values are positive, and span over a decade.
+func logIfWide(axis *plot.Axis) {
+	if axis.Min > 0 && axis.Max > 10*axis.Min {
+		axis.Scale, axis.Tick.Marker = plot.LogScale{}, logTicks{}
+	}
 }
 
 // logTicks marks powers of ten and, over few of them, their doubles and halves.

@@ -60,7 +60,7 @@ func Curves(groups []Group) (figures []report.Figure) {
 			title = c.stage + " " + title
 		}
 		if banded {
-			caption += " Lines are means over seeds; bands span the lowest to the highest."
+			caption += " Lines are means over seeds; bands span the lowest to the highest. A seed that has ended keeps its last value."
 		}
 		for _, axis := range []struct{ unit, label string }{{"step", "step"}, {"second", "seconds of training"}} {
 			var series []report.Series
@@ -77,21 +77,53 @@ func Curves(groups []Group) (figures []report.Figure) {
 	return figures
 }
 
-// series averages, at each step, the logs that reach it.
+// series averages the logs at every step that one of them has, from where all have begun.
+// A log that has ended keeps its last value: were it to drop out, the mean would jump.
 func (g Group) series(c curve, bySecond bool) report.Series {
-	values, seconds := map[int][]float64{}, map[int][]float64{}
-	for _, row := range slices.Concat(g.Logs...) {
-		if v, ok := row.Values[c.value]; ok && row.Stage == c.stage {
-			values[row.Step], seconds[row.Step] = append(values[row.Step], v), append(seconds[row.Step], row.Seconds)
+	var tracks []track
+	var steps []int
+	begun := 0
+	for _, log := range g.Logs {
+		t := slices.DeleteFunc(slices.Clone(log), func(row store.LogRow) bool {
+			_, has := row.Values[c.value]
+			return !has || row.Stage != c.stage
+		})
+		for _, row := range t {
+			steps = append(steps, row.Step)
+		}
+		if len(t) > 0 {
+			tracks, begun = append(tracks, t), max(begun, t[0].Step)
 		}
 	}
-	s := report.Series{Label: g.Label}
-	for _, step := range slices.Sorted(maps.Keys(values)) {
-		p := report.Point{X: float64(step), Y: stat.Mean(values[step], nil), Low: slices.Min(values[step]), High: slices.Max(values[step])}
+	slices.Sort(steps)
+	s, values, seconds := report.Series{Label: g.Label}, make([]float64, len(tracks)), make([]float64, len(tracks))
+	for _, step := range slices.Compact(steps) {
+		if step < begun {
+			continue
+		}
+		for i, t := range tracks {
+			values[i], seconds[i] = t.at(step, c.value)
+		}
+		p := report.Point{X: float64(step), Y: stat.Mean(values, nil), Low: slices.Min(values), High: slices.Max(values)}
 		if bySecond {
-			p.X = stat.Mean(seconds[step], nil)
+			p.X = stat.Mean(seconds, nil)
 		}
 		s.Points = append(s.Points, p)
 	}
 	return s
+}
+
+// A track is the rows of one log that belong to a curve.
+type track []store.LogRow
+
+// at interpolates between the rows around a step.
+func (t track) at(step int, name string) (value, seconds float64) {
+	i, exact := slices.BinarySearchFunc(t, step, func(row store.LogRow, step int) int { return row.Step - step })
+	after := t[min(i, len(t)-1)]
+	if exact || i == 0 || i == len(t) {
+		return after.Values[name], after.Seconds
+	}
+	before := t[i-1]
+	share := float64(step-before.Step) / float64(after.Step-before.Step)
+	return (1-share)*before.Values[name] + share*after.Values[name], (1-share)*before.Seconds + share*after.Seconds
 }

@@ -17,7 +17,7 @@ const maxCurves = 12
 
 // WriteReport writes the sweep's CSV files, report.html and plots. It works while trials are still running.
 func (r *Results) WriteReport() error {
-	if err := r.writeCSVs(); err != nil {
+	if err := cmp.Or(r.writeCSVs(), r.writeDifferences()); err != nil {
 		return err
 	}
 	finished, total := 0, len(r.Plan.Trials)
@@ -25,7 +25,7 @@ func (r *Results) WriteReport() error {
 		finished += g.Finished()
 	}
 	page := report.Page{
-		Title: store.Folder(r.Dir).Name(), Status: "unfinished", Table: r.Table(), Config: r.sharedConfig(),
+		Title: store.Folder(r.Dir).Name(), Status: "unfinished", Table: r.Table(), Sections: r.differences(), Config: r.sharedConfig(),
 		Subtitle: fmt.Sprintf("%d of %d trials of %s.toml are done", finished, total, r.Plan.Name),
 		Footer:   "Written by reef " + store.Build() + ". Each trial has its own report in its folder.",
 	}
@@ -55,7 +55,7 @@ func (r *Results) WriteReport() error {
 			groups = append(groups, group)
 		}
 	}
-	page.Figures = append(history.Curves(groups), page.Figures...)
+	page.Figures = slices.Concat(r.trends(), history.Curves(groups), page.Figures)
 	return page.Write(r.Dir)
 }
 

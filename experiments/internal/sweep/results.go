@@ -56,13 +56,17 @@ func (g Group) Finished() (n int) {
 	return n
 }
 
-// Stats returns the mean and the sample standard deviation of a metric over the finished trials: NaN if they are too few.
-func (g Group) Stats(metric string) (mean, sd float64) {
-	var values []float64
+// values lists a metric of the finished trials.
+func (g Group) values(metric string) (values []float64) {
 	for _, o := range g.Outcomes {
 		values = append(values, o.value(metric))
 	}
-	values = slices.DeleteFunc(values, math.IsNaN)
+	return slices.DeleteFunc(values, math.IsNaN)
+}
+
+// Stats returns the mean and the sample standard deviation of a metric over the finished trials: NaN if they are too few.
+func (g Group) Stats(metric string) (mean, sd float64) {
+	values := g.values(metric)
 	if len(values) == 0 {
 		return math.NaN(), math.NaN()
 	}

@@ -73,7 +73,7 @@ func (g Group) cell(metric string) string {
 	seconds := metric == "train_seconds" || metric == "selection_seconds"
 	places := 2
 	if !seconds && sd > 0 {
-		places = max(0, 1-int(math.Floor(math.Log10(sd))))
+		places = decimals(sd)
 	}
 	switch {
 	case math.IsNaN(mean):
@@ -90,14 +90,19 @@ func (g Group) cell(metric string) string {
 	return fmt.Sprintf("%.*f ± %.*f", places, mean, places, sd)
 }
 
+// decimals is the place of the second digit of a positive number, or 0.
+func decimals(v float64) int { return max(0, 1-int(math.Floor(math.Log10(v)))) }
+
+// number is v as a cell of a CSV file.
+func number(v float64) string {
+	if !dense.Finite(v) {
+		return ""
+	}
+	return strconv.FormatFloat(v, 'g', -1, 64)
+}
+
 // writeCSVs writes results.csv, with a row for each group, and trials.csv, with one for each trial.
 func (r *Results) writeCSVs() error {
-	number := func(v float64) string {
-		if !dense.Finite(v) {
-			return ""
-		}
-		return strconv.FormatFloat(v, 'g', -1, 64)
-	}
 	groupKeys, _ := keysAndValues(r.Groups[0].Settings)
 	trialKeys, _ := keysAndValues(r.Plan.Trials[0].Settings)
 	groups := [][]string{append(groupKeys, "seeds")}
