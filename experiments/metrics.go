@@ -52,6 +52,9 @@ func (r *Run) metric(key, name string, set *data.Set) (metric.Metric, error) {
 	if density, ok := r.Model.(Density); ok {
 		all["nll"] = r.setup.MeanOf(func(rows *graph.Node) *graph.Node { return graph.Neg(density.LogDensity(rows)) }).general()
 	}
+	if m, ok := r.Model.(Imputer); ok && r.Space.Transform.KeepsGaps() {
+		all["nll"] = observedNLL(m).general()
+	}
 	if measurer, ok := r.Model.(Measurer); ok {
 		for name, m := range measurer.Metrics(set) {
 			all[name] = m.general()

@@ -105,7 +105,7 @@ type Tempered interface {
 
 // A Conditional model takes some columns as given. Its density is that of the others, and it needs the data neither rotated nor whitened.
 type Conditional interface {
-	// Inputs lists the given columns, in rising order.
+	// Inputs lists the given columns of the model's space, in rising order.
 	Inputs() []int
 	// SampleGiven returns a whole row for each row of inputs.
 	SampleGiven(inputs *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error)

@@ -129,7 +129,7 @@ func Open(dir string, registry Registry, overrides ...string) (_ *Run, err error
 		}
 	}
 	free = append(free, "threads", "engine", "evaluate.", "data.name", "data.path", "data.test_path", "data.format", "data.delimiter", "data.decimal",
-		"data.header", "data.skip", "data.variable", "data.crop", "data.label", "data.weight", "data.ignore", "data.stream", "data.split", "data.shuffle")
+		"data.header", "data.skip", "data.variable", "data.crop", "data.label", "data.weight", "data.ignore", "data.missing", "data.stream", "data.split", "data.shuffle")
 	changed := settings.Changed(own, c)
 	if err := checkChanges(changed, free...); err != nil {
 		return nil, err

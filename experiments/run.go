@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/internal/site"
 	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/layers"
@@ -45,6 +45,9 @@ func newRun(c Config, space data.Space, preview *tensor.Dense) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, ok := model.(Imputer); !ok && space.Transform.KeepsGaps() {
+		return nil, settings.Errorf("data.gaps", "a %s model cannot learn from part of a row; choose mark, fill or drop", c.Model.Name())
+	}
 	named := map[string]bool{}
 	for _, p := range model.Params() {
 		if _, err := dense.Plain(p.Value); err != nil {
@@ -76,79 +79,6 @@ func (r *Run) tensors() map[string]*tensor.Dense {
 }
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
-
-// Scores has one item for each scored row.
-type Scores struct {
-	// LogDensity is in the data's own units or, after PCA, in the model's space.
-	LogDensity []float64
-	// Component is the likeliest component, and Probability its posterior. Both are nil unless the model is a Clustering.
-	Component   []int
-	Probability []float64
-	// Posteriors is the probability of every component, N×K in float64, likewise.
-	Posteriors *tensor.Dense
-}
-
-// Score evaluates the density at rows in the data's own units.
-func (r *Run) Score(x *tensor.Dense) (Scores, error) { return r.score(x, 0) }
-
-// score counts its rows, in a message, after the given number.
-func (r *Run) score(x *tensor.Dense, before int) (s Scores, err error) {
-	defer site.Recover(&err)
-	if _, err := r.density(); err != nil {
-		return s, err
-	}
-	z, err := r.Space.Transform.Apply(x, r.Config.dtype())
-	if err != nil {
-		return s, err
-	}
-	formulas := r.formulas()
-	logDensities, err := scoreRows(formulas.logDensity, z)
-	if err != nil {
-		return s, err
-	}
-	s.LogDensity = dense.Float64s(logDensities)
-	floats.AddConst(r.Space.Transform.LogJacobian(), s.LogDensity)
-	far := slices.IndexFunc(s.LogDensity, func(v float64) bool { return !dense.Finite(v) })
-	if far >= 0 {
-		return s, fmt.Errorf("row %d lies too far from the training data to score in %s; mend or remove it", before+far+1, r.Config.Dtype)
-	}
-	if formulas.posteriors == nil {
-		return s, nil
-	}
-	posteriors, err := scoreRows(formulas.posteriors, z)
-	if err != nil {
-		return s, err
-	}
-	s.Posteriors = dense.As(tensor.Float64, posteriors)
-	for row := range slices.Chunk(s.Posteriors.Float64s(), dense.Width(posteriors)) {
-		s.Component, s.Probability = append(s.Component, floats.MaxIdx(row)), append(s.Probability, floats.Max(row))
-	}
-	return s, nil
-}
-
-// ScoreFile is Score on a file of any size, or for "-" on the standard input, a block of rows at
-// a time. It is read as the training file was, and its label column may be absent. From a pipe, rows are scored as they arrive.
-func (r *Run) ScoreFile(path string, visit func(Scores) error) error {
-	if _, err := r.density(); err != nil {
-		return err
-	}
-	done := 0
-	return r.Space.Scan(r.Config.Data, path, func(rows *tensor.Dense) error {
-		scores, err := r.score(rows, done)
-		if err != nil {
-			return err
-		}
-		done += dense.Rows(rows)
-		return visit(scores)
-	})
-}
-
-func (r *Run) density() (Density, error) {
-	if density, ok := r.Model.(Density); ok {
-		return density, nil
-	}
-	return nil, fmt.Errorf("a %s model has no density to score with; \"reef eval RUN data.test_path=FILE\" compares its samples with a file", r.Config.Model.Name())
-}
 
 // Export returns the model as named arrays: its parameters, unless it is an Exporter.
 func (r *Run) Export() (_ map[string]*tensor.Dense, err error) {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/site"
@@ -24,7 +22,7 @@ func (r *Run) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	if sampler == nil {
 		return nil, fmt.Errorf("a %s model cannot draw samples", r.Config.Model.Name())
 	}
-	return r.sample(n, 1, func() (*tensor.Dense, error) { return sampler(n, rng) })
+	return r.sample(n, func() (*tensor.Dense, error) { return sampler(n, rng) })
 }
 
 // sampler returns the function that draws rows in the model's space, or nil if there is none.
@@ -92,53 +90,26 @@ func (r *Run) SampleAt(n int, temperature float64, rng *rand.Rand) (*tensor.Dens
 	if !(temperature >= 0 && temperature <= 10) {
 		return nil, fmt.Errorf("the temperature is %v; want 0 to 10", temperature)
 	}
-	return r.sample(n, 1, func() (*tensor.Dense, error) { return m.SampleAt(n, temperature, rng) })
+	return r.sample(n, func() (*tensor.Dense, error) { return m.SampleAt(n, temperature, rng) })
 }
 
-// SampleGiven draws n whole rows, one after another, for each row of the inputs of a Conditional model.
-func (r *Run) SampleGiven(inputs *tensor.Dense, n int, rng *rand.Rand) (*tensor.Dense, error) {
-	m, err := r.conditional()
-	if err == nil {
-		inputs, err = dense.Table(inputs)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if dense.Width(inputs) != len(m.Inputs()) {
-		return nil, fmt.Errorf("the inputs have %d columns, and the model takes %d", dense.Width(inputs), len(m.Inputs()))
-	}
-	columns, width := m.Inputs(), r.Space.Width
-	var given *tensor.Dense
-	rows, err := r.sample(n, dense.Rows(inputs), func() (*tensor.Dense, error) {
-		picks := make([]int, n*dense.Rows(inputs))
-		for i := range picks {
-			picks[i] = i / n
-		}
-		given = dense.Take(inputs, picks)
-		z := dense.Float64s(given)
-		for at, x := range z {
-			j := columns[at%len(columns)]
-			z[at] = (x - r.Space.Transform.Origin(j)) / r.Space.Transform.Unit(j)
-		}
-		return m.SampleGiven(dense.From(r.Config.dtype(), z, given.Shape()...), rng)
-	})
-	if err != nil {
-		return nil, err
-	}
-	for at := range dense.Size(given.Shape()) { // the inputs come back with all their digits
-		rows.Float64s()[at/len(columns)*width+columns[at%len(columns)]] = dense.At(given, at)
-	}
-	return rows, nil
-}
-
-func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
-	defer site.Recover(&err)
-	most := maxSampleValues / r.Space.Width / times
+// checkCount refuses to draw n rows so many times, if they are too many.
+func (r *Run) checkCount(n, times int) error {
+	width := max(r.Space.Width, r.Space.Transform.Width())
+	most := maxSampleValues / width / times
 	if n < 1 || n > most {
-		return nil, fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
+		return fmt.Errorf("cannot draw %d rows; want 1 to %d at a time", n, most)
 	}
 	const copies = 4 // that a model and the transform make
-	memory.Need(copies*8*float64(n*times*r.Space.Width), "the samples")
+	memory.Need(copies*8*float64(n*times*width), "the samples")
+	return nil
+}
+
+func (r *Run) sample(n int, draw func() (*tensor.Dense, error)) (_ *tensor.Dense, err error) {
+	defer site.Recover(&err)
+	if err := r.checkCount(n, 1); err != nil {
+		return nil, err
+	}
 	z, err := draw()
 	if err == nil {
 		z, err = dense.Plain(z)
@@ -150,41 +121,4 @@ func (r *Run) sample(n, times int, draw func() (*tensor.Dense, error)) (_ *tenso
 		return nil, err
 	}
 	return r.Space.Transform.Invert(z), nil
-}
-
-func (r *Run) conditional() (Conditional, error) {
-	if m, ok := r.Model.(Conditional); ok {
-		return m, nil
-	}
-	return nil, fmt.Errorf("a %s model takes no inputs to sample for; leave them out", r.Config.Model.Name())
-}
-
-// ReadInputs reads the inputs of a Conditional model from a file, as the training file was read. Its targets may be absent.
-func (r *Run) ReadInputs(path string) (*tensor.Dense, error) {
-	m, err := r.conditional()
-	if err != nil {
-		return nil, err
-	}
-	var values []float64
-	columns, own := m.Inputs(), data.Schema{Width: len(m.Inputs())}
-	read := func(c data.Config, schema data.Schema) error {
-		values = nil
-		return schema.Scan(c, path, func(rows *tensor.Dense) error {
-			for at, v := range rows.Float64s() {
-				if schema.Width == own.Width || slices.Contains(columns, at%schema.Width) {
-					values = append(values, v)
-				}
-			}
-			return nil
-		})
-	}
-	for i := 0; i < len(columns) && r.Space.Columns != nil; i++ {
-		own.Columns = append(own.Columns, r.Space.Columns[columns[i]])
-	}
-	bare := r.Config.Data // without names a file has just the inputs, or else the targets too
-	bare.Label, bare.Weight, bare.Ignore = data.Column{}, data.Column{}, nil
-	if err := read(bare, own); err != nil && (path == "-" || read(r.Config.Data, r.Space.Schema) != nil) {
-		return nil, err
-	}
-	return dense.Wrap(values, len(values)/len(columns), len(columns)), nil
 }

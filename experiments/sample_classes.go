@@ -31,7 +31,7 @@ func (r *Run) SampleLabelled(n int, label string, rng *rand.Rand) (rows *tensor.
 			return nil, nil, &ConfigError{Err: err}
 		}
 	}
-	rows, err = r.sample(n, 1, func() (*tensor.Dense, error) {
+	rows, err = r.sample(n, func() (*tensor.Dense, error) {
 		classes := slices.Repeat([]float64{float64(class)}, n)
 		if label == "" {
 			classes = r.drawClasses(n, rng)

@@ -24,6 +24,7 @@ const (
 	Features    = "features"     // N×D, in the model's space
 	Labels      = "labels"       // N class numbers, from 0, if the labels are text or whole numbers
 	LabelValues = "label_values" // the N labels themselves, if they are numbers
+	Gaps        = "gaps"         // N×D, 1 where a feature only holds a filler, if data.gaps is "keep"
 	Noise       = "noise"        // N×D, new at each step, if the objective draws any beside its batch
 	// Weights are N float64. A loss does not get them, since rows are drawn in proportion to their weights.
 	Weights = "weights"

@@ -75,7 +75,7 @@ func (a *app) execute(args []string) int {
 	for group, commands := range map[string][]*cobra.Command{
 		"prepare": {a.initCommand(), a.checkCommand(), a.graphCommand(), a.listCommand()},
 		"train":   {a.runCommand(), a.sweepCommand(), a.resumeCommand()},
-		"use":     {a.sampleCommand(), a.scoreCommand(), a.exportCommand(), a.evalCommand(), a.reportCommand()},
+		"use":     {a.sampleCommand(), a.scoreCommand(), a.imputeCommand(), a.exportCommand(), a.evalCommand(), a.reportCommand()},
 		"data":    {a.selectCommand(), a.mmdCommand()},
 	} {
 		for _, c := range commands {

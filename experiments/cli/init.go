@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/internal/settings"
 )
 
@@ -19,9 +24,9 @@ func (a *app) kinds() []settings.Component {
 func (a *app) initCommand() *cobra.Command {
 	names := settings.Names(a.kinds())
 	c := &cobra.Command{
-		Use: "init KIND [DATA]", Short: "Print a commented experiment file to start from",
+		Use: "init KIND [DATA [data.key=value ...]]", Short: "Print a commented experiment file to start from",
 		Long:    "Print a commented experiment file to start from. The kinds are " + strings.Join(names, ", ") + ".",
-		Example: "  reef init gmm measurements.csv > mixture.toml", Args: cobra.RangeArgs(1, 2),
+		Example: "  reef init gmm measurements.csv > mixture.toml\n  reef init flowmatch penguins.csv data.label=species > penguins.toml", Args: cobra.MinimumNArgs(1),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
@@ -36,31 +41,72 @@ func (a *app) initCommand() *cobra.Command {
 			return usageErrorf("the kind %q is unknown; choose one of %s", args[0], strings.Join(names, ", "))
 		}
 		defaults := experiments.NewConfig(a.kinds()[at].(experiments.Kind))
-		config, notes, err := withData(defaults, args[1:])
-		if config.Data.Path == "" && config.Data.Name == "" {
+		config, err := withData(defaults, args[1:])
+		if err != nil {
 			return err
-		} else if err != nil {
-			a.logf("reef: warning: the file needs an edit before it runs: %v", err)
+		}
+		var notes []string
+		if config.Data.Path != "" {
+			if config, notes, err = experiments.Starter(config); err != nil {
+				a.logf("reef: warning: the file needs an edit before it runs: %v", err)
+			}
 		}
 		for _, note := range notes {
 			a.logf("reef: note: %s", note)
 		}
-		return a.print(a.starter(config, defaults, *all))
+		return a.print(a.starter(config, defaults, notes, *all))
 	}
 	return c
+}
+
+// withData sets the data that args name, and their overrides of [data]. Without any it finds a built-in set that suits the kind.
+func withData(c experiments.Config, args []string) (_ experiments.Config, err error) {
+	if len(args) == 0 {
+		for _, c.Data.Name = range []string{"digits", "waveform"} {
+			if _, err = data.Load(c.Data, c.Seed, tensor.Float32); err == nil {
+				break
+			}
+		}
+		return c, err
+	}
+	if c.Data, err = overridden(c.Data, args[1:]); err != nil {
+		return c, err
+	}
+	if slices.Contains(data.Names(), args[0]) { // loading it might start a download
+		c.Data.Name = args[0]
+		return c, nil
+	}
+	matches, _ := filepath.Glob(args[0])
+	if _, err := os.Stat(args[0]); err != nil && len(matches) == 0 {
+		return c, usageErrorf("%s: %w; give a data file, or one of %s", args[0], errors.Unwrap(err), strings.Join(data.Names(), ", "))
+	}
+	c.Data.Path, err = filepath.Abs(args[0])
+	return c, err
+}
+
+func overridden(c data.Config, overrides []string) (data.Config, error) {
+	tables := struct {
+		Data data.Config `toml:"data"`
+	}{c}
+	_, err := decodeOverrides(&tables, overrides)
+	return tables.Data, err
 }
 
 var mainKeys = strings.Fields(`data.label data.ignore data.split data.pca data.whiten data.resize
 	train.method train.rate train.batch train.epochs train.steps evaluate.metrics`)
 
 // starter writes keys with their help. Those of the model, and those that are not at their default, are live.
-func (a *app) starter(c, defaults experiments.Config, all bool) string {
+func (a *app) starter(c, defaults experiments.Config, notes []string, all bool) string {
 	usual := settings.Literals(defaults)
 	live := func(f settings.Field) bool {
 		return f.Table() == "model" || f.Key == "seed" || f.Literal() != usual[f.Key]
 	}
 	fields := slices.DeleteFunc(settings.Fields("", c), func(f settings.Field) bool { return !all && !live(f) && !slices.Contains(mainKeys, f.Key) })
-	return "# A reef experiment. Train it with: reef run THIS_FILE\n# A key behind # shows its default, and \"reef list\" shows all keys.\n\n" +
+	heading := "# A reef experiment. Train it with: reef run THIS_FILE\n# A key behind # shows its default, and \"reef list\" shows all keys.\n"
+	for _, note := range notes {
+		heading += "# Note: " + strings.Join(strings.Fields(note), " ") + ".\n"
+	}
+	return heading + "\n" +
 		settings.Encode(fields, func(f settings.Field) string {
 			line := f.Assignment()
 			if !live(f) {

@@ -25,19 +25,7 @@ func readRows(path, other string, overrides []string) (*data.Set, error) {
 		Dtype string      `toml:"dtype" choices:"float32 float64"`
 		Data  data.Config `toml:"data"`
 	}{"float64", data.DefaultConfig()}
-	source, err := settings.Parse("", "")
-	for i := 0; err == nil && i < len(overrides); i++ {
-		err = source.Override(overrides[i])
-	}
-	if err == nil {
-		err = settings.Decode(source, &c, nil)
-	}
-	if err == nil {
-		_, err = settings.Leftovers(source, c, nil)
-	}
-	if err == nil {
-		err = source.Locate(settings.Check("", c))
-	}
+	source, err := decodeOverrides(&c, overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +54,24 @@ func readRows(path, other string, overrides []string) (*data.Set, error) {
 	}
 	cut := dense.Rows(set.Train)
 	return &data.Set{Space: data.Space{Schema: set.Schema, Transform: both.Transform}, Train: dense.Strip(both.Train, 0, cut), Test: dense.Strip(both.Train, cut, dense.Rows(both.Train))}, nil
+}
+
+// decodeOverrides applies some to a struct of tables, and checks the result.
+func decodeOverrides[Tables any](c *Tables, overrides []string) (*settings.Source, error) {
+	source, err := settings.Parse("", "")
+	for i := 0; err == nil && i < len(overrides); i++ {
+		err = source.Override(overrides[i])
+	}
+	if err == nil {
+		err = settings.Decode(source, c, nil)
+	}
+	if err == nil {
+		_, err = settings.Leftovers(source, *c, nil)
+	}
+	if err == nil {
+		err = source.Locate(settings.Check("", *c))
+	}
+	return source, err
 }
 
 // warnOfUnits tells of a column whose spread drowns all the others in every distance.

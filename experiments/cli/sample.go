@@ -27,7 +27,7 @@ func (a *app) sampleCommand() *cobra.Command {
 	n := c.Flags().IntP("count", "n", 100, "the number of samples")
 	seed := c.Flags().Int64("seed", 1, "the seed of the draw")
 	temperature := c.Flags().Float64("temperature", 1, "of a flow's noise; below 1, samples are cleaner and less varied")
-	given := c.Flags().String("given", "", "a file of inputs, for a conditional model: draws -n rows (default 1) for each")
+	given := c.Flags().String("given", "", "a file of an mdn's inputs, or of any columns of a mixture: draws -n rows (default 1) for each")
 	label := c.Flags().String("label", "", "the class to draw, for a model that samples by class (default all, in their training shares)")
 	c.MarkFlagsMutuallyExclusive("temperature", "given", "label")
 	// drawer also counts the rows that the flags ask for.

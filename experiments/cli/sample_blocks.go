@@ -25,7 +25,7 @@ type sink func(rows *tensor.Dense, labels []string) error
 // blockRows is n if memory holds so many samples, since some models give a seed other rows when they draw in parts.
 func blockRows(run *experiments.Run, n int) int {
 	const copies, rowBytes = 6, 64 // that drawing and turning into the data's units take
-	width := run.Space.Width
+	width := max(run.Space.Width, run.Space.Transform.Width())
 	if n <= maxDrawnValues/width && float64(n)*float64(copies*8*width+rowBytes) <= memory.Available() {
 		return n
 	}

@@ -47,7 +47,10 @@ func spareData(path string, sources ...string) error {
 }
 
 func (a *app) noteUnits(run *experiments.Run, what string) {
-	if t := run.Space.Transform; t.Reduced() {
+	t := run.Space.Transform
+	if t.Reduced() && !t.Rotated() {
+		a.logf("reef: note: the %s are in the space of the normal scores", what)
+	} else if t.Reduced() {
 		space := "reduced"
 		if run.Config.Data.Whiten {
 			space += ", whitened"

@@ -36,7 +36,7 @@ func (s *Set) batch(part int, features *tensor.Dense, weights []float64) batch.B
 	if features == nil {
 		return nil
 	}
-	b := s.labelColumns[part].With(batch.Features, features)
+	b := s.otherColumns[part].With(batch.Features, features)
 	maps.DeleteFunc(b, func(_ string, column *tensor.Dense) bool { return dense.Rows(column) != dense.Rows(features) })
 	if weights != nil {
 		b[batch.Weights] = dense.Wrap(weights, len(weights))
@@ -111,16 +111,34 @@ func (s *Set) codeLabels(parts [3]part, counts labelCounts, dtype tensor.Dtype) 
 		if len(p.rows) > 0 {
 			own = coder.columns(p)
 		}
-		s.labelColumns[i] = own
+		s.otherColumns[i] = own
 		if i == 0 || p.share == nil || p.share.Rows == 0 {
 			continue
 		}
-		s.labelColumns[i] = batch.Batch{}
+		s.otherColumns[i] = batch.Batch{}
 		for _, name := range coder.names() {
-			if s.labelColumns[i][name], err = p.share.join(own[name], dtype); err != nil {
+			if s.otherColumns[i][name], err = p.share.join(own[name], dtype); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// addGaps gives the parts their column batch.Gaps, if the transform keeps gaps.
+func (s *Set) addGaps(parts [3]part, dtype tensor.Dtype) (err error) {
+	for i := 0; i < len(parts) && s.Transform.KeepsGaps(); i++ {
+		p := parts[i]
+		var gaps *tensor.Dense
+		if len(p.rows) > 0 {
+			gaps = s.Transform.gaps(p, dtype)
+		}
+		if i > 0 && p.share != nil && p.share.Rows > 0 {
+			if gaps, err = p.share.join(gaps, dtype, s.Transform.Width()); err != nil {
+				return err
+			}
+		}
+		s.otherColumns[i] = s.otherColumns[i].With(batch.Gaps, gaps)
 	}
 	return nil
 }

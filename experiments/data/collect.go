@@ -31,24 +31,31 @@ type collector struct {
 	pick picker
 	like *Schema // of the rows that came before, in this file's company; may be nil
 
+	cellReader
+	surveyor   *surveyor // takes the rows, if it is set
+	keepsCells bool
+
 	aligned   bool               // a result is owed for each row, so none may be passed over
 	blockRows int                // 0 keeps all rows
 	visit     func(*table) error // gets each block, which it must not keep
 
 	deal deal // of the rows among MPI ranks, if it has any
 
-	layout format.Layout // of the file at hand
+	path   string        // of the file at hand
+	layout format.Layout // likewise
 	columns
 	table
 	storage tensor.Dtype // float64, or a smaller type that holds the file's values exactly
 	doubles []float64
 	singles []float32
 	bytes   []uint8
-	row     []float64 // the features of the row at hand
-	held    int       // rows in the table
-	room    int       // rows that it has memory for
-	read    int       // rows since Begin
-	passed  int       // rows of all files, held or not
+	row     []float64    // the features of the row at hand
+	held    int          // rows in the table
+	room    int          // rows that it has memory for
+	read    int          // rows since Begin
+	passed  int          // rows of all files, held or not
+	dropped int          // for their gaps
+	unseen  map[int]bool // the features whose unknown categories have had a warning
 }
 
 // Features falls back on all columns if the keys go by name.
@@ -58,7 +65,13 @@ func (c *collector) Features(width int) []int {
 	if err != nil {
 		picked, _ = Config{}.features(l)
 	}
-	return picked.features
+	var numbers []int
+	for i, j := range picked.features {
+		if i >= len(c.fields) || c.categories[i] == nil {
+			numbers = append(numbers, j)
+		}
+	}
+	return numbers
 }
 
 // Begin picks the columns of a file. Those of the first give the schema.
@@ -75,11 +88,18 @@ func (c *collector) Begin(l format.Layout) (err error) {
 		return err
 	}
 	c.layout, c.read = l, 0
+	if c.fields != nil || c.gaps.stay() { // for NaN, and the index of a category
+		l.Type = tensor.Float64
+	}
 	switch {
 	case l.Indexed && len(c.features) < l.Width():
 		return errors.New("a LIBSVM file has its label apart, and its columns cannot be left out; remove data.label, data.weight and data.ignore")
 	case c.row == nil:
 		c.Schema, c.storage, c.row = schemaOf(l, c.columns), l.Type, make([]float64, len(c.features))
+		c.Fields = c.fields
+		if c.fields != nil && len(c.fields) != c.Width {
+			return fmt.Errorf("it has %d features, but the model was made for %d", c.Width, len(c.fields))
+		}
 	case weighted != (c.weight >= 0):
 		return errors.New("only some shards have the weight column; save all alike")
 	case l.Type != c.storage:
@@ -106,7 +126,7 @@ func schemaOf(l format.Layout, picked columns) Schema {
 	}
 	if l.Names != nil {
 		for _, j := range picked.features {
-			s.Columns = append(s.Columns, l.Names[j])
+			s.Columns = append(s.Columns, l.Names[max(j, 0)])
 		}
 	}
 	if l.Names != nil && picked.label >= 0 {
@@ -149,78 +169,53 @@ func (c *collector) reserve(more int) (err error) {
 
 // Add adds the picked columns of a row.
 func (c *collector) Add(row format.Row) error {
-	if row.Cells != nil {
-		return c.addCells(row)
-	}
-	for i, j := range c.features {
-		c.row[i] = row.Numbers[j]
-		if !dense.Finite(c.row[i]) {
-			return fmt.Errorf("row %d, column %d (both from 0) is %v; mend or remove the row, or drop the column with data.ignore = [%d]", c.read, j, c.row[i], j)
-		}
-	}
-	if c.label >= 0 {
+	if c.label >= 0 && row.Cells == nil {
 		row.Label = strconv.FormatFloat(row.Numbers[c.label], 'g', -1, 64)
+	} else if c.label >= 0 {
+		row.Label = row.Cells.Text(c.label)
 	}
-	weight := 1.0
-	if c.weight >= 0 {
+	if c.surveyor != nil {
+		c.passed, c.read = c.passed+1, c.read+1
+		return c.surveyor.add(c, row)
+	}
+	gap, err := c.readFeatures(row)
+	if err != nil {
+		return err
+	}
+	if gap && c.gaps == DropGaps {
+		c.dropped, c.read = c.dropped+1, c.read+1
+		return nil
+	}
+	c.gappy = c.gappy || gap
+	if c.keepsCells {
+		c.cells = append(c.cells, c.allCells(row))
+	}
+	weight, err := c.readWeight(row)
+	if err != nil {
+		unit, place := c.place(row)
+		return fmt.Errorf("%s, the weight: %w; mend or remove the %s", place, err, unit)
+	}
+	return c.add(row.Label, weight)
+}
+
+func (c *collector) readWeight(row format.Row) (weight float64, err error) {
+	switch {
+	case c.weight < 0:
+		return 1, nil
+	case row.Cells == nil:
 		weight = row.Numbers[c.weight]
+	default:
+		weight, err = row.Cells.Number(c.weight)
 	}
-	if err := c.add(row.Label, weight); err != nil {
-		return fmt.Errorf("row %d (from 0): %w", c.read, err)
+	if err == nil && (weight < 0 || !dense.Finite(weight)) {
+		err = fmt.Errorf("it is %v; want a number of 0 or more", weight)
 	}
-	return nil
+	return weight, err
 }
-
-// addCells adds a row whose cells may hold anything.
-func (c *collector) addCells(row format.Row) (err error) {
-	unit, n := row.Cells.Place()
-	for i, j := range c.features {
-		if row.Numbers != nil {
-			c.row[i] = row.Numbers[j]
-		} else if c.row[i], err = row.Cells.Number(j); err != nil {
-			key := c.key(j)
-			err = fmt.Errorf("%s %d, %s: %w; mend or remove the %[1]s, or leave the column out with data.label = %[5]s or data.ignore = [%[5]s]", unit, n, c.layout.Describe(j), err, settings.Literal(key))
-			return cellError{err, key}
-		}
-	}
-	label, weight := "", 1.0
-	if c.label >= 0 {
-		label = row.Cells.Text(c.label)
-	}
-	if c.weight >= 0 {
-		if weight, err = row.Cells.Number(c.weight); err != nil {
-			return fmt.Errorf("%s %d, the weight: %w; mend or remove the %[1]s", unit, n, err)
-		}
-	}
-	if err := c.add(label, weight); err != nil {
-		return fmt.Errorf("%s %d: %w", unit, n, err)
-	}
-	return nil
-}
-
-// key names column j of the file at hand, as a key would.
-func (c *collector) key(j int) Column {
-	if c.layout.Names != nil && c.layout.Names[j] != "" {
-		return ColumnNamed(c.layout.Names[j])
-	}
-	return ColumnAt(j)
-}
-
-// A cellError says which column holds something that is no number, so that "reef init" can leave it out.
-type cellError struct {
-	error
-	column Column
-}
-
-func (e cellError) Unwrap() error  { return e.error }
-func (e cellError) Column() Column { return e.column }
 
 // add adds c.row.
 func (c *collector) add(label string, weight float64) error {
-	if weight < 0 || !dense.Finite(weight) {
-		return fmt.Errorf("the weight is %v; want a number of 0 or more", weight)
-	}
-	if c.Skip(1) > 0 {
+	if c.skip(1) > 0 {
 		return nil
 	}
 	if err := c.reserve(1); err != nil {
@@ -252,8 +247,16 @@ func (c *collector) add(label string, weight float64) error {
 	return nil
 }
 
-// Skip passes over the next rows that belong to other ranks, up to most, and counts them.
-func (c *collector) Skip(most int) (n int) {
+// Skip is skip, unless every row must be seen to know which are dropped.
+func (c *collector) Skip(most int) int {
+	if c.gaps == DropGaps {
+		return 0
+	}
+	return c.skip(most)
+}
+
+// skip passes over the next rows that belong to other ranks, up to most, and counts them.
+func (c *collector) skip(most int) (n int) {
 	for c.deal.ranks != nil && n < most && !c.deal.holds(c.passed+n) {
 		n++
 	}
@@ -292,6 +295,7 @@ func (c *collector) flush() error {
 	if len(t.labels) != c.held { // some shards have none
 		t.labels = nil
 	}
+	c.cells = nil
 	c.held, c.bytes, c.singles, c.doubles, c.labels, c.weights = 0, c.bytes[:0], c.singles[:0], c.doubles[:0], c.labels[:0], c.weights[:0]
 	if err := c.visit(&t); err != nil {
 		return visitError{err}
@@ -312,24 +316,34 @@ func (c *collector) gather(read func() error) (all *table, err error) {
 	switch {
 	case all != nil:
 		return all, nil
+	case c.passed == 0 && c.dropped > 0:
+		return nil, settings.Errorf("data.gaps", "every row has a gap, so none is left; choose another way than drop")
 	case c.passed > 0:
 		return nil, errNoShare(c.deal.ranks)
 	}
 	return nil, format.ErrNoRows
 }
 
-func fromTensor(t *tensor.Dense, pick picker) (*table, error) {
+// fromTensor returns the table of rows without gaps.
+func fromTensor(t *tensor.Dense) (*table, error) {
+	return Config{}.newCollector(nil).gatherTensor(t)
+}
+
+func (c *collector) gatherTensor(t *tensor.Dense) (*table, error) {
+	return c.gather(func() error { return c.readTensor(t) })
+}
+
+func (c *collector) readTensor(t *tensor.Dense) error {
 	t, err := dense.Plain(t)
 	if err != nil || t.Dims() == 0 {
-		return nil, fmt.Errorf("data: %w", cmp.Or(err, errors.New("the tensor is a scalar; want rows")))
+		return fmt.Errorf("data: %w", cmp.Or(err, errors.New("the tensor is a scalar; want rows")))
 	}
-	c, row := &collector{pick: pick}, make([]float64, dense.Width(t))
-	return c.gather(func() error {
-		err := c.Begin(format.Layout{Shape: t.Shape()[1:], Type: t.Dtype()})
-		for i := 0; i < dense.Rows(t) && err == nil; i++ {
-			dense.Read(row, t, i*len(row))
-			err = c.Add(format.Row{Numbers: row})
-		}
-		return err
-	})
+	c.path = "data"
+	row := make([]float64, dense.Width(t))
+	err = c.Begin(format.Layout{Shape: t.Shape()[1:], Type: t.Dtype()})
+	for i := 0; i < dense.Rows(t) && err == nil; i++ {
+		dense.Read(row, t, i*len(row))
+		err = c.Add(format.Row{Numbers: row})
+	}
+	return err
 }

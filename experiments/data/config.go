@@ -36,6 +36,14 @@ type Config struct {
 	Ignore []Column `toml:"ignore" help:"more columns to leave out"`
 	Shape  []int    `toml:"shape" range:"[1,65536]" help:"each row is an image of [height, width] or [channels, height, width]"`
 
+	Typed      bool     `toml:"typed" added:"" help:"note each column's range and decimals, and give samples in those terms; the next five keys imply it"`
+	Whole      []Column `toml:"whole" added:"" help:"columns that must hold whole numbers"`
+	Categories []Column `toml:"categories" added:"" help:"columns that hold categories, as text or as codes"`
+	Gaps       Gaps     `toml:"gaps" added:"" choices:"refuse drop fill mark keep" help:"what becomes of a missing cell; mark makes it a value of its own, and keep has gmm learn from the other cells"`
+	Missing    []string `toml:"missing" added:"" help:"more cells that are gaps, such as \"-999\"; among categories, the only ones but the empty cell"`
+	Quantile   bool     `toml:"quantile" added:"" help:"map each column of numbers to normal scores, by rank; samples then have its spikes and tails"`
+	Encode     string   `toml:"encode" added:"" choices:"one_hot ranks" help:"a category becomes a column for each of its values, or one column of normal scores"`
+
 	Limit   int       `toml:"limit" range:"[0,inf)" help:"use only so many rows from the top; 0 is all"`
 	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, two are train and validation"`
 	Seed    int64     `toml:"seed" range:"[-1,inf)" help:"fixes the split, and generated rows, apart from the run's seed; -1 follows that"`
@@ -48,6 +56,7 @@ type Config struct {
 	Separated Separated `toml:"separated"`
 
 	members string       // see namedPart
+	fields  []Field      // of typed data, once they are known
 	ranks   *ranks.Group // that share the training rows
 }
 
@@ -61,5 +70,5 @@ func (Config) Choices(key string) []string {
 
 // DefaultConfig names no data yet.
 func DefaultConfig() Config {
-	return Config{Download: true, Format: "auto", Decimal: "auto", Seed: -1, Shuffle: true, Separated: defaultSeparated}
+	return Config{Download: true, Format: "auto", Decimal: "auto", Gaps: RefuseGaps, Encode: "one_hot", Seed: -1, Shuffle: true, Separated: defaultSeparated}
 }

@@ -28,10 +28,10 @@ func shards(path string) []string {
 }
 
 func (c Config) newCollector(like *Schema) *collector {
-	into := &collector{pick: c.features, like: like}
+	into := &collector{pick: c.features, like: like, cellReader: c.newCellReader(c.fields)}
 	into.unitBytes = namedSets[c.Name].unitBytes
 	if like != nil {
-		into.pick = c.like(*like)
+		into.pick, into.cellReader = c.like(*like), c.newCellReader(like.Fields)
 	}
 	return into
 }
@@ -48,9 +48,10 @@ func (c Config) options(into *collector) format.Options {
 		o.Idle = into.flush
 	}
 	if into.like != nil {
-		o.Like = format.Like{Width: into.like.Width, ZeroBased: into.like.ZeroBased}
+		o.Like = format.Like{Width: into.like.Width, Names: into.like.Columns, ZeroBased: into.like.ZeroBased}
 		o.Image = into.like.Image
 	}
+
 	return o
 }
 
@@ -75,7 +76,7 @@ func (c Config) readShard(paths []string, i int, into *collector) error {
 	path, o := paths[i], c.options(into)
 	o.LaterShards = paths[i+1:]
 	o.Warn = func(message string) { warn(path, message) }
-	into.read = 0
+	into.path, into.read = path, 0
 	err := format.ReadPath(path, o, into)
 	if err == nil && into.read == 0 {
 		err = format.ErrNoRows
@@ -87,6 +88,9 @@ func (c Config) readShard(paths []string, i int, into *collector) error {
 	}
 	if err != nil {
 		return inFile(path, err)
+	}
+	if into.dropped > 0 && i == len(paths)-1 && into.blockRows == 0 {
+		warn(path, fmt.Sprintf("%d of %d rows have gaps, and are dropped", into.dropped, into.dropped+into.passed))
 	}
 	if into.like == nil {
 		first := into.Schema

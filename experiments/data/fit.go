@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/moments"
 	"github.com/reef/reef/internal/ranks"
@@ -84,16 +85,79 @@ func (s *statistics) merge(group *ranks.Group) error {
 	return s.moments.Merge(group)
 }
 
-// fit finds the model's space.
-func (c Config) fit(schema Schema, s *statistics) (space Space, err error) {
+// fitPart finds the model's space from the training rows.
+func (c Config) fitPart(train part, dtype tensor.Dtype) (Space, error) {
+	e, err := c.fitEncoder(train)
+	if err = cmp.Or(err, train.setImage(c.Shape)); err != nil {
+		return Space{}, err
+	}
+	t := identity(train.Width, e)
+	s, err := c.newStatistics(t.Width(), dtype)
+	if err != nil {
+		return Space{}, err
+	}
+	row, encoded := make([]float64, train.Width), make([]float64, t.Width())
+	for _, i := range train.rows {
+		t.encode(encoded, row, train.table, i)
+		s.add(encoded)
+	}
+	if err := s.merge(c.ranks); err != nil {
+		return Space{}, err
+	}
+	return c.fit(train.Schema, e, s)
+}
+
+// fitEncoder looks at up to 100,000 training rows, the same on every rank. It returns nil unless the data is typed.
+func (c Config) fitEncoder(train part) (_ *encoder, err error) {
+	if train.Fields == nil {
+		return nil, nil
+	}
+	e := newEncoder(train.Fields, encoding{mark: c.Gaps == MarkGaps, keep: c.Gaps == KeepGaps, fill: c.Gaps.stay(), quantile: c.Quantile, ranks: c.Encode == "ranks"})
+	switch hot := e.variables[len(e.variables)-1].hot; {
+	case e.keep && (c.Whiten || c.PCA != PCA{}):
+		return nil, settings.Errorf("data.gaps", "data.whiten and data.pca mix the columns, so a gap cannot be kept; turn them off, or fill the gaps")
+	case hot && c.Whiten && c.PCA == PCA{}:
+		return nil, settings.Errorf("data.whiten", `one-hot columns are collinear; set data.encode = "ranks" or data.pca, or turn this off`)
+	}
+	most, rows := max(1000, min(100_000, 1<<23/train.Width)), train.rows
+	if train.share == nil {
+		rows = nil
+		for _, i := range dense.Spaced(len(train.rows), most) {
+			rows = append(rows, train.rows[i])
+		}
+	}
+	sample := dense.Take(train.values, rows)
+	if train.share != nil {
+		if sample, err = train.share.Spread(sample, most); err != nil {
+			return nil, err
+		}
+	}
+	return e, e.fit(dense.Mat(sample), train.Schema)
+}
+
+// fit finds the transform that follows an encoder, which may be nil, from the statistics of the encoded rows.
+func (c Config) fit(schema Schema, e *encoder, s *statistics) (space Space, err error) {
 	if schema.Image != nil { // pixels share one range
 		schema.Range = cmp.Or(schema.Range, [2]float64{slices.Min(s.low), slices.Max(s.high)})
 		vec.Fill(s.low, schema.Range[0])
 		vec.Fill(s.high, schema.Range[1])
 	}
-	t := identity(schema.Width)
+	t := identity(schema.Width, e)
+	encoded := schema // names the columns in a message
+	if e != nil {
+		encoded = Schema{Width: e.width}
+		for _, j := range t.Features() {
+			encoded.Columns = append(encoded.Columns, schema.Name(j))
+		}
+	}
+	for _, v := range t.variables() {
+		if v.hot {
+			vec.Fill(s.low[v.at:][:v.levels], 0)
+			vec.Fill(s.high[v.at:][:v.levels], 1)
+		}
+	}
 	if s.moments != nil {
-		err = c.fitRotation(t, schema, s)
+		err = c.fitRotation(t, encoded, s)
 	} else if c.Scale {
 		for j, low := range s.low {
 			t.offset[j], t.scale[j] = low, cmp.Or(s.high[j]-low, 1)

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -53,6 +52,10 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 	if c.Stream && c.Limit > 0 {
 		return nil, settings.Errorf("data.limit", "a stream reads all of its files; turn data.stream off, or name fewer shards")
 	}
+	c, err := c.withFields(space)
+	if err != nil {
+		return nil, err
+	}
 	if c.Stream {
 		return c.loadStream(seed, dtype, space)
 	}
@@ -92,20 +95,20 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 	return set, err
 }
 
-func (c Config) fitPart(train part, dtype tensor.Dtype) (Space, error) {
-	s, err := c.newStatistics(train.Width, dtype)
-	if err = cmp.Or(err, train.setImage(c.Shape)); err != nil {
-		return Space{}, err
+// withFields finds those of typed data, unless it goes into an earlier space.
+func (c Config) withFields(space Space) (_ Config, err error) {
+	switch {
+	case space.Transform != nil:
+		c.fields = space.Fields
+		if c.Gaps.stay() && space.Fields == nil {
+			err = settings.Errorf("data.gaps", "the earlier run had no typed columns, so it cannot take gaps; drop them, or start anew")
+		}
+	case c.typed() && c.Name != "":
+		err = settings.Errorf("data.typed", "types, gaps and data.quantile are for a file of your own; give the set's file as data.path, or leave those keys out")
+	case c.typed() && (c.Path != "" || c.Tensor != nil):
+		c.fields, err = c.findFields()
 	}
-	row := make([]float64, train.Width)
-	for _, i := range train.rows {
-		train.row(row, i)
-		s.add(row)
-	}
-	if err := s.merge(c.ranks); err != nil {
-		return Space{}, err
-	}
-	return c.fit(train.Schema, s)
+	return c, err
 }
 
 func newSet(parts [3]part, counts labelCounts, space Space, dtype tensor.Dtype) (_ *Set, err error) {
@@ -133,24 +136,10 @@ func newSet(parts [3]part, counts labelCounts, space Space, dtype tensor.Dtype) 
 	if err := set.codeLabels(parts, counts, dtype); err != nil {
 		return nil, err
 	}
+	if err := set.addGaps(parts, dtype); err != nil {
+		return nil, err
+	}
 	return set, set.joinHeldOut(parts, dtype)
-}
-
-// Scan reads another file, or for "-" the standard input, as c reads its own. It visits these
-// features a block of rows at a time, in the data's own units, as float64. Columns are matched by name where
-// both have names; the label may be absent.
-func (s Schema) Scan(c Config, path string, visit func(rows *tensor.Dense) error) error {
-	c = c.asNamed()
-	c.Stream = false // it streams what it can, and refuses nothing
-	into := c.newCollector(&s)
-	into.aligned = true
-	return c.scan(shards(path), into, func(_, _ int, block *table) error {
-		rows, err := identity(block.Width).apply(whole(block), tensor.Float64)
-		if err != nil {
-			return err
-		}
-		return visit(rows)
-	})
 }
 
 // LoadTest reads the file of data.test_path alone.

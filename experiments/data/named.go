@@ -124,7 +124,7 @@ func (c Config) openNamed(seed int64) (s source, err error) {
 		s.rows, err = inPlane(planeSets[c.Name], stream.Named(seed, c.Name))
 		s.recipe = fmt.Sprintln(c.Name, seed)
 	case "waveform":
-		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")), Config{}.features)
+		s.rows, err = fromTensor(Waveform(5000, stream.Named(seed, "waveform")))
 		s.recipe = fmt.Sprintln(c.Name, seed)
 	default:
 		if set.prepared != "" && c.Crop == (Size{}) && c.Resize == (Size{}) && disk.Exists(filepath.Join(os.Getenv("REEF_DATA"), c.Name, set.prepared)) {

@@ -36,7 +36,7 @@ func (p *pass) add(c Config, block *table, role func(i int) int) (err error) {
 	for i := range dense.Rows(block.values) {
 		part := role(i)
 		block.row(row, i)
-		if part == 0 {
+		if part == 0 && p.schema.Fields == nil {
 			p.fit.add(row)
 		}
 		p.samples[part].offer(block, i, row, p.rng)
@@ -44,6 +44,16 @@ func (p *pass) add(c Config, block *table, role func(i int) int) (err error) {
 		p.rows++
 	}
 	return nil
+}
+
+// space fits the transform. That of typed columns needs their quantiles first, so it takes only the sample.
+func (p *pass) space(c Config) (Space, error) {
+	if p.schema.Fields == nil {
+		return c.fit(p.schema, nil, p.fit)
+	}
+	sample := p.samples[0].part()
+	sample.Schema, c.ranks = p.schema, nil
+	return c.fitPart(sample, p.dtype)
 }
 
 // A reservoir keeps a uniform sample of the rows that it is offered: up to 50,000, or 2²⁰ values.

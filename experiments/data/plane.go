@@ -21,7 +21,7 @@ func inPlane(set planeSet, rng *rand.Rand) (*table, error) {
 		x, y := set.point(rng)
 		rows = append(rows, x, y)
 	}
-	t, err := fromTensor(dense.Wrap(rows, set.rows, 2), Config{}.features)
+	t, err := fromTensor(dense.Wrap(rows, set.rows, 2))
 	if err == nil {
 		t.Columns = []string{"x", "y"}
 	}

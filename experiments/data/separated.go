@@ -39,7 +39,7 @@ func (c Separated) open(seed int64) (s source, err error) {
 	}
 	rows, labels, err := m.SampleLabelled(c.Rows+testRows, stream.Named(seed, "separated rows"))
 	if err == nil {
-		s.rows, err = fromTensor(rows, Config{}.features)
+		s.rows, err = fromTensor(rows)
 	}
 	if err != nil {
 		return s, err

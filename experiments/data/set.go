@@ -26,7 +26,7 @@ type Set struct {
 	// LabelHash is one of the labels, or "" if there are none.
 	LabelHash string
 
-	labelColumns [3]batch.Batch // of the three parts
+	otherColumns [3]batch.Batch // of the three parts: labels and gaps
 	classError   error
 }
 

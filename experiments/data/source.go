@@ -43,7 +43,7 @@ func (c Config) open(seed int64, like *Schema) (s source, err error) {
 	case c.Name != "" && c.Path != "":
 		return s, settings.Errorf("data.path", `data.name is set too; keep one, or set the other to ""`)
 	case c.Tensor != nil:
-		if s.rows, err = fromTensor(c.Tensor, c.newCollector(like).pick); err == nil && c.Weights != nil {
+		if s.rows, err = c.newCollector(like).gatherTensor(c.Tensor); err == nil && c.Weights != nil {
 			err = s.rows.weigh(c.Weights)
 		}
 	case c.Weights != nil:

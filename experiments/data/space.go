@@ -24,6 +24,8 @@ type Schema struct {
 	Range     [2]float64 `json:"range"`                // of the values, if rows are images: black and white
 	ZeroBased bool       `json:"zero_based,omitempty"` // the indices of a LIBSVM file
 
+	Fields []Field `json:"fields,omitempty"` // one for each feature, if the data is typed
+
 	Label string `json:"label,omitempty"` // the name of the label column, if the file had a header
 	// Classes names the different labels, if they are text or whole numbers. A batch numbers them from 0, in this order.
 	Classes     []string  `json:"classes,omitempty"`
@@ -36,6 +38,13 @@ func (s Schema) Name(j int) string {
 		return s.Columns[j]
 	}
 	return fmt.Sprint("x", j)
+}
+
+func (s Schema) names() (names []string) {
+	for j := range s.Width {
+		names = append(names, s.Name(j))
+	}
+	return names
 }
 
 // column describes feature j in a message.

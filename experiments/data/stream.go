@@ -110,7 +110,7 @@ func (c Config) loadStream(seed int64, dtype tensor.Dtype, space Space) (*Set, e
 		return nil, settings.Errorf("data.split", "no row is left to train on; raise the first share")
 	}
 	if space.Transform == nil {
-		if space, err = c.fit(p.schema, p.fit); err != nil {
+		if space, err = p.space(c); err != nil {
 			return nil, err
 		}
 		space.Classes, space.ClassShares = p.labels.classes()
@@ -175,6 +175,9 @@ func (s *Stream) batches(epoch, size int) iter.Seq2[batch.Batch, error] {
 		for _, name := range s.labels.names() {
 			buffer[name] = dense.New(s.dtype, buffer.Len())
 		}
+		if s.space.Transform.KeepsGaps() {
+			buffer[batch.Gaps] = dense.Like(buffer[batch.Features])
+		}
 		held, total := 0, 0
 		err := s.config.scan(paths, s.config.newCollector(&s.space.Schema), func(shard, first int, block *table) error {
 			start := s.starts[order[shard]] + first
@@ -186,6 +189,9 @@ func (s *Stream) batches(epoch, size int) iter.Seq2[batch.Batch, error] {
 				total += len(some.rows)
 				if err != nil || labels == nil || total > s.Rows {
 					return cmp.Or(err, errChanged)
+				}
+				if s.space.Transform.KeepsGaps() {
+					labels[batch.Gaps] = s.space.Transform.gaps(some, s.dtype)
 				}
 				for name, column := range labels.With(batch.Features, z) {
 					dense.Copy(dense.Strip(buffer[name], held, held+len(some.rows)), column)

@@ -21,6 +21,8 @@ type table struct {
 	values    *tensor.Dense // N×Width: float64, float32 or, to spare memory, bytes
 	labels    []string      // the label column, if there is one
 	weights   []float64     // the weight column, if there is one
+	cells     [][]string    // of each row, if they are wanted
+	gappy     bool          // some value is NaN
 	unitBytes bool          // bytes stand for 0 to 1
 
 	// A table that holds one MPI rank's rows knows their numbers, rising, among the total.

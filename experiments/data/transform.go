@@ -17,14 +17,21 @@ import (
 // A Transform maps rows from the data's own units (D columns) to a model's space (d columns):
 //
 //	z = ((x − offset)/scale)·forward        x = (z·backward)·scale + offset
+//
+// For a typed table, x is the encoded row: without gaps, with categories one-hot, and with any quantile transform applied.
 type Transform struct {
+	encoder           *encoder // nil unless the data is typed
 	offset, scale     []float64
 	forward, backward *mat.Dense // D×d and d×D; both nil stand for the identity
 	reduced           bool
 }
 
-func identity(width int) *Transform {
-	return &Transform{offset: make([]float64, width), scale: slices.Repeat([]float64{1}, width)}
+// identity only encodes, if e is not nil.
+func identity(width int, e *encoder) *Transform {
+	if e != nil {
+		width = e.width
+	}
+	return &Transform{encoder: e, offset: make([]float64, width), scale: slices.Repeat([]float64{1}, width)}
 }
 
 // Width is the number of columns in the model's space.
@@ -35,15 +42,17 @@ func (t *Transform) Width() int {
 	return t.forward.RawMatrix().Cols
 }
 
-// Reduced reports whether PCA was asked for. Densities then stay in the model's space.
-func (t *Transform) Reduced() bool { return t.reduced }
+// Reduced reports whether PCA or normal scores were asked for. Densities then stay in the model's space.
+func (t *Transform) Reduced() bool {
+	return t.reduced || t.encoder != nil && slices.ContainsFunc(t.encoder.variables, t.encoder.ranked)
+}
 
 // Rotated reports whether the transform mixes columns, as PCA and whitening do.
 func (t *Transform) Rotated() bool { return t.forward != nil }
 
 // LogJacobian turns a log-density in the model's space into one in the data's own units. It is 0 if Reduced.
 func (t *Transform) LogJacobian() (sum float64) {
-	if t.reduced {
+	if t.Reduced() {
 		return 0
 	}
 	if t.forward != nil {
@@ -71,16 +80,56 @@ func (t *Transform) Origin(j int) float64 {
 	return t.offset[j]
 }
 
-// Apply maps rows to the model's space.
+// Apply maps rows to the model's space. They may have gaps if the training rows could.
 func (t *Transform) Apply(x *tensor.Dense, dtype tensor.Dtype) (*tensor.Dense, error) {
-	rows, err := fromTensor(x, Config{}.features)
+	rows, err := t.table(x, t.TakesGaps())
 	if err != nil {
 		return nil, err
 	}
-	if rows.Width != len(t.offset) {
-		return nil, fmt.Errorf("the rows have %d columns, but the training data has %d", rows.Width, len(t.offset))
+	return t.apply(rows, dtype)
+}
+
+// ApplyWithGaps is Apply for rows that may have gaps in any case. It also returns their column batch.Gaps.
+func (t *Transform) ApplyWithGaps(x *tensor.Dense, dtype tensor.Dtype) (z, gaps *tensor.Dense, _ error) {
+	if t.Rotated() {
+		return nil, nil, errors.New("data.whiten and data.pca mix the columns, so none can be missing; train without them")
 	}
-	return t.apply(whole(rows), dtype)
+	rows, err := t.table(x, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	z, err = t.apply(rows, dtype)
+	return z, t.gaps(rows, dtype), err
+}
+
+func (t *Transform) table(x *tensor.Dense, gaps bool) (part, error) {
+	var c Config
+	if gaps {
+		c.Gaps = KeepGaps
+	}
+	rows, err := c.newCollector(nil).gatherTensor(x)
+	if err != nil {
+		return part{}, err
+	}
+	if rows.Width != t.features() {
+		return part{}, fmt.Errorf("the rows have %d columns, but the training data has %d", rows.Width, t.features())
+	}
+	return whole(rows), nil
+}
+
+// encode reads row i of a table into dst, through the buffer row. Without an encoder, a gap becomes the origin.
+func (t *Transform) encode(dst, row []float64, from *table, i int) {
+	if t.encoder != nil {
+		from.row(row, i)
+		t.encoder.encode(dst, row)
+		return
+	}
+	from.row(dst, i)
+	for j := 0; from.gappy && j < len(dst); j++ {
+		if math.IsNaN(dst[j]) {
+			dst[j] = t.offset[j]
+		}
+	}
 }
 
 func view(m *mat.Dense) vec.Matrix[float64] {
@@ -93,14 +142,15 @@ func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
 	if err := memory.Check(float64(len(p.rows)*t.Width())*float64(dtype.Size()), what, "set data.limit or data.stream, or for images data.resize"); err != nil {
 		return nil, err
 	}
-	blockRows := min(256, max(1, len(p.rows)), blockRows(p.Width, 256*maxRotated))
+	wide, buffer := len(t.offset), make([]float64, p.Width)
+	blockRows := min(256, max(1, len(p.rows)), blockRows(wide, 256*maxRotated))
 	z, done := dense.New(dtype, len(p.rows), t.Width()), 0
-	in, out := make([]float64, blockRows*p.Width), make([]float64, blockRows*t.Width())
+	in, out := make([]float64, blockRows*wide), make([]float64, blockRows*t.Width())
 	for rows := range slices.Chunk(p.rows, blockRows) {
-		block := vec.NewMatrix(len(rows), p.Width, in)
+		block := vec.NewMatrix(len(rows), wide, in)
 		for i, row := range rows {
 			x := block.Row(i)
-			p.row(x, row)
+			t.encode(x, buffer, p.table, row)
 			vec.Map(vec.Sub, x, x, t.offset)
 			vec.Map(vec.Div, x, x, t.scale)
 		}
@@ -118,8 +168,21 @@ func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
 	return z, nil
 }
 
-// Invert maps rows of the model's space back to the data's own units, in float64.
+// Invert maps rows of the model's space back to the data's own units, in float64. A typed table gets the nearest values that its fields can hold.
 func (t *Transform) Invert(z *tensor.Dense) *tensor.Dense {
+	encoded := t.InvertLinear(z)
+	if t.encoder == nil {
+		return encoded
+	}
+	x := dense.New(tensor.Float64, dense.Rows(z), t.features())
+	for i := range dense.Rows(z) {
+		t.encoder.decode(dense.Matrix[float64](x).Row(i), dense.Matrix[float64](encoded).Row(i))
+	}
+	return x
+}
+
+// InvertLinear is Invert without the decoding of a typed table: nothing is rounded, and categories stay one-hot. It suits means and directions.
+func (t *Transform) InvertLinear(z *tensor.Dense) *tensor.Dense {
 	memory.Need(3*8*float64(dense.Rows(z)*len(t.scale)), "rows in the data's units")
 	x := dense.Mat(z)
 	if t.backward != nil {
@@ -164,6 +227,9 @@ func (t *Transform) Tensors() map[string]*tensor.Dense {
 	if t.reduced {
 		tensors["reduced"] = dense.Wrap([]float64{1}, 1)
 	}
+	if t.encoder != nil {
+		t.encoder.store(tensors)
+	}
 	return tensors
 }
 
@@ -172,14 +238,25 @@ func RestoreTransform(schema Schema, tensors map[string]*tensor.Dense) (*Transfo
 	has := func(name string, shape ...int) bool {
 		return tensors[name] != nil && dense.SameShape(tensors[name].Shape(), shape)
 	}
-	errMismatch := errors.New("the stored transform does not fit the data's description")
-	if !has("offset", schema.Width) || !has("scale", schema.Width) {
+	var e *encoder
+	err := schema.checkFields()
+	if err == nil && schema.Fields != nil {
+		e, err = restoreEncoder(schema.Fields, tensors)
+	}
+	if err != nil {
+		return nil, err
+	}
+	wide := schema.Width
+	if e != nil {
+		wide = e.width
+	}
+	if !has("offset", wide) || !has("scale", wide) {
 		return nil, errMismatch
 	}
-	t := &Transform{offset: dense.Float64s(tensors["offset"]), scale: dense.Float64s(tensors["scale"]), reduced: has("reduced", 1)}
+	t := &Transform{encoder: e, offset: dense.Float64s(tensors["offset"]), scale: dense.Float64s(tensors["scale"]), reduced: has("reduced", 1)}
 	if forward := tensors["forward"]; forward != nil {
-		d := dense.Size(forward.Shape()) / schema.Width
-		if !has("forward", schema.Width, d) || !has("backward", d, schema.Width) || d != schema.Width && !t.reduced {
+		d := dense.Size(forward.Shape()) / wide
+		if !has("forward", wide, d) || !has("backward", d, wide) || d != wide && !t.reduced {
 			return nil, errMismatch
 		}
 		t.forward, t.backward = dense.Mat(forward), dense.Mat(tensors["backward"])

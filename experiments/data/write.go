@@ -33,12 +33,16 @@ func (s Schema) CSVWriter(w io.Writer) func(x *tensor.Dense, labels []string) er
 		}
 		width := dense.Width(x)
 		cells := s.header(width, labels != nil)
+		cell := s.Cell
+		if len(s.Fields) != width {
+			cell = func(_ int, v float64) string { return strconv.FormatFloat(v, 'g', -1, dense.Pick(x, 32, 64)) }
+		}
 		if !begun {
 			begun, err = true, out.Write(cells)
 		}
 		for i := 0; i < dense.Rows(x) && err == nil; i++ {
 			for j := range width {
-				cells[j] = strconv.FormatFloat(dense.At(x, i*width+j), 'g', -1, dense.Pick(x, 32, 64))
+				cells[j] = cell(j, dense.At(x, i*width+j))
 			}
 			if labels != nil {
 				cells[width] = quote.Cell(labels[i])

@@ -43,7 +43,7 @@ func (Config) Defaults(c *experiments.Config) {
 
 // Build makes an untrained model: a U-Net for images, and otherwise a dense network.
 func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
-	m := &Model{config: c, setup: s, mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
+	m := &Model{config: c, setup: s, blocks: s.Space.Transform.Categories(), mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
 	m.mean.Frozen, m.unit.Frozen = true, true
 	if len(s.Space.Classes) > 0 {
 		m.classes, _ = s.Classes() // there are some

@@ -17,11 +17,12 @@ import (
 	"github.com/reef/reef/selection"
 )
 
-// Model is a velocity field. It works in standard units: a table's columns have mean 0 and deviation 1, and pixels lie in [−1, 1].
+// Model is a velocity field. It works in standard units: a table's numbers have mean 0 and deviation 1, and pixels lie in [−1, 1].
 type Model struct {
 	network    *network
 	mean, unit *graph.Param // 1×D
 	classes    int
+	blocks     blocks
 
 	config Config
 	setup  experiments.Setup
@@ -52,7 +53,7 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 func (m *Model) measure(rows *tensor.Dense) {
 	table := dense.Mat(rows)
 	low, high := dense.Range(rows)
-	for j := range m.setup.Width {
+	for j := range m.setup.Width - m.blocks.width() {
 		mean, unit := (low+high)/2, (high-low)/2
 		if m.setup.Image == nil {
 			mean, unit = stat.PopMeanStdDev(mat.Col(nil, j, table), nil)
@@ -100,8 +101,8 @@ func (m *Model) velocityError(rows batch.Nodes, labelDropout float64) *graph.Nod
 		labels = rows.Labels()
 		labels = graph.Where(graph.Less(graph.Uniform(labels), graph.Scalar(z, labelDropout)), m.noClass(labels), labels)
 	}
-	v := m.network.velocity(graph.Add(z, graph.Mul(t, motion)), graph.Reshape(t, -1), labels)
-	return graph.Mean(graph.Square(graph.Sub(v, motion)), 1)
+	output := m.network.forward(graph.Add(z, graph.Mul(t, motion)), graph.Reshape(t, -1), labels)
+	return m.blocks.loss(output, x, motion)
 }
 
 // noClass is the label that stands for none, in the shape of like.

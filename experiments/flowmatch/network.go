@@ -11,7 +11,7 @@ import (
 // The widths of the sinusoids of the time, and of the vector that tells the body of time and class.
 const timeWidth, conditionWidth = 32, 64
 
-// A network gives the velocity at a point and a time.
+// A network gives the velocity at a point and a time or, for a category, the logits of its end.
 type network struct {
 	time    *layers.Dense
 	classes *layers.Embedding // its last vector stands for no class; nil without classes
@@ -34,8 +34,8 @@ func newNetwork(c Config, s experiments.Setup, classes int) *network {
 	return n
 }
 
-// velocity takes N×D points, N times and, if the network has classes, N labels.
-func (n *network) velocity(x, t, labels *graph.Node) *graph.Node {
+// forward takes N×D points, N times and, if the network has classes, N labels.
+func (n *network) forward(x, t, labels *graph.Node) *graph.Node {
 	const timeScale = 100 // the fastest sinusoid then turns 16 times along a path
 	condition := n.time.Forward(layers.Sinusoidal(timeWidth)(graph.Scale(t, timeScale)))
 	if n.classes != nil {

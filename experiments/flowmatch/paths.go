@@ -33,12 +33,12 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure
 	if err != nil {
 		return nil, err
 	}
-	paths, own := make([]report.Cloud, count), dense.Mat(r.Space.Transform.Invert(points))
+	paths, own := make([]report.Cloud, count), dense.Mat(r.Space.Transform.InvertLinear(points))
 	for i := range dense.Rows(points) {
 		path := &paths[i%count]
 		path.X, path.Y = append(path.X, own.At(i, 0)), append(path.Y, own.At(i, 1))
 	}
-	known := dense.Mat(r.Space.Transform.Invert(rows))
+	known := dense.Mat(r.Space.Transform.InvertLinear(rows))
 	cloud := report.Cloud{Label: "data", X: mat.Col(nil, 0, known), Y: mat.Col(nil, 1, known)}
 	return []report.Figure{{
 		Name: "paths", Title: "Paths", Drawing: report.Paths(r.Space.Name(0), r.Space.Name(1), cloud, paths...),

@@ -13,11 +13,14 @@ import (
 // guided is the velocity v₀ + guidance·(v − v₀), where v₀ knows no class. t is a scalar, and labels may be nil.
 func (m *Model) guided(x, t, labels *graph.Node) *graph.Node {
 	t = graph.Broadcast(t, graph.Length(x, 0))
-	v := m.network.velocity(x, t, labels)
+	velocity := func(labels *graph.Node) *graph.Node {
+		return m.blocks.velocity(m.network.forward(x, t, labels), x, graph.Reshape(t, -1, 1))
+	}
+	v := velocity(labels)
 	if labels == nil || m.config.Guidance == 1 {
 		return v
 	}
-	free := m.network.velocity(x, t, m.noClass(labels))
+	free := velocity(m.noClass(labels))
 	return graph.Add(free, graph.Scale(graph.Sub(v, free), m.config.Guidance))
 }
 

@@ -42,6 +42,19 @@ func (Config) Defaults(c *experiments.Config) {
 	c.Train.Rate, c.Train.Clip, c.Train.Batch, c.Train.Epochs, c.Train.Steps = 0.003, 10, 64, 0, 1000
 }
 
+// Advise gives a table spline couplings on normal scores, which keep its tails, spikes and categories.
+func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
+	if s.Image != nil {
+		return nil
+	}
+	c.Bins, c.Quantum = 8, 0
+	all.Model, all.Data.Quantile, all.Data.Encode, all.Train.Batch = c, true, "ranks", 256
+	if s.HasGaps() {
+		all.Data.Gaps = data.MarkGaps
+	}
+	return nil
+}
+
 // Build makes an untrained flow.
 func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 	m := &Model{shape: s.Image, config: c, setup: s, quanta: s.Zeros("data.quanta", 1, s.Width)}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/autoencoder"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
@@ -28,6 +29,8 @@ type Config struct {
 	Bandwidths []float64              `toml:"bandwidths" metric:"" range:"[1e-30,1e30]" help:"the kernel is summed over these, each a squared length; [] scales six to the median squared distance; energy has none"`
 	Prior      string                 `toml:"prior" choices:"uniform sobol" help:"noise in training: independent, or spread evenly"`
 	Loss       string                 `toml:"loss" choices:"mmd mmd2" help:"the discrepancy, or its square"`
+
+	Conditional bool `toml:"conditional" added:"" help:"learn each class of data.label, and sample by class"`
 
 	Autoencoder autoencoder.Part `toml:"autoencoder" metric:""`
 }
@@ -74,6 +77,20 @@ func (c Config) Resolve(train *tensor.Dense) (_ experiments.Kind, err error) {
 	return c, nil
 }
 
+// Advise makes the generator conditional if there are classes. A table is learned as normal scores, which keeps its rare categories and its spikes.
+func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
+	c.Conditional = s.Labelled
+	if s.Image == nil {
+		c.Latent = min(max(2*s.Width, c.Latent), 64)
+		all.Data.Quantile, all.Data.Encode = true, "ranks"
+	}
+	if s.HasGaps() {
+		all.Data.Gaps = data.MarkGaps
+	}
+	all.Model = c
+	return nil
+}
+
 // Ignored lists the keys of an autoencoder that is loaded.
 func (c Config) Ignored(experiments.Config) map[string]string { return c.Autoencoder.Ignored() }
 
@@ -93,14 +110,22 @@ func (c Config) Build(s experiments.Setup) (_ experiments.Model, err error) {
 		m.bandwidths = s.Constant("bandwidths", 1, 6)
 		m.bandwidths.Frozen = true
 	}
-	widths, weights := slices.Concat([]int{c.Latent}, c.Hidden, []int{out}), 0
+	if c.Conditional {
+		if m.classes, err = s.Classes(); err != nil {
+			return nil, err
+		}
+	}
+	widths, weights := slices.Concat([]int{c.Latent + m.classes}, c.Hidden, []int{out}), 0
 	for i := range len(widths) - 1 {
 		weights += widths[i] * widths[i+1]
 	}
 	if weights > maxWeights {
 		return nil, settings.Errorf("model.hidden", "the network has %d weights, over the limit of %d; make it narrower", weights, maxWeights)
 	}
-	m.Network = layers.NewMLP(s.Init, "generator", c.Latent, c.Hidden, out, c.Activation.Activate)
+	m.Network = layers.NewMLP(s.Init, "generator", widths[0], c.Hidden, out, c.Activation.Activate)
+	if c.Conditional {
+		return classModel{m, graph.NewRowFunction(graph.Options{Engine: s.Engine}, m.Forward)}, nil
+	}
 	m.codes = s.NewSampler(c.Latent, m.drawCodes)
 	return m, nil
 }

@@ -23,6 +23,7 @@ type Model struct {
 	Autoencoder *autoencoder.Model // may be nil
 
 	bandwidths *graph.Param // the ladder of the codes; nil if the config has bandwidths
+	classes    int          // 0 unless the model is conditional
 	config     Config
 	setup      experiments.Setup
 	codes      experiments.Sampler
@@ -48,7 +49,7 @@ func (m *Model) Kernel() kernel.Kernel {
 	return m.config.Kernel.With(m.config.Bandwidths...)
 }
 
-// Forward maps noise in [−1, 1], N×Latent, to N codes.
+// Forward maps noise in [−1, 1], N×Latent, to N codes. The noise of a conditional model ends with its class, one-hot.
 func (m *Model) Forward(noise *graph.Node) *graph.Node {
 	if m.config.Output == "linear" {
 		return m.Network.Forward(noise)
@@ -62,14 +63,18 @@ func (m *Model) Stages(e *experiments.Experiment) (stages []experiments.Stage, e
 	if m.config.Loss == "mmd2" {
 		loss = losses.MMD2
 	}
-	fit := e.Gradient("fit", experiments.Objective{
+	objective := experiments.Objective{
 		Feed:   experiments.Feed{Rows: e.Data.Train, FullBatches: true, Encode: m.Encode},
 		Params: m.Network.Params(),
 		Generator: &experiments.Generator{
 			Width: m.config.Latent, Noise: m.prior(e), Forward: m.Forward,
 			Loss: func(batch, samples *graph.Node) *graph.Node { return loss(m.Kernel(), batch, samples) },
 		},
-	})
+	}
+	if m.classes > 0 {
+		objective = m.conditioned(e, objective)
+	}
+	fit := e.Gradient("fit", objective)
 	switch {
 	case e.Config.Train.From != "":
 		return []experiments.Stage{fit}, nil

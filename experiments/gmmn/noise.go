@@ -10,8 +10,12 @@ import (
 func (m *Model) NoiseWidth() int { return m.config.Latent }
 
 // FromNoise returns a sample for each row of standard normal noise z. The generator gets erf(z/√2), which is uniform in [−1, 1].
-func (m *Model) FromNoise(noise, _ *graph.Node) *graph.Node {
-	codes := m.Forward(graph.Erf(graph.Scale(noise, 1/math.Sqrt2)))
+func (m *Model) FromNoise(noise, labels *graph.Node) *graph.Node {
+	noise = graph.Erf(graph.Scale(noise, 1/math.Sqrt2))
+	if m.classes > 0 {
+		noise = graph.Concat(1, noise, graph.OneHot(labels, m.classes))
+	}
+	codes := m.Forward(noise)
 	if m.Autoencoder == nil {
 		return codes
 	}

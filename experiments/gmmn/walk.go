@@ -29,7 +29,13 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) (figures []repor
 			path = append(path, (1-share)*from[j]+share*from[width+j])
 		}
 	}
-	images, err := m.Generate(dense.From(m.setup.Dtype, path, side*side, width))
+	noise := dense.From(m.setup.Dtype, path, side*side, width)
+	if m.classes > 0 {
+		points := noise
+		noise = dense.New(m.setup.Dtype, side*side, width+m.classes)
+		m.withClasses(noise, points, func(i int) int { return i / side % m.classes })
+	}
+	images, err := m.Generate(noise)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,8 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure
 	if err != nil {
 		return nil, err
 	}
-	known, branches := dense.Mat(r.Space.Transform.Invert(rows)), dense.Mat(predicted)
+	features := r.Space.Transform.Features()
+	known, branches := dense.Mat(r.Space.Transform.InvertLinear(rows)), dense.Mat(predicted)
 	clouds := []report.Cloud{{Label: "data"}}
 	for i := range dense.Rows(rows) {
 		clouds[0].X, clouds[0].Y = append(clouds[0].X, known.At(i, x)), append(clouds[0].Y, known.At(i, y))
@@ -39,7 +40,7 @@ func (m *Model) Figures(r *experiments.Run, rows *tensor.Dense) ([]report.Figure
 		}
 	}
 	return []report.Figure{{
-		Name: "branches", Title: "Branches", Drawing: report.Plane(r.Space.Name(x), r.Space.Name(y), nil, clouds...),
+		Name: "branches", Title: "Branches", Drawing: report.Plane(r.Space.Name(features[x]), r.Space.Name(features[y]), nil, clouds...),
 		Caption: "The mean of each component, at the training inputs where it has at least 5% of the weight. Up to seven are shown.",
 	}}, nil
 }

@@ -21,7 +21,7 @@ func (m *Model) Export(t *data.Transform) (map[string]*tensor.Dense, error) {
 	}
 	for j := range m.setup.Width {
 		if t.Origin(j) != 0 {
-			arrays[m.mean.Name], arrays[m.examples.Name] = t.Invert(m.mean.Value), m.ownInputs(t)
+			arrays[m.mean.Name], arrays[m.examples.Name] = t.InvertLinear(m.mean.Value), m.ownInputs(t)
 			break
 		}
 	}

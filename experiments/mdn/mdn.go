@@ -41,6 +41,25 @@ func (Config) Defaults(c *experiments.Config) {
 	c.Train.Rate, c.Train.Clip, c.Train.Epochs, c.Train.Steps, c.Evaluate.Metrics = 0.005, 10, 0, 3000, []string{"nll"}
 }
 
+// Advise predicts the last column of numbers, and drops the rows with gaps if that has any.
+func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
+	for j, f := range slices.Backward(s.Fields) {
+		if f.Categories != nil {
+			continue
+		}
+		c.Targets = []data.Column{data.ColumnAt(j - s.Width)}
+		if s.Columns != nil {
+			c.Targets = []data.Column{data.ColumnNamed(s.Columns[j])}
+		}
+		if f.Gaps > 0 {
+			all.Data.Gaps = data.DropGaps
+		}
+		all.Model = c
+		return []string{"the model predicts " + s.Name(j) + " from the other columns; model.targets can name others"}
+	}
+	return nil
+}
+
 // keptInputs is how many training inputs a model keeps, to sample without being given any.
 const keptInputs = 500
 
@@ -52,11 +71,14 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	m := &Model{setup: s}
 	m.given = graph.NewRowFunction(graph.Options{Engine: s.Engine}, m.drawGiven)
 	for _, column := range c.Targets {
-		j, err := column.Find(s.Space.Columns, s.Width)
+		j, err := column.Find(s.Space.Columns, s.Space.Width)
 		if err != nil {
 			return nil, settings.Errorf("model.targets", "%w", err)
 		}
-		m.targets = append(m.targets, j)
+		if s.Space.Fields != nil && (s.Space.Fields[j].Categories != nil || s.Space.Fields[j].Gaps > 0 && s.Space.Transform.TakesGaps()) {
+			return nil, settings.Errorf("model.targets", `%s has categories or gaps, and a target must be a number in every row; name another, or set data.gaps = "drop"`, s.Space.Name(j))
+		}
+		m.targets = append(m.targets, slices.Index(s.Space.Transform.Features(), j))
 	}
 	for j := range s.Width {
 		if !slices.Contains(m.targets, j) {

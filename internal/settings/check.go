@@ -16,6 +16,9 @@ func Check[C any](table string, config C) error {
 		if f.IsComponent() && f.Value.IsNil() {
 			return Errorf(f.Key, "nothing is chosen")
 		}
+		if f.Has("added") && f.Value.Kind() == reflect.String && f.Value.IsZero() { // as a struct literal from before the key has it
+			continue
+		}
 		items := []reflect.Value{f.Value}
 		if f.Value.Kind() == reflect.Slice {
 			items = nil

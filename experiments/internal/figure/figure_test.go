@@ -32,11 +32,9 @@ func TestAModelGetsTheFiguresThatSuitIt(t *testing.T) {
 		{width: 4, image: []int{2, 2}, want: []string{"data"}},
 		{width: 4, image: []int{2, 2}, samples: true, neighbour: true, want: []string{"samples", "data", "neighbours"}},
 	} {
-		draw := func(n int) (*tensor.Dense, error) {
-			return dense.Generate(tensor.Float64, rng.Float64, n, c.width), nil
-		}
+		draw := func(n int) *tensor.Dense { return dense.Generate(tensor.Float64, rng.Float64, n, c.width) }
 		config := data.DefaultConfig()
-		config.Tensor, _ = draw(50)
+		config.Tensor = draw(50)
 		config.Shape = c.image
 		set, err := data.Load(config, 1, tensor.Float64)
 		if err != nil {
@@ -44,10 +42,10 @@ func TestAModelGetsTheFiguresThatSuitIt(t *testing.T) {
 		}
 		m := figure.Model{Canvas: figure.Canvas{Space: set.Space, Preview: set.Train}}
 		if c.samples {
-			m.Sample = draw
+			m.Sample = func(n int) (*tensor.Dense, error) { return draw(n), nil }
 		}
 		if c.classes != nil {
-			m.Space.Classes, m.SampleClass = c.classes, func(_, n int) (*tensor.Dense, error) { return draw(n) }
+			m.Space.Classes, m.SampleClass = c.classes, func(_, n int) (*tensor.Dense, error) { return draw(n), nil }
 		}
 		if c.marginal {
 			m.Marginal = func(*tensor.Dense) (func(u, v float64) float64, error) {

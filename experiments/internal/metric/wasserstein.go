@@ -31,9 +31,10 @@ func wasserstein(g Generator) Metric {
 			}
 			return math.Sqrt(total / float64(n))
 		}
-		if g.NoTrain != nil || dense.Rows(g.Train) < n {
-			return distance(samples), nil, nil
+		details := Details{}
+		if g.NoTrain == nil && dense.Rows(g.Train) >= n {
+			details["_real"] = distance(dense.Spread(g.Train, n))
 		}
-		return distance(samples), Details{"_real": distance(dense.Spread(g.Train, n))}, nil
+		return distance(samples), details, nil
 	}}
 }

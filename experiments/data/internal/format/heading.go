@@ -19,7 +19,8 @@ type heading struct {
 }
 
 // readHeading takes the titles and the header, and leaves source at a first row of data.
-func readHeading(source *records, header Header, into Sink) (heading, error) {
+func readHeading(source *records, o Options, into Sink) (heading, error) {
+	header := o.Header
 	if err := skipTitles(source); err != nil {
 		return heading{}, err
 	}
@@ -41,6 +42,8 @@ func readHeading(source *records, header Header, into Sink) (heading, error) {
 		return h, nil
 	}
 	named := header == WithHeader || header == DetectHeader && shifted && !slices.ContainsFunc(first.cells, isNumber)
+	known := func(cell string) bool { return isText(cell) && slices.Contains(o.Like.Names, cell) }
+	named = named || header == DetectHeader && slices.ContainsFunc(first.cells, known) && !slices.ContainsFunc(first.cells, isNumber)
 	features := into.Features(h.width)
 	if header == DetectHeader && !named {
 		if named, err = looksLikeHeader(first, second, features); err != nil {
@@ -55,6 +58,10 @@ func readHeading(source *records, header Header, into Sink) (heading, error) {
 	if !named {
 		if header == DetectHeader {
 			h.names = comment
+		}
+		for i := 1; i < 100 && h.names == nil && h.width < first.width; i++ { // the first row may end in gaps
+			r, _ := source.peek(i)
+			h.width = max(h.width, min(len(r.cells), first.width))
 		}
 		return h, nil
 	}
@@ -114,9 +121,13 @@ func refuseSecondHeader(source *records) error {
 
 // skipTitles drops lines of one text cell above a table of several columns.
 func skipTitles(source *records) error {
+	const mostTitles = 21
 	titles := 0
-	for ; titles < 20; titles++ {
+	for ; titles < mostTitles; titles++ {
 		r, err := source.peek(titles)
+		if titles > 1 && errors.Is(err, io.EOF) {
+			return nil // one column of text
+		}
 		if err != nil {
 			return err
 		}
@@ -132,7 +143,7 @@ func skipTitles(source *records) error {
 			break
 		}
 	}
-	source.ahead = source.ahead[titles:]
+	source.ahead = source.ahead[titles%mostTitles:] // so many are one column of text
 	_, err := source.peek(0)
 	return err
 }

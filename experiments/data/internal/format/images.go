@@ -71,7 +71,7 @@ func (s *imageSet) read(into Sink) error {
 		channels = 1
 	}
 	size := s.pictures[0].size()
-	layout := Layout{Shape: []int{channels, size.Y, size.X}, Type: tensor.Uint8, Range: [2]float64{0, 255}, Rows: len(s.pictures), Smaller: smallerImages}
+	layout := Layout{Shape: []int{channels, size.Y, size.X}, Type: tensor.Uint8, Range: [2]float64{0, 255}, Rows: len(s.pictures), Pictures: true, Smaller: smallerImages}
 	if slices.ContainsFunc(s.pictures, picture.deep) {
 		layout.Type = tensor.Float32
 	}

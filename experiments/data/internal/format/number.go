@@ -19,11 +19,12 @@ var (
 	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
 )
 
-func isMissing(cell string) bool { return slices.Contains(missing, cell) }
+// IsMissing reports whether a cell is one of the usual spellings of a gap.
+func IsMissing(cell string) bool { return slices.Contains(missing, cell) }
 
 func isNumber(cell string) bool {
 	_, err := parseNumber(cell)
-	return !isMissing(cell) && !errors.Is(err, strconv.ErrSyntax)
+	return !IsMissing(cell) && !errors.Is(err, strconv.ErrSyntax)
 }
 
 // Number returns the value of a cell, if it holds a number.
@@ -32,7 +33,7 @@ func Number(cell string) (v float64, ok bool) {
 	return v, isNumber(cell)
 }
 
-func isText(cell string) bool { return !isMissing(cell) && !isNumber(cell) }
+func isText(cell string) bool { return !IsMissing(cell) && !isNumber(cell) }
 
 // parseNumber takes either decimal mark, and the typographic minus.
 func parseNumber(cell string) (float64, error) {
@@ -90,7 +91,7 @@ func (n *numberReader) parse(cell string, line int) (float64, error) {
 	}
 	v, err := parseNumber(cell)
 	switch {
-	case (err != nil || !dense.Finite(v)) && isMissing(cell):
+	case (err != nil || !dense.Finite(v)) && IsMissing(cell):
 		return 0, fmt.Errorf("the value is missing (%q)", cell)
 	case errors.Is(err, strconv.ErrSyntax):
 		return 0, fmt.Errorf("%.40q is not a number", cell)

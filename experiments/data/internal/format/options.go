@@ -58,5 +58,6 @@ const (
 // Like describes the earlier rows that a file must fit. The zero value stands for no earlier rows.
 type Like struct {
 	Width     int
-	ZeroBased bool // the indices of LIBSVM
+	Names     []string // of the features, or nil
+	ZeroBased bool     // the indices of LIBSVM
 }

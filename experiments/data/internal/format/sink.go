@@ -42,6 +42,8 @@ type Layout struct {
 	RowBytes int    // in the file, if the reader calls Skip
 	Smaller  string // how to make the rows take less memory, if the format has a way of its own
 
+	RowNames   bool // each row starts with an index, as pandas and R write it in text: the cell −1
+	Pictures   bool // the rows are image files
 	NamedLabel bool // Options.Label names an array of its own, and no column
 	Indexed    bool // the file is LIBSVM, whose columns have only indices
 	ZeroBased  bool // those indices count from 0

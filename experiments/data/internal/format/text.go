@@ -15,7 +15,7 @@ func readText(in input, o Options, into Sink) error {
 	if err != nil {
 		return err
 	}
-	h, err := readHeading(source, o.Header, into)
+	h, err := readHeading(source, o, into)
 	if errors.Is(err, io.EOF) {
 		return ErrNoRows
 	}
@@ -25,7 +25,7 @@ func readText(in input, o Options, into Sink) error {
 	for j, name := range h.names {
 		h.names[j] = strings.ToValidUTF8(name, "\ufffd") // as run.json will hold it
 	}
-	if err := into.Begin(Layout{Names: h.names, Shape: []int{h.width}, Type: tensor.Float64}); err != nil {
+	if err := into.Begin(Layout{Names: h.names, Shape: []int{h.width}, Type: tensor.Float64, RowNames: h.offset > 0}); err != nil {
 		return err
 	}
 

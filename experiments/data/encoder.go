@@ -1,0 +1,216 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/settings"
+)
+
+// An encoder turns the rows of a typed table into finite numbers, and back: first those of one column each, and then the one-hot blocks.
+type encoder struct {
+	encoding
+	fields    []Field
+	variables []variable
+	width     int // of an encoded row
+}
+
+// encoding is what the keys say about an encoder.
+type encoding struct{ mark, keep, fill, quantile, ranks bool }
+
+// A variable is a feature or, where gaps are marked, whether a numeric one has a gap.
+type variable struct {
+	feature int
+	flag    bool
+	levels  int // 0 for a number; a marked gap is the last
+	hot     bool
+	at      int // its first column
+
+	filler    float64   // stands for a gap
+	quantiles quantiles // nil if the value is taken as it is
+}
+
+func newEncoder(fields []Field, how encoding) *encoder {
+	e := &encoder{encoding: how, fields: fields}
+	var blocks []variable
+	for j, f := range fields {
+		v, marked := variable{feature: j, levels: len(f.Categories), hot: f.Categories != nil && !how.ranks}, how.mark && f.Gaps > 0
+		if marked && v.levels > 0 {
+			v.levels++
+		} else if marked {
+			blocks = append(blocks, variable{feature: j, flag: true, levels: 2, hot: !how.ranks})
+		}
+		if v.hot {
+			blocks = append(blocks, v)
+		} else {
+			e.variables = append(e.variables, v)
+		}
+	}
+	e.variables = append(e.variables, blocks...)
+	for i, v := range e.variables {
+		e.variables[i].at = e.width
+		e.width += v.size()
+	}
+	return e
+}
+
+func (v variable) size() int {
+	if v.hot {
+		return v.levels
+	}
+	return 1
+}
+
+// ranked reports whether a variable goes through quantiles.
+func (e *encoder) ranked(v variable) bool {
+	return v.levels == 0 && e.quantile || v.levels > 0 && !v.hot
+}
+
+// read returns the variable in a row, with NaN for a gap that is no value of its own.
+func (e *encoder) read(v variable, row []float64) float64 {
+	x := row[v.feature]
+	switch {
+	case math.IsNaN(x) && v.levels > len(e.fields[v.feature].Categories):
+		return float64(v.levels - 1)
+	case v.flag:
+		return 0
+	}
+	return x
+}
+
+// fit finds the fillers and the quantiles in some training rows.
+func (e *encoder) fit(rows *mat.Dense, schema Schema) error {
+	most := min(max(1<<20/len(e.variables), 100), 10_000)
+	for i := range e.variables {
+		v := &e.variables[i]
+		var values []float64
+		for r := range rows.RawMatrix().Rows {
+			values = append(values, e.read(*v, rows.RawRowView(r)))
+		}
+		values = slices.DeleteFunc(values, math.IsNaN)
+		if len(values) == 0 {
+			return settings.Errorf("data.ignore", "%s has only gaps in the training rows; leave it out with this key", schema.column(v.feature))
+		}
+		slices.Sort(values)
+		v.filler = values[len(values)/2]
+		if v.levels > 0 {
+			counts := stat.Histogram(nil, floats.Span(make([]float64, v.levels+1), -0.5, float64(v.levels)-0.5), values, nil)
+			v.filler = float64(floats.MaxIdx(counts))
+		}
+		if e.ranked(*v) {
+			v.quantiles = newQuantiles(values, most)
+		}
+	}
+	return nil
+}
+
+// encode fills dst. Ties are spread by numbers that the row itself seeds, so a row always gives the same result.
+func (e *encoder) encode(dst, row []float64) {
+	var seed uint64
+	for _, x := range row {
+		if math.IsNaN(x) {
+			x = math.Inf(1) // NaN has many spellings
+		}
+		seed = (seed ^ seed>>29 ^ math.Float64bits(x)) * 0x9e3779b97f4a7c15
+	}
+	ties := rand.New(rand.NewPCG(seed, 0))
+	clear(dst)
+	for _, v := range e.variables {
+		x := e.read(v, row)
+		gap := math.IsNaN(x)
+		if gap {
+			x = v.filler
+		}
+		switch {
+		case v.hot:
+			if x >= 0 && x < float64(v.levels) {
+				dst[v.at+int(x)] = 1
+			}
+		case v.quantiles == nil:
+			dst[v.at] = x
+		case gap && e.mark: // its flag tells of it, and a spike at the median would distort the column
+			dst[v.at] = ties.NormFloat64()
+		default:
+			dst[v.at] = v.quantiles.score(x, ties.Float64())
+		}
+	}
+}
+
+// decode fills a row with the nearest values that its fields can hold.
+func (e *encoder) decode(row, encoded []float64) {
+	for _, v := range e.variables { // a flag comes after its number
+		x, f := encoded[v.at], e.fields[v.feature]
+		if v.hot {
+			x = float64(floats.MaxIdx(encoded[v.at:][:v.levels]))
+		} else if v.quantiles != nil {
+			x = v.quantiles.value(x)
+		}
+		if v.levels > len(f.Categories) && math.Round(x) == float64(v.levels-1) {
+			row[v.feature] = math.NaN()
+		} else if !v.flag {
+			row[v.feature] = f.round(x)
+		}
+	}
+}
+
+func (e *encoding) switches() []*bool {
+	return []*bool{&e.mark, &e.keep, &e.fill, &e.quantile, &e.ranks}
+}
+
+// store adds the encoder to the tensors of a transform.
+func (e *encoder) store(tensors map[string]*tensor.Dense) {
+	switches, fillers := make([]float64, len(e.switches())), make([]float64, len(e.variables))
+	for i, on := range e.switches() {
+		if *on {
+			switches[i] = 1
+		}
+	}
+	for i, v := range e.variables {
+		fillers[i] = v.filler
+		if v.quantiles != nil {
+			tensors[fmt.Sprint("quantiles.", i)] = dense.Wrap(v.quantiles, len(v.quantiles))
+		}
+	}
+	tensors["encoding"], tensors["fillers"] = dense.Wrap(switches, len(switches)), dense.Wrap(fillers, len(fillers))
+}
+
+var errMismatch = errors.New("the stored transform does not fit the data's description")
+
+// restoreEncoder undoes store.
+func restoreEncoder(fields []Field, tensors map[string]*tensor.Dense) (*encoder, error) {
+	values := func(name string) []float64 {
+		if tensors[name] == nil {
+			return nil
+		}
+		return dense.Float64s(tensors[name])
+	}
+	var how encoding
+	switches, fillers := values("encoding"), values("fillers")
+	if len(switches) != len(how.switches()) {
+		return nil, errMismatch
+	}
+	for i, on := range how.switches() {
+		*on = switches[i] != 0
+	}
+	e := newEncoder(fields, how)
+	if len(fillers) != len(e.variables) {
+		return nil, errMismatch
+	}
+	for i := range e.variables {
+		v := &e.variables[i]
+		v.filler, v.quantiles = fillers[i], values(fmt.Sprint("quantiles.", i))
+		if e.ranked(*v) != (len(v.quantiles) > 0) {
+			return nil, errMismatch
+		}
+	}
+	return e, nil
+}

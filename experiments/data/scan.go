@@ -1,0 +1,89 @@
+package data
+
+import (
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/reef/reef/experiments/data/internal/format"
+	"github.com/reef/reef/internal/dense"
+)
+
+// Scan reads another file, or for "-" the standard input, as c reads its own. It visits these
+// features a block of rows at a time, in the data's own units, as float64. Columns are matched by name where
+// both have names; the label may be absent.
+func (s Schema) Scan(c Config, path string, visit func(rows *tensor.Dense) error) error {
+	return s.ScanBlocks(c, path, ScanOptions{}, func(b Block) error { return visit(b.Rows) })
+}
+
+// ScanOptions say what ScanBlocks does beyond Scan.
+type ScanOptions struct {
+	Cells   bool // also give every cell of the file, as it is written
+	Partial bool // a file with a header may lack features, which are then gaps
+}
+
+// A Block is some rows of a file.
+type Block struct {
+	Rows *tensor.Dense // as Scan gives them
+
+	Cells    [][]string // of each row, with any index of pandas or R
+	Names    []string   // of those cells; nil without a header
+	Features []int      // the place among them of each feature
+}
+
+// ScanBlocks is Scan with options.
+func (s Schema) ScanBlocks(c Config, path string, o ScanOptions, visit func(Block) error) error {
+	c = c.asNamed()
+	c.Stream = false // it streams what it can, and refuses nothing
+	into := c.newCollector(&s)
+	into.aligned, into.keepsCells = true, o.Cells
+	if o.Partial {
+		into.pick = c.partly(s)
+	}
+	return c.scan(shards(path), into, func(_, _ int, block *table) error {
+		b := Block{Rows: dense.New(tensor.Float64, dense.Rows(block.values), block.Width), Cells: block.cells, Names: into.layout.Names, Features: slices.Clone(into.features)}
+		for i := range dense.Rows(b.Rows) {
+			block.row(dense.Matrix[float64](b.Rows).Row(i), i)
+		}
+		if into.layout.RowNames {
+			b.Names = append([]string{""}, b.Names...)
+			for i := range b.Features {
+				b.Features[i]++
+			}
+		}
+		return visit(b)
+	})
+}
+
+// allCells returns those of a row.
+func (c *collector) allCells(row format.Row) (cells []string) {
+	if c.layout.RowNames {
+		cells = append(cells, row.Cells.Text(-1))
+	}
+	for j := range c.layout.Width() {
+		cells = append(cells, cellText(row, j))
+	}
+	return cells
+}
+
+// partly picks those features of schema that a header names.
+func (c Config) partly(schema Schema) picker {
+	return func(l format.Layout) (columns, error) {
+		if l.Names == nil {
+			return c.like(schema)(l)
+		}
+		picked := columns{label: -1, weight: -1}
+		var lacking error
+		for _, name := range schema.names() {
+			found, err := byName(l.Names, []string{name})
+			if err != nil {
+				found, lacking = []int{absent}, err
+			}
+			picked.features = append(picked.features, found[0])
+		}
+		if slices.Max(picked.features) == absent {
+			return picked, lacking
+		}
+		return picked, nil
+	}
+}

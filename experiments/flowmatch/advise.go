@@ -1,0 +1,24 @@
+package flowmatch
+
+import (
+	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
+)
+
+// Advise chooses a network and a length of training that take minutes.
+func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
+	if s.Image != nil {
+		const foldedSide = 16
+		c.Patch = min(16, (max(s.Image[1], s.Image[2])+foldedSide-1)/foldedSide)
+		all.Model, all.Train.Batch, all.Train.Steps = c, 32, 4000
+		return nil
+	}
+	c.Pairing, c.Steps = "independent", 50 // optimal pairs gain little in many columns
+	all.Model, all.Data.Quantile = c, true
+	if s.HasGaps() {
+		all.Data.Gaps = data.MarkGaps
+	}
+	const passes = 80 // more would learn a small table by heart
+	all.Train.Batch, all.Train.Steps, all.Validate.Rows = 256, min(max(passes*s.Rows/256, 1000), 10_000), 2048
+	return nil
+}

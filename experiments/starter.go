@@ -1,0 +1,41 @@
+package experiments
+
+import (
+	"github.com/reef/reef/experiments/data"
+)
+
+// An Adviser is a Kind that suits a config to a file, for "reef init".
+type Adviser interface {
+	// Advise may change any key, and replace c.Model. It returns notes for the user.
+	Advise(c *Config, s data.Survey) (notes []string)
+}
+
+// Starter returns c suited to the file of its data.path, with notes on what was decided. With an error it still returns what it has found.
+//
+// A table gets the types of its columns, and any gaps are filled. A tenth of the rows validate and a tenth test. The kind's Advise has the last word.
+func Starter(c Config) (_ Config, notes []string, err error) {
+	var survey data.Survey
+	c.Data, survey, err = data.Examine(c.Data)
+	const fewRows = 100
+	switch {
+	case c.Data.Split != nil:
+	case c.Data.TestPath != "" || survey.Rows < fewRows:
+		c.Data.Split = []float64{0.8, 0.2}
+	default:
+		c.Data.Split = []float64{0.8, 0.1, 0.1}
+	}
+	if err != nil {
+		return c, survey.Notes, err
+	}
+	chosen := c.Data.Gaps
+	if survey.HasGaps() {
+		c.Data.Gaps = data.FillGaps
+	}
+	if adviser, ok := c.Model.(Adviser); ok {
+		notes = adviser.Advise(&c, survey)
+	}
+	if chosen != data.RefuseGaps {
+		c.Data.Gaps = chosen
+	}
+	return c, append(survey.Notes, notes...), nil
+}
