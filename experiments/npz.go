@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"fmt"
 	"io"
 	"maps"
 
@@ -27,11 +28,16 @@ func (r *Run) WriteNPZ(w io.Writer) error {
 	return data.WriteNPZ(w, arrays)
 }
 
-// names lists the columns, and the classes if there are any.
+// names lists the columns, and any classes and categories.
 func (r *Run) names() map[string][]string {
 	names := map[string][]string{}
 	for j := range r.Space.Width {
 		names["columns"] = append(names["columns"], r.Space.Name(j))
+	}
+	for j, f := range r.Space.Fields {
+		if f.Categories != nil {
+			names[fmt.Sprint("categories.", j)] = f.Categories
+		}
 	}
 	if len(r.Space.Classes) > 0 {
 		names["classes"] = r.Space.Classes

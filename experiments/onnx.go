@@ -22,7 +22,7 @@ func (r *Run) WriteScoreONNX(w io.Writer) error {
 	}
 	rows := graph.Input{Name: "rows", Dtype: r.Config.dtype(), Shape: []int{graph.Batch, r.Space.Width}}
 	return r.writeONNX(w, []graph.Input{rows}, "log_density", func(in []*graph.Node) *graph.Node {
-		logDensity := density.LogDensity(r.toModelSpace(in[0]))
+		logDensity := density.LogDensity(r.Space.Transform.ApplyNode(in[0]))
 		return graph.Shift(graph.Reshape(logDensity, graph.Length(in[0], 0)), r.Space.Transform.LogJacobian())
 	})
 }
@@ -51,7 +51,7 @@ func (r *Run) WriteSampleONNX(w io.Writer) (err error) {
 		if !dense.SameShape(op.ShapeOf(z), want) {
 			return op.Fail(z, fmt.Errorf("FromNoise gives the shape %v; want %v", op.ShapeOf(z), tensor.Shape(want)))
 		}
-		return r.toOwnUnits(z)
+		return r.Space.Transform.InvertNode(z)
 	})
 }
 
@@ -64,34 +64,4 @@ func (r *Run) writeONNX(w io.Writer, inputs []graph.Input, output string, formul
 	}
 	f := graph.NewFunction(graph.Options{}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node { return []*graph.Node{formula(in)} })
 	return f.WriteONNX(w, graph.Signature{Inputs: inputs, Outputs: []string{output}, Metadata: metadata})
-}
-
-// toModelSpace is Transform.Apply as a formula: ((x − offset)/scale)·forward. Like that, it computes in float64.
-func (r *Run) toModelSpace(x *graph.Node) *graph.Node {
-	t := r.transformIn(x.Graph())
-	z := graph.Div(graph.Sub(graph.Cast(x, tensor.Float64), t["offset"]), t["scale"])
-	if r.Space.Transform.Rotated() {
-		z = graph.MatMul(z, t["forward"])
-	}
-	return graph.Cast(z, r.Config.dtype())
-}
-
-// toOwnUnits is Transform.Invert likewise: (z·backward)·scale + offset.
-func (r *Run) toOwnUnits(z *graph.Node) *graph.Node {
-	t, x := r.transformIn(z.Graph()), graph.Cast(z, tensor.Float64)
-	if r.Space.Transform.Rotated() {
-		x = graph.MatMul(x, t["backward"])
-	}
-	return graph.Cast(graph.Add(graph.Mul(x, t["scale"]), t["offset"]), r.Config.dtype())
-}
-
-// transformIn returns the transform's tensors as constants, with the vectors as rows.
-func (r *Run) transformIn(g *graph.Graph) map[string]*graph.Node {
-	nodes := map[string]*graph.Node{}
-	tensors := r.Space.Transform.Tensors()
-	for _, name := range sortedKeys(tensors) { // in one order, since the traces must agree
-		constant := graph.Constant(g, tensors[name])
-		nodes[name] = graph.Reshape(constant, -1, graph.Length(constant, -1))
-	}
-	return nodes
 }

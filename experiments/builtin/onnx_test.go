@@ -38,6 +38,7 @@ var served = map[string][]string{
 	"gmm spd":             {"model={kind='gmm', components=3, covariance='spd'}", "data.pca=6"},
 	"gmm single":          {"model={kind='gmm', components=1}", "data.pca=1"},
 	"gmmn":                {"model={kind='gmmn', latent=3, hidden=[16]}"},
+	"gmmn by class":       {"model={kind='gmmn', latent=3, hidden=[16], conditional=true}"},
 	"gmmn of codes":       {"model={kind='gmmn', latent=3, hidden=[16]}", "model.autoencoder={hidden=[8], pretrain_steps=5, finetune_steps=5}"},
 	"glow":                {"model={kind='glow', levels=2, depth=2, width=8}"},
 	"glow of logits":      {"model={kind='glow', levels=1, depth=1, width=8, logit=0.01, mixing='plu'}"},

@@ -120,6 +120,8 @@ var sharedCases = []string{
 	"model.kind=glow model.depth=1 model.width=4 data.path= data.name=digits train.batch=157 train.steps=6 train.method=sgd",
 	"model.kind=mdn model.hidden=[8] train.steps=4 data.shuffle=false data.path=part-0.npy data.limit=10",
 	"model.kind=flowmatch model.hidden=[8] model.steps=2 train.steps=7 data.path=labelled.csv data.label=class",
+	"model.kind=flowmatch model.hidden=[8] model.steps=2 train.steps=7 data.path=labelled.csv data.categories=[class] data.quantile=true",
+	"model.kind=gmmn model.hidden=[8] model.conditional=true train.steps=7 data.path=labelled.csv data.label=class",
 	"model.kind=centroids data.path=labelled.csv data.label=class train.method=lbfgs train.steps=4",
 }
 

@@ -70,6 +70,9 @@ func (v variable) size() int {
 	return 1
 }
 
+// marks reports whether the last level of a variable stands for a gap.
+func (e *encoder) marks(v variable) bool { return v.levels > len(e.fields[v.feature].Categories) }
+
 // ranked reports whether a variable goes through quantiles.
 func (e *encoder) ranked(v variable) bool {
 	return v.levels == 0 && e.quantile || v.levels > 0 && !v.hot
@@ -79,7 +82,7 @@ func (e *encoder) ranked(v variable) bool {
 func (e *encoder) read(v variable, row []float64) float64 {
 	x := row[v.feature]
 	switch {
-	case math.IsNaN(x) && v.levels > len(e.fields[v.feature].Categories):
+	case math.IsNaN(x) && e.marks(v):
 		return float64(v.levels - 1)
 	case v.flag:
 		return 0
@@ -154,7 +157,7 @@ func (e *encoder) decode(row, encoded []float64) {
 		} else if v.quantiles != nil {
 			x = v.quantiles.value(x)
 		}
-		if v.levels > len(f.Categories) && math.Round(x) == float64(v.levels-1) {
+		if e.marks(v) && x >= float64(v.levels)-1.5 {
 			row[v.feature] = math.NaN()
 		} else if !v.flag {
 			row[v.feature] = f.round(x)

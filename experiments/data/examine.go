@@ -151,7 +151,7 @@ func (t tally) noFeature(rows int, name string) string {
 		return "holds dates or times"
 	case t.isText() && (len(t.counts) > manyCategories || t.words >= fewRows && 2*len(t.counts) > t.words):
 		return "holds ids or free text"
-	case t.numbers == rows && rows >= fewRows && !t.skips:
+	case t.numbers == rows && rows >= fewRows && !t.skips && t.Decimals == 0:
 		return "only counts the rows"
 	case t.words == 0 && t.Decimals == 0 && idPattern.MatchString(name):
 		return "is named as an id"

@@ -85,7 +85,7 @@ func (r *reservoir) part() part {
 	if r.seen == 0 {
 		return part{}
 	}
-	r.values = dense.Wrap(r.items, len(r.labels), r.Width)
+	r.values = dense.Wrap(r.items, len(r.items)/r.Width, r.Width)
 	if !r.labelled {
 		r.labels = nil
 	}

@@ -16,6 +16,7 @@ type Config struct {
 	Patch    int    `toml:"patch" range:"[1,16]" help:"for images, the side of the squares of pixels that are folded into channels; 2 is a quarter of the work of 1"`
 	Pairing  string `toml:"pairing" metric:"" choices:"independent optimal" help:"of a batch's noise with its rows; optimal transport gives straighter paths, which need fewer solver steps"`
 
+	Conditional bool `toml:"conditional" help:"learn the classes of data.label, if there are any, and sample by class"`
 	LabelDropout float64 `toml:"label_dropout" range:"[0,1)" help:"the share of rows that train without their class, which guidance needs"`
 
 	Solver   string  `toml:"solver" sampling:"" choices:"euler midpoint" help:"follows the paths; midpoint calls the network twice in a step"`
@@ -27,7 +28,7 @@ type Config struct {
 func Default() Config {
 	return Config{
 		Hidden: []int{256, 256, 256}, Channels: []int{32, 64}, Patch: 2, Pairing: "optimal",
-		LabelDropout: 0.1, Solver: "euler", Steps: 20, Guidance: 1,
+		Conditional: true, LabelDropout: 0.1, Solver: "euler", Steps: 20, Guidance: 1,
 	}
 }
 
@@ -45,7 +46,7 @@ func (Config) Defaults(c *experiments.Config) {
 func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	m := &Model{config: c, setup: s, blocks: s.Space.Transform.Categories(), mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
 	m.mean.Frozen, m.unit.Frozen = true, true
-	if len(s.Space.Classes) > 0 {
+	if c.Conditional && len(s.Space.Classes) > 0 {
 		m.classes, _ = s.Classes() // there are some
 	}
 	switch {
@@ -57,5 +58,8 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 		return nil, settings.Errorf("model.hidden", "the list is empty; give one layer or more, such as [256, 256]")
 	}
 	m.network = newNetwork(c, s, m.classes)
+	if m.classes > 0 {
+		return classModel{m}, nil
+	}
 	return m, nil
 }

@@ -101,8 +101,9 @@ func (m *Model) velocityError(rows batch.Nodes, labelDropout float64) *graph.Nod
 		labels = rows.Labels()
 		labels = graph.Where(graph.Less(graph.Uniform(labels), graph.Scalar(z, labelDropout)), m.noClass(labels), labels)
 	}
-	output := m.network.forward(graph.Add(z, graph.Mul(t, motion)), graph.Reshape(t, -1), labels)
-	return m.blocks.loss(output, x, motion)
+	point := graph.Add(z, graph.Mul(t, motion))
+	output := m.network.forward(point, graph.Reshape(t, -1), labels)
+	return m.blocks.loss(output, point, t, x, motion)
 }
 
 // noClass is the label that stands for none, in the shape of like.

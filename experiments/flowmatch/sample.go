@@ -69,8 +69,11 @@ func (m *Model) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	return m.sample(n, nil, rng)
 }
 
+// A classModel is a Model that has learned classes.
+type classModel struct{ *Model }
+
 // SampleClasses draws a row for each label.
-func (m *Model) SampleClasses(labels *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
+func (m classModel) SampleClasses(labels *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
 	return m.sample(dense.Rows(labels), labels, rng)
 }
 

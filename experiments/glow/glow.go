@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -42,17 +43,21 @@ func (Config) Defaults(c *experiments.Config) {
 	c.Train.Rate, c.Train.Clip, c.Train.Batch, c.Train.Epochs, c.Train.Steps = 0.003, 10, 64, 0, 1000
 }
 
-// Advise gives a table spline couplings on normal scores, which keep its tails, spikes and categories.
+// Advise gives a table spline couplings. One with counts, categories or gaps is learned as normal scores, which keeps its spikes.
 func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 	if s.Image != nil {
 		return nil
 	}
-	c.Bins, c.Quantum = 8, 0
-	all.Model, all.Data.Quantile, all.Data.Encode, all.Train.Batch = c, true, "ranks", 256
+	c.Bins, all.Train.Batch = 8, 256
+	all.Model = c
+	if !s.HasGaps() && !slices.ContainsFunc(s.Fields, func(f data.Field) bool { return f.Decimals == 0 }) {
+		return nil
+	}
+	all.Data.Quantile, all.Data.Encode = true, "ranks"
 	if s.HasGaps() {
 		all.Data.Gaps = data.MarkGaps
 	}
-	return nil
+	return []string{`the flow learns normal scores, which suits samples; for densities in the data's own units, set data.quantile = false and data.encode = "one_hot"`}
 }
 
 // Build makes an untrained flow.

@@ -42,7 +42,9 @@ func (m *Model) conditioned(e *experiments.Experiment, o experiments.Objective) 
 	var points *tensor.Dense
 	o.Generator = &experiments.Generator{
 		Width: latent + m.classes, Loss: plain.Loss,
-		Forward: func(noise *graph.Node) *graph.Node { return join(m.Forward(noise), graph.Slice(noise, 1, latent, 0)) },
+		Forward: func(noise *graph.Node) *graph.Node {
+			return join(m.Forward(noise), graph.Slice(noise, 1, latent, latent+m.classes))
+		},
 		Noise: func(dst *tensor.Dense, step int) {
 			if points == nil {
 				points = dense.New(dst.Dtype(), dense.Rows(dst), latent)

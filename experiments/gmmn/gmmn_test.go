@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/gmmn"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/selection/kernel"
@@ -125,5 +126,29 @@ func TestAStoredAutoencoderGivesTheSameModelAsTrainingIt(t *testing.T) {
 	samples, err := second.Sample(5, rand.New(rand.NewPCG(1, 2)))
 	if got := second.Summary; err != nil || dense.Width(samples) != 64 || got.Steps != 200 || got.Metrics["test_mmd2"] > 0.05 || a["bandwidths"].Float32s()[0] == 1 {
 		t.Errorf("summary %+v, bandwidths %v, error %v", got, a["bandwidths"], err)
+	}
+}
+
+func TestAConditionalGeneratorDrawsEachClass(t *testing.T) {
+	rng, kind := rand.New(rand.NewPCG(1, 2)), gmmn.Default()
+	kind.Hidden, kind.Latent, kind.Conditional = []int{32}, 2, true
+	var rows []float64
+	for i := range 600 {
+		class := float64(i % 4 % 3) // class 0 has half of the rows
+		rows = append(rows, 10*class+(1+class)*rng.NormFloat64(), class)
+	}
+	c := experiments.NewConfig(kind)
+	c.Data.Tensor, c.Data.Label = dense.Wrap(rows, 600, 2), data.ColumnAt(1)
+	c.Train.Steps, c.Train.Rate = 500, 0.01
+	run := train(t, c)
+	for class, label := range run.Space.Classes {
+		samples, _, err := run.SampleLabelled(1000, label, rng)
+		if err != nil {
+			t.Fatal(err)
+		}
+		mean, deviation := stat.MeanStdDev(samples.Float64s(), nil)
+		if math.Abs(mean-10*float64(class)) > 0.7 || math.Abs(deviation/float64(1+class)-1) > 0.25 {
+			t.Errorf("class %s has the mean %v and the deviation %v", label, mean, deviation)
+		}
 	}
 }
