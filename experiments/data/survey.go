@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments/data/internal/format"
@@ -192,6 +193,19 @@ func compareCategories(a, b string) int {
 	return cmp.Or(cmp.Compare(value(a), value(b)), strings.Compare(a, b))
 }
 
+// lookAlikes finds two names that differ only in case, width or a final full stop.
+func lookAlikes(names []string) (a, b string) {
+	seen := map[string]string{}
+	for _, name := range names {
+		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(name), "."))
+		if first, ok := seen[key]; ok {
+			return first, name
+		}
+		seen[key] = name
+	}
+	return "", ""
+}
+
 // findFields returns those of the data, or the problems of all its columns at once.
 func (c Config) findFields() (fields []Field, _ error) {
 	s, schema, err := c.survey()
@@ -211,6 +225,9 @@ func (s *surveyor) fields(schema Schema) (fields []Field, _ error) {
 		f, err := t.field(s.rows, schema.column(i))
 		if err != nil && len(problems) < mostProblems {
 			problems = append(problems, err)
+		}
+		if a, b := lookAlikes(f.Categories); a != b {
+			warn(s.config.Path, fmt.Sprintf("%s has both %q and %q, which count as two categories; if they are one, spell them alike", schema.column(i), a, b))
 		}
 		fields = append(fields, f)
 	}

@@ -31,6 +31,7 @@ func readText(in input, o Options, into Sink) error {
 
 	row := &textRow{offset: h.offset, numbers: numberReader{mark: o.Decimal, european: source.delimiter == ';'}}
 	plain := &plainRow{source: source, offset: h.offset, numbers: make([]float64, h.offset+h.width)}
+	warned := false
 	for count := 0; ; count++ {
 		if row.numbers.takesPoints() && plain.read() {
 			if err := into.Add(Row{Numbers: plain.numbers[h.offset:], Cells: plain}); err != nil {
@@ -46,11 +47,17 @@ func readText(in input, o Options, into Sink) error {
 			return err
 		case len(row.cells) > h.offset+h.width:
 			return fmt.Errorf("line %d has %d cells, but the table has %d columns; mend the line, or set data.delimiter or data.skip", row.line, len(row.cells), h.offset+h.width)
+		case row.width == 1 && h.width > 2 && isText(row.cell(0)):
+			return fmt.Errorf("line %d (%.40s) has one cell, and the table has %d columns; remove it if it is a note, or give it its delimiters", row.line, row.cell(0), h.width)
 		case row.gap > 0 && count > 0 && o.EveryRow:
 			return fmt.Errorf("line %d: every value is missing; mend or remove the line", row.gap)
 		}
 		if err := into.Add(Row{Cells: row}); err != nil {
 			return err
+		}
+		if row.width < h.offset+h.width && !warned {
+			warned = true
+			o.warnf("line %d ends after %d of %d cells; the rest of such a line counts as empty", row.line, row.width, h.offset+h.width)
 		}
 	}
 }
