@@ -80,7 +80,7 @@ func (r *Run) metric(key, name string, set *data.Set) (metric.Metric, error) {
 func (r *Run) generator(set *data.Set) metric.Generator {
 	c := r.Config.Evaluate
 	g := metric.Generator{
-		Sample: r.judgedSamples, Learned: r.learned,
+		Sample: r.judgedSamples, Learned: r.learned, Invert: r.Space.Transform.Invert,
 		Train: set.Train, Labels: set.Labels.Train, Weights: set.Weights.Train, Tuning: cmp.Or(set.Validation, r.preview),
 		Samples: c.Samples, ParzenSamples: c.ParzenSamples, ParzenWidth: c.ParzenWidth, Batch: r.Config.Train.Batch,
 	}

@@ -9,6 +9,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/internal/figure"
 	"github.com/reef/reef/experiments/internal/history"
 	"github.com/reef/reef/experiments/internal/store"
@@ -63,7 +64,7 @@ func (r *Run) writeReport(sound bool) (err error) {
 		Footer: fmt.Sprintf("Begun %s with reef %s. SHA-256 of the data: %s.", record.Created.Format("2006-01-02 15:04 MST"), record.Build, record.DataHash),
 	}
 	if sound {
-		page.Figures, err = r.modelFigures()
+		page.Sections, err = r.modelSections()
 	}
 	if errors.Is(err, disk.ErrWrite) {
 		return err
@@ -71,8 +72,8 @@ func (r *Run) writeReport(sound bool) (err error) {
 	if err != nil { // a picture that fails must not fail a trained run
 		page.Notice = strings.TrimSpace(page.Notice + "\nThe model could not be drawn: " + err.Error())
 	}
-	page.Figures = append(page.Figures, history.Snapshots(r.folder(), "progress", "The end of training")...)
-	page.Figures = append(page.Figures, history.Curves([]history.Group{{Logs: [][]store.LogRow{log}}})...)
+	training := append(history.Snapshots(r.folder(), "progress", "The end of training"), history.Curves([]history.Group{{Logs: [][]store.LogRow{log}}})...)
+	page.Sections = append(page.Sections, report.Section{Title: "Training", Figures: training})
 	return page.Write(r.Dir)
 }
 
@@ -92,20 +93,40 @@ func (r *Run) description() string {
 	return text
 }
 
-// modelFigures also stores the picture of samples on its own.
-func (r *Run) modelFigures() (_ []report.Figure, err error) {
+// modelSections returns the figures of the model, and then the sections of a table. If those fail, the figures still come.
+func (r *Run) modelSections() (_ []report.Section, err error) {
 	defer site.Recover(&err)
 	m := figure.Model{Canvas: r.canvas()}
 	if r.sampler() != nil {
-		m.Sample = r.shownSamples
+		drawn := map[int]*tensor.Dense{} // several figures show the same samples
+		m.Sample = func(n int) (_ *tensor.Dense, err error) {
+			if drawn[n] == nil {
+				drawn[n], err = r.shownSamples(n)
+			}
+			return drawn[n], err
+		}
 	}
+	if err := r.describeTable(&m); err != nil {
+		return nil, err
+	}
+	figures, err := r.modelFigures(m)
+	if err != nil {
+		return nil, err
+	}
+	sections, err := figure.SectionsOf(m)
+	return append([]report.Section{{Figures: figures}}, sections...), err
+}
+
+// modelFigures also stores the picture of samples on its own.
+func (r *Run) modelFigures(m figure.Model) (_ []report.Figure, err error) {
 	if r.SamplesClasses() {
 		m.SampleClass = func(class, n int) (*tensor.Dense, error) {
 			rows, _, err := r.SampleLabelled(n, r.Space.Classes[class], stream.Named(r.Config.Seed, "pictures"))
 			return rows, err
 		}
 	}
-	if p, ok := r.Model.(Projector); ok {
+	affine := !r.Config.Data.Quantile && r.Config.Data.Encode != data.Ranks
+	if p, ok := r.Model.(Projector); ok && affine {
 		m.Marginal = p.Marginal
 	}
 	if m.Sampled, m.Nearest, err = r.folder().Neighbours(); err != nil {

@@ -183,6 +183,9 @@ func (l *loop) finish() (err error) {
 	l.warn(l.wildSamples())
 	l.Summary = l.summarise(Done, nil)
 	l.Summary.Metrics, l.Summary.HigherIsBetter = metrics, strings.Join(rising, " ")
+	if err := l.storeTable(); err != nil {
+		return err
+	}
 	if err := l.storeNeighbours(); err != nil || l.Dir == "" {
 		return err
 	}

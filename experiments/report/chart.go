@@ -41,10 +41,10 @@ func shorten(text string, most int) string {
 
 // A chart is a plot with its legend below it, where it hides nothing.
 type chart struct {
-	plot    *plot.Plot
-	legend  plot.Legend
-	entries int
-	height  vg.Length
+	plot          *plot.Plot
+	legend        plot.Legend
+	entries       int
+	width, height vg.Length
 }
 
 const chartWidth, legendLine = 4.8 * vg.Inch, vg.Length(13)
@@ -62,7 +62,7 @@ func newChart(xLabel, yLabel string, height vg.Length) *chart {
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 232}, color.Gray{Y: 232}
 	p.Add(grid)
 
-	c := &chart{plot: p, legend: plot.NewLegend(), height: height}
+	c := &chart{plot: p, legend: plot.NewLegend(), width: chartWidth, height: height}
 	c.legend.TextStyle.Font, c.legend.Left, c.legend.Top, c.legend.XOffs, c.legend.Padding = sans(9), true, true, 40, 2.5
 	return c
 }
@@ -91,11 +91,11 @@ func (c *chart) Encode(w io.Writer, format string) (err error) {
 	var canvas vg.CanvasWriterTo
 	switch format {
 	case "svg":
-		canvas = vgsvg.New(chartWidth, c.height+below)
+		canvas = vgsvg.New(c.width, c.height+below)
 	case "pdf":
-		canvas = pdfCanvas{vgpdf.New(chartWidth, c.height+below)}
+		canvas = pdfCanvas{vgpdf.New(c.width, c.height+below)}
 	default:
-		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(chartWidth, c.height+below), vgimg.UseDPI(160))}
+		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(c.width, c.height+below), vgimg.UseDPI(160))}
 	}
 	area := draw.New(canvas)
 	c.plot.Draw(draw.Crop(area, 2, -8, below, -6))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -47,17 +48,13 @@ func Histogram(label string, clouds ...Cloud) Drawing {
 		low, high = min(low, slices.Min(cloud.X)), max(high, slices.Max(cloud.X))
 	}
 	width := max(high-low, 1e-9) / bins
+	edges := floats.Span(make([]float64, bins+1), low, low+bins*width)
 	for i, cloud := range clouds {
-		steps := make(plotter.XYs, bins+1)
-		for b := range steps {
-			steps[b].X = low + float64(b)*width
-		}
+		heights := make([]float64, bins)
 		for _, x := range cloud.X {
-			steps[min(int((x-low)/width), bins-1)].Y += 1 / (width * float64(len(cloud.X)))
+			heights[min(int((x-low)/width), bins-1)] += 1 / (width * float64(len(cloud.X)))
 		}
-		line := &plotter.Line{XYs: steps, StepStyle: plotter.PostStep, FillColor: faint(palette[i%len(palette)], 45), LineStyle: draw.LineStyle{Color: palette[i%len(palette)], Width: 1}}
-		c.plot.Add(line)
-		c.explain(cloud.Label, line)
+		c.addSteps(i, cloud.Label, edges, heights)
 	}
 	return c
 }

@@ -4,12 +4,16 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/reef/reef/internal/dense"
 )
 
-func (c Cloud) points() plotter.XYs {
-	points := make(plotter.XYs, min(len(c.X), len(c.Y)))
-	for j := range points {
-		points[j] = plotter.XY{X: c.X[j], Y: c.Y[j]}
+// points leaves out those that are not finite.
+func (c Cloud) points() (points plotter.XYs) {
+	for j := range min(len(c.X), len(c.Y)) {
+		if dense.Finite(c.X[j] + c.Y[j]) {
+			points = append(points, plotter.XY{X: c.X[j], Y: c.Y[j]})
+		}
 	}
 	return points
 }

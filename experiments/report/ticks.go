@@ -18,14 +18,19 @@ func tick(v float64) plot.Tick {
 // roundTicks marks three to seven multiples of 1, 2 or 5 times a power of ten.
 type roundTicks struct {
 	whole bool // leave out fractions
+	few   bool // at most five
 }
 
 func fractional(v float64) bool { return v != math.Round(v) }
 
 func (r roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
-	power := math.Pow(10, math.Floor(math.Log10((high-low)/7)))
+	most := 7.0
+	if r.few {
+		most = 5
+	}
+	power := math.Pow(10, math.Floor(math.Log10((high-low)/most)))
 	for _, multiple := range []float64{1, 2, 5, 10} {
-		if step := multiple * power; (high-low)/step <= 7 {
+		if step := multiple * power; (high-low)/step <= most {
 			for i := range 8 {
 				if v := (math.Ceil(low/step) + float64(i)) * step; v <= high && !(r.whole && fractional(v)) {
 					ticks = append(ticks, tick(v))

@@ -19,7 +19,7 @@ func Trend(xLabel, yLabel string, series ...Series) Drawing {
 		c.plot.Add(&plotter.Line{XYs: middles, LineStyle: draw.LineStyle{Color: palette[i%len(palette)], Width: 1.2}})
 		whole = whole && !slices.ContainsFunc(middles, func(p plotter.XY) bool { return fractional(p.X) })
 	}
-	c.plot.X.Tick.Marker = roundTicks{whole}
+	c.plot.X.Tick.Marker = roundTicks{whole: whole}
 	logIfWide(&c.plot.X)
 	logIfWide(&c.plot.Y)
 	return c
@@ -58,7 +58,7 @@ func newListChart(valueLabel string, names []string, line vg.Length) *chart {
 	c := newChart(valueLabel, "", 44+line*vg.Length(max(2, len(names))))
 	var ticks plot.ConstantTicks
 	for i, name := range names {
-		ticks = append(ticks, plot.Tick{Value: -float64(i), Label: shorten(name, 28)})
+		ticks = append(ticks, plot.Tick{Value: -float64(i), Label: shorten(name, 22)})
 	}
 	c.plot.Y.Tick.Marker, c.plot.Y.Min, c.plot.Y.Max = ticks, 0.5-float64(len(names)), 0.5
 	return c

@@ -15,6 +15,15 @@ import (
 type Canvas struct {
 	Space   data.Space
 	Preview *tensor.Dense // some training rows, in the model's space
+	Rows    *tensor.Dense // some in the data's own units, with their gaps; may be nil
+}
+
+// known returns some training rows in the data's own units.
+func (c Canvas) known() *tensor.Dense {
+	if c.Rows != nil {
+		return c.Rows
+	}
+	return c.Space.Transform.Invert(c.Preview)
 }
 
 // MaxDrawn bounds the rows in one picture.
@@ -22,16 +31,20 @@ const MaxDrawn = 10_000
 
 // Draw pictures rows in the data's own units: images as a grid, and anything else over some training rows.
 func (c Canvas) Draw(samples *tensor.Dense) (report.Drawing, error) {
-	samples, err := dense.Table(samples)
+	read := dense.Table
+	if c.Space.Fields != nil { // which may have gaps
+		read = dense.Floats
+	}
+	samples, err := read(samples)
 	switch {
 	case err != nil:
 		return nil, err
-	case dense.Rows(samples) > MaxDrawn || dense.Width(samples) != c.Space.Width:
+	case samples.Dims() == 0 || dense.Rows(samples) > MaxDrawn || dense.Width(samples) != c.Space.Width:
 		return nil, fmt.Errorf("cannot draw rows of shape %v; a picture takes up to %d rows of %d columns", samples.Shape(), MaxDrawn, c.Space.Width)
 	case c.Space.Image != nil:
 		return c.Grid(samples), nil
 	}
-	known := c.Space.Transform.Invert(c.Preview)
+	known := c.known()
 	return c.clouds(known, []string{"data", "samples"}, known, samples), nil
 }
 
@@ -64,6 +77,11 @@ func (c Canvas) DrawPairs(label string, rows *tensor.Dense, partnerLabel string,
 // clouds draws sets of rows in the view that suits the known ones.
 func (c Canvas) clouds(known *tensor.Dense, labels []string, sets ...*tensor.Dense) report.Drawing {
 	var clouds []report.Cloud
+	numbers := c.numbers()
+	if c.Space.Fields != nil && len(numbers) < 2 {
+		j := append(numbers, 0)[0]
+		return c.newTally(j, labels, sets...).draw(c.Space.Name(j))
+	}
 	if c.Space.Width == 1 {
 		for i, rows := range sets {
 			clouds = append(clouds, report.Cloud{Label: labels[i], X: dense.Float64s(rows)})

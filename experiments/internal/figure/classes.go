@@ -31,7 +31,8 @@ func classes(m Model) (*report.Figure, error) {
 		f.Caption = fmt.Sprintf("Samples of the first %d of %d classes.", shown, len(m.Space.Classes))
 	}
 	if m.Space.Image == nil {
-		f.Drawing = m.clouds(m.Space.Transform.Invert(m.Preview), names, samples...)
+		f.Drawing = m.clouds(m.known(), names, samples...)
+		f.Caption += m.viewNote()
 		return f, nil
 	}
 	all := samples[0]

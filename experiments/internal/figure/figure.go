@@ -1,6 +1,6 @@
 // Package figure draws the figures that a report shows of a model, from tensors. It knows no run.
 //
-// A figure is one file, and one line in the list below.
+// A figure is one file, and one line in a list below.
 package figure
 
 import (
@@ -20,6 +20,10 @@ type Model struct {
 	Marginal func(basis *tensor.Dense) (func(u, v float64) float64, error)
 	// Nearest has the nearest training row for each of Sampled, both in the model's space.
 	Sampled, Nearest *tensor.Dense
+	// Cluster returns the likeliest of so many components for each row, which is in the data's own units.
+	Cluster func(rows *tensor.Dense) (component []int, components int, err error)
+	Labels  []int // the class of each of Rows
+	Copies  Copies
 }
 
 // all lists the figures in the order of the page. Each returns nil for a model that it does not suit.
@@ -31,16 +35,28 @@ var all = []func(Model) (*report.Figure, error){
 	neighbours,
 }
 
+// sections lists those that follow the figures, likewise.
+var sections = []func(Model) (*report.Section, error){
+	clusters,
+	copies,
+	columns,
+}
+
 // Of returns the figures that suit m.
-func Of(m Model) (figures []report.Figure, _ error) {
-	for _, draw := range all {
-		figure, err := draw(m)
+func Of(m Model) ([]report.Figure, error) { return suiting(m, all) }
+
+// SectionsOf returns the sections that suit m.
+func SectionsOf(m Model) ([]report.Section, error) { return suiting(m, sections) }
+
+func suiting[Part report.Figure | report.Section](m Model, makers []func(Model) (*Part, error)) (parts []Part, _ error) {
+	for _, draw := range makers {
+		part, err := draw(m)
 		if err != nil {
 			return nil, err
 		}
-		if figure != nil {
-			figures = append(figures, *figure)
+		if part != nil {
+			parts = append(parts, *part)
 		}
 	}
-	return figures, nil
+	return parts, nil
 }

@@ -7,12 +7,15 @@ import (
 // SamplesName is the Name of the figure of samples.
 const SamplesName = "samples"
 
+// shownRows is the number of samples that figures of a table take.
+const shownRows = 1000
+
 // samples draws a grid of images, or points over some training rows.
 func samples(m Model) (*report.Figure, error) {
 	if m.Sample == nil {
 		return nil, nil
 	}
-	n, caption := 1000, "Samples from the model, with training rows."
+	n, caption := shownRows, "Samples from the model, with training rows."+m.viewNote()
 	if m.Space.Image != nil {
 		n, caption = shownImages, "Drawn at random from the model."
 	}

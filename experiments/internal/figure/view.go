@@ -2,6 +2,7 @@ package figure
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -13,29 +14,51 @@ import (
 	"github.com/reef/reef/internal/stream"
 )
 
-// A view is a plane through the data's own units: x ↦ (x − origin)·axes.
+// A view is a plane through the numeric columns, in the data's own units: x ↦ (x − origin)·axes.
 type view struct {
-	labels [2]string
-	origin []float64
-	axes   *mat.Dense // D×2
+	labels  [2]string
+	columns []int
+	origin  []float64
+	axes    *mat.Dense // len(columns)×2
 }
 
-// newView shows two columns as they are, and more along their first principal components.
+// numbers lists the columns that are no categories.
+func (c Canvas) numbers() []int {
+	return slices.DeleteFunc(dense.Spaced(c.Space.Width, c.Space.Width), func(j int) bool { return c.field(j).Categories != nil })
+}
+
+// viewNote ends the caption of clouds.
+func (c Canvas) viewNote() string {
+	switch n := len(c.numbers()); {
+	case n == c.Space.Width:
+		return ""
+	case n == 0:
+		return " It shows the column " + c.Space.Name(0) + "."
+	default:
+		return " It leaves the categories out."
+	}
+}
+
+// newView shows two numeric columns as they are, and more along their first principal components.
 // The columns of a table are standardised first.
 func (c Canvas) newView(known *tensor.Dense) view {
-	d := dense.Width(known)
+	columns := c.numbers()
+	d := len(columns)
 	if d == 2 {
-		return view{[2]string{c.Space.Name(0), c.Space.Name(1)}, make([]float64, 2), mat.NewDense(2, 2, []float64{1, 0, 0, 1})}
+		return view{[2]string{c.Space.Name(columns[0]), c.Space.Name(columns[1])}, columns, make([]float64, 2), mat.NewDense(2, 2, []float64{1, 0, 0, 1})}
 	}
-	v := view{[2]string{"principal component 1", "principal component 2"}, dense.ColumnMeans(known), mat.NewDense(d, 2, nil)}
-	x, scales := dense.Mat(known), make([]float64, d)
-	for j := range scales {
-		scales[j] = stat.PopStdDev(mat.Col(nil, j, x), nil)
-		if scales[j] == 0 || c.Space.Image != nil {
-			scales[j] = 1
+	v, scales := view{[2]string{"principal component 1", "principal component 2"}, columns, make([]float64, d), mat.NewDense(d, 2, nil)}, make([]float64, d)
+	for i, j := range columns {
+		values := observed(known, j)
+		if len(values) > 0 {
+			v.origin[i], scales[i] = stat.PopMeanStdDev(values, nil)
+		}
+		if !(scales[i] > 1e-12*math.Abs(v.origin[i])) || c.Space.Image != nil {
+			scales[i] = 1
 		}
 	}
-	x.Apply(func(_, j int, value float64) float64 { return (value - v.origin[j]) / scales[j] }, x)
+	x := v.centred(known)
+	x.Apply(func(_, j int, value float64) float64 { return value / scales[j] }, x)
 
 	// Power iteration finds two components without the D×D covariance.
 	rng := stream.Named(0, "view")
@@ -53,9 +76,21 @@ func (c Canvas) newView(known *tensor.Dense) view {
 	return v
 }
 
+// centred returns the view's columns less its origin. Among more than two, a gap is at the origin; else it stays, and hides its point.
+func (v view) centred(rows *tensor.Dense) *mat.Dense {
+	x := mat.NewDense(dense.Rows(rows), len(v.columns), nil)
+	x.Apply(func(i, j int, _ float64) float64 {
+		value := dense.At(rows, i*dense.Width(rows)+v.columns[j]) - v.origin[j]
+		if math.IsNaN(value) && len(v.columns) > 2 {
+			return 0
+		}
+		return value
+	}, x)
+	return x
+}
+
 func (v view) cloud(label string, rows *tensor.Dense) report.Cloud {
-	x, projected := dense.Mat(rows), new(mat.Dense)
-	x.Apply(func(_, j int, value float64) float64 { return value - v.origin[j] }, x)
-	projected.Mul(x, v.axes)
-	return report.Cloud{Label: label, X: mat.Col(nil, 0, projected), Y: mat.Col(nil, 1, projected)}
+	var projected mat.Dense
+	projected.Mul(v.centred(rows), v.axes)
+	return report.Cloud{Label: label, X: mat.Col(nil, 0, &projected), Y: mat.Col(nil, 1, &projected)}
 }

@@ -30,19 +30,26 @@ type Metric struct {
 // Details are the figures that go with a metric. A name that starts with "_" is appended to the metric's.
 type Details map[string]float64
 
-// On measures rows that may have weights. A mean is weighted exactly. Any other metric
-// sees as many rows again, each repeated in proportion to its weight, to within one.
+// On measures rows that may have weights. A mean is weighted exactly. Any other metric sees them Repeated.
 func (m Metric) On(rows batch.Batch) (float64, Details, error) {
-	weights := rows.Weights()
-	if m.Mean || weights == nil {
+	if m.Mean {
 		return m.Measure(rows)
+	}
+	return m.Measure(Repeated(rows))
+}
+
+// Repeated returns as many rows again without weights, each repeated in proportion to its weight, to within one.
+func Repeated(rows batch.Batch) batch.Batch {
+	weights := rows.Weights()
+	if weights == nil {
+		return rows
 	}
 	sums := floats.CumSum(make([]float64, len(weights)), weights)
 	picks := make([]int, len(weights))
 	for i := range picks {
 		picks[i], _ = slices.BinarySearch(sums, (float64(i)+0.5)/float64(len(picks))*sums[len(sums)-1])
 	}
-	return m.Measure(rows.With(batch.Weights, nil).Take(picks))
+	return rows.With(batch.Weights, nil).Take(picks)
 }
 
 // onSource measures training rows. Ranks each take a mean over their own, and add them up.

@@ -19,6 +19,7 @@ func TestSampleMetricsTellFaultsApart(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	normal := func(n int) *tensor.Dense { return dense.Generate(tensor.Float64, rng.NormFloat64, n, 1) }
 	train, tuning, test := normal(2000), normal(2000), normal(2000)
+	dense.Write(test, 0, []float64{dense.At(train, 1999), dense.At(train, 1999)}) // two copies
 	var signs []float64
 	for _, x := range train.Float64s() {
 		signs = append(signs, math.Copysign(1, x))
@@ -43,12 +44,14 @@ func TestSampleMetricsTellFaultsApart(t *testing.T) {
 		{"class_distance", oneClass, map[string][2]float64{"class_distance": {0.46, 0.54}}},
 		{"novelty", faithful, map[string][2]float64{"test_novelty": {0.75, 1.3}}},
 		{"novelty", copying, map[string][2]float64{"test_novelty": {0, 0.01}}},
+		{"copies", faithful, map[string][2]float64{"test_copies": {0, 0}, "test_copies_real": {0.001, 0.001}}},
+		{"copies", copying, map[string][2]float64{"test_copies": {1, 1}}},
 		{"w2", faithful, map[string][2]float64{"test_w2": {0, 0.15}, "test_w2_real": {0, 0.15}}},
 		{"w2", func() float64 { return 3 + faithful() }, map[string][2]float64{"test_w2": {2.85, 3.15}}},
 		{"curvature", faithful, map[string][2]float64{"curvature": {1, math.Inf(1)}, "greedy_share": {0, 0}, "corollary_largest": {0.99, 1}}},
 	} {
 		delete(untested, c.metric)
-		g := metric.Generator{Train: train, Labels: dense.Wrap(signs, len(signs)), Tuning: tuning, Samples: 2000, ParzenSamples: 1000, Batch: 128}
+		g := metric.Generator{Train: train, Labels: dense.Wrap(signs, len(signs)), Tuning: tuning, Invert: dense.Clone, Samples: 2000, ParzenSamples: 1000, Batch: 128}
 		g.Sample = func(n int) (*tensor.Dense, error) { return dense.Generate(tensor.Float64, c.draw, n, 1), nil }
 		g.Learned = func(rows *tensor.Dense, n int) (kernel.Kernel, *tensor.Dense, *tensor.Dense, error) {
 			k, err := kernel.Gaussian.Ladder(train)

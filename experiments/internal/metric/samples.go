@@ -15,6 +15,8 @@ type Generator struct {
 	Sample func(n int) (*tensor.Dense, error)
 	// Learned returns rows and n samples in the space where the model learns, with its kernel there.
 	Learned func(rows *tensor.Dense, n int) (k kernel.Kernel, _, samples *tensor.Dense, err error)
+	// Invert maps rows to the data's own units, in float64.
+	Invert func(rows *tensor.Dense) *tensor.Dense
 
 	Train   *tensor.Dense
 	NoTrain error         // why Train is not all the training rows
@@ -31,6 +33,7 @@ type Generator struct {
 func OfSamples(g Generator) map[string]Metric {
 	return map[string]Metric{
 		"class_distance": classDistance(g),
+		"copies":         copies(g),
 		"coverage":       coverage(g),
 		"curvature":      curvature(g),
 		"mmd2":           mmd2(g),
