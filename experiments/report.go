@@ -9,7 +9,6 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/experiments/internal/figure"
 	"github.com/reef/reef/experiments/internal/history"
 	"github.com/reef/reef/experiments/internal/store"
@@ -125,7 +124,7 @@ func (r *Run) modelFigures(m figure.Model) (_ []report.Figure, err error) {
 			return rows, err
 		}
 	}
-	affine := !r.Config.Data.Quantile && r.Config.Data.Encode != data.Ranks
+	affine := !r.Config.Data.Quantile && r.Config.Data.Encode != "ranks"
 	if p, ok := r.Model.(Projector); ok && affine {
 		m.Marginal = p.Marginal
 	}

@@ -30,8 +30,8 @@ type subsetProblem struct {
 func (a *app) selectCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "select DATA -k N [data.key=value ...]", Short: "Pick a representative subset of a file's rows",
-		Long:    "Pick a representative subset of a file's rows. It prints CSV: the index of each pick, from 0, and its gain.",
-		Example: "  reef select flowers.csv -k 10 data.label=species\n  reef select digits.npy -k 100 --function mmd=1000,logdet", Args: cobra.MinimumNArgs(1),
+		Long:    "Pick a representative subset of a file's rows. It prints CSV: the index of each pick, from 0, and its gain; or with --rows, the rows and their weights.",
+		Example: "  reef select flowers.csv -k 10 data.label=species --rows\n  reef select digits.npy -k 100 --function mmd=1000,logdet", Args: cobra.MinimumNArgs(1),
 	}
 	size := c.Flags().IntP("count", "k", 0, "the number of rows to pick")
 	_ = c.MarkFlagRequired("count") // the flag exists
@@ -39,8 +39,12 @@ func (a *app) selectCommand() *cobra.Command {
 	method := choiceFlag(c, "maximizer", "how to search", "lazy", "greedy", "stochastic", "semigradient")
 	seed := c.Flags().Int64("seed", 1, "the seed of a random search")
 	diagnose := c.Flags().Bool("diagnose", false, "also tell what share of the best score a greedy search is sure to reach")
+	whole := c.Flags().Bool("rows", false, "print the picked rows themselves, each with a weight: the number of rows that are nearest to it")
 	kernelFor := kernelFlags(c)
 	c.RunE = func(_ *cobra.Command, args []string) error {
+		if err := checkRereadable(args[0]); *whole && err != nil {
+			return err
+		}
 		set, err := readRows(args[0], "", args[1:])
 		if err != nil {
 			return err
@@ -57,18 +61,27 @@ func (a *app) selectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var text strings.Builder
-		f.Reset()
-		for _, j := range picks {
-			fmt.Fprint(&text, j, ",", f.Gain(j), "\n")
-			f.Add(j)
+		if *whole {
+			err = a.printPicked(set, picks, args[0], args[1:])
+		} else {
+			err = a.printGains(f, picks)
 		}
-		if err := a.print("index,gain\n" + text.String()); err != nil || !*diagnose {
+		if err != nil || !*diagnose {
 			return err
 		}
 		return a.diagnose(p, f, *terms == "mmd")
 	}
 	return c
+}
+
+func (a *app) printGains(f selection.Function, picks []int) error {
+	var text strings.Builder
+	f.Reset()
+	for _, j := range picks {
+		fmt.Fprint(&text, j, ",", f.Gain(j), "\n")
+		f.Add(j)
+	}
+	return a.print("index,gain\n" + text.String())
 }
 
 // pick builds the function and maximises it, showing its progress.
