@@ -19,12 +19,17 @@ import (
 // maxPairedRows bounds the commands that compare all pairs of rows.
 const maxPairedRows = 100_000
 
+// rowSettings are the keys of the commands that read a file without a run.
+type rowSettings struct {
+	Dtype string      `toml:"dtype" choices:"float32 float64"`
+	Data  data.Config `toml:"data"`
+}
+
+func defaultRowSettings() rowSettings { return rowSettings{"float64", data.DefaultConfig()} }
+
 // readRows reads all of a file as the training rows of a set, and all of another, unless that is "", as its test rows.
 func readRows(path, other string, overrides []string) (*data.Set, error) {
-	c := struct {
-		Dtype string      `toml:"dtype" choices:"float32 float64"`
-		Data  data.Config `toml:"data"`
-	}{"float64", data.DefaultConfig()}
+	c := defaultRowSettings()
 	source, err := decodeOverrides(&c, overrides)
 	if err != nil {
 		return nil, err
