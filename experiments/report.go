@@ -72,7 +72,9 @@ func (r *Run) writeReport(sound bool) (err error) {
 		page.Notice = strings.TrimSpace(page.Notice + "\nThe model could not be drawn: " + err.Error())
 	}
 	training := append(history.Snapshots(r.folder(), "progress", "The end of training"), history.Curves([]history.Group{{Logs: [][]store.LogRow{log}}})...)
-	page.Sections = append(page.Sections, report.Section{Title: "Training", Figures: training})
+	if len(training) > 0 {
+		page.Sections = append(page.Sections, report.Section{Title: "Training", Figures: training})
+	}
 	return page.Write(r.Dir)
 }
 

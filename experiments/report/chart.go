@@ -74,7 +74,13 @@ func (c *chart) explain(label string, mark plot.Thumbnailer) {
 	}
 }
 
-func (*chart) Formats() []string { return []string{"svg", "pdf"} }
+// Formats has no PDF for a small chart: those come by the dozen, and each would hold 200 kB of fonts.
+func (c *chart) Formats() []string {
+	if c.width == smallWidth {
+		return []string{"svg"}
+	}
+	return []string{"svg", "pdf"}
+}
 
 // drawing guards the plot library's caches of fonts.
 var drawing sync.Mutex

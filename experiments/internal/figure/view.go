@@ -33,9 +33,9 @@ func (c Canvas) viewNote() string {
 	case n == c.Space.Width:
 		return ""
 	case n == 0:
-		return " It shows the column " + c.Space.Name(0) + "."
+		return " Only the first column is shown."
 	default:
-		return " It leaves the categories out."
+		return " Categories are left out."
 	}
 }
 
