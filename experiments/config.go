@@ -116,7 +116,7 @@ type ValidateConfig struct {
 
 // EvaluateConfig is the [evaluate] table.
 type EvaluateConfig struct {
-	Metrics       []string `toml:"metrics" help:"computed at the end: nll for a model with a density; mmd2, w2, parzen, coverage, class_distance, novelty or curvature for one that samples; or the model's own"`
+	Metrics       []string `toml:"metrics" help:"computed at the end: nll for a model with a density; mmd2, w2, parzen, coverage, class_distance, novelty, copies or curvature for one that samples; or the model's own"`
 	Samples       int      `toml:"samples" range:"[2,1e6]" help:"samples drawn for those, except parzen"`
 	ParzenSamples int      `toml:"parzen_samples" range:"[1,1e5]" help:"samples drawn for parzen"`
 	ParzenWidth   float64  `toml:"parzen_width" range:"[0,inf)" help:"the deviation of its Gaussians; 0 is the best on the validation rows or, without any, on training rows"`

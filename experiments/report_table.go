@@ -19,7 +19,7 @@ func (e *Experiment) storeTable() error {
 	if e.Space.Image != nil || e.Dir == "" && e.ranks() == nil {
 		return nil
 	}
-	some, err := e.Data.Source().Spread(min(1000, max(64, 1<<20/e.Space.Width))) // every rank takes part
+	some, err := e.Data.Source().Spread(min(1000, max(64, 1<<18/e.Space.Width))) // every rank takes part
 	if err != nil || e.Dir == "" {
 		return err
 	}

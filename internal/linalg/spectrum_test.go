@@ -10,8 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
+const n, k = 90, 20 // the size of a matrix, and the vectors wanted
+
 // withValues returns a symmetric matrix with the given eigenvalues, and random eigenvectors.
-func withValues(n int, value func(i float64) float64) *mat.SymDense {
+func withValues(value func(i float64) float64) *mat.SymDense {
 	rng, values := rand.New(rand.NewPCG(1, 2)), make([]float64, n)
 	random := mat.NewDense(n, n, nil)
 	random.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, random)
@@ -25,17 +27,16 @@ func withValues(n int, value func(i float64) float64) *mat.SymDense {
 }
 
 func TestSpectrumMatchesTheFullDecomposition(t *testing.T) {
-	const n, k = 90, 20
 	for name, a := range map[string]*mat.SymDense{
-		"falling":     withValues(n, func(i float64) float64 { return 1 / (1 + i) }),
-		"steep":       withValues(n, func(i float64) float64 { return math.Exp(-i) }),
-		"nearly flat": withValues(n, func(i float64) float64 { return 1 + 1e-9*i }),
-		"flat":        withValues(n, func(float64) float64 { return 3 }),
-		"repeated":    withValues(n, func(i float64) float64 { return math.Floor(i / 10) }),
-		"low rank":    withValues(n, func(i float64) float64 { return max(0, 5-i) }),
-		"indefinite":  withValues(n, func(i float64) float64 { return i - 44.5 }),
-		"huge":        withValues(n, func(i float64) float64 { return 1e200 * i }),
-		"tiny":        withValues(n, func(i float64) float64 { return 1e-200 * i }),
+		"falling":     withValues(func(i float64) float64 { return 1 / (1 + i) }),
+		"steep":       withValues(func(i float64) float64 { return math.Exp(-i) }),
+		"nearly flat": withValues(func(i float64) float64 { return 1 + 1e-9*i }),
+		"flat":        withValues(func(float64) float64 { return 3 }),
+		"repeated":    withValues(func(i float64) float64 { return math.Floor(i / 10) }),
+		"low rank":    withValues(func(i float64) float64 { return max(0, 5-i) }),
+		"indefinite":  withValues(func(i float64) float64 { return i - 44.5 }),
+		"huge":        withValues(func(i float64) float64 { return 1e200 * i }),
+		"tiny":        withValues(func(i float64) float64 { return 1e-200 * i }),
 		"ones":        mat.NewSymDense(n, slices.Repeat([]float64{1}, n*n)),
 		"identity":    mat.NewSymDense(n, Identity(n).RawMatrix().Data),
 		"zero":        mat.NewSymDense(n, nil),

@@ -80,7 +80,7 @@ func (c Canvas) clouds(known *tensor.Dense, labels []string, sets ...*tensor.Den
 	numbers := c.numbers()
 	if c.Space.Fields != nil && len(numbers) < 2 {
 		j := append(numbers, 0)[0]
-		return c.newTally(j, labels, sets...).draw(c.Space.Name(j))
+		return c.newTally(j, known, labels, sets...).draw(c.Space.Name(j))
 	}
 	if c.Space.Width == 1 {
 		for i, rows := range sets {

@@ -45,7 +45,10 @@ func clusters(m Model) (*report.Section, error) {
 		c.shown = c.shown[:maxClusters]
 		s.Caption += fmt.Sprintf(" The tables show the largest %d.", maxClusters)
 	}
-	s.Tables, s.Figures = []report.Table{c.means()}, []report.Figure{c.points()}
+	s.Tables = []report.Table{c.means()}
+	if len(m.numbers()) > 0 {
+		s.Figures = []report.Figure{c.points()}
+	}
 	if len(m.Labels) == len(component) && len(m.Space.Classes) > 1 {
 		s.Tables = append(s.Tables, c.crossTable())
 	}
@@ -160,7 +163,7 @@ func adjustedRand(a, b []int) float64 {
 		return pairs
 	}
 	both, inA, inB := together(a, b), together(a, a), together(b, b)
-	if both == inA && both == inB {
+	if 2*both == inA+inB { // the partitions are the same
 		return 1
 	}
 	chance := inA * inB / float64(len(a)*(len(a)-1)/2)

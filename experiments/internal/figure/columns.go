@@ -23,7 +23,7 @@ func columns(m Model) (*report.Section, error) {
 	}
 	known, tallies := m.known(), make([]tally, m.Space.Width)
 	for j := range tallies {
-		tallies[j] = m.newTally(j, []string{"data", "samples"}, known, samples)
+		tallies[j] = m.newTally(j, known, []string{"data", "samples"}, known, samples)
 	}
 	s := &report.Section{
 		Title: "Columns", Small: true,

@@ -71,7 +71,7 @@ func TestTheSectionsOfATable(t *testing.T) {
 		t.Fatal(all, err)
 	}
 	samples, _ := m.Sample(4)
-	kinds := m.newTally(1, []string{"", ""}, m.Rows, samples)
+	kinds := m.newTally(1, m.Rows, []string{"", ""}, m.Rows, samples)
 	for want, got := range map[string]string{
 		"[[2 3 60.0% 1.50 b (67%) 7] [0 2 40.0% 5.50 b (100%) 7] [all 5 100.0% 3.50 b (75%) 7]]": fmt.Sprint(all[0].Tables[0].Rows),
 		"[[2 3 0] [0 1 1]]": fmt.Sprint(all[0].Tables[1].Rows),

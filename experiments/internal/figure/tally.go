@@ -40,17 +40,17 @@ func observed(rows *tensor.Dense, j int) (values []float64) {
 	return slices.DeleteFunc(values, math.IsNaN)
 }
 
-// newTally counts column j. The first set chooses the bins.
-func (c Canvas) newTally(j int, labels []string, sets ...*tensor.Dense) tally {
+// newTally counts column j. The known rows choose the bins.
+func (c Canvas) newTally(j int, known *tensor.Dense, labels []string, sets ...*tensor.Dense) tally {
 	t, columns := tally{field: c.field(j)}, make([][]float64, len(sets))
 	for i, rows := range sets {
 		columns[i] = observed(rows, j)
 	}
 	var bin func(v float64) int
 	if t.field.Categories != nil {
-		t.names, bin = bars(t.field.Categories, columns[0])
+		t.names, bin = bars(t.field.Categories, observed(known, j))
 	} else {
-		t.edges, bin = bins(t.field.Decimals, columns[0], slices.Concat(columns...))
+		t.edges, bin = bins(t.field.Decimals, observed(known, j), slices.Concat(columns...))
 	}
 	for i, column := range columns {
 		percent := make([]float64, max(len(t.names), len(t.edges)-1))

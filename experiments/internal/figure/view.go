@@ -29,10 +29,10 @@ func (c Canvas) numbers() []int {
 
 // viewNote ends the caption of clouds.
 func (c Canvas) viewNote() string {
-	switch n := len(c.numbers()); {
-	case n == c.Space.Width:
+	switch len(c.numbers()) {
+	case c.Space.Width:
 		return ""
-	case n == 0:
+	case 0:
 		return " Only the first column is shown."
 	default:
 		return " Categories are left out."
