@@ -102,11 +102,11 @@ func (a *app) starter(c, defaults experiments.Config, notes []string, all bool) 
 		return f.Table() == "model" || f.Key == "seed" || f.Literal() != usual[f.Key]
 	}
 	fields := slices.DeleteFunc(settings.Fields("", c), func(f settings.Field) bool { return !all && !live(f) && !slices.Contains(mainKeys, f.Key) })
-	heading := "# A reef experiment. Train it with: reef run THIS_FILE\n# A key behind # shows its default, and \"reef list\" shows all keys.\n"
+	heading := []string{"# A reef experiment. Train it with: reef run THIS_FILE", `# A key behind # shows its default, and "reef list" shows all keys.`}
 	for _, note := range notes {
-		heading += "# Note: " + strings.Join(strings.Fields(note), " ") + ".\n"
+		heading = append(heading, "# Note: "+strings.Join(strings.Fields(note), " ")+".")
 	}
-	return heading + "\n" +
+	return strings.Join(heading, "\n") + "\n\n" +
 		settings.Encode(fields, func(f settings.Field) string {
 			line := f.Assignment()
 			if !live(f) {

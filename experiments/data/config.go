@@ -43,6 +43,7 @@ type Config struct {
 	Missing    []string `toml:"missing" added:"" help:"more cells that are gaps, such as \"-999\"; among categories, the only ones but the empty cell"`
 	Quantile   bool     `toml:"quantile" added:"" help:"map each column of numbers to normal scores, by rank; samples then have its spikes and tails"`
 	Encode     string   `toml:"encode" added:"" choices:"one_hot ranks" help:"a category becomes a column for each of its values, or one column of normal scores"`
+	Levels     int      `toml:"levels" added:"" range:"[0,1000]" help:"typed whole numbers that span at most so many values, such as grades, are encoded as categories are"`
 
 	Limit   int       `toml:"limit" range:"[0,inf)" help:"use only so many rows from the top; 0 is all"`
 	Split   []float64 `toml:"split" range:"[0,1]" help:"shares of train and test, or of train, validation and test; beside a test file, two are train and validation"`

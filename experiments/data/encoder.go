@@ -25,13 +25,18 @@ type encoder struct {
 }
 
 // encoding is what the keys say about an encoder.
-type encoding struct{ mark, keep, fill, quantile, ranks bool }
+type encoding struct {
+	mark, keep, fill, quantile, ranks bool
+	levels                            int
+}
 
 // A variable is a feature or, where gaps are marked, whether a numeric one has a gap.
 type variable struct {
 	feature int
 	flag    bool
-	levels  int // 0 for a number; a marked gap is the last
+	levels  int     // 0 for a number
+	lowest  float64 // the value of level 0
+	marks   bool    // the last level stands for a gap
 	hot     bool
 	at      int // its first column
 
@@ -43,11 +48,14 @@ func newEncoder(fields []Field, how encoding) *encoder {
 	e := &encoder{encoding: how, fields: fields}
 	var blocks []variable
 	for j, f := range fields {
-		v, marked := variable{feature: j, levels: len(f.Categories), hot: f.Categories != nil && !how.ranks}, how.mark && f.Gaps > 0
-		if marked && v.levels > 0 {
+		v, marked := variable{feature: j}, how.mark && f.Gaps > 0
+		if f.Categories != nil || f.Decimals == 0 && f.High-f.Low < float64(how.levels) {
+			v.levels, v.lowest, v.hot, v.marks = int(f.High-f.Low)+1, f.Low, !how.ranks, marked
+		}
+		if v.marks {
 			v.levels++
 		} else if marked {
-			blocks = append(blocks, variable{feature: j, flag: true, levels: 2, hot: !how.ranks})
+			blocks = append(blocks, variable{feature: j, flag: true, levels: 2, hot: !how.ranks, marks: true})
 		}
 		if v.hot {
 			blocks = append(blocks, v)
@@ -70,24 +78,21 @@ func (v variable) size() int {
 	return 1
 }
 
-// marks reports whether the last level of a variable stands for a gap.
-func (e *encoder) marks(v variable) bool { return v.levels > len(e.fields[v.feature].Categories) }
-
 // ranked reports whether a variable goes through quantiles.
 func (e *encoder) ranked(v variable) bool {
 	return v.levels == 0 && e.quantile || v.levels > 0 && !v.hot
 }
 
 // read returns the variable in a row, with NaN for a gap that is no value of its own.
-func (e *encoder) read(v variable, row []float64) float64 {
+func (v variable) read(row []float64) float64 {
 	x := row[v.feature]
 	switch {
-	case math.IsNaN(x) && e.marks(v):
+	case math.IsNaN(x) && v.marks:
 		return float64(v.levels - 1)
 	case v.flag:
 		return 0
 	}
-	return x
+	return x - v.lowest
 }
 
 // fit finds the fillers and the quantiles in some training rows.
@@ -97,7 +102,7 @@ func (e *encoder) fit(rows *mat.Dense, schema Schema) error {
 		v := &e.variables[i]
 		var values []float64
 		for r := range rows.RawMatrix().Rows {
-			values = append(values, e.read(*v, rows.RawRowView(r)))
+			values = append(values, v.read(rows.RawRowView(r)))
 		}
 		values = slices.DeleteFunc(values, math.IsNaN)
 		if len(values) == 0 {
@@ -105,7 +110,7 @@ func (e *encoder) fit(rows *mat.Dense, schema Schema) error {
 		}
 		slices.Sort(values)
 		v.filler = values[len(values)/2]
-		if v.levels > 0 {
+		if e.fields[v.feature].Categories != nil {
 			counts := stat.Histogram(nil, floats.Span(make([]float64, v.levels+1), -0.5, float64(v.levels)-0.5), values, nil)
 			v.filler = float64(floats.MaxIdx(counts))
 		}
@@ -128,7 +133,7 @@ func (e *encoder) encode(dst, row []float64) {
 	ties := rand.New(rand.NewPCG(seed, 0))
 	clear(dst)
 	for _, v := range e.variables {
-		x := e.read(v, row)
+		x := v.read(row)
 		gap := math.IsNaN(x)
 		if gap {
 			x = v.filler
@@ -157,10 +162,10 @@ func (e *encoder) decode(row, encoded []float64) {
 		} else if v.quantiles != nil {
 			x = v.quantiles.value(x)
 		}
-		if e.marks(v) && x >= float64(v.levels)-1.5 {
+		if v.marks && x >= float64(v.levels)-1.5 {
 			row[v.feature] = math.NaN()
 		} else if !v.flag {
-			row[v.feature] = f.round(x)
+			row[v.feature] = f.round(x + v.lowest)
 		}
 	}
 }
@@ -183,7 +188,7 @@ func (e *encoder) store(tensors map[string]*tensor.Dense) {
 			tensors[fmt.Sprint("quantiles.", i)] = dense.Wrap(v.quantiles, len(v.quantiles))
 		}
 	}
-	tensors["encoding"], tensors["fillers"] = dense.Wrap(switches, len(switches)), dense.Wrap(fillers, len(fillers))
+	tensors["encoding"], tensors["fillers"] = dense.Wrap(append(switches, float64(e.levels)), len(switches)+1), dense.Wrap(fillers, len(fillers))
 }
 
 var errMismatch = errors.New("the stored transform does not fit the data's description")
@@ -198,12 +203,13 @@ func restoreEncoder(fields []Field, tensors map[string]*tensor.Dense) (*encoder,
 	}
 	var how encoding
 	switches, fillers := values("encoding"), values("fillers")
-	if len(switches) != len(how.switches()) {
+	if len(switches) != len(how.switches())+1 {
 		return nil, errMismatch
 	}
 	for i, on := range how.switches() {
 		*on = switches[i] != 0
 	}
+	how.levels = min(int(switches[len(switches)-1]), maxCategories)
 	e := newEncoder(fields, how)
 	if len(fillers) != len(e.variables) {
 		return nil, errMismatch

@@ -124,9 +124,14 @@ func (s *surveyor) sortColumns(c Config) (_ Config, notes []string) {
 		c.Categories = append(slices.Clone(c.Categories), s.keys[i])
 		names = append(names, settings.Literal(s.keys[i]))
 	}
-	if names != nil {
-		notes = append(notes, "the text in "+format.Brief(names)+" is taken for categories; if one column holds classes, name it as data.label")
+	if names == nil {
+		return c, notes
 	}
+	note := "the text in " + format.Brief(names) + " is taken for categories"
+	if c.Label == (Column{}) {
+		note += "; if one column holds classes, name it as data.label"
+	}
+	notes = append(notes, note)
 	return c, notes
 }
 

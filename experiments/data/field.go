@@ -76,7 +76,7 @@ func (s Schema) checkFields() error {
 		return fmt.Errorf("it describes %d of %d columns", len(s.Fields), s.Width)
 	}
 	for j, f := range s.Fields {
-		if f.Low > f.High || f.Decimals > maxDecimals || !dense.Finite(f.Gaps) {
+		if f.Low > f.High || f.Categories != nil && f.High-f.Low != float64(len(f.Categories)-1) || f.Decimals > maxDecimals || !dense.Finite(f.Gaps) {
 			return fmt.Errorf("the description of %s is damaged", s.column(j))
 		}
 	}

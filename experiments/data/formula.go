@@ -47,9 +47,9 @@ func (e *encoder) encodeNode(rows *graph.Node) *graph.Node {
 		if v.quantiles != nil {
 			return op.Fail(rows, errors.New("normal scores spread ties by a hash, which ONNX lacks; train without data.quantile, and with one-hot categories"))
 		}
-		x := graph.Slice(rows, 1, v.feature, v.feature+1)
+		x := graph.Shift(graph.Slice(rows, 1, v.feature, v.feature+1), -v.lowest)
 		present, filler := graph.Equal(x, x), v.filler
-		if e.marks(v) {
+		if v.marks {
 			filler = float64(v.levels - 1)
 		}
 		if v.flag {
@@ -81,9 +81,9 @@ func (e *encoder) decodeNode(encoded *graph.Node) *graph.Node {
 			x = v.quantiles.valueNode(x)
 		}
 		if !v.flag {
-			features[v.feature] = f.roundNode(x)
+			features[v.feature] = f.roundNode(graph.Shift(x, v.lowest))
 		}
-		if e.marks(v) {
+		if v.marks {
 			features[v.feature] = graph.Where(graph.Less(x, graph.Scalar(x, float64(v.levels)-1.5)), features[v.feature], graph.Scalar(x, math.NaN()))
 		}
 	}

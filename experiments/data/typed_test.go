@@ -43,9 +43,10 @@ func TestATableComesBackInItsOwnTerms(t *testing.T) {
 		FillGaps: strings.NewReplacer("dog,?", "dog,7", "3.1,?", "3.1,long", "7,?", "7,4.25").Replace(safe),
 		DropGaps: "kind,age,kilos,coat\ncat,3,4.25,None\n'=owl,1,0.4,long\n",
 	} {
-		for i := range 16 {
+		for i := range 32 {
 			c := petsConfig(t, gaps)
 			c.Quantile, c.Scale, c.Stream = i&1 != 0, i&2 != 0, i&4 != 0
+			c.Levels = i & 16 // enough for the ages
 			if i&8 != 0 {
 				c.Encode = "ranks"
 			}

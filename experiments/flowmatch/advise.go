@@ -16,6 +16,10 @@ func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 	}
 	c.Pairing, c.Steps = "independent", 50 // optimal pairs gain little in many columns
 	all.Model, all.Data.Quantile = c, true
+	const narrow = 50 // columns; each may become 20
+	if s.Width <= narrow {
+		all.Data.Levels = 20
+	}
 	if s.HasGaps() {
 		all.Data.Gaps = data.MarkGaps
 	}

@@ -37,12 +37,12 @@ func (b blocks) join(width int, numbers, block func(cut cutter) *graph.Node) *gr
 	return graph.Concat(1, parts...)
 }
 
-// logits adds to the network's output in a block what the point itself tells: x is normal around t·end, with the deviation 1 − t,
-// so its log-likelihood is t·x/(1 − t)², but for a constant. The network then learns only the rest, and rare categories keep their share.
-func logits(output, x, t *graph.Node) *graph.Node {
-	const leastDeviation = 0.05 // where the end is certain already
+// evidence is what a point itself tells of a block's end: x is normal around t·end with the deviation 1 − t, so its log-likelihood
+// is t·x/(1 − t)², but for a constant. It is added to the network's logits, which then learn only the rest.
+func evidence(x, t *graph.Node) *graph.Node {
+	const leastDeviation = 0.3 // with all of the evidence, the network could no longer overrule a category that the solver got wrong
 	deviation := graph.Clamp(graph.Shift(graph.Neg(t), 1), leastDeviation, 1)
-	return graph.Add(output, graph.Mul(x, graph.Div(t, graph.Square(deviation))))
+	return graph.Mul(x, graph.Div(t, graph.Square(deviation)))
 }
 
 // velocity turns the network's output at x into one. In a block it is (E[end] − x)/(1 − t). t is N×1, and below 1.
@@ -53,7 +53,7 @@ func (b blocks) velocity(output, x, t *graph.Node) *graph.Node {
 	return b.join(graph.Length(x, 1),
 		func(cut cutter) *graph.Node { return cut(output) },
 		func(cut cutter) *graph.Node {
-			return graph.Div(graph.Sub(graph.Softmax(logits(cut(output), cut(x), t), 1), cut(x)), graph.Shift(graph.Neg(t), 1))
+			return graph.Div(graph.Sub(graph.Softmax(graph.Add(cut(output), evidence(cut(x), t)), 1), cut(x)), graph.Shift(graph.Neg(t), 1))
 		})
 }
 
@@ -67,6 +67,6 @@ func (b blocks) loss(output, x, t, end, motion *graph.Node) *graph.Node {
 			return graph.Square(graph.Sub(cut(output), cut(motion)))
 		},
 		func(cut cutter) *graph.Node {
-			return graph.Neg(graph.Sum(graph.Mul(cut(end), graph.LogSoftmax(logits(cut(output), cut(x), t), 1)), 1))
+			return graph.Neg(graph.Sum(graph.Mul(cut(end), graph.LogSoftmax(graph.Add(cut(output), evidence(cut(x), t)), 1)), 1))
 		}), 1)
 }
