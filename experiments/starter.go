@@ -1,6 +1,8 @@
 package experiments
 
 import (
+	"fmt"
+
 	"github.com/reef/reef/experiments/data"
 )
 
@@ -16,7 +18,7 @@ type Adviser interface {
 func Starter(c Config) (_ Config, notes []string, err error) {
 	var survey data.Survey
 	c.Data, survey, err = data.Examine(c.Data)
-	const fewRows = 100
+	const fewRows, manyValues = 30, 10_000
 	switch {
 	case c.Data.Split != nil:
 	case c.Data.TestPath != "" || survey.Rows < fewRows:
@@ -26,6 +28,9 @@ func Starter(c Config) (_ Config, notes []string, err error) {
 	}
 	if err != nil {
 		return c, survey.Notes, err
+	}
+	if survey.Width > manyValues {
+		survey.Notes = append(survey.Notes, fmt.Sprintf("a row has %d values, so the model will be large and slow; save smaller rows if you can", survey.Width))
 	}
 	chosen := c.Data.Gaps
 	if survey.HasGaps() {

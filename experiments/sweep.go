@@ -30,7 +30,7 @@ func (f *File) Sweep() (*Sweep, error) {
 				metricKeys = append(metricKeys, field.Key)
 			}
 		}
-		return c.trialTOML(), nil
+		return c.trialTOML(f.registry), nil
 	})
 	if err != nil {
 		return nil, err
@@ -43,8 +43,13 @@ func (f *File) Sweep() (*Sweep, error) {
 }
 
 // trialTOML leaves out the keys that a release has added, while they have their defaults. So a trial stays the one that its folder knows.
-func (c Config) trialTOML() string {
-	defaults := settings.Literals(NewConfig(c.Model))
+func (c Config) trialTOML(registry Registry) string {
+	var defaults map[string]string
+	for _, component := range registry {
+		if kind, ok := component.(Kind); ok && kind.Name() == c.Model.Name() {
+			defaults = settings.Literals(NewConfig(kind))
+		}
+	}
 	fields := slices.DeleteFunc(settings.Fields("", c), func(f settings.Field) bool {
 		return f.Has("added") && f.Literal() == defaults[f.Key]
 	})

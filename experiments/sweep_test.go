@@ -45,6 +45,15 @@ func TestTrialNamesAreStableAndSafe(t *testing.T) {
 	}
 }
 
+func TestTrialsKeepTheKeysThatAReleaseAdded(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "e.toml", "data.name = 'waveform'\nmodel.kind = 'glow'\n[sweep]\nmodel.bins = [0, 8]")
+	trials := must(must(experiments.ReadFile("e.toml", builtin.Registry())).Sweep()).Trials
+	if strings.Contains(trials[0].Config, "bins") || !strings.Contains(trials[1].Config, "bins = 8") {
+		t.Errorf("got\n%s\nand\n%s", trials[0].Config, trials[1].Config)
+	}
+}
+
 func TestBadSweepsAreRefusedWhole(t *testing.T) {
 	t.Chdir(t.TempDir())
 	hundred := strings.Join(strings.Fields(fmt.Sprint(rand.New(rand.NewPCG(1, 1)).Perm(101))), ",")

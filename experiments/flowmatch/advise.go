@@ -15,6 +15,10 @@ func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 		return nil
 	}
 	c.Pairing, c.Steps = "independent", 50 // optimal pairs gain little in many columns
+	const manyRows = 5000
+	if s.Rows >= manyRows {
+		c.CategoryBlur = 0.5
+	}
 	all.Model, all.Data.Quantile = c, true
 	const narrow = 50 // columns; each may become 20
 	if s.Width <= narrow {

@@ -6,12 +6,15 @@ import (
 	"github.com/reef/reef/graph"
 )
 
-// blocks are the sizes of the one-hot blocks that end a row. For those the network gives the logits of the
+// blocks are the one-hot blocks that end a row. For those the network gives the logits of the
 // path's end, and not a velocity.
-type blocks []int
+type blocks struct {
+	sizes []int
+	blur  float64 // model.category_blur
+}
 
 func (b blocks) width() (sum int) {
-	for _, size := range b {
+	for _, size := range b.sizes {
 		sum += size
 	}
 	return sum
@@ -24,7 +27,7 @@ type cutter func(rows *graph.Node) *graph.Node
 func (b blocks) join(width int, numbers, block func(cut cutter) *graph.Node) *graph.Node {
 	var parts []*graph.Node
 	from := 0
-	for i, size := range slices.Insert(slices.Clone(b), 0, width-b.width()) {
+	for i, size := range slices.Insert(slices.Clone(b.sizes), 0, width-b.width()) {
 		part := block
 		if i == 0 {
 			part = numbers
@@ -37,29 +40,28 @@ func (b blocks) join(width int, numbers, block func(cut cutter) *graph.Node) *gr
 	return graph.Concat(1, parts...)
 }
 
-// evidence is what a point itself tells of a block's end: x is normal around t·end with the deviation 1 − t, so its log-likelihood
-// is t·x/(1 − t)², but for a constant. It is added to the network's logits, which then learn only the rest.
-func evidence(x, t *graph.Node) *graph.Node {
-	const leastDeviation = 0.3 // with all of the evidence, the network could no longer overrule a category that the solver got wrong
-	deviation := graph.Clamp(graph.Shift(graph.Neg(t), 1), leastDeviation, 1)
-	return graph.Mul(x, graph.Div(t, graph.Square(deviation)))
+// logits adds to the network's output what a point itself tells of a block's end: x is normal around t·end with the deviation 1 − t,
+// so its log-likelihood is t·x/(1 − t)², but for a constant. The deviation counts as at least the blur.
+func (b blocks) logits(output, x, t *graph.Node) *graph.Node {
+	deviation := graph.Clamp(graph.Shift(graph.Neg(t), 1), b.blur, 1)
+	return graph.Add(output, graph.Mul(x, graph.Div(t, graph.Square(deviation))))
 }
 
 // velocity turns the network's output at x into one. In a block it is (E[end] − x)/(1 − t). t is N×1, and below 1.
 func (b blocks) velocity(output, x, t *graph.Node) *graph.Node {
-	if len(b) == 0 {
+	if len(b.sizes) == 0 {
 		return output
 	}
 	return b.join(graph.Length(x, 1),
 		func(cut cutter) *graph.Node { return cut(output) },
 		func(cut cutter) *graph.Node {
-			return graph.Div(graph.Sub(graph.Softmax(graph.Add(cut(output), evidence(cut(x), t)), 1), cut(x)), graph.Shift(graph.Neg(t), 1))
+			return graph.Div(graph.Sub(graph.Softmax(b.logits(cut(output), cut(x), t), 1), cut(x)), graph.Shift(graph.Neg(t), 1))
 		})
 }
 
 // loss is, for each row, the mean over its features: of a number's squared error, and of a category's cross entropy.
 func (b blocks) loss(output, x, t, end, motion *graph.Node) *graph.Node {
-	if len(b) == 0 {
+	if len(b.sizes) == 0 {
 		return graph.Mean(graph.Square(graph.Sub(output, motion)), 1)
 	}
 	return graph.Mean(b.join(graph.Length(end, 1),
@@ -67,6 +69,6 @@ func (b blocks) loss(output, x, t, end, motion *graph.Node) *graph.Node {
 			return graph.Square(graph.Sub(cut(output), cut(motion)))
 		},
 		func(cut cutter) *graph.Node {
-			return graph.Neg(graph.Sum(graph.Mul(cut(end), graph.LogSoftmax(graph.Add(cut(output), evidence(cut(x), t)), 1)), 1))
+			return graph.Neg(graph.Sum(graph.Mul(cut(end), graph.LogSoftmax(b.logits(cut(output), cut(x), t), 1)), 1))
 		}), 1)
 }

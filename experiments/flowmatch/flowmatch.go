@@ -16,7 +16,9 @@ type Config struct {
 	Patch    int    `toml:"patch" range:"[1,16]" help:"for images, the side of the squares of pixels that are folded into channels; 2 is a quarter of the work of 1"`
 	Pairing  string `toml:"pairing" metric:"" choices:"independent optimal" help:"of a batch's noise with its rows; optimal transport gives straighter paths, which need fewer solver steps"`
 
-	Conditional bool `toml:"conditional" help:"learn the classes of data.label, if there are any, and sample by class"`
+	CategoryBlur float64 `toml:"category_blur" range:"[0.05,1]" help:"how far a point's own category is doubted; 0.25 keeps rare ones in a small table, and 0.5 lets a well-trained network enforce ties between columns"`
+
+	Conditional  bool    `toml:"conditional" help:"learn the classes of data.label, if there are any, and sample by class"`
 	LabelDropout float64 `toml:"label_dropout" range:"[0,1)" help:"the share of rows that train without their class, which guidance needs"`
 
 	Solver   string  `toml:"solver" sampling:"" choices:"euler midpoint" help:"follows the paths; midpoint calls the network twice in a step"`
@@ -28,7 +30,7 @@ type Config struct {
 func Default() Config {
 	return Config{
 		Hidden: []int{256, 256, 256}, Channels: []int{32, 64}, Patch: 2, Pairing: "optimal",
-		Conditional: true, LabelDropout: 0.1, Solver: "euler", Steps: 20, Guidance: 1,
+		CategoryBlur: 0.25, Conditional: true, LabelDropout: 0.1, Solver: "euler", Steps: 20, Guidance: 1,
 	}
 }
 
@@ -44,7 +46,7 @@ func (Config) Defaults(c *experiments.Config) {
 
 // Build makes an untrained model: a U-Net for images, and otherwise a dense network.
 func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
-	m := &Model{config: c, setup: s, blocks: s.Space.Transform.Categories(), mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
+	m := &Model{config: c, setup: s, blocks: blocks{s.Space.Transform.Categories(), c.CategoryBlur}, mean: s.Zeros("data.mean", 1, s.Width), unit: s.Constant("data.unit", 1, 1, s.Width)}
 	m.mean.Frozen, m.unit.Frozen = true, true
 	if c.Conditional && len(s.Space.Classes) > 0 {
 		m.classes, _ = s.Classes() // there are some

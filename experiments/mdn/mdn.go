@@ -75,8 +75,8 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 		if err != nil {
 			return nil, settings.Errorf("model.targets", "%w", err)
 		}
-		if s.Space.Fields != nil && (s.Space.Fields[j].Categories != nil || s.Space.Fields[j].Gaps > 0 && s.Space.Transform.TakesGaps()) {
-			return nil, settings.Errorf("model.targets", `%s has categories or gaps, and a target must be a number in every row; name another, or set data.gaps = "drop"`, s.Space.Name(j))
+		if !isNumber(s.Space, j) {
+			return nil, settings.Errorf("model.targets", `%s has gaps or is encoded as categories, and a target must be a number in every row; name another, or set data.gaps = "drop"`, s.Space.Name(j))
 		}
 		m.targets = append(m.targets, slices.Index(s.Space.Transform.Features(), j))
 	}
@@ -95,6 +95,16 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	m.mean, m.unit, m.examples = s.Zeros("data.mean", 1, s.Width), s.Constant("data.unit", 1, 1, s.Width), s.Zeros("data.inputs", keptInputs, len(m.inputs))
 	m.mean.Frozen, m.unit.Frozen, m.examples.Frozen = true, true, true
 	return m, nil
+}
+
+// isNumber reports whether feature j is one column of numbers in the model's space, with nothing filled in.
+func isNumber(space data.Space, j int) bool {
+	if space.Fields == nil {
+		return true
+	}
+	columns := slices.DeleteFunc(space.Transform.Features(), func(feature int) bool { return feature != j })
+	filled := space.Fields[j].Gaps > 0 && space.Transform.TakesGaps()
+	return space.Fields[j].Categories == nil && len(columns) == 1 && !filled
 }
 
 func errTransformed() error {
