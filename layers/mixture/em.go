@@ -41,7 +41,7 @@ func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 	case m.form.Flexible() && (m.d > maxFlexibleWidth || m.k > maxNumbers/(m.d*m.d)):
 		return nil, fmt.Errorf("mixture: EM on %d %s components in %d dimensions is over the limit of %d dimensions and 2²⁷ numbers in their covariances; use a gradient method", m.k, m.form, m.d, maxFlexibleWidth)
 	}
-	e := &EM{statistics: newStatistics(m.k, m.d, m.form == Spherical || m.form == Diagonal, m.form == Tied), mixture: m, prior: m.inRows(p), read: m.newReader()}
+	e := &EM{statistics: m.newStatistics(), mixture: m, prior: m.inRows(p), read: m.newReader()}
 	e.posterior = graph.NewFunction(graph.Options{Engine: engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 		joint := graph.Sub(m.LogJoint(in[0]), in[1])
 		if e.Hard {
@@ -51,10 +51,7 @@ func (m *Mixture) NewEM(engine graph.Engine, p Prior) (*EM, error) {
 		r := graph.Exp(graph.Sub(joint, total))
 		return []*graph.Node{graph.Where(graph.Shift(r, -negligible), r, graph.Scalar(r, 0)), total}
 	})
-	e.penalty = graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
-		t := m.components.terms(g)
-		return []*graph.Node{m.penalty(t, e.prior), t.diagonals(), m.blur(t)}
-	})
+	e.penalty = m.newPenalty(engine, e.prior)
 	return e, nil
 }
 
@@ -81,7 +78,7 @@ func (e *EM) Step(x *tensor.Dense, weights []float64) (float64, error) {
 
 // Penalty returns that of the prior.
 func (e *EM) Penalty() (float64, error) {
-	if e.prior == (Prior{}) {
+	if !e.mixture.penalised(e.prior) {
 		return 0, nil
 	}
 	out, err := e.penalty.Run()
@@ -107,15 +104,11 @@ func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err 
 	if held != nil && len(held) != dense.Rows(x)*m.k {
 		return 0, fmt.Errorf("mixture: %d posteriors are held for %d rows; want %d for each", len(held), dense.Rows(x), m.k)
 	}
-	blur := dense.New(m.logits.Value.Dtype(), 1, m.k)
-	if e.prior.Covariances > 0 {
-		out, err := e.penalty.Run()
-		if err != nil {
-			return 0, err
-		}
-		blur = out[2]
+	blur, err := e.blur()
+	if err != nil {
+		return 0, err
 	}
-	space := vec.Borrow[float64](e.blockRows() * (m.k + m.d))
+	space := vec.Borrow[float64](e.blockRows() * (m.k + m.width()))
 	defer vec.Return(space)
 	for from := 0; from < dense.Rows(x); from += e.blockRows() {
 		block := dense.Strip(x, from, min(from+e.blockRows(), dense.Rows(x)))
@@ -136,40 +129,73 @@ func (e *EM) Revise(x *tensor.Dense, weights, held []float64) (nll float64, err 
 		for i := 0; held != nil && i < len(r.Data); i++ {
 			r.Data[i], held[from*m.k+i] = r.Data[i]-held[from*m.k+i], r.Data[i]
 		}
-		dense.Read(z.Data, block, 0)
+		codes := vec.NewMatrix(dense.Rows(block), m.categories.width, space[e.blockRows()*(m.k+m.d):])
+		m.split(z, codes, block)
 		m.standardise(z)
-		e.add(z, r)
+		e.add(z, codes, r)
 	}
 	return nll, nil
+}
+
+// blur returns what that of the prior takes from each component's log-density, as 1×K.
+func (e *EM) blur() (*tensor.Dense, error) {
+	if e.prior.Covariances == 0 {
+		return dense.New(e.mixture.logits.Value.Dtype(), 1, e.mixture.k), nil
+	}
+	out, err := e.penalty.Run()
+	if err != nil {
+		return nil, err
+	}
+	return out[1], nil
+}
+
+// split copies the rows of x into their numbers and their codes.
+func (m *Mixture) split(numbers, codes vec.Matrix[float64], x *tensor.Dense) {
+	if m.categories.width == 0 {
+		dense.Read(numbers.Data, x, 0)
+		return
+	}
+	for i := range dense.Rows(x) {
+		dense.Read(numbers.Row(i), x, i*m.width())
+		dense.Read(codes.Row(i), x, i*m.width()+m.d)
+	}
 }
 
 func (m *Mixture) checkRows(x *tensor.Dense, weights []float64) (*tensor.Dense, error) {
 	switch x, err := dense.Table(x); {
 	case err != nil:
 		return nil, fmt.Errorf("mixture: %w", err)
-	case dense.Width(x) != m.d:
-		return nil, fmt.Errorf("mixture: the rows have %d columns, and the mixture %d", dense.Width(x), m.d)
+	case dense.Width(x) != m.width():
+		return nil, fmt.Errorf("mixture: the rows have %d columns, and the mixture %d", dense.Width(x), m.width())
 	case weights != nil && len(weights) != dense.Rows(x):
 		return nil, fmt.Errorf("mixture: there are %d weights for %d rows; give one for each, or nil", len(weights), dense.Rows(x))
 	case slices.ContainsFunc(weights, func(w float64) bool { return w < 0 || !dense.Finite(w) }):
 		return nil, errors.New("mixture: a weight is negative or not finite; want numbers of 0 or more")
 	default:
-		return dense.View(x, dense.Rows(x), m.d), nil
+		return dense.View(x, dense.Rows(x), m.width()), nil
 	}
 }
 
 // Recall sets the statistics to those of so many rows from which Maximize would make the mixture as it is.
 // Rows that Expect then adds update the mixture without the old ones. One of very few rows may come back only nearly.
 func (e *EM) Recall(rows float64) error {
+	m, zeta := e.mixture, e.prior.Weights
 	f, err := e.read()
 	if err != nil {
 		return err
+	}
+	dense.Clear(e.all)
+	for k, weight := range f.weights {
+		e.counts[k] = max(0, weight*(rows+float64(m.k)*zeta)-zeta)
+		m.categories.recall(e.codes.Row(k), k, e.counts[k])
+	}
+	if m.d == 0 {
+		return nil
 	}
 	pseudo, err := e.pseudoRows()
 	if err != nil {
 		return err
 	}
-	dense.Clear(e.all)
 	return f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
 		covariance := deviations
 		if inverse == nil {
@@ -178,9 +204,7 @@ func (e *EM) Recall(rows float64) error {
 			root := linalg.ScaleColumns(inverse.T(), deviations)
 			covariance = e.pack(linalg.Mul(root, root.T()))
 		}
-		zeta := e.prior.Weights
-		count := max(0, f.weights[k]*(rows+float64(len(f.weights))*zeta)-zeta)
-		e.recall(k, count, f.means.RawRowView(k), covariance, pseudo(k, count))
+		e.recall(k, e.counts[k], f.means.RawRowView(k), covariance, pseudo(k, e.counts[k]))
 	})
 }
 
@@ -214,7 +238,7 @@ func (e *EM) pseudoRows() (func(k int, rows float64) []float64, error) {
 			vec.AddScaled(scatter, noise, rows)
 		}
 		for j := 0; out != nil && j < d; j++ {
-			scatter[j*d+j] += e.prior.Correlations / dense.At(out[1], k*d+j)
+			scatter[j*d+j] += e.prior.Correlations / dense.At(out[2], k*d+j)
 		}
 		return scatter
 	}, err

@@ -17,7 +17,7 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// Gaussians is a mixture in the usual terms, in float64.
+// Gaussians is a mixture in the usual terms, in float64. Among its columns, a one-hot block has its probabilities p as the mean, and diag(p) − ppᵀ as the covariance.
 type Gaussians struct {
 	Weights     *tensor.Dense // K
 	Means       *tensor.Dense // K×D
@@ -29,6 +29,8 @@ type factors struct {
 	weights           []float64
 	means, precisions *mat.Dense   // K×D
 	axes              []*mat.Dense // none, one for all, or K
+	logDets           []float64    // of the axes, one for all or K; only a reader gives them
+	spikes            []float64    // K×D, or nil to leave them; only EM gives them
 }
 
 // A reader returns the factors as the parameters stand.
@@ -36,17 +38,20 @@ type reader func() (factors, error)
 
 func (m *Mixture) newReader() reader {
 	read := graph.NewFunction(graph.Options{}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
-		t := m.components.terms(g)
-		return slices.DeleteFunc([]*graph.Node{graph.Softmax(m.logits.Node(g), 0), t.means, t.precisions, t.axes}, func(n *graph.Node) bool { return n == nil })
+		t := m.terms(g)
+		return slices.DeleteFunc([]*graph.Node{graph.Softmax(m.logits.Node(g), 0), t.means, t.precisions, t.logDet, t.axes}, func(n *graph.Node) bool { return n == nil })
 	})
 	return func() (factors, error) {
 		out, err := read.Run()
 		if err != nil {
 			return factors{}, err
 		}
-		f := factors{weights: dense.Float64s(out[0]), means: dense.Mat(out[1]), precisions: dense.Mat(out[2])}
-		if len(out) > 3 {
-			for items := range slices.Chunk(dense.Float64s(out[3]), m.d*m.d) {
+		f := factors{weights: dense.Float64s(out[0])}
+		if m.d > 0 {
+			f.means, f.precisions, f.logDets = dense.Mat(out[1]), dense.Mat(out[2]), dense.Float64s(out[3])
+		}
+		if len(out) > 4 {
+			for items := range slices.Chunk(dense.Float64s(out[4]), m.d*m.d) {
 				f.axes = append(f.axes, mat.NewDense(m.d, m.d, items))
 			}
 		}
@@ -65,13 +70,19 @@ func (m *Mixture) set(f factors) error {
 	for k, weight := range f.weights {
 		dense.Write(m.logits.Value, k, []float64{math.Log(max(weight, 1e-300))})
 	}
+	if m.d == 0 {
+		return nil
+	}
+	if f.spikes != nil {
+		dense.Write(m.spikes.Value, 0, f.spikes)
+	}
 	return m.components.set(f)
 }
 
 // eachRoot visits every component with the R for which its covariance is RᵀR: that is diag(deviations)·A⁻¹. inverse is nil without axes.
 func (f factors) eachRoot(visit func(k int, deviations []float64, inverse *mat.Dense)) error {
 	var inverse *mat.Dense
-	for k := range f.weights {
+	for k := 0; f.means != nil && k < len(f.weights); k++ {
 		if k < len(f.axes) {
 			inverse = new(mat.Dense)
 			if condition, _ := errors.AsType[mat.Condition](inverse.Inverse(f.axes[k])); !dense.Finite(float64(condition) + mat.Sum(inverse)) {
@@ -87,23 +98,33 @@ func (f factors) eachRoot(visit func(k int, deviations []float64, inverse *mat.D
 	return nil
 }
 
-// own turns rows from standard units into the data's, in place.
+// own turns the numbers of rows from standard units into the data's, in place.
 func (m *Mixture) own(rows *mat.Dense) {
+	if m.d == 0 {
+		return
+	}
 	origin, unit := dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
 	for i := range rows.RawMatrix().Rows {
-		vec.Map(vec.Mul, rows.RawRowView(i), rows.RawRowView(i), unit)
-		vec.Map(vec.Add, rows.RawRowView(i), rows.RawRowView(i), origin)
+		numbers := rows.RawRowView(i)[:m.d]
+		vec.Map(vec.Mul, numbers, numbers, unit)
+		vec.Map(vec.Add, numbers, numbers, origin)
 	}
 }
 
-// standardRows returns the rows of x in standard units.
+// standardRows returns the numbers of x in standard units.
 func (m *Mixture) standardRows(x *tensor.Dense) *mat.Dense {
 	rows := dense.Mat(x)
+	if m.categories.width > 0 {
+		rows = mat.DenseCopyOf(rows.Slice(0, dense.Rows(x), 0, m.d))
+	}
 	m.standardise(linalg.View(rows))
 	return rows
 }
 
 func (m *Mixture) standardise(rows vec.Matrix[float64]) {
+	if m.d == 0 {
+		return
+	}
 	origin, unit := dense.Float64s(m.origin.Value), dense.Float64s(m.unit.Value)
 	for i := range rows.Rows {
 		vec.Map(vec.Sub, rows.Row(i), rows.Row(i), origin)
@@ -129,7 +150,7 @@ func (m *Mixture) SampleLabelled(n int, rng *rand.Rand) (_ *tensor.Dense, labels
 	if err != nil {
 		return nil, nil, err
 	}
-	choice, members, rows := distuv.NewCategorical(f.weights, rng), make([][]int, m.k), mat.NewDense(n, m.d, nil)
+	choice, members, rows := distuv.NewCategorical(f.weights, rng), make([][]int, m.k), mat.NewDense(n, m.width(), nil)
 	for i := range n {
 		k := int(choice.Rand())
 		labels, members[k] = append(labels, k), append(members[k], i)
@@ -143,19 +164,28 @@ func (m *Mixture) SampleLabelled(n int, rng *rand.Rand) (_ *tensor.Dense, labels
 			noise = linalg.Mul(noise, inverse)
 		}
 		for at, i := range members[k] {
-			vec.Map(vec.Add, rows.RawRowView(i), noise.RawRowView(at), f.means.RawRowView(k))
+			m.flatten(noise.RawRowView(at), k)
+			vec.Map(vec.Add, rows.RawRowView(i)[:m.d], noise.RawRowView(at), f.means.RawRowView(k))
 		}
 	})
 	m.own(rows)
-	return dense.Wrap(rows.RawMatrix().Data, n, m.d), labels, err
+	for k, own := range members {
+		p := m.categories.probabilities(k)
+		for _, b := range m.categories.blocks {
+			for _, i := range own {
+				b.of(rows.RawRowView(i)[m.d:])[drawIndex(b.of(p), rng)] = 1
+			}
+		}
+	}
+	return dense.Wrap(rows.RawMatrix().Data, n, m.width()), labels, err
 }
 
 // Gaussians returns the mixture in the usual terms: that of x, or of x·basis (D×d) if basis is not nil.
 func (m *Mixture) Gaussians(basis *tensor.Dense) (g Gaussians, err error) {
-	width := m.d
+	width := m.width()
 	if basis != nil {
-		if basis, err = dense.Table(basis); err != nil || dense.Rows(basis) != m.d {
-			return g, fmt.Errorf("mixture: the basis must be a finite matrix of %d rows", m.d)
+		if basis, err = dense.Table(basis); err != nil || dense.Rows(basis) != width {
+			return g, fmt.Errorf("mixture: the basis must be a finite matrix of %d rows", width)
 		}
 		width = dense.Width(basis)
 	}
@@ -166,15 +196,27 @@ func (m *Mixture) Gaussians(basis *tensor.Dense) (g Gaussians, err error) {
 	if err != nil {
 		return g, err
 	}
-	var view *mat.Dense // from standard units
-	if m.own(f.means); basis == nil {
-		view = linalg.ScaleColumns(linalg.Identity(m.d), dense.Float64s(m.unit.Value))
-	} else {
-		view = mat.DenseCopyOf(linalg.ScaleColumns(dense.Mat(basis).T(), dense.Float64s(m.unit.Value)).T())
-		f.means = linalg.Mul(f.means, dense.Mat(basis))
+	g = Gaussians{dense.Wrap(f.weights, m.k), dense.New(tensor.Float64, m.k, width), dense.New(tensor.Float64, m.k, width, width)}
+	view := linalg.Identity(width)
+	if basis != nil {
+		view = dense.Mat(basis)
 	}
-	g = Gaussians{dense.Wrap(f.weights, m.k), dense.FromMat(f.means), dense.New(tensor.Float64, m.k, width, width)}
-	return g, f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
+	if m.d > 0 {
+		err = m.writeMoments(g, f, mat.DenseCopyOf(view.Slice(0, m.d, 0, width)))
+	}
+	for k := 0; m.categories.width > 0 && k < m.k; k++ {
+		m.categories.addMoments(dense.Matrix[float64](g.Means).Row(k), dense.Matrix[float64](g.Covariances).Row(k), k, linalg.View(view).Strip(m.d, m.width()))
+	}
+	return g, err
+}
+
+// writeMoments gives g the means and covariances of the numbers times basis.
+func (m *Mixture) writeMoments(g Gaussians, f factors, basis *mat.Dense) error {
+	width := dense.Width(g.Means)
+	m.own(f.means)
+	dense.Write(g.Means, 0, linalg.Mul(f.means, basis).RawMatrix().Data)
+	view := mat.DenseCopyOf(linalg.ScaleColumns(basis.T(), dense.Float64s(m.unit.Value)).T()) // from standard units
+	return f.eachRoot(func(k int, deviations []float64, inverse *mat.Dense) {
 		root := view
 		if inverse != nil {
 			root = linalg.Mul(inverse, view)
@@ -204,6 +246,9 @@ func (m *Mixture) SetGaussians(g Gaussians) error {
 	g, err := g.checked()
 	if err != nil {
 		return err
+	}
+	if m.categories.width > 0 {
+		return errors.New("mixture: Gaussians cannot set a mixture with categories; use Start")
 	}
 	if dense.Rows(g.Means) != m.k || dense.Width(g.Means) != m.d {
 		return fmt.Errorf("mixture: the means have the shape %v; want (%d, %d)", g.Means.Shape(), m.k, m.d)

@@ -14,7 +14,7 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// A Labeller gives each row of z one of k components, for Start. The rows are float64 in standard units; weights may be nil.
+// A Labeller gives each row of z one of k components, for Start. The rows are float64 in standard units, with any one-hot blocks as they are; weights may be nil.
 type Labeller func(z *tensor.Dense, weights []float64, k int, rng *rand.Rand) []int
 
 // Partition is the Labeller that draws each label uniformly.
@@ -28,10 +28,44 @@ func Partition(z *tensor.Dense, _ []float64, k int, rng *rand.Rand) []int {
 
 // KMeans is the Labeller that clusters the rows: k-means++ seeds, and up to 30 of Lloyd's iterations.
 func KMeans(z *tensor.Dense, weights []float64, k int, rng *rand.Rand) []int {
-	centres := dense.Take(z, seeds(z, weights, k, rng))
-	labels, _ := quality.Nearest(z, centres)
+	_, labels := lloyd(z, weights, k, rng)
+	return labels
+}
+
+// BestKMeans returns the Labeller that runs KMeans so many times, at least once, and keeps the centres of the
+// least squared distance. A single run often ends in a poor optimum, which EM does not leave. The runs see up to 4000 rows, or 100 for each component.
+func BestKMeans(runs int) Labeller {
+	return func(z *tensor.Dense, weights []float64, k int, rng *rand.Rand) []int {
+		var picks []int
+		var shares []float64
+		for _, i := range rng.Perm(dense.Rows(z)) {
+			if weightOf(weights, i) > 0 && len(picks) < max(4000, 100*k) {
+				picks, shares = append(picks, i), append(shares, weightOf(weights, i))
+			}
+		}
+		var best *tensor.Dense
+		some, least := dense.Take(z, picks), math.Inf(1)
+		for range max(1, runs) {
+			centres, labels := lloyd(some, shares, k, rng)
+			sum := 0.0
+			for i, label := range labels {
+				distance := floats.Distance(dense.Matrix[float64](some).Row(i), dense.Matrix[float64](centres).Row(label), 2)
+				sum += shares[i] * distance * distance
+			}
+			if best == nil || sum < least {
+				best, least = centres, sum
+			}
+		}
+		labels, _ := quality.Nearest(z, best)
+		return labels
+	}
+}
+
+func lloyd(z *tensor.Dense, weights []float64, k int, rng *rand.Rand) (centres *tensor.Dense, labels []int) {
+	centres = dense.Take(z, seeds(z, weights, k, rng))
+	labels, _ = quality.Nearest(z, centres)
 	for range 30 {
-		s := newStatistics(k, dense.Width(z), true, false)
+		s := newStatistics(k, dense.Width(z), 0, true, false)
 		s.addLabelled(mat.NewDense(dense.Rows(z), dense.Width(z), z.Float64s()), weights, func(i int) int { return labels[i] })
 		for c, count := range s.counts {
 			if count > 0 {
@@ -43,7 +77,7 @@ func KMeans(z *tensor.Dense, weights []float64, k int, rng *rand.Rand) []int {
 			break
 		}
 	}
-	return labels
+	return centres, labels
 }
 
 // seeds draws 2 + ln k rows for each centre, in proportion to their weight and squared distance from the centres

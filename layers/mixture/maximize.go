@@ -24,16 +24,32 @@ func (e *EM) Maximize() error {
 	if !(total > 0) {
 		return errors.New("mixture: the statistics hold no rows; add some with a weight above 0")
 	}
-	f := factors{weights: make([]float64, m.k), precisions: mat.NewDense(m.k, m.d, slices.Repeat([]float64{1}, m.k*m.d))}
+	f := factors{weights: make([]float64, m.k)}
 	for k, count := range e.counts {
 		f.weights[k] = (max(count, 0) + e.prior.Weights) / (total + float64(m.k)*e.prior.Weights)
 	}
+	if m.d > 0 {
+		if err := e.fitGaussians(&f, total); err != nil {
+			return err
+		}
+	}
+	m.categories.fit(e.codes)
+	return m.set(f)
+}
+
+// fitGaussians gives f all but its weights, for statistics of so many rows.
+func (e *EM) fitGaussians(f *factors, total float64) error {
+	m := e.mixture
+	f.precisions = mat.NewDense(m.k, m.d, slices.Repeat([]float64{1}, m.k*m.d))
 	pseudo, err := e.pseudoRows()
 	if err != nil {
 		return err
 	}
 	means, covariances, sizes := e.scatters(total, pseudo)
 	f.means = means
+	if m.spikes != nil {
+		f.spikes = e.findSpikes(covariances)
+	}
 
 	switch {
 	case e.diagonal:
@@ -64,7 +80,7 @@ func (e *EM) Maximize() error {
 			return fmt.Errorf("mixture: component %d %w%s", k, ErrCollapsed, advice)
 		}
 	}
-	return m.set(f)
+	return nil
 }
 
 // sound reports whether the precision of component k is finite, and more than rounding.

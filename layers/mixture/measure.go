@@ -17,16 +17,16 @@ import (
 
 // scatter returns the mean of the rows z, and their covariance or only its diagonal.
 func scatter(z *mat.Dense, weights []float64, diagonal bool) (mean, covariance []float64) {
-	s := newStatistics(1, z.RawMatrix().Cols, diagonal, false)
+	s := newStatistics(1, z.RawMatrix().Cols, 0, diagonal, false)
 	s.addLabelled(z, weights, func(int) int { return 0 })
 	dense.Scale(s.all, s.all, 1/s.counts[0])
 	s.addOuter(s.square(0), s.sums.Data, -1)
 	return s.sums.Data, s.square(0)
 }
 
-// measure sets the origin and the unit, and returns the rows in standard units.
-func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error) {
-	first := dense.Float64s(dense.Strip(x, 0, 1)) // measured from here, a large mean costs no accuracy
+// measure sets the origin and the unit.
+func (m *Mixture) measure(x *tensor.Dense, weights []float64) error {
+	first := dense.Float64s(dense.Strip(x, 0, 1))[:m.d] // measured from here, a large mean costs no accuracy
 	dense.Write(m.origin.Value, 0, first)
 	dense.Write(m.unit.Value, 0, slices.Repeat([]float64{1}, m.d))
 	mean, unit := scatter(m.standardRows(x), weights, true)
@@ -41,14 +41,17 @@ func (m *Mixture) measure(x *tensor.Dense, weights []float64) (*mat.Dense, error
 	vec.Map(vec.Add, mean, mean, first)
 	dense.Write(m.origin.Value, 0, mean)
 	if dense.Write(m.unit.Value, 0, unit); !dense.AllFinite(m.unit.Value) {
-		return nil, errors.New("mixture: the data's values are too large to square; rescale them")
+		return errors.New("mixture: the data's values are too large to square; rescale them")
 	}
-	return m.standardRows(x), nil
+	return nil
 }
 
 // Restandardize readies parameters that were fitted under another form, on rows like x. Free and Orthogonal have the same ones, in other units.
 // A Free mixture gets a unit for each column, and keeps its density. An Orthogonal one cannot, so that is an error unless its units are one.
 func (m *Mixture) Restandardize(x *tensor.Dense, weights []float64) error {
+	if m.d == 0 {
+		return nil
+	}
 	old := dense.Float64s(m.unit.Value)
 	single := slices.Min(old) == slices.Max(old)
 	if m.form == Orthogonal && !single {
@@ -92,7 +95,7 @@ func (m *Mixture) Restandardize(x *tensor.Dense, weights []float64) error {
 // measureGroups sets the prior's spread and noise.
 func (m *Mixture) measureGroups(z *mat.Dense, weights []float64, labels []int) {
 	const flat, ridge = 1e-10, 1e-6
-	groups, residuals := newStatistics(m.k, m.d, true, false), mat.DenseCopyOf(z)
+	groups, residuals := newStatistics(m.k, m.d, 0, true, false), mat.DenseCopyOf(z)
 	groups.addLabelled(z, weights, func(i int) int { return labels[i] })
 	for i, k := range labels {
 		if groups.counts[k] > 0 {
@@ -127,9 +130,31 @@ func (m *Mixture) measureGroups(z *mat.Dense, weights []float64, labels []int) {
 	for j := 0; j < len(noise); j += step {
 		noise[j] += dense.Pick(m.noise.Value, 1e-6, 1e-12)
 	}
+	for j := range m.steps {
+		spacing := m.spacing(z, j)
+		noise[j*step] += spacing * spacing / 12
+	}
 	vec.AddScaled(spread, noise, 1)
 	dense.Write(m.spread.Value, 0, spread)
 	dense.Write(m.noise.Value, 0, noise)
+}
+
+// spacing returns the step of column j, in standard units. Counts that were rescaled have a step that their
+// decimals do not show. So one that is unknown, or very fine, gives way to the least distance between two values.
+func (m *Mixture) spacing(z *mat.Dense, j int) float64 {
+	const fine = 1e-4
+	given := math.Abs(m.steps[j]) / dense.At(m.unit.Value, j)
+	if given > fine {
+		return given
+	}
+	values := mat.Col(nil, j, z)
+	slices.Sort(values)
+	values = slices.Compact(values)
+	least := values[len(values)-1] - values[0]
+	for i, value := range values[1:] {
+		least = min(least, value-values[i])
+	}
+	return max(given, least)
 }
 
 // singular reports whether a covariance of d columns, or its diagonal, leaves some column no more than a deviation of floor.

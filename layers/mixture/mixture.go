@@ -1,17 +1,20 @@
 // Package mixture holds Gaussian mixtures as differentiable layers, and their EM updates.
 //
-// N counts rows, D dimensions and K components.
+// N counts rows, D dimensions and K components. A row may end in categories, and may have gaps.
 package mixture
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/op"
 	"github.com/reef/reef/internal/reuse"
 	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/layers"
@@ -47,8 +50,12 @@ type Mixture struct {
 	form       Form
 	k, d       int
 	logits     *graph.Param // K; the weights are their softmax
-	components components
+	components components   // nil if d is 0, as are the frozen parameters below
+	categories categories
+	steps      []float64           // of the d numbers, or nil
+	spikes     *graph.Param        // K×D, frozen; nil without steps
 	readers    *reuse.Pool[reader] // for sampling
+	joints     *graph.RowFunction  // LogJoint
 
 	// These describe the training rows, and are frozen.
 	origin, unit *graph.Param // 1×D
@@ -75,30 +82,60 @@ type terms struct {
 // The most columns of a form with axes, and the most numbers in all components.
 const maxWidth, maxNumbers = 8192, 1 << 27
 
+// Columns describes the rows of a table: numbers, and then a one-hot block for each category.
+type Columns struct {
+	Numbers int // D, which may be 0 if there are categories
+	// Categories holds the size of each block. A block of zeros is a category that training has not seen, which has a small probability.
+	Categories []int
+	// Steps is nil, or the spacing of each number's possible values: 1 for whole numbers, or 0 for Start to find it. See Prior.
+	Steps []float64
+}
+
 // New returns k equal Gaussians in d dimensions.
 func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
+	return NewMixed(form, dtype, k, Columns{Numbers: d})
+}
+
+// NewMixed returns k equal components, each a Gaussian over the numbers times a categorical distribution for each category.
+func NewMixed(form Form, dtype tensor.Dtype, k int, c Columns) (*Mixture, error) {
+	d, codes := c.Numbers, 0
+	for _, size := range c.Categories {
+		if size < 1 || size > maxNumbers {
+			return nil, fmt.Errorf("mixture: a category has %d values; want from 1 to 2²⁷", size)
+		}
+		codes += size
+	}
 	each := d
 	if form == Full || form == SPD {
 		each = d * d
 	}
 	axes := form != Spherical && form != Diagonal
 	switch {
-	case k < 1 || d < 1 || !dense.IsFloat(dtype):
+	case k < 1 || d < 0 || d+codes < 1 || !dense.IsFloat(dtype):
 		return nil, fmt.Errorf("mixture: cannot make %d components in %d dimensions of %v; want 1 or more of each, and a float type", k, d, dtype)
-	case axes && d > maxWidth || k > maxNumbers/each:
+	case axes && d > maxWidth || k > maxNumbers/(each+codes):
 		return nil, fmt.Errorf("mixture: %d %s components in %d dimensions are over the limit of %d dimensions and 2²⁷ numbers; use fewer, or a simpler form", k, form, d, maxWidth)
+	case c.Steps != nil && len(c.Steps) != d || !dense.Finite(floats.Dot(c.Steps, c.Steps)):
+		return nil, fmt.Errorf("mixture: there are %d steps for %d numbers; give a finite one for each, or nil", len(c.Steps), d)
 	}
 	init := layers.Init{Dtype: dtype}
-	m := &Mixture{
-		form: form, k: k, d: d, logits: init.Zeros("logits", k),
-		origin: init.Zeros("data.mean", 1, d), unit: init.Constant("data.unit", 1, 1, d), spread: init.Constant("data.spread", 1, 1, d),
+	m := &Mixture{form: form, k: k, d: d, logits: init.Zeros("logits", k), categories: newCategories(init, k, c.Categories), steps: slices.Clone(c.Steps)}
+	m.readers = reuse.New(m.newReader)
+	m.joints = graph.NewRowFunction(graph.Options{}, m.LogJoint)
+	if d == 0 {
+		m.form = Diagonal // no form has an effect, and this one has no axes
+		return m, nil
 	}
+	m.origin, m.unit, m.spread = init.Zeros("data.mean", 1, d), init.Constant("data.unit", 1, 1, d), init.Constant("data.spread", 1, 1, d)
 	if axes {
 		m.spread.Value = tensor.I(dtype, d, d, 0)
 	}
 	m.noise = init.Zeros("data.noise", m.spread.Value.Shape()...)
 	m.origin.Frozen, m.unit.Frozen, m.spread.Frozen, m.noise.Frozen = true, true, true, true
-	m.readers = reuse.New(m.newReader)
+	if c.hasSteps() {
+		m.spikes = init.Zeros("spikes", k, d)
+		m.spikes.Frozen = true
+	}
 	var err error
 	m.components, err = newComponents(init, form, k, d)
 	return m, err
@@ -106,7 +143,22 @@ func New(form Form, dtype tensor.Dtype, k, d int) (*Mixture, error) {
 
 // Params lists the parameters. The matrices U and L take 0.3 of the step size of the others, which trains better than a full step.
 func (m *Mixture) Params() []*graph.Param {
-	return append(m.components.params(), m.logits, m.origin, m.unit, m.spread, m.noise)
+	var params []*graph.Param
+	if m.d > 0 {
+		params = m.components.params()
+	}
+	return append(params, present(m.logits, m.origin, m.unit, m.spread, m.noise, m.spikes, m.categories.logits, m.categories.unseen)...)
+}
+
+// width counts the columns of a row.
+func (m *Mixture) width() int { return m.d + m.categories.width }
+
+// terms are the zero value if there are no numbers.
+func (m *Mixture) terms(g *graph.Graph) terms {
+	if m.d == 0 {
+		return terms{}
+	}
+	return m.components.terms(g)
 }
 
 // Weights returns the components' shares, which add up to 1.
@@ -117,11 +169,24 @@ func (m *Mixture) Weights() []float64 {
 	return weights
 }
 
+// Prune takes all weight from the components that have less than so much, except the largest.
+func (m *Mixture) Prune(least float64) {
+	weights := m.Weights()
+	for k, weight := range weights {
+		if weight < min(least, floats.Max(weights)) {
+			dense.Write(m.logits.Value, k, []float64{prunedLogit})
+		}
+	}
+}
+
+// prunedLogit gives a weight of exactly 0, yet is finite and so can be stored.
+const prunedLogit = -1e4
+
 // FreeParameters counts the numbers that tell one mixture of this form and size from another, as BIC and AIC do.
 func (m *Mixture) FreeParameters() int {
 	k, d := m.k, m.d
 	triangle := d * (d + 1) / 2
-	return k - 1 + k*d + map[Form]int{
+	return k - 1 + k*(m.width()-len(m.categories.blocks)) + map[Form]int{
 		Spherical: k, Diagonal: k * d, Tied: triangle, Full: k * triangle, SPD: k * triangle,
 		Free: min(k*d+d*d-d, k*triangle), PLU: min(k*d+d*d-d, k*triangle), Orthogonal: k*d + triangle - d,
 	}[m.form]
@@ -130,35 +195,46 @@ func (m *Mixture) FreeParameters() int {
 // LogDensity returns the log-density of each row of x, as N×1.
 func (m *Mixture) LogDensity(x *graph.Node) *graph.Node { return graph.LogSumExp(m.LogJoint(x), 1) }
 
-// LogJoint returns log πₖ + log N(xᵢ; μₖ, Σₖ), as N×K.
+// LogJoint returns log πₖ + log N(xᵢ; μₖ, Σₖ), as N×K, plus the log-probability of each category.
 func (m *Mixture) LogJoint(x *graph.Node) *graph.Node {
-	return m.logJoint(x, m.components.terms(x.Graph()))
+	return m.logJoint(x, m.terms(x.Graph()))
 }
 
 // Loss returns what training lowers for each row of x, as N×1: its negative log-density, and its share of
 // the prior's penalty among so many rows. For SPD the density is that of the row with a 1 appended, which is the same at a minimum.
 func (m *Mixture) Loss(x *graph.Node, p Prior, rows float64) *graph.Node {
-	t := m.components.terms(x.Graph())
+	t := m.terms(x.Graph())
 	joint := m.logJoint(x, t)
 	if s := t.corners; s != nil { // log N(1; 0, s) − log N(1; 0, 1)
 		joint = graph.Sub(joint, graph.Transpose(graph.Scale(graph.Shift(graph.Add(graph.Log(s), graph.Reciprocal(s)), -1), 0.5)))
 	}
-	if p.Covariances > 0 {
+	if p.Covariances > 0 && m.d > 0 {
 		joint = graph.Sub(joint, m.blur(t))
 	}
 	loss := graph.Neg(graph.LogSumExp(joint, 1))
-	if p == (Prior{}) {
+	if !m.penalised(p) {
 		return loss
 	}
-	return graph.Add(loss, graph.Scale(m.penalty(t, m.inRows(p)), 1/rows))
+	return graph.Add(loss, graph.Scale(m.penalty(x.Graph(), t, m.inRows(p)), 1/rows))
 }
 
 func (m *Mixture) standard(x *graph.Node) *graph.Node {
 	return graph.Div(graph.Sub(x, m.origin.Node(x.Graph())), m.unit.Node(x.Graph()))
 }
 
-// logJoint expands Σⱼ pₖⱼ·(zⱼ − cₖⱼ)², with z = xA and c = μA, into two matrix products if A is shared. It then needs no N×K×D tensor.
 func (m *Mixture) logJoint(x *graph.Node, t terms) *graph.Node {
+	if m.categories.width == 0 {
+		return m.gaussianLogJoint(x, t)
+	}
+	joint := m.categories.logDensities(graph.Slice(x, 1, m.d, graph.Length(x, 1)))
+	if m.d == 0 {
+		return graph.Add(joint, graph.Reshape(graph.LogSoftmax(m.logits.Node(x.Graph()), 0), 1, -1))
+	}
+	return graph.Add(joint, m.gaussianLogJoint(graph.Slice(x, 1, 0, m.d), t))
+}
+
+// gaussianLogJoint expands Σⱼ pₖⱼ·(zⱼ − cₖⱼ)², with z = xA and c = μA, into two matrix products if A is shared. It then needs no N×K×D tensor.
+func (m *Mixture) gaussianLogJoint(x *graph.Node, t terms) *graph.Node {
 	g, z, c, p := x.Graph(), m.standard(x), t.turned(t.means), t.precisions
 	offsets := graph.Add(t.halfLogDets(), graph.Reshape(graph.LogSoftmax(m.logits.Node(g), 0), -1, 1))
 	offsets = graph.Shift(graph.Sub(offsets, graph.Sum(graph.Log(m.unit.Node(g)))), -0.5*float64(m.d)*math.Log(2*math.Pi))
@@ -193,7 +269,11 @@ func (t terms) halfLogDets() *graph.Node {
 }
 
 // SlicedWasserstein is losses.SlicedWasserstein between the mixture and a batch x, in standard units, along so many fresh random directions.
+// It is for rows without categories.
 func (m *Mixture) SlicedWasserstein(x *graph.Node, directions int) *graph.Node {
+	if m.categories.width > 0 {
+		return op.Fail(x, errors.New("mixture: the sliced Wasserstein distance takes no categories; use Loss"))
+	}
 	g := x.Graph()
 	t, theta := m.components.terms(g), graph.Normal(graph.Broadcast(graph.Scalar(x, 0), m.d, directions))
 	theta = graph.Div(theta, graph.Norm(theta, 0))

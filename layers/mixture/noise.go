@@ -2,16 +2,29 @@ package mixture
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reef/reef/graph"
 )
 
 // Draw turns standard normal noise, N×(D + 1), into samples, N×D. The last column chooses
-// the component k, and the others, as ε, give μₖ + (ε/√pₖ)·Aₖ⁻¹ in standard units.
+// the component k, and the others, as ε, give μₖ + (ε/√pₖ)·Aₖ⁻¹ in standard units. Each category takes one more column after those.
 func (m *Mixture) Draw(noise *graph.Node) *graph.Node {
-	g := noise.Graph()
-	t, weights := m.components.terms(g), graph.Reshape(graph.Softmax(m.logits.Node(g), 0), 1, -1)
+	weights := graph.Reshape(graph.Softmax(m.logits.Node(noise.Graph()), 0), 1, -1)
 	chosen := choose(weights, graph.Slice(noise, 1, m.d, m.d+1))
+	if m.categories.width == 0 {
+		return m.drawNumbers(noise, chosen)
+	}
+	parts := m.categories.draw(graph.Slice(noise, 1, m.d+1, graph.Length(noise, 1)), chosen)
+	if m.d > 0 {
+		parts = slices.Insert(parts, 0, m.drawNumbers(noise, chosen))
+	}
+	return graph.Concat(1, parts...)
+}
+
+func (m *Mixture) drawNumbers(noise, chosen *graph.Node) *graph.Node {
+	g := noise.Graph()
+	t := m.components.terms(g)
 	own := func(table *graph.Node) *graph.Node { return graph.Gather(table, graph.Reshape(chosen, -1), 0) }
 	gaps := graph.Div(graph.Slice(noise, 1, 0, m.d), own(graph.Sqrt(t.precisions)))
 	switch {
@@ -20,6 +33,9 @@ func (m *Mixture) Draw(noise *graph.Node) *graph.Node {
 		gaps = takeComponent(graph.Reshape(all, -1, m.k, m.d), chosen)
 	case t.axes != nil:
 		gaps = graph.MatMul(gaps, graph.Inverse(t.axes))
+	}
+	if m.spikes != nil {
+		gaps = graph.Where(own(m.spikes.Node(g)), graph.Scalar(gaps, 0), gaps)
 	}
 	return graph.Add(graph.Mul(graph.Add(own(t.means), gaps), m.unit.Node(g)), m.origin.Node(g))
 }

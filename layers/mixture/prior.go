@@ -1,6 +1,9 @@
 package mixture
 
-import "github.com/reef/reef/graph"
+import (
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
+)
 
 // A Prior keeps components from collapsing, vanishing and overfitting. Each strength counts as so many rows, and the
 // zero value is no prior. For the precisions P in standard units, its penalty is
@@ -13,6 +16,7 @@ import "github.com/reef/reef/graph"
 //
 // With a > 0, each row also counts as blurred by a noise of covariance E: 1e-6 where those groups do not vary, as along a
 // constant column, and otherwise rounding. Without it a large component would be the narrowest there, and take every row.
+// E also has step²/12 on its diagonal, the variance that rounding to Columns.Steps has hidden. So a component gains nothing by sitting on one whole number.
 type Prior struct {
 	Covariances  float64 `toml:"prior_covariances" range:"[0,1e9]" help:"a: rows' worth of pull on each covariance, towards that within the groups of the start"`
 	Means        float64 `toml:"prior_means" range:"[0,1e9]" help:"κ: rows' worth of pull on each mean, towards that of all the data"`
@@ -35,8 +39,37 @@ func (m *Mixture) inRows(p Prior) Prior {
 	return p
 }
 
+// penalised reports whether there is any penalty. Categories always have that of their smoothing.
+func (m *Mixture) penalised(p Prior) bool { return p != Prior{} || m.categories.width > 0 }
+
+// newPenalty compiles, for a prior in rows, its penalty, its blur and, if there are numbers, the diagonals of the precisions.
+func (m *Mixture) newPenalty(engine graph.Engine, p Prior) *graph.Function {
+	return graph.NewFunction(graph.Options{Engine: engine}, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+		t := m.terms(g)
+		out := []*graph.Node{m.penalty(g, t, p), graph.Constant(g, dense.New(m.logits.Value.Dtype(), 1, m.k))}
+		if m.d == 0 {
+			return out
+		}
+		if p.Covariances > 0 {
+			out[1] = m.blur(t)
+		}
+		return append(out, t.diagonals())
+	})
+}
+
 // penalty takes a prior in rows.
-func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
+func (m *Mixture) penalty(g *graph.Graph, t terms, p Prior) *graph.Node {
+	sum := graph.Scalar(m.logits.Node(g), 0)
+	if m.d > 0 {
+		sum = m.gaussianPenalty(t, p)
+	}
+	if p.Weights > 0 { // the logarithm of a weight may be −Inf
+		sum = graph.Sub(sum, graph.Scale(graph.Sum(graph.LogSoftmax(m.logits.Node(g), 0)), p.Weights))
+	}
+	return m.categories.addPenalty(sum)
+}
+
+func (m *Mixture) gaussianPenalty(t terms, p Prior) *graph.Node {
 	g := t.means.Graph()
 	variances := t.variances(m.spread.Node(g))
 	squares := graph.Add(graph.Scale(variances, p.Covariances/2), graph.Scale(graph.Square(t.turned(t.means)), p.Means/2))
@@ -47,10 +80,7 @@ func (m *Mixture) penalty(t terms, p Prior) *graph.Node {
 	if s := t.corners; s != nil { // the rest of the penalty ψ of Hosseini and Sra
 		sum = graph.Add(sum, graph.Sum(graph.Add(graph.Scale(graph.Log(s), p.Covariances/2), graph.Scale(graph.Shift(graph.Reciprocal(s), -1), p.Means/2))))
 	}
-	if p.Weights == 0 { // the logarithm of a weight may be −Inf
-		return sum
-	}
-	return graph.Sub(sum, graph.Scale(graph.Sum(graph.LogSoftmax(m.logits.Node(g), 0)), p.Weights))
+	return sum
 }
 
 // diagonals returns that of each precision, as K×D.

@@ -30,16 +30,36 @@ func (m *Mixture) Start(x *tensor.Dense, weights []float64, label Labeller, rng 
 		return errors.New("mixture: a start needs a labeller, a random source, and a row whose weight is above 0")
 	}
 	const copies = 4 // of the rows, in float64, at the most
-	if err := memory.Check(copies*8*float64(dense.Rows(x))*float64(m.d+m.k), "starting a mixture", "use fewer rows or columns, as data.limit, data.pca or data.resize do"); err != nil {
+	if err := memory.Check(copies*8*float64(dense.Rows(x))*float64(m.width()+m.k), "starting a mixture", "use fewer rows or columns, as data.limit, data.pca or data.resize do"); err != nil {
 		return err
 	}
-	z, err := m.measure(x, weights)
-	if err != nil {
-		return err
+	if m.d > 0 {
+		if err := m.measure(x, weights); err != nil {
+			return err
+		}
 	}
-	labels := label(dense.Wrap(z.RawMatrix().Data, dense.Rows(x), m.d), weights, m.k, rng)
+	rows := dense.Mat(x)
+	m.standardise(linalg.View(rows).Block(0, dense.Rows(x), 0, m.d))
+	labels := label(dense.Wrap(rows.RawMatrix().Data, dense.Rows(x), m.width()), weights, m.k, rng)
 	if len(labels) != dense.Rows(x) || slices.Min(labels) < 0 || slices.Max(labels) >= m.k {
 		return fmt.Errorf("mixture: the labeller gave %d labels for %d rows; want one for each, from 0 to %d", len(labels), dense.Rows(x), m.k-1)
+	}
+	if m.categories.width == 0 {
+		return m.startGaussians(rows, weights, labels, rng)
+	}
+	if m.d > 0 {
+		err = m.startGaussians(mat.DenseCopyOf(rows.Slice(0, len(labels), 0, m.d)), weights, labels, rng)
+	} else {
+		dense.Clear(m.logits.Value)
+	}
+	m.categories.start(linalg.View(rows).Block(0, len(labels), m.d, m.width()), weights, labels)
+	return err
+}
+
+// startGaussians also sets the weights. Without numbers they start equal.
+func (m *Mixture) startGaussians(z *mat.Dense, weights []float64, labels []int, rng *rand.Rand) error {
+	if m.spikes != nil {
+		defer dense.Clear(m.spikes.Value) // only EM keeps them true
 	}
 	m.measureGroups(z, weights, labels)
 	if m.form.Flexible() {
@@ -81,7 +101,7 @@ func (m *Mixture) startFlexible(z *mat.Dense, weights []float64, labels []int, r
 		guide = spread
 	}
 	u := m.startingAxes(guide, rng)
-	s, overall := newStatistics(m.k, m.d, true, false), linalg.Diagonal(linalg.Mul(u.T(), spread, u))
+	s, overall := newStatistics(m.k, m.d, 0, true, false), linalg.Diagonal(linalg.Mul(u.T(), spread, u))
 	members := s.gather(linalg.Mul(z, u), weights, labels, rng)
 	f := factors{weights: make([]float64, m.k), means: mat.NewDense(m.k, m.d, nil), precisions: mat.NewDense(m.k, m.d, nil), axes: []*mat.Dense{u}}
 	for k, count := range s.counts {

@@ -11,18 +11,26 @@ import (
 )
 
 // blockRows is how many rows are taken at a time: fewer if they have very many components or columns.
-func (s statistics) blockRows() int { return min(1024, max(16, 1<<20/(s.sums.Rows+s.sums.Cols))) }
+func blockRows(k, width int) int { return min(1024, max(16, 1<<20/(k+width))) }
+
+func (s statistics) blockRows() int { return blockRows(s.sums.Rows, s.sums.Cols+s.codes.Cols) }
 
 // statistics are sums over rows z in standard units, each with a weight r for each component.
 type statistics struct {
-	all      *tensor.Dense       // holds the next three
+	all      *tensor.Dense       // holds the next four
 	counts   []float64           // Σ r
 	sums     vec.Matrix[float64] // Σ r·z, K×D
 	squares  vec.Matrix[float64] // Σ r·zzᵀ in a row for each component, or in one for all
+	codes    vec.Matrix[float64] // Σ r·(the one-hot blocks), K×C
 	diagonal bool                // the squares are only the diagonals
 }
 
-func newStatistics(k, d int, diagonal, pooled bool) statistics {
+// newStatistics returns those that EM needs.
+func (m *Mixture) newStatistics() statistics {
+	return newStatistics(m.k, m.d, m.categories.width, m.form == Spherical || m.form == Diagonal, m.form == Tied)
+}
+
+func newStatistics(k, d, codes int, diagonal, pooled bool) statistics {
 	rows, width := k, d*d
 	if pooled {
 		rows = 1
@@ -30,13 +38,27 @@ func newStatistics(k, d int, diagonal, pooled bool) statistics {
 	if diagonal {
 		width = d
 	}
-	items := make([]float64, k+k*d+rows*width)
-	return statistics{dense.Wrap(items, len(items)), items[:k], vec.NewMatrix(k, d, items[k:]), vec.NewMatrix(rows, width, items[k+k*d:]), diagonal}
+	items := make([]float64, k+k*d+rows*width+k*codes)
+	return statistics{
+		dense.Wrap(items, len(items)), items[:k], vec.NewMatrix(k, d, items[k:]),
+		vec.NewMatrix(rows, width, items[k+k*d:]), vec.NewMatrix(k, codes, items[k+k*d+rows*width:]), diagonal,
+	}
 }
 
-// add counts the rows z (N×D) with the weights r (N×K), which may be negative.
-func (s statistics) add(z, r vec.Matrix[float64]) {
+// addCounts is the part of add that needs no numbers.
+func (s statistics) addCounts(r, codes vec.Matrix[float64]) {
 	vec.AddRows(vec.Spaced(r.Rows, r.Cols, 0, s.counts), r)
+	if codes.Cols > 0 {
+		vec.AddProduct(s.codes, 1, r.T(), codes)
+	}
+}
+
+// add counts the rows z (N×D) and their codes (N×C) with the weights r (N×K), which may be negative.
+func (s statistics) add(z, codes, r vec.Matrix[float64]) {
+	s.addCounts(r, codes)
+	if z.Cols == 0 {
+		return
+	}
 	vec.AddProduct(s.sums, 1, r.T(), z)
 	if s.diagonal {
 		squares := vec.NewMatrix(z.Rows, z.Cols, vec.Borrow[float64](len(z.Data)))
@@ -99,7 +121,7 @@ func (s statistics) addLabelled(z *mat.Dense, weights []float64, label func(i in
 		for i := range block.Rows {
 			r.Row(i)[label(from+i)] = weightOf(weights, from+i)
 		}
-		s.add(block, r)
+		s.add(block, vec.Matrix[float64]{}, r)
 	}
 }
 
