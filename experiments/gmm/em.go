@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers/mixture"
@@ -45,7 +46,7 @@ func (s emStepper) gather(loss float64) (float64, error) {
 	if err := s.Data.Share.Sum(s.em.Statistics()); err != nil {
 		return 0, err
 	}
-	return total(s.Data, loss)
+	return total(s.Data.Source(), loss)
 }
 
 // maximize ends a step, and returns its loss given the mean negative log-density.
@@ -86,8 +87,8 @@ func (s *batchStepper) State() map[string]*tensor.Dense {
 func (s *batchStepper) Step(step int) (loss float64, err error) {
 	const blockRows = 4096
 	dense.Clear(s.em.Statistics())
-	err = s.Data.Pass(blockRows, func(rows *tensor.Dense, weights []float64) error {
-		nll, err := s.em.Expect(rows, weights)
+	err = s.Data.Source().Pass(blockRows, func(rows batch.Batch, weights []float64) error {
+		nll, err := s.em.ExpectObserved(rows[batch.Features], rows[batch.Gaps], weights)
 		loss += nll / s.count
 		return err
 	})
@@ -115,21 +116,22 @@ func (s *onlineStepper) State() map[string]*tensor.Dense {
 
 // Step keeps the statistics at the size of the whole data, against which the prior is measured. A short batch counts for less.
 func (s *onlineStepper) Step(step int) (float64, error) {
-	batch, err := s.batches.At(step)
+	rows, err := s.batches.BatchAt(step)
 	if err == nil && step == 0 {
 		err = s.em.Recall(s.count)
 	}
 	if err != nil {
 		return 0, err
 	}
-	n := float64(dense.Rows(batch))
+	n := float64(rows.Len())
 	share := math.Pow(float64(step+2), -s.forgetting) * n / float64(s.batches.Size)
 	// Each rank keeps a part of the old statistics, and adds its part of the batch.
-	from, to, ranks := s.Data.Share.Span(dense.Rows(batch))
+	from, to, ranks := s.Data.Share.Span(rows.Len())
 	dense.Scale(s.em.Statistics(), s.em.Statistics(), (1-share)/float64(ranks))
 	var nll float64
 	if from < to {
-		nll, err = s.em.Expect(dense.Strip(batch, from, to), slices.Repeat([]float64{share * s.count / n}, to-from))
+		own := rows.Slice(from, to)
+		nll, err = s.em.ExpectObserved(own[batch.Features], own[batch.Gaps], slices.Repeat([]float64{share * s.count / n}, to-from))
 	}
 	if err == nil {
 		nll, err = s.gather(nll)
@@ -171,34 +173,31 @@ func (s *incrementalStepper) Step(step int) (float64, error) {
 	return s.maximize(step, nll/float64(rows))
 }
 
-// update is EM on new rows, beside the statistics that the mixture stands for. On error the mixture is unchanged.
-func (m *Model) update(z *tensor.Dense, weights []float64) (err error) {
+// update is EM on new rows, beside the statistics that the mixture stands for. gaps may be nil.
+func (m *Model) update(z, gaps *tensor.Dense, weights []float64) error {
 	const passes = 10
 	em, err := m.NewEM(m.setup.Engine, m.config.prior(false))
 	if err != nil {
 		return err
 	}
-	var before []*tensor.Dense
-	for _, p := range m.Params() {
-		before = append(before, dense.Clone(p.Value))
-	}
-	unit := dense.At(m.rows.Value, 1)
+	earlier, unit := dense.At(m.rows.Value, 0), dense.At(m.rows.Value, 1)
 	if weights = slices.Clone(weights); weights == nil {
 		weights = slices.Repeat([]float64{1}, dense.Rows(z))
 	}
 	floats.Scale(1/unit, weights)
-	earlier, held := dense.At(m.rows.Value, 0), make([]float64, dense.Rows(z)*m.config.Components)
 	err = em.Recall(earlier)
+	remembered, held := dense.Clone(em.Statistics()), make([]float64, dense.Rows(z)*m.config.Components)
 	for pass := 0; err == nil && pass < passes; pass++ {
-		if _, err = em.Revise(z, weights, held); err == nil {
+		if gaps == nil {
+			_, err = em.Revise(z, weights, held)
+		} else { // what a row has added depends on more than its posterior
+			dense.Copy(em.Statistics(), remembered)
+			_, err = em.ExpectObserved(z, gaps, weights)
+		}
+		if err == nil {
 			err = em.Maximize()
 		}
 	}
 	m.setRows(earlier+floats.Sum(weights), unit)
-	for i, p := range m.Params() {
-		if err != nil {
-			dense.Copy(p.Value, before[i])
-		}
-	}
 	return err
 }

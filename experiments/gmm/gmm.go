@@ -8,15 +8,19 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
+	"github.com/reef/reef/graph"
+	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers/mixture"
 )
 
 // Config is the [model] table.
 type Config struct {
-	Components int          `toml:"components" range:"[1,10000]" help:"the number of Gaussians"`
+	Components int          `toml:"components" range:"[1,10000]" help:"the number of Gaussians or, with model.choose, the most"`
+	Choose     string       `toml:"choose" added:"" choices:"none bic validation" help:"fit from 1 up to model.components, and take the clusters of the best mixture: by BIC, or on the validation rows"`
+	Average    bool         `toml:"average" added:"" help:"score, sample and impute with the average of all restarts, from the chosen size up, which is better at those than the best one"`
 	Covariance mixture.Form `toml:"covariance" choices:"spherical diagonal tied full free plu orthogonal spd" help:"the form of the covariances; free, plu and orthogonal share their axes"`
-	Start      string       `toml:"start" choices:"auto kmeans partition" help:"which rows each component starts from; auto is a random partition for shared axes under a stochastic optimiser, and otherwise k-means"`
+	Start      string       `toml:"start" choices:"auto kmeans best_kmeans partition" help:"which rows each component starts from; auto is a random partition for shared axes under a stochastic optimiser, best_kmeans for typed data, model.choose and model.average, and otherwise kmeans"`
 	Restarts   int          `toml:"restarts" range:"[1,1000]" help:"starts to train from; the best on the training rows is kept, whatever [validate] says"`
 	UsePrior   string       `toml:"prior" choices:"auto on off" help:"auto is on, except for a stochastic optimiser with the strengths at their defaults"`
 	mixture.Prior
@@ -26,7 +30,7 @@ type Config struct {
 
 // Default returns the default settings.
 func Default() Config {
-	return Config{Components: 10, Covariance: mixture.Full, Start: "auto", Restarts: 1, UsePrior: "auto", Prior: mixture.DefaultPrior(), Loss: "nll", Slices: 20}
+	return Config{Components: 10, Choose: "none", Covariance: mixture.Full, Start: "auto", Restarts: 1, UsePrior: "auto", Prior: mixture.DefaultPrior(), Loss: "nll", Slices: 20}
 }
 
 // Name returns "gmm".
@@ -57,13 +61,37 @@ func (c Config) Ignored(all experiments.Config) map[string]string {
 	return reasons
 }
 
-// Build makes an untrained mixture.
+// Build makes an untrained Model or, with Choose or Average, an Ensemble.
 func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
-	inner, err := mixture.New(c.Covariance, s.Dtype, c.Components, s.Width)
+	if c.chooses() || c.Average {
+		return c.newEnsemble(s)
+	}
+	return c.newModel(s)
+}
+
+func (c Config) chooses() bool { return c.Choose != "none" && c.Choose != "" }
+
+// columnsOf describes the rows of the model's space.
+func columnsOf(s experiments.Setup) mixture.Columns {
+	c, t := mixture.Columns{Numbers: s.Width}, s.Space.Transform
+	if t == nil || s.Space.Fields == nil {
+		return c
+	}
+	c.Categories = t.Categories()
+	for _, size := range c.Categories {
+		c.Numbers -= size
+	}
+	c.Steps = t.Steps()[:c.Numbers]
+	return c
+}
+
+func (c Config) newModel(s experiments.Setup) (*Model, error) {
+	columns := columnsOf(s)
+	inner, err := mixture.NewMixed(c.Covariance, s.Dtype, c.Components, columns)
 	if err != nil {
 		return nil, settings.Errorf("model.covariance", "%w", err)
 	}
-	m := &Model{Mixture: inner, rows: s.Constant("data.rows", 1, 2), config: c, setup: s}
+	m := &Model{Mixture: inner, rows: s.Constant("data.rows", 1, 2), columns: columns, config: c, setup: s}
 	m.rows.Frozen = true
 	return m, nil
 }
@@ -81,13 +109,35 @@ func Fit(ctx context.Context, x *tensor.Dense, components int) (*experiments.Run
 // stays with the components that it was last given. x is in the data's own units, and weights may be nil.
 // It changes the run in memory; to store an update, train with train.from and train.remember.
 func Update(run *experiments.Run, x *tensor.Dense, weights []float64) error {
-	m, ok := run.Model.(*Model)
+	m, ok := run.Model.(interface {
+		update(z, gaps *tensor.Dense, weights []float64) error
+	})
 	if !ok {
 		return fmt.Errorf("gmm: Update needs a mixture, and the run is a %s", run.Config.Model.Name())
 	}
-	z, err := run.Space.Transform.Apply(x, m.setup.Dtype)
+	t, dtype := run.Space.Transform, run.Model.Params()[0].Value.Dtype()
+	var z, gaps *tensor.Dense
+	var err error
+	if t.KeepsGaps() {
+		z, gaps, err = t.ApplyWithGaps(x, dtype)
+	} else {
+		z, err = t.Apply(x, dtype)
+	}
 	if err != nil {
 		return err
 	}
-	return m.update(z, weights)
+	return keepOnError(run.Model.Params(), func() error { return m.update(z, gaps, weights) })
+}
+
+// keepOnError undoes what a change did to the parameters, if it fails.
+func keepOnError(params []*graph.Param, change func() error) error {
+	var before []*tensor.Dense
+	for _, p := range params {
+		before = append(before, dense.Clone(p.Value))
+	}
+	err := change()
+	for i := 0; err != nil && i < len(params); i++ {
+		dense.Copy(params[i].Value, before[i])
+	}
+	return err
 }

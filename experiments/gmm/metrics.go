@@ -1,8 +1,6 @@
 package gmm
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
@@ -12,21 +10,13 @@ import (
 	"github.com/reef/reef/layers/mixture"
 )
 
-// Metrics are the information criteria bic and aic, on the training rows in the units of a score.
+// Metrics are the number of components, and the information criteria bic and aic, on the training rows in the units of a score.
 // On data from a known mixture there are also excess_nll and, with as many components, the errors of mixture.Compare.
 func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
-	criterion := func(price func(rows float64) float64) experiments.Metric {
-		return experiments.Metric{Once: true, Measure: func(*tensor.Dense) (float64, error) {
-			logDensity, err := m.meanOver(set, m.LogDensity)
-			rows := float64(set.Rows())
-			return -2*rows*(logDensity+set.Transform.LogJacobian()) + price(rows)*float64(m.FreeParameters()), err
-		}}
-	}
-	metrics := map[string]experiments.Metric{"bic": criterion(math.Log), "aic": criterion(func(float64) float64 { return 2 })}
-	if set.Truth == nil || set.Transform.Reduced() {
+	metrics := metricsOf(set, m, func() *Model { return m })
+	if metrics["excess_nll"].Measure == nil {
 		return metrics
 	}
-	metrics["excess_nll"] = experiments.Metric{Measure: func(rows *tensor.Dense) (float64, error) { return m.excess(set, rows) }}
 	if dense.Rows(set.Truth.Weights) != m.config.Components {
 		return metrics
 	}
@@ -48,17 +38,33 @@ func (m *Model) Metrics(set *data.Set) map[string]experiments.Metric {
 	return metrics
 }
 
+// metricsOf returns those of any density whose clusters are the components of a mixture, which is known only after training.
+func metricsOf(set *data.Set, density experiments.Density, clusters func() *Model) map[string]experiments.Metric {
+	once := func(measure func(m *Model) (float64, error)) experiments.Metric {
+		return experiments.Metric{Once: true, Measure: func(*tensor.Dense) (float64, error) { return measure(clusters()) }}
+	}
+	metrics := map[string]experiments.Metric{
+		"components": once(func(m *Model) (float64, error) { return float64(m.config.Components), nil }),
+		"bic":        once(func(m *Model) (float64, error) { return m.bic(set) }),
+		"aic":        once(func(m *Model) (float64, error) { return m.criterion(set, 2) }),
+	}
+	if set.Truth != nil && !set.Transform.Reduced() {
+		metrics["excess_nll"] = experiments.Metric{Measure: func(rows *tensor.Dense) (float64, error) { return excess(clusters().setup, density, set, rows) }}
+	}
+	return metrics
+}
+
 // excess is the mean negative log-density of rows, less that under the truth.
-func (m *Model) excess(set *data.Set, rows *tensor.Dense) (float64, error) {
+func excess(s experiments.Setup, density experiments.Density, set *data.Set, rows *tensor.Dense) (float64, error) {
 	truth, err := set.Truth.Mixture()
 	if err != nil {
 		return 0, err
 	}
-	best, err := m.setup.MapRows(set.Transform.Invert(rows), truth.LogDensity)
+	best, err := s.MapRows(set.Transform.Invert(rows), truth.LogDensity)
 	if err != nil {
 		return 0, err
 	}
-	own, err := m.setup.MapRows(rows, m.LogDensity)
+	own, err := s.MapRows(rows, density.LogDensity)
 	if err != nil {
 		return 0, err
 	}

@@ -17,9 +17,10 @@ import (
 type Model struct {
 	*mixture.Mixture
 
-	rows   *graph.Param // how many it has been fitted to, and their mean weight
-	config Config
-	setup  experiments.Setup
+	rows    *graph.Param // how many it has been fitted to, and their mean weight
+	columns mixture.Columns
+	config  Config
+	setup   experiments.Setup
 }
 
 // Params lists the mixture's parameters, and the count of its rows.
@@ -30,37 +31,53 @@ func (m *Model) setRows(n, meanWeight float64) {
 }
 func (m *Model) seenWeight() float64 { return dense.At(m.rows.Value, 0) * dense.At(m.rows.Value, 1) }
 
+// fewRows is how many a component needs, to do more than learn them by heart.
+const fewRows = 5
+
 // Warning tells of a component that is held wider than it would be, or that has learned a few rows by heart.
 func (m *Model) Warning() string {
 	if m.AtBound() {
 		return "a component is as narrow as gradient descent without a prior allows; whiten the data, or set model.prior = \"on\", or use EM"
 	}
-	const few = 5
 	rows, small := dense.At(m.rows.Value, 0), 0
 	for _, weight := range m.Weights() {
-		if count := weight * rows; count > 0.5 && count < few && rows > 20*few {
+		if count := weight * rows; count > 0.5 && count < fewRows && rows > 20*fewRows {
 			small++
 		}
 	}
 	if small > 0 {
-		return fmt.Sprintf("%d of %d components hold under %d rows, which then score as typical; to find outliers, use fewer components", small, m.config.Components, few)
+		return fmt.Sprintf(`%d of %d components hold under %d rows, which then score as typical; to find outliers, set model.choose = "bic" and model.average = true`, small, m.config.Components, fewRows)
 	}
 	return ""
 }
 
 // Export returns weights (K), means (K×D) and covariances (K×D×D), in the data's own units or, after PCA, in the model's space.
+// Those describe the numbers. Any categories have their probabilities side by side, K×C.
 func (m *Model) Export(t *data.Transform) (map[string]*tensor.Dense, error) {
 	g, err := m.Gaussians(nil)
 	if err != nil {
 		return nil, err
 	}
 	if !t.Reduced() {
-		g.Means, g.Covariances = t.Invert(g.Means), t.InvertCovariances(g.Covariances)
+		g.Means, g.Covariances = t.InvertLinear(g.Means), t.InvertCovariances(g.Covariances)
 	}
-	return map[string]*tensor.Dense{"weights": g.Weights, "means": g.Means, "covariances": g.Covariances}, nil
+	if m.columns.Categories == nil {
+		return map[string]*tensor.Dense{"weights": g.Weights, "means": g.Means, "covariances": g.Covariances}, nil
+	}
+	k, d, width, means := m.config.Components, m.columns.Numbers, m.setup.Width, dense.Mat(g.Means)
+	arrays := map[string]*tensor.Dense{"weights": g.Weights, "probabilities": dense.FromMat(means.Slice(0, k, d, width))}
+	if d == 0 {
+		return arrays, nil
+	}
+	arrays["means"], arrays["covariances"] = dense.FromMat(means.Slice(0, k, 0, d)), dense.New(tensor.Float64, k, d, d)
+	for row := range k * d {
+		dense.Write(arrays["covariances"], row*d, g.Covariances.Float64s()[(row/d*width+row%d)*width:][:d])
+	}
+	return arrays, nil
 }
 
 // Marginal returns the density of z·basis: a mixture with means μ·basis and covariances basisᵀ·Σ·basis.
+// Categories have no density, so a basis that takes them in gets the Gaussians of the same moments.
 func (m *Model) Marginal(basis *tensor.Dense) (func(u, v float64) float64, error) {
 	g, err := m.Gaussians(basis)
 	if err != nil {
@@ -71,7 +88,9 @@ func (m *Model) Marginal(basis *tensor.Dense) (func(u, v float64) float64, error
 		for k, weight := range weights {
 			du, dv, c := u-means[2*k], v-means[2*k+1], covariances[4*k:]
 			det := c[0]*c[3] - c[1]*c[2]
-			sum += weight * math.Exp(-(c[3]*du*du-2*c[1]*du*dv+c[0]*dv*dv)/(2*det)) / (2 * math.Pi * math.Sqrt(det))
+			if det > 0 {
+				sum += weight * math.Exp(-(c[3]*du*du-2*c[1]*du*dv+c[0]*dv*dv)/(2*det)) / (2 * math.Pi * math.Sqrt(det))
+			}
 		}
 		return sum
 	}, nil

@@ -2,8 +2,8 @@ package gmm
 
 import "github.com/reef/reef/graph"
 
-// NoiseWidth is a column for each of the model's, and a last one that chooses the component.
-func (m *Model) NoiseWidth() int { return m.setup.Width + 1 }
+// NoiseWidth is a column for each number, one that chooses the component, and one for each category.
+func (m *Model) NoiseWidth() int { return m.columns.Numbers + 1 + len(m.columns.Categories) }
 
 // FromNoise returns a sample for each row of standard normal noise.
 func (m *Model) FromNoise(noise, _ *graph.Node) *graph.Node { return m.Draw(noise) }

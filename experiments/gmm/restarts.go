@@ -64,9 +64,9 @@ func (r *restarter) Step(int) (float64, error) {
 		}
 	}
 	loss, err := r.inner.Step(step)
-	converger, _ := r.inner.(experiments.Converger)
 	lost := errors.Is(err, mixture.ErrCollapsed)
-	if r.progress[stepAt]++; !lost && (err != nil || step+1 < r.inner.Steps() && (converger == nil || !converger.Converged())) {
+	r.progress[stepAt]++
+	if !lost && (err != nil || !over(r.inner, step+1)) {
 		return loss, err
 	}
 	r.progress[attemptAt], r.progress[stepAt] = float64(attempt+1), 0
@@ -86,7 +86,7 @@ func (r *restarter) Warning() string {
 
 // judge keeps the parameters if they are the best so far and, after the last start, returns to the best.
 func (r *restarter) judge(lost bool) error {
-	final, err := r.meanOver(r.Data, r.loss)
+	final, err := r.meanLoss()
 	better := !lost && err == nil && final < r.progress[lowestAt]
 	if better {
 		r.progress[lowestAt] = final

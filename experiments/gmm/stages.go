@@ -4,12 +4,9 @@ import (
 	"fmt"
 
 	"gonum.org/v1/gonum/floats"
-	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
-	"github.com/reef/reef/experiments/data"
 	"github.com/reef/reef/graph"
-	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers/mixture"
 	"github.com/reef/reef/riemann"
@@ -25,23 +22,20 @@ type fit struct {
 
 // Stages starts the mixture from the rows, unless the run starts from another, and fits it by train.method.
 func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
-	c, train := m.config, e.Config.Train
-	f := fit{Model: m, Experiment: e}
-	_, f.descends = train.Method.(riemann.Rule)
-	f.prior = c.prior(f.descends)
+	c, from := m.config, e.Config.Train.From
+	f := m.fitIn(e)
+	err := f.check()
 	switch {
-	case c.Loss != "nll" && !f.descends:
-		return nil, settings.Errorf("model.loss", "%s needs a stochastic optimiser, and train.method is %s; set that to adam", c.Loss, train.Method.Name())
-	case c.Loss != "nll" && f.prior != mixture.Prior{}:
-		return nil, settings.Errorf("model.prior", "a prior belongs to a likelihood, and model.loss is %s; set it to off", c.Loss)
-	case train.From != "" && c.Restarts > 1:
-		return nil, settings.Errorf("model.restarts", "train.from is the one start; set it to 1")
+	case err != nil:
+	case from != "" && c.Restarts > 1:
+		err = settings.Errorf("model.restarts", "train.from is the one start; set it to 1")
 	case c.Restarts > 1 && e.Config.Validate.Patience > 0:
-		return nil, settings.Errorf("validate.patience", "it would stop the run before the later of model.restarts; set one of the two back")
-	case train.From == "":
-		if err := f.start(0); err != nil {
-			return nil, err
-		}
+		err = settings.Errorf("validate.patience", "it would stop the run before the later of model.restarts; set one of the two back")
+	case from == "":
+		err = f.start(0)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return []experiments.Stage{{Name: "fit", ChoosesBest: c.Restarts > 1, Start: func() (experiments.Stepper, error) {
 		s, err := f.stepper()
@@ -50,6 +44,29 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 		}
 		return f.restarting(s), nil
 	}}}, nil
+}
+
+func (m *Model) fitIn(e *experiments.Experiment) fit {
+	_, descends := e.Config.Train.Method.(riemann.Rule)
+	return fit{m, e, m.config.prior(descends), descends}
+}
+
+// check refuses a loss, a method and data that do not go together.
+func (f fit) check() error {
+	c, method := f.config, f.Config.Train.Method
+	_, em := method.(emMethod)
+	_, incremental := method.(IncrementalEM)
+	switch {
+	case c.Loss != "nll" && !f.descends:
+		return settings.Errorf("model.loss", "%s needs a stochastic optimiser, and train.method is %s; set that to adam", c.Loss, method.Name())
+	case c.Loss != "nll" && f.prior != mixture.Prior{}:
+		return settings.Errorf("model.prior", "a prior belongs to a likelihood, and model.loss is %s; set it to off", c.Loss)
+	case c.Loss != "nll" && f.columns.Categories != nil:
+		return settings.Errorf("model.loss", "%s takes no categories; set it to nll, or leave them out with data.ignore", c.Loss)
+	case f.Space.Transform.KeepsGaps() && (!em || incremental):
+		return settings.Errorf("train.method", `%s cannot learn from part of a row; choose em, cem or online_em, or set data.gaps to "fill" or "drop"`, method.Name())
+	}
+	return nil
 }
 
 func (c Config) prior(descends bool) mixture.Prior {
@@ -63,10 +80,7 @@ func (c Config) prior(descends bool) mixture.Prior {
 const startRows = 100_000
 
 func (f fit) start(attempt int) error {
-	label, purpose := mixture.KMeans, "start"
-	if f.config.Start == "partition" || f.config.Start == "auto" && f.descends && f.config.Covariance.Flexible() && f.config.Loss == "nll" {
-		label = mixture.Partition
-	}
+	purpose := "start"
 	if attempt > 0 {
 		purpose = fmt.Sprint("start ", attempt)
 	}
@@ -77,7 +91,22 @@ func (f fit) start(attempt int) error {
 	if weights != nil {
 		floats.Scale(float64(len(weights))/floats.Sum(weights), weights)
 	}
-	return f.Start(rows, weights, label, f.Rand(purpose))
+	return f.Start(rows, weights, f.labeller(attempt), f.Rand(purpose))
+}
+
+func (f fit) labeller(attempt int) mixture.Labeller {
+	const runs = 5
+	c, auto := f.config, f.config.Start == "auto"
+	best := c.Start == "best_kmeans" || auto && (f.Space.Fields != nil || c.chooses() || c.Average)
+	switch {
+	case c.Start == "partition" || auto && f.descends && c.Covariance.Flexible() && c.Loss == "nll":
+		return mixture.Partition
+	case !best:
+		return mixture.KMeans
+	case attempt > 0: // the best of several would too often be the first start again
+		return mixture.BestKMeans(1)
+	}
+	return mixture.BestKMeans(runs)
 }
 
 // restandardize suits the units of another run's parameters to this run's form.
@@ -120,31 +149,4 @@ func (f fit) confined() bool {
 
 func (f fit) loss(rows *graph.Node) *graph.Node {
 	return f.Loss(rows, f.prior, float64(f.Data.Rows()))
-}
-
-// meanOver averages a formula of one number a row over all training rows.
-func (m *Model) meanOver(set *data.Set, formula func(rows *graph.Node) *graph.Node) (mean float64, _ error) {
-	const blockRows = 256
-	f := graph.NewFunction(graph.Options{Engine: m.setup.Engine}, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
-		return []*graph.Node{formula(in[0])}
-	})
-	rows := float64(set.Rows())
-	err := set.Pass(blockRows, func(block *tensor.Dense, weights []float64) error {
-		out, err := f.Run(block)
-		for i := 0; err == nil && i < len(weights); i++ {
-			mean += weights[i] * dense.At(out[0], i) / rows
-		}
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	return total(set, mean)
-}
-
-// total adds a number up over the MPI ranks, if there are several.
-func total(set *data.Set, own float64) (float64, error) {
-	sum := dense.Wrap([]float64{own}, 1)
-	err := set.Share.Sum(sum)
-	return graph.Item(sum), err
 }
