@@ -14,8 +14,10 @@ type Adviser interface {
 
 // Starter returns c suited to the file of its data.path, with notes on what was decided. With an error it still returns what it has found.
 //
-// A table gets the types of its columns, and any gaps are filled. A tenth of the rows validate and a tenth test. The kind's Advise has the last word.
+// A table gets the types of its columns, and any gaps are filled. A tenth of the rows validate and a tenth test. The kind's Advise may change that,
+// but for a split or a way with gaps that c has already.
 func Starter(c Config) (_ Config, notes []string, err error) {
+	given := c.Data
 	var survey data.Survey
 	c.Data, survey, err = data.Examine(c.Data)
 	const fewRows, manyValues = 30, 10_000
@@ -32,15 +34,17 @@ func Starter(c Config) (_ Config, notes []string, err error) {
 	if survey.Width > manyValues {
 		survey.Notes = append(survey.Notes, fmt.Sprintf("a row has %d values, so the model will be large and slow; save smaller rows if you can", survey.Width))
 	}
-	chosen := c.Data.Gaps
 	if survey.HasGaps() {
 		c.Data.Gaps = data.FillGaps
 	}
 	if adviser, ok := c.Model.(Adviser); ok {
 		notes = adviser.Advise(&c, survey)
 	}
-	if chosen != data.RefuseGaps {
-		c.Data.Gaps = chosen
+	if given.Gaps != data.RefuseGaps {
+		c.Data.Gaps = given.Gaps
+	}
+	if given.Split != nil {
+		c.Data.Split = given.Split
 	}
 	return c, append(survey.Notes, notes...), nil
 }

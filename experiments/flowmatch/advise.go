@@ -9,9 +9,9 @@ import (
 func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 	c.Conditional = s.Labelled
 	if s.Image != nil {
-		const foldedSide, passes = 16, 300
+		const foldedSide = 16
 		c.Patch = min(16, (max(s.Image[1], s.Image[2])+foldedSide-1)/foldedSide)
-		all.Model, all.Train.Batch, all.Train.Steps = c, 32, min(max(passes*s.Rows/32, 1000), 4000)
+		all.Model, all.Train.Batch, all.Train.Steps = c, 32, 4000
 		return nil
 	}
 	c.Pairing, c.Steps = "independent", 50 // optimal pairs gain little in many columns
