@@ -1,6 +1,7 @@
 package data
 
 import (
+	"fmt"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -38,7 +39,7 @@ func (s Schema) ScanBlocks(c Config, path string, o ScanOptions, visit func(Bloc
 	into := c.newCollector(&s)
 	into.aligned, into.keepsCells = true, o.Cells
 	if o.Partial {
-		into.pick = c.partly(s)
+		into.pick = c.partly(s, path)
 	}
 	return c.scan(shards(path), into, func(_, _ int, block *table) error {
 		b := Block{Rows: dense.New(tensor.Float64, dense.Rows(block.values), block.Width), Cells: block.cells, Names: into.layout.Names, Features: slices.Clone(into.features)}
@@ -67,7 +68,7 @@ func (c *collector) allCells(row format.Row) (cells []string) {
 }
 
 // partly picks those features of schema that a header names.
-func (c Config) partly(schema Schema) picker {
+func (c Config) partly(schema Schema, path string) picker {
 	return func(l format.Layout) (columns, error) {
 		if l.Names == nil {
 			return c.like(schema)(l)
@@ -83,6 +84,11 @@ func (c Config) partly(schema Schema) picker {
 		}
 		if slices.Max(picked.features) == absent {
 			return picked, lacking
+		}
+		for j, name := range l.Names {
+			if !slices.Contains(picked.features, j) {
+				warn(path, fmt.Sprintf("column %q is none of the model's, and has no effect", name))
+			}
 		}
 		return picked, nil
 	}

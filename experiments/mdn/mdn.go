@@ -187,9 +187,18 @@ func (m *Model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{
 		Feed: experiments.Feed{Derive: m.split}, Params: m.Params(),
 		BatchLoss: func(rows batch.Nodes) *graph.Node {
-			return graph.Neg(graph.LogSumExp(m.logJoint(rows.Column("inputs"), rows.Column("targets")), 1))
+			return graph.Neg(graph.LogSumExp(m.logJoint(rows.Column("inputs"), m.dequantise(rows.Column("targets"))), 1))
 		},
 	})}, nil
+}
+
+// dequantise spreads typed targets evenly over their rounding. A component could otherwise gain without limit by sitting on one value.
+func (m *Model) dequantise(targets *graph.Node) *graph.Node {
+	if m.setup.Space.Fields == nil {
+		return targets
+	}
+	steps := graph.Constant(targets.Graph(), dense.From(m.setup.Dtype, m.setup.Space.Transform.Steps(), 1, m.setup.Width))
+	return graph.Add(targets, graph.Mul(graph.Shift(graph.Uniform(targets), -0.5), pick(steps, m.targets)))
 }
 
 // split gives rows their inputs and their targets as columns of their own.

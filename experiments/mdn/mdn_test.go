@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/mdn"
@@ -63,5 +64,18 @@ func TestThreeComponentsFindBishopsBranches(t *testing.T) {
 	}
 	if len(peaks) != 3 || floats.Distance(peaks, []float64{0.21, 0.5, 0.79}, math.Inf(1)) > 0.07 || math.Abs(mass-1) > 1e-3 {
 		t.Errorf("peaks at %v, and the mass %v", peaks, mass)
+	}
+}
+
+func TestAWholeTargetHasNoMoreDensityThanItsRoundingAllows(t *testing.T) {
+	rng, c := rand.New(rand.NewPCG(1, 2)), experiments.NewConfig(mdn.Default())
+	c.Data.Tensor = dense.Generate(tensor.Float64, func() float64 { return float64(rng.IntN(2)) }, 400, 2)
+	c.Data.Typed, c.Train.Steps = true, 400
+	run, err := experiments.Train(t.Context(), c, experiments.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if nll := run.Summary.Metrics["train_nll"]; math.Abs(nll-math.Ln2) > 0.25 {
+		t.Errorf("the NLL of a coin is %v", nll)
 	}
 }
