@@ -9,10 +9,14 @@ import (
 func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 	c.Conditional = s.Labelled
 	if s.Image != nil {
-		const foldedSide = 16
+		const foldedSide, fewImages = 16, 1000
 		c.Patch = min(16, (max(s.Image[1], s.Image[2])+foldedSide-1)/foldedSide)
 		all.Model, all.Train.Batch, all.Train.Steps = c, 32, 4000
-		return nil
+		if s.Rows >= fewImages {
+			return nil
+		}
+		all.Validate.Keep = "last" // the validation error is least while the samples are still blotches
+		return []string{"with so few images, samples may come close to them; the report shows each beside the nearest"}
 	}
 	c.Pairing, c.Steps = "independent", 50 // optimal pairs gain little in many columns
 	const manyRows = 5000
