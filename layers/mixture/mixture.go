@@ -51,16 +51,21 @@ type Mixture struct {
 	k, d       int
 	logits     *graph.Param // K; the weights are their softmax
 	components components   // nil if d is 0, as are the frozen parameters below
-	categories categories
-	steps      []float64           // of the d numbers, or nil
-	spikes     *graph.Param        // K×D, frozen; nil without steps
-	readers    *reuse.Pool[reader] // for sampling
-	joints     *graph.RowFunction  // LogJoint
+	*columnTypes
+	spikes  *graph.Param        // K×D, frozen; nil without steps
+	readers *reuse.Pool[reader] // for sampling
+	joints  *graph.RowFunction  // LogJoint
 
 	// These describe the training rows, and are frozen.
 	origin, unit *graph.Param // 1×D
 	// These are in standard units: D×D or, for a form without axes, only the diagonal, 1×D. See Prior.
 	spread, noise *graph.Param // S₀ and E
+}
+
+// columnTypes lie behind a pointer, so that a Mixture can be compared.
+type columnTypes struct {
+	categories categories
+	steps      []float64 // of the d numbers, or nil
 }
 
 // components is one way to write the Gaussians.
@@ -119,7 +124,7 @@ func NewMixed(form Form, dtype tensor.Dtype, k int, c Columns) (*Mixture, error)
 		return nil, fmt.Errorf("mixture: there are %d steps for %d numbers; give a finite one for each, or nil", len(c.Steps), d)
 	}
 	init := layers.Init{Dtype: dtype}
-	m := &Mixture{form: form, k: k, d: d, logits: init.Zeros("logits", k), categories: newCategories(init, k, c.Categories), steps: slices.Clone(c.Steps)}
+	m := &Mixture{form: form, k: k, d: d, logits: init.Zeros("logits", k), columnTypes: &columnTypes{newCategories(init, k, c.Categories), slices.Clone(c.Steps)}}
 	m.readers = reuse.New(m.newReader)
 	m.joints = graph.NewRowFunction(graph.Options{}, m.LogJoint)
 	if d == 0 {
