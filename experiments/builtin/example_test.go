@@ -19,4 +19,5 @@ func ExampleRegistry() {
 	// autoencoder
 	// glow
 	// mdn
+	// flowmatch
 }

@@ -180,7 +180,7 @@ func TestMPIRefusesByNameWhatCannotBeExact(t *testing.T) {
 		"model.kind=gmmn evaluate.metrics=[novelty]":                                          "novelty needs all training rows",
 		"model.kind=gmm data.limit=1 data.split=[] validate.every=0":                          "train.mpi: on rank 1, the training rows are too few",
 		"model.kind=gmm train.mpi_library=libnothing.so":                                      "train.mpi_library: cannot load libnothing.so",
-		"model.kind=gmm train.mpi_library=libc.so.6":                                          "train.mpi_library: libc.so.6 is no MPI library",
+		"model.kind=gmm train.mpi_library=libc.so.6":                                          "train.mpi_library: cannot use libc.so.6: it is no MPI library",
 	} {
 		out, err := w.ranks(launcher, 2, slices.Concat([]string{"run", "e.toml", "train.mpi=true", "--out", "run"}, strings.Fields(overrides))...).CombinedOutput()
 		if exitStatus(err) != 2 || !regexp.MustCompile(want).Match(out) || disk.Exists(filepath.Join(w.dir, "run")) {
