@@ -113,7 +113,7 @@ func testAccuracy[T Float](t *testing.T) {
 				want := a.truth(exact(float64(x[i])), exact(float64(y[i])))
 				miss := ulps(got, want)
 				worst = max(worst, miss)
-				if !(miss <= a.bound) && !excused(a.f, got, x[i], y[i], miss) {
+				if !(miss <= a.bound) && !excused(a.f, got, x[i], y[i]) {
 					t.Fatalf("%v(%g, %g) = %g, which is %.3f ulp from %g", a.f, x[i], y[i], got, miss, want.high)
 				}
 			}
@@ -123,11 +123,11 @@ func testAccuracy[T Float](t *testing.T) {
 }
 
 // excused says whether got is package math's own answer in float64, from a plain twin, which promises no more.
-// The power of a subnormal is math.Pow of a scaled base, which loses up to an ulp for each unit of y·log x.
-func excused[T Float](f Func, got, x, y T, miss float64) bool {
+// For a subnormal base that is math.Pow of the base scaled up, as math.Pow of the base itself is wrong.
+func excused[T Float](f Func, got, x, y T) bool {
 	plain := active.name == "go" && (f == Sin || f == Cos || f == Pow)
-	if plain && !single[T]() && f == Pow && float64(x) < 0x1p-1022 {
-		return miss <= 4+math.Abs(float64(y)*log(float64(x)))
+	if plain && !single[T]() && f == Pow && x > 0 && float64(x) < 0x1p-1022 && math.Abs(float64(y)) < 2 {
+		return got == T(math.Pow(float64(x)*0x1p64, float64(y))*math.Exp2(-64*float64(y)))
 	}
 	return plain && !single[T]() && got == T(formulas[f](float64(x), float64(y)))
 }
