@@ -155,8 +155,9 @@ func gradientLayer(l layers.Layer) formula {
 func TestSecondDerivatives(t *testing.T) {
 	init, table, images := seeded(), []int{3, 2}, []int{2, 2, 2, 2}
 	check := func(name string, l layers.Layer, shape []int) {
+		rng := seeded().Rand // its own, as the layers come in any order
 		for _, p := range graph.Trainable(l.Params()) {
-			dense.AddScaled(p.Value, dense.Generate(tensor.Float64, init.Rand.NormFloat64, p.Value.Shape()...), 0.1)
+			dense.AddScaled(p.Value, dense.Generate(tensor.Float64, rng.NormFloat64, p.Value.Shape()...), 0.1)
 		}
 		if err := graphtest.CheckLayer(gradientLayer(l), shape...); err != nil {
 			t.Errorf("%s: %v", name, err)
