@@ -15,6 +15,8 @@ type part struct {
 	*table
 	rows  []int
 	share *Share // if the table holds only one rank's rows
+
+	draining bool // the rows are consecutive, and neither they nor those before them are read again
 }
 
 // whole is all the rows of t.
@@ -86,13 +88,16 @@ func (space Space) Load(c Config, seed int64, dtype tensor.Dtype) (*Set, error) 
 	if err != nil {
 		return nil, err
 	}
+	hash, err := source.hash(c.ranks)
+	if err != nil {
+		return nil, err
+	}
 	set, err := newSet(parts, counts, space, dtype)
 	if err != nil {
 		return nil, err
 	}
-	set.Truth = source.truth
-	set.Hash, err = source.hash(c.ranks)
-	return set, err
+	set.Truth, set.Hash = source.truth, hash
+	return set, nil
 }
 
 // withFields finds those of typed data, unless it goes into an earlier space.
@@ -111,23 +116,19 @@ func (c Config) withFields(space Space) (_ Config, err error) {
 	return c, err
 }
 
+// newSet uses up the values of the parts.
 func newSet(parts [3]part, counts labelCounts, space Space, dtype tensor.Dtype) (_ *Set, err error) {
 	set := &Set{Space: space, Share: parts[0].share}
 	if set.Labels, err = labelsOf(parts, dtype); err != nil {
 		return nil, err
 	}
 	weights := []*[]float64{&set.Weights.Train, &set.Weights.Validation, &set.Weights.Test}
-	for i, into := range []**tensor.Dense{&set.Train, &set.Validation, &set.Test} {
+	for i := range parts {
 		if *weights[i], err = parts[i].joinWeights(); err != nil {
 			return nil, err
 		}
 		if *weights[i] != nil && slices.Max(*weights[i]) == 0 {
 			return nil, settings.Errorf("data.weight", "every %s row has the weight 0; name another column", partNames[i])
-		}
-		if len(parts[i].rows) > 0 {
-			if *into, err = space.Transform.apply(parts[i], dtype); err != nil {
-				return nil, err
-			}
 		}
 	}
 	if set.Share != nil {
@@ -139,6 +140,11 @@ func newSet(parts [3]part, counts labelCounts, space Space, dtype tensor.Dtype) 
 	if err := set.addGaps(parts, dtype); err != nil {
 		return nil, err
 	}
+	z, err := space.Transform.drain(parts, dtype)
+	if err != nil {
+		return nil, err
+	}
+	set.Train, set.Validation, set.Test = z[0], z[1], z[2]
 	return set, set.joinHeldOut(parts, dtype)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reef/reef/experiments/data/internal/formattest"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/stream"
 )
 
 func inMemory(x *tensor.Dense) Config {
@@ -77,6 +78,26 @@ func covariance(x *tensor.Dense) *mat.SymDense {
 	stat.CovarianceMatrix(&c, dense.Mat(x), nil)
 	c.ScaleSym(1-1/float64(dense.Rows(x)), &c)
 	return &c
+}
+
+// The rows are large enough for their memory to be given back while they are read.
+func TestLargeDataKeepsEveryRowThroughItsSplit(t *testing.T) {
+	const n, limit, width = 20_000, 19_000, 64
+	count := -1.0
+	c := inMemory(dense.Generate(tensor.Float64, func() float64 { count++; return count }, n, width))
+	c.Split, c.Shuffle, c.Limit, c.Whiten, c.Scale = []float64{0.6, 0.3, 0.1}, true, limit, false, false
+	set, err := Load(c, 5, tensor.Float64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	order := dense.Spaced(limit, limit)
+	stream.Permute(order, stream.Named(5, "split"))
+	got := slices.Concat(items(set.Train), items(set.Validation), items(set.Test))
+	for i := range limit * width {
+		if want := float64(order[i/width]*width + i%width); got[i] != want {
+			t.Fatalf("item %d is %v, want %v", i, got[i], want)
+		}
+	}
 }
 
 func TestWhiteningFitsTheTrainingRowsAlone(t *testing.T) {

@@ -161,6 +161,10 @@ func (t *Transform) apply(p part, dtype tensor.Dtype) (*tensor.Dense, error) {
 		}
 		dense.Write(z, done, block.Data)
 		done += len(block.Data)
+		if p.draining {
+			size := p.Width * int(p.values.Dtype().Size())
+			memory.Discard(p.values.Raw, rows[0]*size, (rows[0]+len(rows))*size)
+		}
 	}
 	if _, err := dense.Table(z); err != nil {
 		return nil, fmt.Errorf("the data's values are too large for %v; rescale them", dtype)

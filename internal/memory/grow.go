@@ -3,7 +3,7 @@ package memory
 import "unsafe"
 
 // Grow returns s with room for more items, or the error of Check. It triples the length where memory allows:
-// that copies less than append, and the pages that stay unused are never touched.
+// that copies less than append, and the pages that stay unused are never touched. If it moves s, it discards the old items.
 func Grow[T any](s []T, more int, what, remedy string) ([]T, error) {
 	if cap(s)-len(s) >= more {
 		return s, nil
@@ -17,5 +17,11 @@ func Grow[T any](s []T, more int, what, remedy string) ([]T, error) {
 		}
 		capacity = max(least+len(s)/8, min(capacity, int(Available()/2/size)))
 	}
-	return append(make([]T, 0, capacity), s...), nil
+	grown := make([]T, len(s), capacity)
+	for done := 0; done < len(s); {
+		n := copy(grown[done:], s[done:min(done+piece, len(s))])
+		Discard(s, done, done+n)
+		done += n
+	}
+	return grown, nil
 }

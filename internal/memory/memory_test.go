@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,4 +57,29 @@ func TestASliceGrowsUntilMemoryEnds(t *testing.T) {
 			t.Errorf("after %d items: %v", len(s), err)
 		}
 	})
+}
+
+func TestDiscardLeavesWhatIsStillToBeRead(t *testing.T) {
+	s := bytes.Repeat([]byte{1}, 5*piece)
+	const first, end = 100, 3*piece + 777
+	for from := 0; from < end; from += 123_457 {
+		Discard(s[first:], from, min(from+123_457, end))
+	}
+	if bytes.Contains(s[:first], []byte{0}) || bytes.Contains(s[first+end:], []byte{0}) {
+		t.Error("items outside the stretch are lost")
+	}
+	if gone := bytes.Count(s, []byte{0}); runtime.GOOS == "linux" && gone < 2*piece {
+		t.Errorf("only %d bytes have gone back", gone)
+	}
+}
+
+func TestALargeSliceKeepsItsItemsAsItGrows(t *testing.T) {
+	s := make([]int32, 2*piece+5)
+	for i := range s {
+		s[i] = int32(i)
+	}
+	want := slices.Clone(s)
+	if got, err := Grow(s, 1, "rows", ""); err != nil || !slices.Equal(got, want) {
+		t.Errorf("the items differ, or %v", err)
+	}
 }

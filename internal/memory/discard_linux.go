@@ -1,0 +1,5 @@
+package memory
+
+import "golang.org/x/sys/unix"
+
+func release(pages []byte) { _ = unix.Madvise(pages, unix.MADV_DONTNEED) } // if it fails, they only stay
