@@ -59,6 +59,32 @@ func TestConvolutionMatchesItsDefinitionAndItsTransposeIsItsAdjoint(t *testing.T
 	}
 }
 
+// The tensors are large enough to be joined, packed and fetched ahead in pieces.
+func TestANetworkOnManyImagesAgreesWithTheTape(t *testing.T) {
+	network := func(_ *graph.Graph, in []node) []node {
+		h := graph.Concat(0, graph.Tanh(in[0]), graph.Square(in[0]))
+		h = graph.Tanh(graph.Conv(h, in[1], graph.ConvOptions{Padding: []int{1}, Groups: 2}))
+		h = graph.Conv(graph.Mul(h, graph.Sigmoid(h)), in[1], graph.ConvOptions{Stride: []int{2}, Groups: 2})
+		loss := graph.Mean(graph.Sin(graph.MatMul(graph.Reshape(h, -1, 121), graph.Transpose(in[2]))))
+		return append(graph.Gradients(loss, in...), loss)
+	}
+	next := seeded().NormFloat64
+	in := []*tensor.Dense{dense.Generate(tensor.Float64, next, 9, 6, 24, 24), dense.Generate(tensor.Float64, next, 6, 3, 3, 3), dense.Generate(tensor.Float64, next, 250, 121)}
+	got, err := graph.NewFunction(graph.Options{}, network).Run(in...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := graph.NewFunction(graph.Options{Engine: graph.Tape}, network).Run(in...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range want {
+		if !floats.EqualApprox(dense.Float64s(got[i]), dense.Float64s(want[i]), 1e-10) {
+			t.Errorf("output %d differs", i)
+		}
+	}
+}
+
 func TestImageGradients(t *testing.T) {
 	for _, w := range windows {
 		checkTwice(t, fmt.Sprintf("Conv2D %+v", w), func(in []node) node { return graph.Conv2D(in[0], in[1], w) }, []int{2, 2, 4, 5}, []int{3, 2, 2, 3})

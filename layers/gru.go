@@ -24,7 +24,7 @@ func (l *GRU) Forward(x *graph.Node) *graph.Node {
 // Scan is Forward from the state h, which is N×hidden or nil for zeros, and also returns the last state.
 func (l *GRU) Scan(x, h *graph.Node) (y, lastH *graph.Node) {
 	h = startState(x, h, l.Hidden)
-	y = scan(l.Input.Forward(x), l.Reverse, func(input *graph.Node) *graph.Node {
+	y = scan(x, l.Input, l.Reverse, func(input *graph.Node) *graph.Node {
 		a, b := graph.Split(input, 1, 3), graph.Split(l.Hidden.Forward(h), 1, 3)
 		reset, keep := graph.Sigmoid(graph.Add(a[0], b[0])), graph.Sigmoid(graph.Add(a[1], b[1]))
 		candidate := graph.Tanh(graph.Add(a[2], graph.Mul(reset, b[2])))

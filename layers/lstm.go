@@ -25,7 +25,7 @@ func (l *LSTM) Forward(x *graph.Node) *graph.Node {
 // Scan is Forward from the state h, c, and also returns the last state. Each is N×hidden, or nil for zeros.
 func (l *LSTM) Scan(x, h, c *graph.Node) (y, lastH, lastC *graph.Node) {
 	h, c = startState(x, h, l.Hidden), startState(x, c, l.Hidden)
-	y = scan(l.Input.Forward(x), l.Reverse, func(input *graph.Node) *graph.Node {
+	y = scan(x, l.Input, l.Reverse, func(input *graph.Node) *graph.Node {
 		gates := graph.Split(graph.Add(input, l.Hidden.Forward(h)), 1, 4)
 		c = graph.Add(graph.Mul(graph.Sigmoid(gates[1]), c), graph.Mul(graph.Sigmoid(gates[0]), graph.Tanh(gates[2])))
 		h = graph.Mul(graph.Sigmoid(gates[3]), graph.Tanh(c))

@@ -21,18 +21,19 @@ func startState(x, state *graph.Node, hidden *Dense) *graph.Node {
 	return op.Filled(x, 0, []int{graph.Length(x, 0), graph.Length(graph.Nodes(x.Graph(), hidden.Params())[0], 0)})
 }
 
-// scan unrolls step over axis 1 of inputs, and stacks the results in their places.
-func scan(inputs *graph.Node, reverse bool, step Activation) *graph.Node {
-	shape := op.ShapeOf(inputs)
+// scan unrolls step over input(x) along axis 1, and stacks the results in their places. In between, time is
+// the first axis: then each step's rows lie together, and so do their gradients.
+func scan(x *graph.Node, input *Dense, reverse bool, step Activation) *graph.Node {
+	shape := op.ShapeOf(x)
 	if len(shape) != 3 {
-		return op.Fail(inputs, fmt.Errorf("the input has %d axes; want sequences as N×L×width", len(shape)))
+		return op.Fail(x, fmt.Errorf("the input has %d axes; want sequences as N×L×width", len(shape)))
 	}
-	items := graph.Split(inputs, 1, shape[1])
+	items := graph.Split(input.Forward(graph.Transpose(x, 1, 0, 2)), 0, shape[1])
 	for t := range items {
 		if reverse {
 			t = len(items) - 1 - t
 		}
-		items[t] = step(graph.Reshape(items[t], shape[0], shape[2]))
+		items[t] = step(graph.Reshape(items[t], shape[0], -1))
 	}
-	return graph.Stack(1, items...)
+	return graph.Transpose(graph.Stack(0, items...), 1, 0, 2)
 }

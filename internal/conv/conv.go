@@ -9,16 +9,28 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// Forward takes images and filters.
+// A unitKernel computes the units from ≤ unit < to of dst. x starts with the same image as dst.
+type unitKernel[T vec.Float] func(dst, x, filters []T, from, to int)
+
+// Forward takes images and filters. It is a cpu.Batched.
 type Forward struct{ Geometry }
 
-// Bind makes it a cpu.Binder.
+// Bind computes all images.
 func (f Forward) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
-	return dense.Pick(out, bindForward[float32], bindForward[float64])(newPlanes(f.Geometry), out, in[0], in[1])
+	return dense.Pick(out, whole(forward[float32]), whole(forward[float64]))(newPlanes(f.Geometry), out, in)
 }
 
-func bindForward[T vec.Float](p *planes, out, x, w *tensor.Dense) cpu.Kernel {
-	results, images, filters := dense.Data[T](out), dense.Data[T](x), dense.Data[T](w)
+// Single computes some images in float32.
+func (f Forward) Single() cpu.BatchKernel[float32] {
+	return batched(f.Geometry, forward[float32], f.resultSize())
+}
+
+// Double computes some images in float64.
+func (f Forward) Double() cpu.BatchKernel[float64] {
+	return batched(f.Geometry, forward[float64], f.resultSize())
+}
+
+func forward[T vec.Float](p *planes) unitKernel[T] {
 	var terms [][2]int
 	for c := range p.channels {
 		for i, ph := range p.phases {
@@ -28,7 +40,7 @@ func bindForward[T vec.Float](p *planes, out, x, w *tensor.Dense) cpu.Kernel {
 		}
 	}
 	walk, depth := vec.NewWalk[T](terms), len(terms)
-	return inChunks(p, func(from, to int) {
+	return func(results, images, filters []T, from, to int) {
 		planes, space := borrowZeros[T](p.channels*len(p.phases)*p.size), vec.Borrow[T](p.filters*p.size)
 		defer vec.Return(planes)
 		defer vec.Return(space)
@@ -38,20 +50,29 @@ func bindForward[T vec.Float](p *planes, out, x, w *tensor.Dense) cpu.Kernel {
 			byBands(sums, filters[unit%p.Groups*p.filters*depth:], depth, planes, p.channels*len(p.phases), walk)
 			exchangeResult(p, results, unit, space, p.size, true)
 		}
-	})
+	}
 }
 
-// InputGradient is the adjoint of Forward in its images. It takes the gradient of the result, and the filters.
+// InputGradient is the adjoint of Forward in its images. It takes the gradient of the result, and the filters. It is a cpu.Batched.
 type InputGradient struct{ Geometry }
 
-// Bind makes it a cpu.Binder.
+// Bind computes all images.
 func (g InputGradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
-	return dense.Pick(out, bindInputGradient[float32], bindInputGradient[float64])(newPlanes(g.Geometry), out, in[0], in[1])
+	return dense.Pick(out, whole(inputGradient[float32]), whole(inputGradient[float64]))(newPlanes(g.Geometry), out, in)
 }
 
-// bindInputGradient finds each phase's plane from the gradient's, shifted backwards. So those have zeros in front.
-func bindInputGradient[T vec.Float](p *planes, out, grad, w *tensor.Dense) cpu.Kernel {
-	images, grads, filters := dense.Data[T](out), dense.Data[T](grad), dense.Data[T](w)
+// Single computes some images in float32.
+func (g InputGradient) Single() cpu.BatchKernel[float32] {
+	return batched(g.Geometry, inputGradient[float32], g.imageSize())
+}
+
+// Double computes some images in float64.
+func (g InputGradient) Double() cpu.BatchKernel[float64] {
+	return batched(g.Geometry, inputGradient[float64], g.imageSize())
+}
+
+// inputGradient finds each phase's plane from the gradient's, shifted backwards. So those have zeros in front.
+func inputGradient[T vec.Float](p *planes) unitKernel[T] {
 	front, depth := p.lead(), p.channels*p.taps
 	gap, walks, reached := (front+p.size)|vector, make([]*vec.Walk, len(p.phases)), 0
 	for i := range p.phases {
@@ -64,7 +85,7 @@ func bindInputGradient[T vec.Float](p *planes, out, grad, w *tensor.Dense) cpu.K
 		}
 		walks[i], reached = vec.NewWalk[T](terms), reached+ph.down.count*ph.across.count
 	}
-	return inChunks(p, func(from, to int) {
+	return func(images, grads, filters []T, from, to int) {
 		planes, space := borrowZeros[T](p.filters*gap), vec.Borrow[T](p.channels*p.size)
 		defer vec.Return(planes)
 		defer vec.Return(space)
@@ -83,17 +104,29 @@ func bindInputGradient[T vec.Float](p *planes, out, grad, w *tensor.Dense) cpu.K
 				}
 			}
 		}
-	})
+	}
 }
 
-// inChunks returns the kernel that does all units on the pool.
-func inChunks(p *planes, do func(from, to int)) cpu.Kernel {
-	chunk := p.chunk()
-	task := parallel.Func(func(i int) { do(parallel.Span(i, p.units(), chunk)) })
-	return func() error {
-		parallel.For(parallel.Parts(p.units(), chunk), task)
-		return nil
+// whole binds a kernel to all units, which it does on the pool.
+func whole[T vec.Float](prepare func(*planes) unitKernel[T]) func(*planes, *tensor.Dense, []*tensor.Dense) cpu.Kernel {
+	return func(p *planes, out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
+		kernel, chunk := prepare(p), p.chunk()
+		dst, x, filters := dense.Data[T](out), dense.Data[T](in[0]), dense.Data[T](in[1])
+		task := parallel.Func(func(i int) {
+			from, to := parallel.Span(i, p.units(), chunk)
+			kernel(dst, x, filters, from, to)
+		})
+		return func() error {
+			parallel.For(parallel.Parts(p.units(), chunk), task)
+			return nil
+		}
 	}
+}
+
+// batched runs a kernel on as many images as dst has room for, at size items each.
+func batched[T vec.Float](g Geometry, prepare func(*planes) unitKernel[T], size int) cpu.BatchKernel[T] {
+	kernel := prepare(newPlanes(g))
+	return func(dst, x, filters []T) { kernel(dst, x, filters, 0, len(dst)/size*g.Groups) }
 }
 
 // byBands is vec.WalkProduct on a few columns at a time, so that those of so many planes stay in the cache while the filters pass by.

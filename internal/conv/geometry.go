@@ -18,6 +18,9 @@ type Geometry struct {
 	Down, Across                      Axis
 }
 
+func (g Geometry) imageSize() int  { return g.Channels * g.Down.In * g.Across.In }
+func (g Geometry) resultSize() int { return g.Filters * g.Down.Out * g.Across.Out }
+
 // An Axis is the height or the width. Item i of the result reads the items i·Stride + k·Dilation − Padding of the image, for k < Taps.
 type Axis struct{ In, Out, Taps, Stride, Padding, Dilation int }
 
@@ -112,12 +115,14 @@ func exchange[T vec.Float](p *planes, ph *phase, image, planes []T, gap int, bac
 }
 
 func exchangeRow[T vec.Float](pixels, row []T, step int, back bool) {
-	for j := range row {
-		if back {
-			pixels[j*step] = row[j]
-		} else {
-			row[j] = pixels[j*step]
+	if back {
+		for j, v := range row {
+			pixels[j*step] = v
 		}
+		return
+	}
+	for j := range row {
+		row[j] = pixels[j*step]
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/reef/reef/internal/ir"
 	"github.com/reef/reef/internal/passes"
 	"github.com/reef/reef/internal/site"
+	"github.com/reef/reef/internal/vec"
 )
 
 // A Kernel runs one bound operation.
@@ -17,6 +18,16 @@ type Binder interface {
 	// Bind returns the kernel that computes out from in. The tensors keep their addresses, and out overlaps no operand.
 	Bind(out *tensor.Dense, in []*tensor.Dense) Kernel
 }
+
+// Batched is a Binder of two operands that can also compute a few items of the first axis at a time. So it joins groups, as a product does.
+type Batched interface {
+	Binder
+	Single() BatchKernel[float32]
+	Double() BatchKernel[float64]
+}
+
+// A BatchKernel computes some items of a result from the same items of x, and from all of y. Several goroutines may run it at once.
+type BatchKernel[T vec.Float] func(dst, x, y []T)
 
 // A Source is a program, with the tables that its indices refer to.
 type Source struct {

@@ -33,6 +33,7 @@ type group struct {
 type loop struct {
 	steps     []boundStep
 	per, tile int // its rows in one of the group's, and in a tile
+	ahead     lookahead
 }
 
 type boundStep struct {
@@ -55,7 +56,7 @@ func (m *memory) bindGroup(plan *passes.Group, o Options) *group {
 	}
 	for i, l := range plan.Loops {
 		bound := &g.loops[i]
-		bound.per, bound.tile = l.Rows/plan.Rows, l.Tile
+		bound.per, bound.tile, bound.ahead = l.Rows/plan.Rows, l.Tile, m.lookahead(l)
 		for _, s := range l.Steps {
 			bound.steps = append(bound.steps, boundStep{byType(s.Type, bindRows[float32], bindRows[float64])(m, g, s), s.Rows / l.Rows})
 			g.products = g.products || s.Kind == passes.Product
@@ -76,6 +77,8 @@ func bindRows[T vec.Float](m *memory, g *group, s *passes.Step) rowKernel {
 		return bindReduction[T](m, g, s)
 	case ir.MatMul:
 		return bindProduct[T](m, g, s)
+	case ir.Opaque:
+		return byType(s.Type, bindBatched(Batched.Single), bindBatched(Batched.Double))(m, s)
 	}
 	return bindElementwise[T](m, s)
 }
@@ -160,7 +163,8 @@ func (g *group) Do(task int) {
 func (l *loop) run(f frame, from, to int) {
 	for f.tile = from; f.tile < to; f.tile += l.tile {
 		end := min(f.tile+l.tile, to)
-		for _, s := range l.steps {
+		for i, s := range l.steps {
+			l.ahead.fetch(end, i)
 			s.run(f, f.tile*s.per, end*s.per)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/ir"
+	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/passes"
 	"github.com/reef/reef/internal/vec"
 )
@@ -41,6 +42,9 @@ func bindPlace[T vec.Float](m *memory, s *passes.Step) rowKernel {
 	for i, target := range s.Layouts {
 		pieces[i] = newMover[T](m, s, target, s.Operands[i], !covered && (i > 0 || !target.Distinct()))
 	}
+	if covered && s.Rows == 1 && len(pieces) > 1 && s.Bytes() >= sharedBytes {
+		return (&joining[T]{pieces: pieces}).run
+	}
 	return func(f frame, from, to int) {
 		if !covered {
 			clear(dst.items(f, from*items, (to-from)*items))
@@ -50,6 +54,22 @@ func bindPlace[T vec.Float](m *memory, s *passes.Step) rowKernel {
 		}
 	}
 }
+
+// sharedBytes is a copy that is worth several threads.
+const sharedBytes = 1 << 18
+
+// A joining moves pieces that lie end to end in a single row, each as a task of its own.
+type joining[T vec.Float] struct {
+	pieces []*mover[T]
+	frame  frame
+}
+
+func (j *joining[T]) run(f frame, _, _ int) {
+	j.frame = f
+	parallel.For(len(j.pieces), j)
+}
+
+func (j *joining[T]) Do(piece int) { j.pieces[piece].run(j.frame, 0, 1) }
 
 // covers reports whether the pieces of a Place lie end to end in each of its rows, and fill it.
 func covers(s *passes.Step) bool {

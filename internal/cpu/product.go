@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/reef/reef/internal/ir"
+	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/passes"
 	"github.com/reef/reef/internal/vec"
 )
@@ -57,10 +58,28 @@ func bindProduct[T vec.Float](m *memory, g *group, s *passes.Step) rowKernel {
 	}
 }
 
+func bindBatched[T vec.Float](kernelOf func(Batched) BatchKernel[T]) func(*memory, *passes.Step) rowKernel {
+	return func(m *memory, s *passes.Step) rowKernel {
+		x, y := s.Operands[0], s.Operands[1]
+		dst, left, right := placeOf[T](m, s.Instruction), placeOf[T](m, x.Of), placeOf[T](m, y.Of)
+		kernel, out, in, shared := kernelOf(m.source.Binders[s.Index].(Batched)), s.Size()/s.Rows, x.Size()/s.Rows, y.Size()
+		return func(f frame, from, to int) {
+			kernel(dst.items(f, from*out, (to-from)*out), left.items(f, x.Offset+from*in, (to-from)*in), right.items(f, y.Offset, shared))
+		}
+	}
+}
+
+// bindPack gives each task a band of columns.
 func bindPack[T vec.Float](m *memory, in *ir.Instruction) Kernel {
+	const taskItems = 1 << 14
 	dst, b := placeOf[T](m, in), matricesOf[T](m, in.Operands[0])
+	band := parallel.Parts(taskItems, b.rows*vec.PanelUnit) * vec.PanelUnit
+	task := parallel.Func(func(i int) {
+		from, to := parallel.Span(i, b.cols, band)
+		vec.Pack(dst.items(frame{}, 0, in.Size())[vec.PackedSize(b.rows, from):], b.strip(frame{}, 0, 0, b.rows).Block(0, b.rows, from, to))
+	})
 	return func() error {
-		vec.Pack(dst.items(frame{}, 0, in.Size()), b.strip(frame{}, 0, 0, b.rows))
+		parallel.For(parallel.Parts(b.cols, band), task)
 		return nil
 	}
 }

@@ -148,7 +148,12 @@ func Dot(a, b *tensor.Dense) float64 {
 }
 
 // SquaredNorm returns Σ t².
-func SquaredNorm(t *tensor.Dense) float64 { return Dot(t, t) }
+func SquaredNorm(t *tensor.Dense) float64 {
+	if Single(t) {
+		return vec.SquaredNorm(t.Float32s())
+	}
+	return vec.SquaredNorm(t.Float64s())
+}
 
 // Scale sets dst = a·x.
 func Scale(dst, x *tensor.Dense, a float64) {

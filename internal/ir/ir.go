@@ -103,6 +103,7 @@ type Operation struct {
 	Code    Code
 	Func    vec.Func
 	Reverse bool
+	Batched bool // kernel Index computes each item of the first axis from the same item of x, and from all of y
 	Index   int
 	Name    string // of a leaf; or what a user calls the operation, if not by its code
 	Numbers []float64

@@ -68,6 +68,7 @@ func (l *lowering) primitive(a *adapter, operands []ir.Operand) ir.Operand {
 			l.binders[key], l.Binders = len(l.Binders), append(l.Binders, a.binder)
 		}
 		in.Index = l.binders[key]
+		_, in.Batched = a.binder.(cpu.Batched)
 	}
 	return l.Add(in)
 }

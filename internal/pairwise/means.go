@@ -4,6 +4,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/internal/parallel"
 	"github.com/reef/reef/internal/vec"
 )
 
@@ -62,9 +63,8 @@ func (p *pairs[T]) mean(a, b *points[T], count float64, g vec.Matrix[T], weight 
 			return
 		}
 		vec.AddProduct(g.Strip(i, i+t.Rows), -w, t.whole(), t.b.Matrix)
-		for r := range t.Rows {
-			p.pull[i+r] += w * T(vec.Sum(t.Row(r)))
-		}
+		p.pulled, p.weight = p.pull[i:], w
+		parallel.For(parallel.Parts(t.Rows, 4*rowGrain), p.pulling)
 		if mirrored {
 			vec.AddProduct(g.Strip(j, j+t.Cols), -w, t.T(), t.a.Matrix)
 			for r := range t.Rows {
@@ -73,4 +73,11 @@ func (p *pairs[T]) mean(a, b *points[T], count float64, g vec.Matrix[T], weight 
 		}
 	})
 	return total / count
+}
+
+// addPulls adds the slopes of some rows of the tile to their pulls.
+func (p *pairs[T]) addPulls(part int) {
+	for r, end := parallel.Span(part, p.tile.Rows, 4*rowGrain); r < end; r++ {
+		p.pulled[r] += p.weight * T(vec.Sum(p.tile.Row(r)))
+	}
 }

@@ -38,7 +38,9 @@ func New(dtype tensor.Dtype, family string, bandwidths []float64) Pairs {
 }
 
 func newPairs[T vec.Float](family string, bandwidths []float64) *pairs[T] {
-	return &pairs[T]{profile: newProfile[T](family, bandwidths)}
+	p := &pairs[T]{profile: newProfile[T](family, bandwidths)}
+	p.pulling = p.addPulls
+	return p
 }
 
 const (
@@ -63,6 +65,10 @@ type pairs[T vec.Float] struct {
 	pull        []T // for each y, the weighted sum of its slopes
 	space       []T
 	tile        tile[T]
+	loading     loading[T]
+	pulling     parallel.Func // addPulls
+	pulled      []T           // the part of pull that belongs to the tile's rows
+	weight      T             // of their slopes
 }
 
 // A tile is the kernel between the points a and b.
@@ -85,18 +91,33 @@ func (p *pairs[T]) Load(x, y *tensor.Dense) {
 	for i := range some {
 		vec.AddScaled(p.centre, m.Row(i*m.Rows/some), 1/T(some))
 	}
-	p.x.load(m, p.centre)
+	p.load(&p.x, m)
 	if y != nil {
-		p.y.load(dense.Matrix[T](y), p.centre)
+		p.load(&p.y, dense.Matrix[T](y))
 	}
 }
 
-func (p *points[T]) load(m vec.Matrix[T], centre []T) {
-	p.Matrix, p.norms = vec.NewMatrix(m.Rows, m.Cols, resize(p.Data, len(m.Data))), resize(p.norms, m.Rows)
-	for i := range m.Rows {
-		row := p.Row(i)
-		vec.Map(vec.Sub, row, m.Row(i), centre)
-		p.norms[i] = T(vec.Dot(row, row))
+func (p *pairs[T]) load(dst *points[T], m vec.Matrix[T]) {
+	const taskItems = 1 << 15
+	dst.Matrix, dst.norms = vec.NewMatrix(m.Rows, m.Cols, resize(dst.Data, len(m.Data))), resize(dst.norms, m.Rows)
+	p.loading = loading[T]{dst, m, p.centre, parallel.Parts(taskItems, m.Cols)}
+	parallel.For(parallel.Parts(m.Rows, p.loading.grain), &p.loading)
+	p.loading = loading[T]{}
+}
+
+// A loading centres the rows of src, grain at a time.
+type loading[T vec.Float] struct {
+	dst    *points[T]
+	src    vec.Matrix[T]
+	centre []T
+	grain  int
+}
+
+func (l *loading[T]) Do(part int) {
+	for i, end := parallel.Span(part, l.src.Rows, l.grain); i < end; i++ {
+		row := l.dst.Row(i)
+		vec.Map(vec.Sub, row, l.src.Row(i), l.centre)
+		l.dst.norms[i] = T(vec.Dot(row, row))
 	}
 }
 

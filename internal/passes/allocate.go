@@ -77,7 +77,7 @@ func (a *allocator) place(h *heap, home Home, steps []*Step) {
 	for _, s := range steps {
 		var dying []*Step
 		for source, i := range a.sources(s) {
-			if a.keepOperands || s.parts(i)%s.Loop.Rows != 0 {
+			if parts := s.parts(i); a.keepOperands || parts == 0 || parts%s.Loop.Rows != 0 {
 				outOfStep[source] = true
 			}
 			if source.Home == home && a.lastReader[source.ID] == s && !gone[source] {

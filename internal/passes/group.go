@@ -9,7 +9,6 @@ import (
 const (
 	maxProducts = 4  // in a group: more would push each other out of the cache, and keep many gradients waiting
 	maxWaiting  = 16 // results from outside that a loop may wait for, since all must be kept until it runs
-	fewRows     = 8  // under which a group with long rows leaves threads idle
 )
 
 // A cluster is a step, or a loop, that may join others.

@@ -53,7 +53,7 @@ type Kind uint8
 // The kinds.
 const (
 	Streaming Kind = iota // a few operations for each item: it shares a loop
-	Product               // it shares a group
+	Product               // a matrix product or a batched kernel: it shares a group
 	Alone                 // it takes whole tensors
 )
 

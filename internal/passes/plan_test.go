@@ -29,6 +29,11 @@ func (s *sketch) softmax(x ir.Operand) ir.Operand {
 	return s.apply(vec.Div, e, s.view(ir.Broadcast, s.sum(e, 1), x.Shape...))
 }
 
+// convolve keeps the shape of x.
+func (s *sketch) convolve(x, filters ir.Operand) ir.Operand {
+	return s.add(ir.Operation{Code: ir.Opaque, Name: "Conv", Batched: true}, x.Shape, x, filters)
+}
+
 func TestGroups(t *testing.T) {
 	for _, c := range []struct {
 		name  string
@@ -53,6 +58,10 @@ func TestGroups(t *testing.T) {
 		{"what follows a product runs on its block", func(s *sketch) []ir.Operand {
 			return []ir.Operand{s.matMul(s.softmax(s.matMul(s.input(1000, 16), s.input(16, 200))), s.input(200, 16))}
 		}, "MatMul | Exp Sum Div | MatMul*"},
+		{"convolutions share a group, but wait for all of their filters", func(s *sketch) []ir.Operand {
+			filters := s.apply(vec.Exp, s.input(16, 16, 3, 3))
+			return []ir.Operand{s.convolve(s.apply(vec.Tanh, s.convolve(s.input(16, 16, 20, 20), filters)), filters)}
+		}, "Exp*\nConv | Tanh | Conv*"},
 		{"a slope is found beside its value, and stored in place of its parts", func(s *sketch) []ir.Operand {
 			x := s.input(1000, 100)
 			a, b := s.apply(vec.Exp, x), s.apply(vec.Tanh, x)
@@ -82,6 +91,31 @@ func TestSchedule(t *testing.T) {
 		arena of 807232 bytes`
 	if got := computed(p.String()); got != computed(want) {
 		t.Errorf("got\n%s\nwant\n%s", got, computed(want))
+	}
+}
+
+func TestBlocksSuitTheCacheAndTheThreads(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		build func(s *sketch) ir.Operand
+		want  int
+	}{
+		{"a small product leaves the images one to a block", func(s *sketch) ir.Operand {
+			shifts := s.view(ir.Reshape, s.matMul(s.input(32, 64), s.input(64, 32)), 32, 32, 1)
+			return s.apply(vec.Add, s.input(32, 32, 1024), s.view(ir.Broadcast, shifts, 32, 32, 1024))
+		}, 1},
+		{"much work on few rows is halved", func(s *sketch) ir.Operand {
+			x, w := s.input(32, 160), s.input(160, 160)
+			return s.matMul(s.apply(vec.Tanh, s.matMul(s.apply(vec.Tanh, s.matMul(x, w)), w)), w)
+		}, 16},
+		{"small images with many channels are shared out", func(s *sketch) ir.Operand {
+			return s.convolve(s.input(8, 256, 4, 4), s.input(256, 256, 3, 3))
+		}, 1},
+	} {
+		groups := Optimize(program(func(s *sketch) []ir.Operand { return []ir.Operand{c.build(s)} })).Groups
+		if got := groups[len(groups)-1].Block; got != c.want {
+			t.Errorf("%s: a block has %d rows, want %d", c.name, got, c.want)
+		}
 	}
 }
 

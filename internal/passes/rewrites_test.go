@@ -73,25 +73,25 @@ var rewrites = []rewriteCase{
 		x, y := s.input(2, 3), s.input(2, 1)
 		return s.apply(vec.Add, s.apply(vec.Add, s.padded(x, 0, 5), s.padded(y, 3, 5)), s.padded(y, 4, 5))
 	}, `
-		%2 f32(2×5) = Place %0, %1, %1 at [2×3 by 5,1], [2×1 by 5,1 from 3], [2×1 by 5,1 from 4]
-		return %2`},
+		%2 f32(10) = Place %0, %1[2], %1[2] at [2×3 by 5,1], [2 by 5 from 3], [2 by 5 from 4]
+		return %2[2×5]`},
 	{"look-ups in one table share a Scatter", sums, func(s *sketch) ir.Operand {
 		scatter := func(count int) ir.Operand {
 			return s.add(ir.Operation{Code: ir.Scatter, Axes: []int{0}}, []int{100, 4}, s.input(count, 4), s.input(count))
 		}
 		return s.apply(vec.Add, scatter(2), scatter(3))
 	}, `
-		%4 f32(5×1) = Place %1[2×1], %3[3×1] at [2×1 from 3], [3×1]
-		%5 f32(5×4) = Place %0, %2 at [2×4 from 12], [3×4]
-		%6 f32(100×4) = Scatter %5, %4[5] axes 0
+		%4 f32(5) = Place %1, %3 at [2 from 3], [3]
+		%5 f32(20) = Place %0[8], %2[12] at [8 from 12], [12]
+		%6 f32(100×4) = Scatter %5[5×4], %4 axes 0
 		return %6`},
 	{"shallow products become one deep one", sums, func(s *sketch) ir.Operand {
 		h, g, k := s.input(2, 8), s.input(2, 8), s.input(2, 8)
 		return s.apply(vec.Add, s.apply(vec.Add, s.matMul(s.transpose(h), g), s.matMul(s.transpose(g), k)), s.matMul(s.transpose(k), h))
 	}, `
-		%3 f32(6×8) = Place %0, %1, %2 at [2×8 from 32], [2×8 from 16], [2×8]
-		%4 f32(6×8) = Place %1, %2, %0 at [2×8 from 32], [2×8 from 16], [2×8]
-		%5 f32(8×8) = MatMul %3[8×6 by 1,8], %4
+		%3 f32(48) = Place %0[16], %1[16], %2[16] at [16 from 32], [16 from 16], [16]
+		%4 f32(48) = Place %1[16], %2[16], %0[16] at [16 from 32], [16 from 16], [16]
+		%5 f32(8×8) = MatMul %3[8×6 by 1,8], %4[6×8]
 		return %5`},
 	{"a common number is taken out of a gradient", sums, func(s *sketch) ir.Operand {
 		x, y, g := s.input(4), s.input(4), s.view(ir.Broadcast, s.input(), 4)

@@ -29,6 +29,8 @@ func newStep(in *ir.Instruction) *Step {
 		if !s.Accumulates && cutsByRows(in) {
 			s.Rows *= in.Shape[len(in.Shape)-2]
 		}
+	case in.Code == ir.Opaque && in.Batched && in.Shape[0] >= fewRows:
+		s.Kind, s.Rows = Product, in.Shape[0]
 	default:
 		s.Kind = Alone
 	}
@@ -69,16 +71,29 @@ func cutsByRows(product *ir.Instruction) bool {
 
 // bytes is the size of the largest tensor that passes through the step, row by row.
 func (s *Step) bytes() int {
-	if s.Code == ir.Sum || s.Code == ir.Max || s.Code == ir.MatMul {
+	if s.Code == ir.Sum || s.Code == ir.Max || s.Kind == Product {
 		return max(s.Size(), s.Operands[0].Size()) * int(s.Type)
 	}
 	return s.Bytes()
+}
+
+// work is the multiply-adds of a product. The weights of a batched kernel are shared out among the channels of its result.
+func (s *Step) work() int {
+	switch {
+	case s.Kind != Product:
+		return 0
+	case s.Batched:
+		return s.Size() / s.Shape[1] * s.Operands[1].Size()
+	}
+	return s.Operands[0].Size() * s.Shape[len(s.Shape)-1]
 }
 
 // parts is the most rows at which the step can read operand i as it is being computed.
 func (s *Step) parts(i int) int {
 	o, rows := s.Operands[i], s.Rows
 	switch {
+	case s.Batched && i == 1:
+		return 0
 	case s.Code == ir.MatMul && i == 1:
 		rows = batchOf(s.Instruction)
 	case (s.Code == ir.Sum || s.Code == ir.Max) && !s.Accumulates:

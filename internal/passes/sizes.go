@@ -7,12 +7,14 @@ var (
 	blockBytes  = 1 << 17 // of one tensor in a block
 	weightBytes = 1 << 18 // the largest right operand of a product that stays in the L2 cache while blocks of rows pass by
 	packRows    = 64      // the rows, of all its products together, that make a matrix worth packing
+	fewRows     = 8       // under which a group with long rows leaves threads idle
+	taskWork    = 1 << 20 // multiply-adds that are worth a block of their own
 )
 
 // Shrink divides the sizes by a factor, so that a test's small programs are cut up as large ones are.
 // No other goroutine may compile until restore has been called.
 func Shrink(factor int) (restore func()) {
-	sizes := []*int{&tileBytes, &rowBytes, &blockBytes, &weightBytes, &packRows}
+	sizes := []*int{&tileBytes, &rowBytes, &blockBytes, &weightBytes, &packRows, &fewRows, &taskWork}
 	before := make([]int, len(sizes))
 	for i, size := range sizes {
 		before[i] = *size

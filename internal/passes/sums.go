@@ -88,8 +88,13 @@ func (b *builder) joinPlaces(terms []ir.Operand) []ir.Operand {
 	return append(others, b.place(terms[0].Shape, pieces, layouts))
 }
 
+// place merges all the axes that it can, so that two which differ only in shape are shared.
 func (b *builder) place(shape []int, pieces []ir.Operand, layouts []ir.Layout) ir.Operand {
-	return b.add(b.instruction(ir.Operation{Code: ir.Place, Layouts: layouts}, shape, pieces...))
+	for i := range pieces {
+		merged := ir.Merge(layouts[i], pieces[i].Layout)
+		layouts[i], pieces[i].Layout = merged[0], merged[1]
+	}
+	return b.reshape(b.add(b.instruction(ir.Operation{Code: ir.Place, Layouts: layouts}, []int{ir.Size(shape)}, pieces...)), shape...)
 }
 
 // joinScatters takes those along the first axis, as the gradients of many look-ups in one table are.

@@ -122,6 +122,9 @@ func avx2SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dstSt
 func avx2CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
+func avx2PrefetchF32(x *byte, lines int)
+
+//go:noescape
 func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
@@ -389,6 +392,9 @@ func avx2SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dstSt
 func avx2CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
+func avx2PrefetchF64(x *byte, lines int)
+
+//go:noescape
 func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
@@ -581,6 +587,7 @@ func avx2F32(k *kernels[float32]) {
 	k.mulAddBlocks[6] = avx2MulAddBlock6F32
 	k.selectBlocks[6] = avx2SelectBlock6F32
 	k.copyPlanes = avx2CopyPlanesF32
+	k.prefetch = avx2PrefetchF32
 	k.tileRows = 6
 	k.tileCols = 16
 	k.strips[6] = avx2Strips6F32
@@ -676,6 +683,7 @@ func avx2F64(k *kernels[float64]) {
 	k.mulAddBlocks[6] = avx2MulAddBlock6F64
 	k.selectBlocks[6] = avx2SelectBlock6F64
 	k.copyPlanes = avx2CopyPlanesF64
+	k.prefetch = avx2PrefetchF64
 	k.tileRows = 6
 	k.tileCols = 8
 	k.strips[6] = avx2Strips6F64

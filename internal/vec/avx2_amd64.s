@@ -4065,6 +4065,24 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2PrefetchF32(x *byte, lines int)
+// Requires: MMX+
+TEXT ·avx2PrefetchF32(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+	SUBQ $0x00000001, CX
+	JL   past1
+
+again2:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x00000001, CX
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, CX
+	RET
+
 // func avx2Strips6F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Strips6F32(SB), NOSPLIT, $0-93
@@ -19774,6 +19792,24 @@ past14:
 past13:
 done:
 	VZEROUPPER
+	RET
+
+// func avx2PrefetchF64(x *byte, lines int)
+// Requires: MMX+
+TEXT ·avx2PrefetchF64(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+	SUBQ $0x00000001, CX
+	JL   past1
+
+again2:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x00000001, CX
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, CX
 	RET
 
 // func avx2Strips6F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)

@@ -122,6 +122,9 @@ func avx512SelectBlock6F32(dst *float32, x *float32, y *float32, z *float32, dst
 func avx512CopyPlanesF32(dst *float32, x *float32, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
+func avx512PrefetchF32(x *byte, lines int)
+
+//go:noescape
 func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 
 //go:noescape
@@ -395,6 +398,9 @@ func avx512SelectBlock6F64(dst *float64, x *float64, y *float64, z *float64, dst
 func avx512CopyPlanesF64(dst *float64, x *float64, dstStride int, xStride int, dstGap int, xGap int, planes int, rows int, cols int)
 
 //go:noescape
+func avx512PrefetchF64(x *byte, lines int)
+
+//go:noescape
 func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)
 
 //go:noescape
@@ -593,6 +599,7 @@ func avx512F32(k *kernels[float32]) {
 	k.mulAddBlocks[6] = avx512MulAddBlock6F32
 	k.selectBlocks[6] = avx512SelectBlock6F32
 	k.copyPlanes = avx512CopyPlanesF32
+	k.prefetch = avx512PrefetchF32
 	k.tileRows = 12
 	k.tileCols = 32
 	k.strips[12] = avx512Strips12F32
@@ -690,6 +697,7 @@ func avx512F64(k *kernels[float64]) {
 	k.mulAddBlocks[6] = avx512MulAddBlock6F64
 	k.selectBlocks[6] = avx512SelectBlock6F64
 	k.copyPlanes = avx512CopyPlanesF64
+	k.prefetch = avx512PrefetchF64
 	k.tileRows = 12
 	k.tileCols = 16
 	k.strips[12] = avx512Strips12F64

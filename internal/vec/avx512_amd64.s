@@ -3400,6 +3400,24 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx512PrefetchF32(x *byte, lines int)
+// Requires: MMX+
+TEXT ·avx512PrefetchF32(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+	SUBQ $0x00000001, CX
+	JL   past1
+
+again2:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x00000001, CX
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, CX
+	RET
+
 // func avx512Strips12F32(c *float32, a *float32, b *float32, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float32, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Strips12F32(SB), NOSPLIT, $0-93
@@ -18770,6 +18788,24 @@ past20:
 past19:
 done:
 	VZEROUPPER
+	RET
+
+// func avx512PrefetchF64(x *byte, lines int)
+// Requires: MMX+
+TEXT ·avx512PrefetchF64(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+	SUBQ $0x00000001, CX
+	JL   past1
+
+again2:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x00000001, CX
+	JGE        again2
+
+past1:
+	ADDQ $0x00000001, CX
 	RET
 
 // func avx512Strips12F64(c *float64, a *float64, b *float64, cStride int, aRow int, aStep int, bStep int, bPanel int, strips int, cols int, depth int, alpha float64, add bool)

@@ -191,20 +191,33 @@ func testReductions[T Float](t *testing.T) {
 		if !near[T](Sum(x), sum, scale) || !near[T](Dot(x, y), dot, scale) || float64(Max(x)) != largest {
 			t.Fatalf("n=%d: sum, dot, max = %g, %g, %g; want %g, %g, %g", n, Sum(x), Dot(x, y), Max(x), sum, dot, largest)
 		}
-		excess, above := 0.0, 0
+		excess, above, indices := 0.0, []int32(nil), make([]int32, n+1)
 		for i := range y {
 			if y[i] -= 9; x[i] > y[i] {
-				excess, above = excess+float64(x[i]-y[i]), above+1
+				excess, above = excess+float64(x[i]-y[i]), append(above, int32(i))
 			}
 		}
-		if !near[T](Excess(x, y), excess, scale) || Above(x, y) != above {
-			t.Fatalf("n=%d: Excess and Above are %g and %d, want %g and %d", n, Excess(x, y), Above(x, y), excess, above)
+		if !near[T](Excess(x, y), excess, scale) || Above(x, y) != len(above) || !slices.Equal(indices[:IndicesAbove(indices, x, y)], above) {
+			t.Fatalf("n=%d: Excess and Above are %g and %d, want %g and %d", n, Excess(x, y), Above(x, y), excess, len(above))
 		}
 		if n > 0 {
 			x[rng.IntN(n)] = T(math.NaN())
-			if got := Max(x); !math.IsNaN(float64(got)) || !math.IsNaN(Excess(x, y)) || Above(x, x) != 1 {
+			if got := Max(x); !math.IsNaN(float64(got)) || !math.IsNaN(Excess(x, y)) || Above(x, x) != 1 || IndicesAbove(indices, x, x) != 1 {
 				t.Fatalf("n=%d: Max, Excess or Above hides a NaN", n)
 			}
+		}
+	}
+}
+
+func TestSquaredNormCountsEveryItemOnce(t *testing.T) {
+	for _, n := range []int{0, 5, updateGrain, updateGrain + 1, 5*updateGrain - 3} {
+		x, want := make([]float32, n), 0.0
+		for i := range x {
+			x[i] = float32(1 + i%7)
+			want += float64(x[i] * x[i])
+		}
+		if got := SquaredNorm(x); got != want {
+			t.Errorf("n=%d: got %v, want %v", n, got, want)
 		}
 	}
 }

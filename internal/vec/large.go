@@ -15,3 +15,9 @@ func Large[T Float | int32](n int) []T {
 	adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), n*size))
 	return s
 }
+
+// Line is the bytes in a line of the cache.
+const Line = 64
+
+// Prefetch asks for so many lines of memory, from start on, to be brought into the L2 cache. It does not wait for them, and they need not exist.
+func Prefetch(start *byte, lines int) { active.f32.prefetch(start, lines) }

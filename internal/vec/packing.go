@@ -24,11 +24,11 @@ func (k *kernels[T]) packed(space []T, b Matrix[T]) panels[T] {
 	return panels[T]{space, width, gap}
 }
 
+// PanelUnit is a multiple of the width of the panels on any processor. Bands of columns that start at its multiples can be packed apart.
+const PanelUnit = 32
+
 // PackedSize is the room that Pack needs for a matrix, on any processor.
-func PackedSize(rows, cols int) int {
-	const widestTile = 32
-	return (rows + 1) * share(cols, 1, widestTile)
-}
+func PackedSize(rows, cols int) int { return (rows + 1) * share(cols, 1, PanelUnit) }
 
 // Pack copies b to dst in the order in which a product reads its right operand, for use in many products.
 func Pack[T Float](dst []T, b Matrix[T]) { kernelsOf[T]().packed(dst[:PackedSize(b.Rows, b.Cols)], b) }

@@ -44,6 +44,9 @@ type kernels[T Float] struct {
 
 	copyPlanes func(dst, x *T, dstStride, xStride, dstGap, xGap, planes, rows, cols int)
 
+	// prefetch does nothing in plain Go.
+	prefetch func(x *byte, lines int)
+
 	// strips holds the product's kernel for some heights: 1, tileRows, and a few between.
 	strips             [maxTileRows + 1]stripKernel[T]
 	tileRows, tileCols int

@@ -11,7 +11,7 @@ import (
 )
 
 // blockRows is how many rows are taken at a time: fewer if they have very many components or columns.
-func blockRows(k, width int) int { return min(1024, max(16, 1<<20/(k+width))) }
+func blockRows(k, width int) int { return min(4096, max(16, 1<<20/(k+width))) }
 
 func (s statistics) blockRows() int { return blockRows(s.sums.Rows, s.sums.Cols+s.codes.Cols) }
 

@@ -56,6 +56,7 @@ func generateX86(assembly, stubs string) error {
 		t.rows()
 		t.blocks()
 		t.copying()
+		t.prefetching()
 		t.product()
 		t.transposition()
 		t.widening()

@@ -32,6 +32,17 @@ func (t *x86) copying() {
 	t.end()
 }
 
+// prefetching emits kernels.prefetch.
+func (t *x86) prefetching() {
+	t.kernel("prefetch", "func(x *byte, lines int)")
+	x := integer("x")
+	t.countDown(integer("lines"), 1, func() {
+		build.PREFETCHT1(operand.Mem{Base: x})
+		build.ADDQ(operand.U8(64), x)
+	})
+	build.RET()
+}
+
 func (t *x86) copyRow(to, from, last reg.Register, piece int) {
 	move := func(at reg.Register) {
 		v := t.vector()

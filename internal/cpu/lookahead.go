@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/reef/reef/internal/parallel"
+	"github.com/reef/reef/internal/passes"
+	"github.com/reef/reef/internal/vec"
+)
+
+// A lookahead asks for the memory of a loop's next tile, a piece before each step of this one. A loop meets
+// each tensor only in short bursts, which the processor does not foresee, and it would wait for every one.
+type lookahead [][]piece // by step
+
+// A piece is some lines of a tile of a tensor in the arena.
+type piece struct {
+	tensor        []byte
+	row           int // bytes
+	offset, lines int
+}
+
+// farTensors lists the large results in the arena that the loop writes, or that it reads in order from an earlier group.
+func (m *memory) farTensors(l *passes.Loop) (tensors []*passes.Step) {
+	const least = 1 << 16 // bytes
+	see := func(s *passes.Step) {
+		if s.Home == passes.InArena && s.Bytes() >= least && s.Bytes()%l.Rows == 0 && !slices.Contains(tensors, s) {
+			tensors = append(tensors, s)
+		}
+	}
+	for _, s := range l.Steps {
+		see(s)
+		for _, o := range s.Operands {
+			if source := m.plan.Steps[o.Of.ID]; source != nil && source.Group != s.Group && o.Entire() {
+				see(source)
+			}
+		}
+	}
+	return tensors
+}
+
+func (m *memory) lookahead(l *passes.Loop) lookahead {
+	tensors := m.farTensors(l)
+	if tensors == nil || l.Tile == l.Rows || len(l.Steps) == 1 {
+		return nil
+	}
+	ahead := make(lookahead, len(l.Steps))
+	for _, s := range tensors {
+		tensor, row := unsafe.Slice((*byte)(unsafe.Add(m.arena, s.Offset)), s.Bytes()), s.Bytes()/l.Rows
+		lines := parallel.Parts(row*l.Tile, vec.Line)
+		for i := range ahead {
+			if from, to := i*lines/len(ahead), (i+1)*lines/len(ahead); from < to {
+				ahead[i] = append(ahead[i], piece{tensor, row, from * vec.Line, to - from})
+			}
+		}
+	}
+	return ahead
+}
+
+// fetch asks for one step's pieces of the tile that starts at a row.
+func (a lookahead) fetch(row, step int) {
+	if a == nil {
+		return
+	}
+	for i := range a[step] {
+		p := &a[step][i]
+		if at := row*p.row + p.offset; at < len(p.tensor) {
+			vec.Prefetch(&p.tensor[at], p.lines)
+		}
+	}
+}
