@@ -10,10 +10,11 @@ import (
 type facilityLocation struct {
 	kernel.Similarity
 	served []float64 // each item's largest similarity to the set
+	empty  bool
 
 	few     int       // the most clients that are listed
 	listed  []int     // how many each candidate has, or −1
-	clients []int32   // few for each candidate
+	clients []int32   // few for each candidate, and a spare place
 	offers  []float64 // its similarity to each of those
 }
 
@@ -27,33 +28,78 @@ func NewFacilityLocation(s kernel.Similarity) Function {
 		return nil // which a maximiser refuses
 	}
 	n := s.Len()
-	if blocks, ok := s.(blockedSimilarity); ok {
-		return &blockedFacility{blocks, make([]float64, n), true}
-	}
 	few := min(n/16, maxClients/max(n, 1))
-	f := &facilityLocation{s, make([]float64, n), few, make([]int, n), vec.Large[int32](n * few), vec.Large[float64](n * few)}
+	f := &facilityLocation{
+		Similarity: s, served: make([]float64, n),
+		few: few, listed: make([]int, n), clients: vec.Large[int32](n * (few + 1)), offers: vec.Large[float64](n * (few + 1)),
+	}
 	f.Reset()
+	if blocks, ok := s.(blockedSimilarity); ok {
+		return &blockedFacility{f, blocks}
+	}
 	return f
 }
 
 func (f *facilityLocation) Reset() {
 	clear(f.served)
+	f.empty = true
 	for j := range f.listed {
 		f.listed[j] = -1
 	}
 }
 
-func (f *facilityLocation) Add(j int) { vec.Map(vec.Maximum, f.served, f.served, f.Row(j)) }
+func (f *facilityLocation) Add(j int) {
+	f.empty = false
+	if f.listed[j] < 0 {
+		vec.Map(vec.Maximum, f.served, f.served, f.Row(j))
+		return
+	}
+	clients, offers := f.list(j)
+	for at, i := range clients[:f.listed[j]] {
+		f.served[i] = max(f.served[i], offers[at])
+	}
+}
 
 func (f *facilityLocation) Gain(j int) (gain float64) {
-	clients, offers := f.clients[j*f.few:], f.offers[j*f.few:]
 	if f.listed[j] < 0 {
-		row := f.Row(j)
-		if vec.Above(row, f.served) > f.few {
-			return vec.Excess(row, f.served)
-		}
-		f.listed[j] = f.list(clients, offers, row)
+		gain = f.scan(j, 0, f.Row(j))
 	}
+	if f.listed[j] < 0 {
+		return gain
+	}
+	return f.listedGain(j)
+}
+
+func (f *facilityLocation) list(j int) (clients []int32, offers []float64) {
+	room := f.few + 1
+	return f.clients[j*room:][:room], f.offers[j*room:][:room]
+}
+
+// scan returns the gain from a piece of row j, and lists its clients until they prove many. A NaN is a client, so that it shows in the gain.
+func (f *facilityLocation) scan(j, from int, piece []float64) float64 {
+	served, n := f.served[from:][:len(piece)], f.listed[j]
+	if from == 0 {
+		n = 0
+	}
+	if n >= 0 && n+vec.Above(piece, served) > f.few {
+		n = -1
+	}
+	if n >= 0 {
+		clients, offers := f.list(j)
+		found := vec.IndicesAbove(clients[n:], piece, served)
+		for at := n; at < n+found; at++ {
+			offers[at] = piece[clients[at]]
+			clients[at] += int32(from)
+		}
+		n += found
+	}
+	f.listed[j] = n
+	return vec.Excess(piece, served)
+}
+
+// listedGain also drops the clients that j has lost.
+func (f *facilityLocation) listedGain(j int) (gain float64) {
+	clients, offers := f.list(j)
 	kept := 0
 	for at, i := range clients[:f.listed[j]] {
 		rise := max(0, offers[at]-f.served[i])
@@ -66,39 +112,16 @@ func (f *facilityLocation) Gain(j int) (gain float64) {
 	return gain
 }
 
-// list finds the clients of a row, and counts them. A NaN is one, so that it shows in the gain.
-func (f *facilityLocation) list(clients []int32, offers, row []float64) (n int) {
-	for i, served := range f.served[:len(row)] {
-		if !(row[i] <= served) {
-			clients[n], offers[n] = int32(i), row[i]
-			n++
-		}
-	}
-	return n
-}
-
 // A blockedSimilarity is not stored, has no negative item, and computes many rows faster together.
 type blockedSimilarity interface {
-	kernel.Similarity
 	RowSum(j int) float64
-	Excesses(dst []float64, items []int, floor []float64)
+	Sweep(items []int, visit func(at, from int, piece []float64))
 }
 
 // blockedFacility is facility location on such a similarity.
 type blockedFacility struct {
-	blockedSimilarity
-	served []float64
-	empty  bool
-}
-
-func (f *blockedFacility) Reset() {
-	clear(f.served)
-	f.empty = true
-}
-
-func (f *blockedFacility) Add(j int) {
-	vec.Map(vec.Maximum, f.served, f.served, f.Row(j))
-	f.empty = false
+	*facilityLocation
+	blocks blockedSimilarity
 }
 
 func (f *blockedFacility) Gain(j int) float64 {
@@ -107,12 +130,22 @@ func (f *blockedFacility) Gain(j int) float64 {
 	return gain[0]
 }
 
+// gains takes distinct items.
 func (f *blockedFacility) gains(dst []float64, items []int) {
-	if !f.empty {
-		f.Excesses(dst, items, f.served)
-		return
+	var unlisted, places []int
+	for at, j := range items {
+		dst[at] = 0
+		switch {
+		case f.empty:
+			dst[at] = f.blocks.RowSum(j)
+		case f.listed[j] < 0:
+			unlisted, places = append(unlisted, j), append(places, at)
+		}
 	}
-	for i, j := range items {
-		dst[i] = f.RowSum(j)
+	f.blocks.Sweep(unlisted, func(at, from int, piece []float64) { dst[places[at]] += f.scan(unlisted[at], from, piece) })
+	for at, j := range items {
+		if f.listed[j] >= 0 {
+			dst[at] = f.listedGain(j)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestGainsInBatchesChangeNoPick(t *testing.T) {
-	const half = 5800 // twice as many rows are not stored
+	const half = 2100 // twice as many rows are not stored
 	x := dense.Generate(tensor.Float64, rand.New(rand.NewPCG(1, 2)).NormFloat64, half, 2)
 	s, err := kernel.Nearness(dense.Join(x, x)) // every gain is tied
 	if err != nil {
@@ -26,11 +26,11 @@ func TestGainsInBatchesChangeNoPick(t *testing.T) {
 		t.Fatal("the two take the same path")
 	}
 	for _, m := range []Maximizer{new(Lazy), &Stochastic{Epsilon: 0.9}} {
-		got, want, before := make([]int, 4), make([]int, 4), count
+		got, want, before := make([]int, 40), make([]int, 40), count
 		if m.Maximize(f, got, rand.New(rand.NewPCG(3, 4))) != nil || m.Maximize(byRows, want, rand.New(rand.NewPCG(3, 4))) != nil || !slices.Equal(got, want) {
 			t.Errorf("%T picks %v, and row by row %v", m, got, want)
 		}
-		if size != 4 || count <= before {
+		if size != 40 || count <= before {
 			t.Errorf("%T: the last progress is %d items and %d gains", m, size, count)
 		}
 	}

@@ -145,15 +145,23 @@ func TestFunctionsMatchTheirDefinitionsAndAreSubmodular(t *testing.T) {
 
 // With so many items, candidates pass from whole rows to lists of their clients.
 func TestFacilityGainsStayExactAsTheSetGrows(t *testing.T) {
-	const n = 200
+	checkFacilityGains(t, 200, 1)
+	checkFacilityGains(t, 4200, 210) // which are not stored
+}
+
+// checkFacilityGains asks for one gain in so many, and picks half of its items from those.
+func checkFacilityGains(t *testing.T, n, every int) {
 	rng := seeded()
 	s := must(kernel.Nearness(dense.Generate(tensor.Float64, rng.NormFloat64, n, 3)))
 	f := selection.NewFacilityLocation(s)
 	for range 2 {
 		f.Reset()
 		served := make([]float64, n)
-		for _, pick := range rng.Perm(n)[:40] {
-			for j := range n {
+		for round, pick := range rng.Perm(n)[:40] {
+			if round%2 == 1 {
+				pick -= pick % every
+			}
+			for j := 0; j < n; j += every {
 				want := 0.0
 				for i, similarity := range s.Row(j) {
 					want += max(0, similarity-served[i])

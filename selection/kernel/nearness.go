@@ -16,7 +16,7 @@ import (
 // A block of the matrix, of so many rows and columns, stays in the cache.
 const blockRows, blockCols = 48, 496
 
-// nearness is the Nearness of too many points to store it. With L their largest squared distance and h = L/4 − ‖x‖²/2,
+// nearness is a Nearness that is not stored. With L their largest squared distance and h = L/4 − ‖x‖²/2,
 //
 //	L − ‖xᵢ − xⱼ‖² = 2·(xᵢ, hᵢ, 1)·(xⱼ, 1, hⱼ)
 //
@@ -108,18 +108,22 @@ func (s *nearness) Row(j int) []float64 {
 // RowSum is the sum of row j, which it does not form.
 func (s *nearness) RowSum(j int) float64 { return 2 * vec.Dot(s.factor(j).Data, s.total) }
 
-// Excesses sets dst to Σᵢ max(0, sⱼᵢ − floorᵢ) for each j of items. No result depends on the other items.
-func (s *nearness) Excesses(dst []float64, items []int, floor []float64) {
-	clear(dst)
-	parallel.For(parallel.Parts(len(items), blockRows), parallel.Func(func(task int) {
-		from, to := parallel.Span(task, len(items), blockRows)
-		left, scratch := s.factor(items[from:to]...), vec.Borrow[float64](blockRows*blockCols)
+// Sweep visits the rows of some items in pieces: piece is the row of items[at], from column from on, and no number in it depends
+// on the other items. The pieces of a row come in order, but several goroutines visit different rows at once.
+func (s *nearness) Sweep(items []int, visit func(at, from int, piece []float64)) {
+	height := blockRows
+	if len(items) <= blockRows { // still a task for a second thread
+		height /= 2
+	}
+	parallel.For(parallel.Parts(len(items), height), parallel.Func(func(task int) {
+		first, end := parallel.Span(task, len(items), height)
+		left, scratch := s.factor(items[first:end]...), vec.Borrow[float64](height*blockCols)
 		defer vec.Return(scratch)
 		for part, block := range s.blocks {
 			values := vec.NewMatrix(left.Rows, block.Cols, scratch)
 			vec.Product(values, 2, left, block)
 			for r := range left.Rows {
-				dst[from+r] += vec.Excess(values.Row(r), floor[part*blockCols:][:block.Cols])
+				visit(first+r, part*blockCols, values.Row(r))
 			}
 		}
 	}))

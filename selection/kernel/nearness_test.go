@@ -36,17 +36,22 @@ func TestUnstoredNearnessMatchesPlainLoops(t *testing.T) {
 			}
 		}
 		s, some := newNearness(x), dense.Spaced(n, 100)
-		floor, excesses := slices.Clone(s.Row(7)), make([]float64, len(some))
-		s.Excesses(excesses, some, floor)
+		sweep := func(items ...int) [][]float64 {
+			rows := make([][]float64, len(items))
+			s.Sweep(items, func(at, from int, piece []float64) { rows[at] = append(rows[at][:from], piece...) })
+			return rows
+		}
+		swept := sweep(some...)
 		for at, j := range some {
-			row, excess, alone := make([]float64, n), 0.0, make([]float64, 1)
+			row := make([]float64, n)
 			for i := range row {
 				row[i] = largest - squared(i, j)
-				excess += max(0, squared(i, 7)-squared(i, j))
 			}
-			s.Excesses(alone, []int{j}, floor)
-			if !floats.EqualApprox(s.Row(j), row, 1e-11) || math.Abs(s.RowSum(j)-floats.Sum(row)) > 1e-7 || math.Abs(excesses[at]-excess) > 1e-7 || alone[0] != excesses[at] {
-				t.Fatalf("%s: row %d has the sum %v and the excess %v (%v alone); want %v and %v", name, j, s.RowSum(j), excesses[at], alone[0], floats.Sum(row), excess)
+			if !floats.EqualApprox(s.Row(j), row, 1e-11) || !floats.EqualApprox(swept[at], row, 1e-11) || math.Abs(s.RowSum(j)-floats.Sum(row)) > 1e-7 {
+				t.Fatalf("%s: row %d has the sum %v, and %v when swept; want %v", name, j, s.RowSum(j), floats.Sum(swept[at]), floats.Sum(row))
+			}
+			if !slices.Equal(sweep(j)[0], swept[at]) {
+				t.Fatalf("%s: row %d differs when it is swept alone", name, j)
 			}
 		}
 	}

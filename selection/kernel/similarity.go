@@ -32,12 +32,13 @@ func (k Kernel) Similarity(x *tensor.Dense) (Similarity, error) {
 }
 
 // Nearness returns the largest squared distance among the rows of x, less that of each pair.
+// For over 4096 rows of at most 64 columns it keeps no matrix: facility location computes those rows faster than it could store them.
 func Nearness(x *tensor.Dense) (Similarity, error) {
 	x, err := dense.Table(x)
 	if err != nil {
 		return nil, fmt.Errorf("kernel: %w", err)
 	}
-	if !pairwise.Fits(x.Dtype(), dense.Rows(x)) {
+	if n := dense.Rows(x); !pairwise.Fits(x.Dtype(), n) || n > 4096 && dense.Width(x) <= 64 {
 		return newNearness(x), nil
 	}
 	return pairwise.GramOf(pairwise.Nearness, nil, x), nil
