@@ -12,8 +12,14 @@ import (
 
 type node = *graph.Node
 
-// weights returns the parameter of a name, and makes it when it is first asked for.
+// weights is params, as nodes.
 type weights func(name string, shape ...int) node
+
+func composing(loss func(p weights, in []node) node) model {
+	return func(p params, in []node) node {
+		return loss(func(name string, shape ...int) node { return p(name, 0, shape...).Node(in[0].Graph()) }, in)
+	}
+}
 
 // transformer is causal, with 4 layers of width 128 and 4 heads, on 16 sequences of 128 tokens out of 256.
 func transformer(p weights, in []node) node {

@@ -10,32 +10,38 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/disk"
+	"github.com/reef/reef/internal/vec"
 	"github.com/reef/reef/riemann"
 )
 
-// A model is a loss, and the batches that it takes in turn.
-type model struct {
-	loss         func(p weights, in []node) node
+// A task is the batches that a model takes in turn.
+type task struct {
 	batches      int
 	draw         func(rng *rand.Rand) []*tensor.Dense
 	multiplyAdds int
 }
 
+// A model is a loss.
+type model func(p params, in []node) node
+
+// params returns the parameter of a name, and makes it when it is first asked for: from small numbers, plus centre.
+type params func(name string, centre float64, shape ...int) *graph.Param
+
 var (
-	transformerModel = model{transformer, 3, func(rng *rand.Rand) []*tensor.Dense {
+	transformerTask = task{3, func(rng *rand.Rand) []*tensor.Dense {
 		token := func() float64 { return float64(rng.IntN(256)) }
 		return []*tensor.Dense{floats(token, 16, 128), floats(token, 16, 128)}
 	}, 3 * 2048 * (4*128*(384+128+2*512+2*128) + 128*256)}
 
-	unetModel = model{unet, 3, func(rng *rand.Rand) []*tensor.Dense {
+	unetTask = task{3, func(rng *rand.Rand) []*tensor.Dense {
 		return []*tensor.Dense{floats(rng.Float64, 32, 28, 28), floats(rng.NormFloat64, 32, 28, 28), floats(rng.Float64, 32, 1)}
 	}, 3 * 32 * (784*32*(9*(3*32+96+2)+96) + 196*64*9*(32+2*64))}
 
-	lstmModel = model{lstm, 10, func(rng *rand.Rand) []*tensor.Dense {
+	lstmTask = task{10, func(rng *rand.Rand) []*tensor.Dense {
 		return []*tensor.Dense{floats(rng.NormFloat64, 101, 32, 32)}
 	}, 3200 * (2*32*512 + 3*128*512 + 3*128*32)}
 
-	criticModel = model{critic, 20, func(rng *rand.Rand) []*tensor.Dense {
+	criticTask = task{20, func(rng *rand.Rand) []*tensor.Dense {
 		return []*tensor.Dense{floats(func() float64 { return rng.NormFloat64() + 1 }, 256, 64), floats(rng.NormFloat64, 256, 64), floats(rng.Float64, 256, 1)}
 	}, 256 * (9*64*256 + 12*256*256)}
 )
@@ -44,9 +50,13 @@ func floats(next func() float64, shape ...int) *tensor.Dense {
 	return dense.Generate(tensor.Float32, next, shape...)
 }
 
-// prepare trains with Adam, and takes each batch once to find the loss. If $REEF_BENCH_START names a
+func (t task) by(m model) func() (workload, error) {
+	return func() (workload, error) { return t.prepare(m) }
+}
+
+// prepare trains with Adam. If $REEF_BENCH_START names a
 // safetensors file, the weights and batches are those in it: the script compare puts the peers' there.
-func (m model) prepare() (workload, error) {
+func (t task) prepare(m model) (workload, error) {
 	var start disk.Archive
 	if path := os.Getenv("REEF_BENCH_START"); path != "" {
 		var err error
@@ -60,40 +70,41 @@ func (m model) prepare() (workload, error) {
 		}
 		return start.Tensors[name]
 	}
-	rng, batches := rand.New(rand.NewPCG(0, 0)), make([][]*tensor.Dense, m.batches)
+	rng, batches := rand.New(rand.NewPCG(0, 0)), make([][]*tensor.Dense, t.batches)
 	for i := range batches {
-		for j, t := range m.draw(rng) {
-			batches[i] = append(batches[i], given(fmt.Sprint("batch.", i, ".", j), t))
+		for j, own := range t.draw(rng) {
+			batches[i] = append(batches[i], given(fmt.Sprint("batch.", i, ".", j), own))
 		}
 	}
 
-	var params []*graph.Param
+	var all []*graph.Param
 	byName := map[string]*graph.Param{}
 	f := graph.NewFunction(graph.Options{Training: true}, func(g *graph.Graph, in []node) []node {
-		loss := m.loss(func(name string, shape ...int) node {
+		loss := m(func(name string, centre float64, shape ...int) *graph.Param {
 			if byName[name] == nil {
-				byName[name] = &graph.Param{Name: name, Value: given(name, floats(func() float64 { return 0.05 * rng.NormFloat64() }, shape...))}
-				params = append(params, byName[name])
+				value := given(name, floats(func() float64 { return 0.05 * rng.NormFloat64() }, shape...))
+				vec.Affine(value.Float32s(), value.Float32s(), 1, float32(centre))
+				byName[name] = &graph.Param{Name: name, Value: value}
+				all = append(all, byName[name])
 			}
-			return byName[name].Node(g)
+			return byName[name]
 		}, in)
-		return append([]node{loss}, graph.Gradients(loss, graph.Nodes(g, params)...)...)
+		return append([]node{loss}, graph.Gradients(loss, graph.Nodes(g, all)...)...)
 	})
 	if err := f.Compile(batches[0]...); err != nil {
 		return workload{}, err
 	}
-	adam, err := riemann.NewOptimizer(riemann.DefaultAdam(), graph.Variables(params)...)
+	adam, err := riemann.NewOptimizer(riemann.DefaultAdam(), graph.Variables(all)...)
 	var loss float64
 	step := func(i int) error {
 		out, err := f.Run(batches[i%len(batches)]...)
 		if err != nil {
 			return err
 		}
-		loss = graph.Item(out[0])
+		if i == len(batches)-1 {
+			loss = graph.Item(out[0])
+		}
 		return adam.Step(out[1:], 1e-3)
 	}
-	for i := 0; i < len(batches) && err == nil; i++ {
-		err = step(i)
-	}
-	return workload{step: step, dtype: tensor.Float32, multiplyAdds: m.multiplyAdds, loss: loss}, err
+	return workload{step: step, dtype: tensor.Float32, multiplyAdds: t.multiplyAdds, warmUp: len(batches) - 1, loss: &loss}, err
 }

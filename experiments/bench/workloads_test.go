@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"testing"
+	"time"
 
 	"gorgonia.org/tensor"
 
@@ -35,10 +36,13 @@ func BenchmarkWorkload(b *testing.B) {
 		{"gmmn-784", generator(784, false)},
 		{"autoencoder", rebuilder},
 		{"glow", flow},
-		{"transformer", transformerModel.prepare},
-		{"unet", unetModel.prepare},
-		{"lstm", lstmModel.prepare},
-		{"critic", criticModel.prepare},
+		{"transformer", transformerTask.by(layeredTransformer)},
+		{"transformer-composed", transformerTask.by(composing(transformer))},
+		{"unet", unetTask.by(layeredUNet)},
+		{"unet-composed", unetTask.by(composing(unet))},
+		{"lstm", lstmTask.by(layeredLSTM)},
+		{"lstm-composed", lstmTask.by(composing(lstm))},
+		{"critic", criticTask.by(composing(critic))},
 		{"em", em},
 		{"facility-float32", facility(tensor.Float32)},
 		{"facility-float64", facility(tensor.Float64)},
@@ -50,8 +54,12 @@ func BenchmarkWorkload(b *testing.B) {
 			if err == nil {
 				err = w.step(0)
 			}
+			first, step := time.Now(), 1
+			for ; err == nil && step <= w.warmUp; step++ {
+				err = w.step(step)
+			}
 			b.ReportAllocs()
-			for step := 1; err == nil && b.Loop(); step++ {
+			for ; err == nil && b.Loop(); step++ {
 				err = w.step(step)
 			}
 			if err != nil {
@@ -60,8 +68,9 @@ func BenchmarkWorkload(b *testing.B) {
 			peak := map[tensor.Dtype]func() float64{tensor.Float32: vec.Peak[float32], tensor.Float64: vec.Peak[float64]}[w.dtype]
 			b.ReportMetric(2e-9*float64(w.multiplyAdds*b.N)/b.Elapsed().Seconds(), "GFLOP/s")
 			b.ReportMetric(2e-9*peak()*float64(parallel.Threads()), "peak-GFLOP/s")
-			if w.loss != 0 {
-				b.ReportMetric(w.loss*1e4, "loss/10000") // the report keeps four digits, or all before the point
+			b.ReportMetric(float64(first.UnixMilli()), "unix-ms/first-step")
+			if w.loss != nil {
+				b.ReportMetric(*w.loss*1e4, "loss/10000") // the report keeps four digits, or all before the point
 			}
 		})
 	}
@@ -70,8 +79,9 @@ func BenchmarkWorkload(b *testing.B) {
 type workload struct {
 	step         func(i int) error
 	dtype        tensor.Dtype
-	multiplyAdds int     // in a step
-	loss         float64 // of a model, after it has taken each of its batches once
+	multiplyAdds int      // in a step
+	warmUp       int      // steps after the first that are not timed
+	loss         *float64 // of a model, at the last of those
 }
 
 func normal(dtype tensor.Dtype, shape ...int) *tensor.Dense {

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from timing import per_call
 
 
-def glow():
+def glow(_):
     def zero_conv(inputs, outputs):
         conv = nn.Conv2d(inputs, outputs, 3, padding=1)
         nn.init.zeros_(conv.weight)
@@ -50,4 +50,4 @@ def glow():
         (-(total + log_normal(x, 0, torch.zeros(1))).mean() / 784).backward()
         adam.step()
 
-    return {"torch": per_call(lambda: [step() for _ in range(3)], 3)}
+    return per_call(lambda: [step() for _ in range(3)], 3)

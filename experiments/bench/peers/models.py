@@ -2,10 +2,11 @@
 
 PyTorch gets its own fused attention, norms and LSTM; JAX gets its preferred image layout. All start from equal weights, so their losses agree.
 """
+import os
+import time
+
 import numpy as np
 from safetensors.numpy import save_file
-
-from timing import seconds
 
 STEPS = {"transformer": 3, "unet": 3, "lstm": 10, "critic": 20}
 
@@ -128,21 +129,18 @@ def jax_operations():
     return Operations
 
 
-def initial(model, example, rng):
-    """Runs the model once, and draws each weight as it is asked for."""
-    import torch
-
-    weights = {}
-    draw = lambda name, *shape: torch.tensor(weights.setdefault(name, 0.05 * rng.standard_normal(shape, dtype="float32")))
-    model(torch_operations(), draw, *map(torch.tensor, example))
-    return weights
+def initial(name, *shape):
+    """A weight depends on its name alone, so each peer can draw it when the model first asks."""
+    return 0.05 * np.random.default_rng(list(name.encode())).standard_normal(shape, dtype="float32")
 
 
 def torch_round(model, weights, batches, compiled):
     import torch
 
-    p = {name: torch.tensor(w, requires_grad=True) for name, w in weights.items()}
     batches, o = [tuple(map(torch.tensor, b)) for b in batches], torch_operations()
+    with torch.no_grad():
+        model(o, lambda name, *shape: torch.tensor(weights.setdefault(name, initial(name, *shape))), *batches[0])
+    p = {name: torch.tensor(w, requires_grad=True) for name, w in weights.items()}
     loss = lambda *b: model(o, lambda name, *_: p[name], *b)
     loss = torch.compile(loss, dynamic=False) if compiled else loss
     adam = torch.optim.Adam(p.values(), lr=1e-3, fused=True)
@@ -163,6 +161,7 @@ def jax_round(model, weights, batches):
     import jax.numpy as jnp
 
     o, each = jax_operations(), jax.tree.map
+    jax.eval_shape(lambda *b: model(o, lambda name, *shape: jnp.asarray(weights.setdefault(name, initial(name, *shape))), *b), *batches[0])
     loss = jax.value_and_grad(lambda p, *b: model(o, lambda name, *_: p[name], *b))
 
     def step(state, b):
@@ -186,12 +185,17 @@ def jax_round(model, weights, batches):
 PEERS = {"torch": lambda *a: torch_round(*a, compiled=False), "torch.compile": lambda *a: torch_round(*a, compiled=True), "jax": jax_round}
 
 
-def training(name, start):
-    """Returns the peers, and each one's loss after its first round. The weights and batches go to the file start, for reef."""
-    rng, model = np.random.default_rng(0), globals()[name]
+def training(peer, name):
+    """The weights and batches also go to a file, for reef."""
+    rng, weights = np.random.default_rng(0), {}
     batches = [batch(name, rng) for _ in range(STEPS[name])]
-    weights = initial(model, batches[0], rng)
-    save_file(weights | {f"batch.{i}.{j}": a.astype("float32") for i, b in enumerate(batches) for j, a in enumerate(b)}, start)
-    rounds = {peer: make(model, weights, batches) for peer, make in PEERS.items() if (name, peer) != ("lstm", "torch.compile")}  # PyTorch 2.10 cannot compile its own LSTM
-    losses = {peer: run() for peer, run in rounds.items()}
-    return {peer: lambda run=run: seconds(run) / len(batches) for peer, run in rounds.items()}, losses
+    run = PEERS[peer](globals()[name], weights, batches)
+    inputs = {f"batch.{i}.{j}": a.astype("float32") for i, b in enumerate(batches) for j, a in enumerate(b)}
+    turned = {name + ".T": w.T.copy() for name, w in weights.items() if w.ndim == 2}
+    save_file(weights | turned | inputs, os.environ["REEF_BENCH_START"])
+
+    def timed():
+        start, loss = time.perf_counter(), run()
+        return (time.perf_counter() - start) / len(batches), loss
+
+    return timed

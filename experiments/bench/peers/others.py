@@ -4,7 +4,7 @@ import numpy as np
 from timing import per_call, seconds
 
 
-def em():
+def em(_):
     """One iteration: the difference of two fits leaves out the start."""
     from sklearn.mixture import GaussianMixture
 
@@ -14,10 +14,10 @@ def em():
         model = GaussianMixture(32, tol=0, max_iter=iterations, init_params="random", random_state=0)
         return seconds(lambda: model.fit(x))
 
-    return {"scikit-learn": lambda: (fit(5) - fit(2)) / 3}
+    return lambda: ((fit(5) - fit(2)) / 3, None)
 
 
-def facility():
+def facility(_):
     """Lazy greedy. The similarity is the largest squared distance less the pair's, and computing it is timed too."""
     from apricot import FacilityLocationSelection
 
@@ -27,11 +27,11 @@ def facility():
         return seconds(lambda: FacilityLocationSelection(k, metric="euclidean", optimizer="lazy").fit(rows))
 
     fit(x[:50], 2)
-    return {"apricot": lambda: fit(x, 1000) - fit(x[:50], 2)}  # apricot compiles anew for each fit
+    return lambda: (fit(x, 1000) - fit(x[:50], 2), None)  # apricot compiles anew for each fit
 
 
-def product(dtype):
+def product(_, dtype):
     import torch
 
     a, b, c = (torch.randn(shape, dtype=getattr(torch, dtype)) for shape in ((1000, 784), (784, 1000), (1000, 1000)))
-    return {"torch": per_call(lambda: [torch.mm(a, b, out=c) for _ in range(10)], 10)}
+    return per_call(lambda: [torch.mm(a, b, out=c) for _ in range(10)], 10)

@@ -121,7 +121,7 @@ PEERS = {
 }
 
 
-def training(family, size, batch, steps):
+def training(peer, family, size, batch, steps):
     """gmm is a U D U^T mixture with K = D and a QR retraction; gmmn is 10-64-256-256-size; ae is size-1024-32-1024-size."""
     rng = np.random.default_rng(0)
     draw = rng.standard_normal if family == "gmm" else rng.random
@@ -130,4 +130,4 @@ def training(family, size, batch, steps):
         xs *= rng.random(xs.shape) < 0.2  # as sparse as handwritten digits
     noises = rng.random((steps, batch, 10), dtype=np.float32) * 2 - 1
     params = initial(family, size, rng)
-    return {name: per_call(peer(family, params, xs, noises), steps) for name, peer in PEERS.items()}
+    return per_call(PEERS[peer](family, params, xs, noises), steps)

@@ -1,4 +1,4 @@
-"""A peer is a function that does one round of its work, and returns the seconds for one unit of it."""
+"""A peer is a function that does one round of its work. It returns the seconds for one unit of it, and a loss if reef's must equal that."""
 import time
 
 
@@ -9,6 +9,5 @@ def seconds(work):
 
 
 def per_call(work, units=1):
-    """Makes a peer of work. It runs once first, so compilation is not timed."""
-    work()
-    return lambda: seconds(work) / units
+    """Makes a peer of work."""
+    return lambda: (seconds(work) / units, None)
