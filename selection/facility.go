@@ -10,16 +10,18 @@ import (
 type facilityLocation struct {
 	kernel.Similarity
 	served []float64 // each item's largest similarity to the set
-	empty  bool
+	size   int       // of the set
 
 	few     int       // the most clients that are listed
 	listed  []int     // how many each candidate has, or −1
-	clients []int32   // few for each candidate, and a spare place
+	clients []int32   // few for each candidate, and spare places
 	offers  []float64 // its similarity to each of those
 }
 
-// maxClients bounds the lists together, at 200 MB.
-const maxClients = 1 << 24
+const (
+	maxClients  = 1 << 24 // bounds the lists together, at 200 MB
+	listingSize = 8       // of a set that is likely to grow long enough for lists to pay
+)
 
 // NewFacilityLocation scores how well a set represents all items: Σᵢ max(0, maxⱼ sᵢⱼ) over j in the set.
 // It is monotone and submodular. With kernel.Nearness it is the objective of k-medoids.
@@ -29,9 +31,10 @@ func NewFacilityLocation(s kernel.Similarity) Function {
 	}
 	n := s.Len()
 	few := min(n/16, maxClients/max(n, 1))
+	room := n * (few + vec.SpareIndices)
 	f := &facilityLocation{
 		Similarity: s, served: make([]float64, n),
-		few: few, listed: make([]int, n), clients: vec.Large[int32](n * (few + 1)), offers: vec.Large[float64](n * (few + 1)),
+		few: few, listed: make([]int, n), clients: vec.Large[int32](room), offers: vec.Large[float64](room),
 	}
 	f.Reset()
 	if blocks, ok := s.(blockedSimilarity); ok {
@@ -42,14 +45,14 @@ func NewFacilityLocation(s kernel.Similarity) Function {
 
 func (f *facilityLocation) Reset() {
 	clear(f.served)
-	f.empty = true
+	f.size = 0
 	for j := range f.listed {
 		f.listed[j] = -1
 	}
 }
 
 func (f *facilityLocation) Add(j int) {
-	f.empty = false
+	f.size++
 	if f.listed[j] < 0 {
 		vec.Map(vec.Maximum, f.served, f.served, f.Row(j))
 		return
@@ -71,17 +74,18 @@ func (f *facilityLocation) Gain(j int) (gain float64) {
 }
 
 func (f *facilityLocation) list(j int) (clients []int32, offers []float64) {
-	room := f.few + 1
+	room := f.few + vec.SpareIndices
 	return f.clients[j*room:][:room], f.offers[j*room:][:room]
 }
 
 // scan returns the gain from a piece of row j, and lists its clients until they prove many. A NaN is a client, so that it shows in the gain.
 func (f *facilityLocation) scan(j, from int, piece []float64) float64 {
 	served, n := f.served[from:][:len(piece)], f.listed[j]
-	if from == 0 {
+	if from == 0 && f.size >= listingSize {
 		n = 0
 	}
-	if n >= 0 && n+vec.Above(piece, served) > f.few {
+	allowed := min(f.few, f.few/8+f.few*(from+len(piece))/len(f.served)) // a list that starts too fast is given up early
+	if n >= 0 && n+vec.Above(piece, served) > allowed {
 		n = -1
 	}
 	if n >= 0 {
@@ -136,7 +140,7 @@ func (f *blockedFacility) gains(dst []float64, items []int) {
 	for at, j := range items {
 		dst[at] = 0
 		switch {
-		case f.empty:
+		case f.size == 0:
 			dst[at] = f.blocks.RowSum(j)
 		case f.listed[j] < 0:
 			unlisted, places = append(unlisted, j), append(places, at)

@@ -20,6 +20,9 @@ func avx512AboveF32(x []float32, y []float32) float32
 func avx512DotF32(x []float32, y []float32) float32
 
 //go:noescape
+func avx512IndicesAboveF32(dst []int32, x []float32, y []float32) int
+
+//go:noescape
 func avx512AddRowsF32(dst *float32, x *float32, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -296,6 +299,9 @@ func avx512AboveF64(x []float64, y []float64) float64
 func avx512DotF64(x []float64, y []float64) float64
 
 //go:noescape
+func avx512IndicesAboveF64(dst []int32, x []float64, y []float64) int
+
+//go:noescape
 func avx512AddRowsF64(dst *float64, x *float64, dstStride int, xStride int, rows int, cols int)
 
 //go:noescape
@@ -565,6 +571,7 @@ func avx512F32(k *kernels[float32]) {
 	k.excess = avx512ExcessF32
 	k.above = avx512AboveF32
 	k.dot = avx512DotF32
+	k.indicesAbove = avx512IndicesAboveF32
 	k.addRows = avx512AddRowsF32
 	k.rowSums = avx512RowSumsF32
 	k.rowMaxima = avx512RowMaximaF32
@@ -663,6 +670,7 @@ func avx512F64(k *kernels[float64]) {
 	k.excess = avx512ExcessF64
 	k.above = avx512AboveF64
 	k.dot = avx512DotF64
+	k.indicesAbove = avx512IndicesAboveF64
 	k.addRows = avx512AddRowsF64
 	k.rowSums = avx512RowSumsF64
 	k.rowMaxima = avx512RowMaximaF64

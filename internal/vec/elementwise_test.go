@@ -191,7 +191,7 @@ func testReductions[T Float](t *testing.T) {
 		if !near[T](Sum(x), sum, scale) || !near[T](Dot(x, y), dot, scale) || float64(Max(x)) != largest {
 			t.Fatalf("n=%d: sum, dot, max = %g, %g, %g; want %g, %g, %g", n, Sum(x), Dot(x, y), Max(x), sum, dot, largest)
 		}
-		excess, above, indices := 0.0, []int32(nil), make([]int32, n+1)
+		excess, above, indices := 0.0, []int32(nil), make([]int32, n+SpareIndices)
 		for i := range y {
 			if y[i] -= 9; x[i] > y[i] {
 				excess, above = excess+float64(x[i]-y[i]), append(above, int32(i))

@@ -39,8 +39,9 @@ func plain[T Float]() *kernels[T] {
 				dst[i] = max(0, norms[i]+norm+products[i])
 			}
 		},
-		addExps:  [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
-		prefetch: func(*byte, int) {},
+		addExps:      [...]func(sum, slope, x []T, a T){plainExps[T](0), plainExps[T](1), plainExps[T](2), plainExps[T](3)},
+		indicesAbove: indicesAbove[T],
+		prefetch:     func(*byte, int) {},
 		copyPlanes: func(dst, x *T, dstStride, xStride, dstGap, xGap, planes, rows, cols int) {
 			for p := range planes {
 				for i := range rows {

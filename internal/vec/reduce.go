@@ -50,8 +50,17 @@ func Excess[T Float](x, y []T) float64 { return sumPairs(kernelsOf[T]().excess, 
 // Above counts the items where x > y, or either is NaN.
 func Above[T Float](x, y []T) int { return int(sumPairs(kernelsOf[T]().above, x, y)) }
 
-// IndicesAbove writes the indices of the items that Above counts to dst, and returns how many they are. dst needs room for one more.
-func IndicesAbove[T Float](dst []int32, x, y []T) (n int) {
+// SpareIndices is the room that IndicesAbove may overwrite after those that it finds.
+const SpareIndices = 16
+
+// IndicesAbove writes the indices of the items that Above counts to dst, and returns how many they are.
+// The caller must see to it that dst has room for those and for SpareIndices more.
+func IndicesAbove[T Float](dst []int32, x, y []T) int {
+	sameLength(x, y)
+	return kernelsOf[T]().indicesAbove(dst, x, y)
+}
+
+func indicesAbove[T Float](dst []int32, x, y []T) (n int) {
 	for i, floor := range y[:len(x)] {
 		dst[n] = int32(i)
 		above := 0

@@ -37,6 +37,7 @@ type kernels[T Float] struct {
 
 	sum, max           func(x []T) T
 	dot, excess, above func(x, y []T) T
+	indicesAbove       func(dst []int32, x, y []T) int
 
 	// These take matrices of rows×cols; for the last three, one of the two is a single column.
 	addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)

@@ -53,6 +53,7 @@ func generateX86(assembly, stubs string) error {
 	table := tables(func(f *format) machine {
 		t := newX86(f)
 		t.reductions()
+		t.compressing()
 		t.rows()
 		t.blocks()
 		t.copying()

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 
+	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -50,6 +51,32 @@ func (t *x86) reductions() {
 		return t.add(total, t.keep(t.compare(c.load("x"), notAtMost, c.load("y")), t.bits(t.bitsOf(1))))
 	}, t.add}, "x", "y")
 	emit("dot", "func(x, y []T) T", reduction{0, func(c x86Cursor, total value) value { return t.fma(c.load("x"), c.load("y"), total) }, t.add}, "x", "y")
+}
+
+// compressing emits kernels.indicesAbove, which only AVX-512 has the instruction for. It stores a whole vector of indices each time.
+func (t *x86) compressing() {
+	if !t.wide {
+		return
+	}
+	first := build.GLOBL(t.symbol("Indices"), attr.RODATA|attr.NOPTR)
+	for i := range 16 {
+		build.DATA(4*i, operand.U32(i))
+	}
+	t.kernel("indicesAbove", "func(dst []int32, x, y []T) int")
+	dst, count := base("dst"), build.GP64()
+	build.XORQ(count, count)
+	indices, step := t.copyOf(first), t.copyOf(t.bits(uint64(t.lanes())<<32|uint64(t.lanes())))
+	t.line(sliceBases("x", "y"), length("x"), 1, func(c x86Cursor) {
+		above, found, lanes := t.compare(c.load("x"), notAtMost, c.load("y")), t.vector(), build.GP64()
+		build.VPCOMPRESSD_Z(indices, above, found)
+		build.VMOVUPS(found, operand.Mem{Base: dst, Index: count, Scale: 4})
+		build.KMOVW(above, lanes.As32())
+		build.POPCNTL(lanes.As32(), lanes.As32())
+		build.ADDQ(lanes, count)
+		build.VPADDD(step, indices, indices)
+	})
+	build.Store(count, build.ReturnIndex(0))
+	t.end()
 }
 
 // fold stores the reduction of so many items. Several partial results, a power of two, hide the latency of its step.
