@@ -63,9 +63,9 @@ func IndicesAbove[T Float](dst []int32, x, y []T) int {
 func indicesAbove[T Float](dst []int32, x, y []T) (n int) {
 	for i, floor := range y[:len(x)] {
 		dst[n] = int32(i)
-		above := 0
-		if !(x[i] <= floor) { // this form needs no branch
-			above = 1
+		above := 1
+		if x[i] <= floor { // this form needs no branch
+			above = 0
 		}
 		n += above
 	}
