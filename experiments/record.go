@@ -70,7 +70,7 @@ func (l *loop) snapshot() error {
 	if err := l.folder().WriteSnapshot(l.Total, picture); err != nil {
 		return err
 	}
-	return l.log.Picture(l.Total, "samples", picture.Image)
+	return l.log.Picture(l.Total, "samples", picture)
 }
 
 // summarise describes the run as it stands, given what ended it.

@@ -44,7 +44,11 @@ func exitStatus(err error) int {
 }
 
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){
+	oneThread := func(env *testscript.Env) error { // the scripts run side by side, and the tests of resuming vary the threads
+		env.Setenv("GOMAXPROCS", "1")
+		return nil
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: oneThread, Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		// exits STATUS COMMAND… runs a command that must end with that status.
 		"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 			if got := exitStatus(ts.Exec(args[1], args[2:]...)); strconv.Itoa(got) != args[0] {

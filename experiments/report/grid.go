@@ -19,8 +19,11 @@ type Picture struct{ image.Image }
 // Formats is PNG alone.
 func (Picture) Formats() []string { return []string{"png"} }
 
-// Encode writes a PNG.
-func (p Picture) Encode(w io.Writer, _ string) error { return png.Encode(w, p.Image) }
+// Encode writes a PNG. A run writes many, so it compresses them lightly, which is several times as quick.
+func (p Picture) Encode(w io.Writer, _ string) error {
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	return encoder.Encode(w, p.Image)
+}
 
 // Single draws one row as an image. shape is its channels (1 or 3), height and width. The value low is black, and high is white.
 func Single(row *tensor.Dense, shape [3]int, low, high float64) Picture {

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"image"
 	"image/color"
-	"image/png"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 
+	"github.com/reef/reef/experiments/report"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/tfevents"
 )
@@ -95,9 +94,9 @@ func (l *Log) Row(row LogRow) error {
 }
 
 // Picture shows TensorBoard a picture.
-func (l *Log) Picture(step int, tag string, picture image.Image) error {
+func (l *Log) Picture(step int, tag string, picture report.Picture) error {
 	var encoded bytes.Buffer
-	if err := png.Encode(&encoded, picture); err != nil {
+	if err := picture.Encode(&encoded, "png"); err != nil {
 		return err
 	}
 	channels := 3
