@@ -24,6 +24,7 @@ import (
 	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/alloctest"
 	"github.com/reef/reef/internal/dense"
+	"github.com/reef/reef/layers"
 	"github.com/reef/reef/layers/mixture"
 	"github.com/reef/reef/riemann"
 )
@@ -149,6 +150,25 @@ func TestAStoredRunMovesAndWorksWithoutItsData(t *testing.T) {
 	next.Model = fewer
 	if _, err := experiments.Prepare(next); err == nil || !strings.Contains(err.Error(), "train.from") || !strings.Contains(err.Error(), "not (3, 21") {
 		t.Errorf("another model gives %v", err)
+	}
+}
+
+func TestLoadedWeightsMustLieOnTheirManifoldUnlessTheyAreProjected(t *testing.T) {
+	c := small(orthogonal())
+	params := must(experiments.Prepare(c)).Model.Params()
+	axes := params[slices.IndexFunc(params, func(p *graph.Param) bool { return p.Manifold != nil && p.Manifold.Name() == "rotations" })]
+	dense.Scale(axes.Value, axes.Value, 2)
+	c.Train.From = filepath.Join(t.TempDir(), "stretched.safetensors")
+	if err := layers.Save(c.Train.From, params); err != nil {
+		t.Fatal(err)
+	}
+	c.Constraint.Params = []string{"*logits"}
+	if _, err := experiments.Prepare(c); err == nil || !strings.Contains(err.Error(), axes.Name+" does not lie on rotations") {
+		t.Errorf("with a constraint on another parameter: %v", err)
+	}
+	c.Constraint.Params, c.Constraint.Manifold = []string{axes.Name}, riemann.Rotations{}
+	if _, err := experiments.Prepare(c); err != nil {
+		t.Errorf("with a constraint on the axes: %v", err)
 	}
 }
 

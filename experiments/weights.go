@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reef/reef/experiments/data"
+	"github.com/reef/reef/graph"
 	"github.com/reef/reef/internal/disk"
 	"github.com/reef/reef/internal/settings"
 	"github.com/reef/reef/layers"
@@ -53,14 +55,13 @@ func prepareFromFile(c Config) (*Experiment, error) {
 	return e, nil
 }
 
-// checkManifolds returns an error if a loaded parameter is off its manifold. It checks nothing if [constraint] or
-// [orthogonality] names any parameter, because settle will then project those.
+// checkManifolds returns an error if a loaded parameter is off its manifold. It passes over those that [constraint] or
+// [orthogonality] names, because settle will project them.
 func (e *Experiment) checkManifolds() error {
-	if len(e.Config.Constraint.Params)+len(e.Config.Orthogonality.Params) > 0 {
-		return nil
-	}
+	projected := e.orthogonal()
+	_ = eachMatch(e.Model.Params(), "", e.Config.Constraint.Params, func(p *graph.Param) { projected = append(projected, p) }) // constrain has checked the patterns
 	for _, p := range e.Model.Params() {
-		if p.Manifold != nil && p.Manifold.Check(p.Value) != nil {
+		if p.Manifold != nil && !slices.Contains(projected, p) && p.Manifold.Check(p.Value) != nil {
 			return fmt.Errorf("its %s does not lie on %s", p.Name, p.Manifold.Name())
 		}
 	}
