@@ -98,7 +98,7 @@ func (c *chart) Encode(w io.Writer, format string) (err error) {
 	var canvas vg.CanvasWriterTo
 	switch format {
 	case "svg":
-		canvas = vgsvg.New(c.width, c.height+below)
+		canvas = svgCanvas{vgsvg.New(c.width, c.height+below)}
 	case "pdf":
 		canvas = pdfCanvas{vgpdf.New(c.width, c.height+below)}
 	default:
@@ -109,6 +109,16 @@ func (c *chart) Encode(w io.Writer, format string) (err error) {
 	c.legend.Draw(draw.Crop(area, 0, 0, 0, -c.height-2))
 	_, err = canvas.WriteTo(w)
 	return err
+}
+
+// An svgCanvas names fonts whose letters are as wide as those of Liberation Sans, which few viewers have.
+type svgCanvas struct{ *vgsvg.Canvas }
+
+func (s svgCanvas) WriteTo(w io.Writer) (int64, error) {
+	var svg strings.Builder
+	_, _ = s.Canvas.WriteTo(&svg) // a Builder does not fail
+	n, err := io.WriteString(w, strings.ReplaceAll(svg.String(), "font-family:Liberation Sans;", "font-family:Liberation Sans,Arial,Helvetica,sans-serif;"))
+	return int64(n), err
 }
 
 // pdfCanvas works around two faults of the plot library's PDF canvas: its fonts expect Windows-1252 rather than UTF-8,

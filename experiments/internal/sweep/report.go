@@ -42,8 +42,9 @@ func (r *Results) WriteReport() error {
 	}
 
 	var groups []history.Group
+	var samples []report.Figure
 	for i, g := range r.Groups[:min(len(r.Groups), maxCurves)] {
-		page.Figures = append(page.Figures, history.Snapshots(g.Outcomes[0].folder(r.Dir), fmt.Sprint("samples-", i+1), cmp.Or(g.label(), "Samples"))...)
+		samples = append(samples, history.Snapshots(g.Outcomes[0].folder(r.Dir), fmt.Sprint("samples-", i+1), cmp.Or(g.label(), "Samples"))...)
 		group := history.Group{Label: g.label()}
 		for _, o := range g.Outcomes {
 			// A diverged trial would stretch the axes until no other shows. A damaged log is its trial's to report.
@@ -55,7 +56,11 @@ func (r *Results) WriteReport() error {
 			groups = append(groups, group)
 		}
 	}
-	page.Figures = slices.Concat(r.trends(), history.Curves(groups), page.Figures)
+	for _, s := range []report.Section{{Title: "By setting", Figures: r.trends()}, {Title: "Training", Figures: history.Curves(groups)}, {Title: "Samples", Figures: samples}} {
+		if len(s.Figures) > 0 {
+			page.Sections = append(page.Sections, s)
+		}
+	}
 	return page.Write(r.Dir)
 }
 
