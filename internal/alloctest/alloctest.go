@@ -3,8 +3,8 @@ package alloctest
 
 import "testing"
 
-// Warm returns how often a warm call of f allocates. Go counts for the whole process, where the runtime
-// allocates now and then for itself, so this is the least of three counts: f's own show in every one.
+// Warm returns how many allocations a call of f makes after a warm-up call. Go counts allocations for the whole
+// process, and the runtime makes a few of its own. So Warm takes the least of three counts, all of which include f's.
 func Warm(f func()) int {
 	return int(min(testing.AllocsPerRun(1, f), testing.AllocsPerRun(1, f), testing.AllocsPerRun(1, f)))
 }

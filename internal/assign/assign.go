@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// Cheapest gives each of n rows a column of its own, for the least total of their finite costs, in n³ steps.
+// Cheapest assigns each of n rows to a different one of n columns so that the total cost is least, in O(n³) steps. The
+// costs must be finite.
 func Cheapest(n int, cost func(row, column int) float64) (columnOf []int) {
 	costs := make([]float64, n*n)
 	for i := range costs {
@@ -15,15 +16,16 @@ func Cheapest(n int, cost func(row, column int) float64) (columnOf []int) {
 	return new(Solver).Cheapest(n, costs)
 }
 
-// A Solver keeps its memory from one problem to the next. Its zero value is ready.
+// A Solver reuses its memory from one problem to the next. Its zero value is ready to use.
 type Solver struct {
-	// The prices keep every cost − rowPrice − columnPrice at 0 or more, and at 0 for the pairs made.
+	// The prices are the dual variables. They keep cost − rowPrice − columnPrice at 0 or more for every pair, and at 0
+	// for the assigned pairs.
 	rowPrice, columnPrice []float64
 	rowOf, columnOf       []int // −1 until paired
 
 	// These belong to one search.
-	distance []float64 // to each column
-	before   []int     // the row from which that is reached
+	distance []float64 // shortest known distance to each column
+	before   []int     // for each column, the row that precedes it on that path
 	columns  []int     // the open ones first, then those that are settled
 }
 
@@ -35,7 +37,8 @@ func filled[T int | float64](s []T, n int, v T) []T {
 	return s
 }
 
-// Cheapest is the function of that name for an n×n matrix of costs. Its result is valid until the next call.
+// Cheapest solves the assignment problem for an n×n matrix of costs in row order. The result is valid until the next
+// call.
 func (s *Solver) Cheapest(n int, costs []float64) (columnOf []int) {
 	s.rowPrice, s.columnPrice = filled(s.rowPrice, n, 0), filled(s.columnPrice, n, 0)
 	s.rowOf, s.columnOf, s.before = filled(s.rowOf, n, -1), filled(s.columnOf, n, -1), filled(s.before, n, 0)
@@ -56,7 +59,8 @@ func (s *Solver) Cheapest(n int, costs []float64) (columnOf []int) {
 	return s.columnOf
 }
 
-// search is Dijkstra's, from a new row to the nearest free column. It also returns the paired columns that it settled on the way.
+// search runs Dijkstra's algorithm from an unassigned row to the nearest unassigned column. It also returns the
+// assigned columns that it settled on the way.
 func (s *Solver) search(row, n int, costs []float64) (free int, settled []int) {
 	s.distance, s.columns = filled(s.distance, n, math.Inf(1)), filled(s.columns, n, 0)
 	for c := range s.columns {

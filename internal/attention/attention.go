@@ -1,6 +1,8 @@
 // Package attention holds the CPU's kernels for softmax(scale·Q·Kᵀ)·V and its gradients.
 //
-// They take a block of queries at a time, and the gradient finds the weights again, so memory grows only in line with the length.
+// The kernels take a block of queries at a time, and the gradient recomputes the attention weights instead of storing
+// them, so memory grows only linearly with the sequence length. A "head" here is one index of the batch axes: it has
+// one matrix each of queries, keys and values.
 package attention
 
 import (
@@ -17,7 +19,8 @@ import (
 
 const block = 48 // queries
 
-// Forward takes queries, keys and values with equal batch axes, and then a mask if it is Masked. That has their rank, and may be stretched.
+// Forward computes attention. Its operands are the queries, keys and values, which have equal batch axes, and then a
+// mask if Masked is set. The mask has the same rank, and its axes of length 1 are broadcast.
 type Forward struct {
 	Scale          float64
 	Causal, Masked bool
@@ -27,17 +30,17 @@ type Forward struct {
 // It gives the gradients of the queries, the keys and the values, end to end in one vector.
 type Gradient struct{ Forward }
 
-// Bind makes it a cpu.Binder.
+// Bind implements cpu.Binder.
 func (f Forward) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.ByType(out, bindForward[float32], bindForward[float64])(f, out, in)
 }
 
-// Bind makes it a cpu.Binder.
+// Bind implements cpu.Binder.
 func (g Gradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.ByType(out, bindGradient[float32], bindGradient[float64])(g.Forward, out, in)
 }
 
-// heads is the operands, with a matrix of each for each head.
+// heads holds the operands. Each of q, k and v has one matrix for each head, one after the other.
 type heads[T vec.Float] struct {
 	Forward
 	count, queries, keys, width, valueWidth int
@@ -57,7 +60,7 @@ func newHeads[T vec.Float](f Forward, in []*tensor.Dense) *heads[T] {
 	if f.Masked {
 		l := ir.Contiguous(in[3].Shape()).Broadcast(append(q[:last:last], h.keys))
 		h.mask, h.maskRows = dense.Data[T](in[3]), l.Axes(0, last)
-		h.hide = vec.SelectBlock[T](vec.Columns(4 | (1 - l.Strides[last]))) // −Inf is stretched, and the mask may be
+		h.hide = vec.SelectBlock[T](vec.Columns(4 | (1 - l.Strides[last]))) // −Inf is always broadcast along a row, and the mask may be
 	}
 	return h
 }
@@ -66,7 +69,7 @@ func matrix[T vec.Float](items []T, head, rows, cols int) vec.Matrix[T] {
 	return vec.NewMatrix(rows, cols, items[head*rows*cols:])
 }
 
-// visible is the number of keys that a query may see, but for the mask. The last query sees all.
+// visible returns how many keys a query may see before the mask is applied. The last query sees all keys.
 func (h *heads[T]) visible(query int) int {
 	if !h.Causal {
 		return h.keys
@@ -74,7 +77,8 @@ func (h *heads[T]) visible(query int) int {
 	return max(0, query+1+h.keys-h.queries)
 }
 
-// weights fills space with those of some queries, for the keys that the last of them sees. packed holds Kᵀ.
+// weights computes, in space, the attention weights of the queries from ≤ query < to of one head. It has a column for
+// each key that the last of those queries sees. packed holds Kᵀ as vec.Pack writes it.
 func (h *heads[T]) weights(space, packed []T, head, from, to int) vec.Matrix[T] {
 	w := vec.NewMatrix(to-from, max(1, h.visible(to-1)), space)
 	vec.Product(w, T(h.Scale), matrix(h.q, head, h.queries, h.width).Strip(from, to), vec.Packed(h.width, w.Cols, packed))
@@ -90,7 +94,7 @@ func (h *heads[T]) weights(space, packed []T, head, from, to int) vec.Matrix[T] 
 	return w
 }
 
-// softmax gives zeros if all scores are −Inf, and equal shares to those that are +Inf.
+// softmax works in place. It gives zeros if all scores are −Inf. If some are +Inf, they share the weight equally.
 func softmax[T vec.Float](row []T) {
 	peak := vec.Max(row)
 	switch {
@@ -143,8 +147,8 @@ func bindForward[T vec.Float](f Forward, out *tensor.Dense, in []*tensor.Dense) 
 	})
 }
 
-// bindGradient has, for weights W and the result's gradient G: D = G·Vᵀ and S = scale·W∘(D − Σ W∘D),
-// with the sum along each row. The gradients are S·K, Sᵀ·Q and Wᵀ·G.
+// bindGradient returns the kernel of the gradients. With the weights W and the result's gradient G, let D = G·Vᵀ and
+// S = scale·W∘(D − Σ W∘D), where the sum runs along each row. The gradients of Q, K and V are S·K, Sᵀ·Q and Wᵀ·G.
 func bindGradient[T vec.Float](f Forward, out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	h, grads, all := newHeads[T](f, in), dense.Data[T](in[len(in)-1]), dense.Data[T](out)
 	return run(h.count, func(head int) {

@@ -9,23 +9,24 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// A unitKernel computes the units from ≤ unit < to of dst. x starts with the same image as dst.
+// A unitKernel computes the units from ≤ unit < to of dst. Units are counted from the start of dst and of x, so both
+// must start at the same image.
 type unitKernel[T vec.Float] func(dst, x, filters []T, from, to int)
 
-// Forward takes images and filters. It is a cpu.Batched.
+// Forward is the convolution. Its operands are the images and the filters. It implements cpu.Batched.
 type Forward struct{ Geometry }
 
-// Bind computes all images.
+// Bind returns the kernel that computes the whole batch.
 func (f Forward) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.ByType(out, whole(forward[float32]), whole(forward[float64]))(newPlanes(f.Geometry), out, in)
 }
 
-// Single computes some images in float32.
+// Single returns the float32 kernel that computes a part of the batch.
 func (f Forward) Single() cpu.BatchKernel[float32] {
 	return batched(f.Geometry, forward[float32], f.resultSize())
 }
 
-// Double computes some images in float64.
+// Double returns the float64 kernel that computes a part of the batch.
 func (f Forward) Double() cpu.BatchKernel[float64] {
 	return batched(f.Geometry, forward[float64], f.resultSize())
 }
@@ -53,25 +54,27 @@ func forward[T vec.Float](p *planes) unitKernel[T] {
 	}
 }
 
-// InputGradient is the adjoint of Forward in its images. It takes the gradient of the result, and the filters. It is a cpu.Batched.
+// InputGradient is the gradient of Forward with respect to its images. Its operands are the gradient of the result and
+// the filters. It implements cpu.Batched.
 type InputGradient struct{ Geometry }
 
-// Bind computes all images.
+// Bind returns the kernel that computes the whole batch.
 func (g InputGradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.ByType(out, whole(inputGradient[float32]), whole(inputGradient[float64]))(newPlanes(g.Geometry), out, in)
 }
 
-// Single computes some images in float32.
+// Single returns the float32 kernel that computes a part of the batch.
 func (g InputGradient) Single() cpu.BatchKernel[float32] {
 	return batched(g.Geometry, inputGradient[float32], g.imageSize())
 }
 
-// Double computes some images in float64.
+// Double returns the float64 kernel that computes a part of the batch.
 func (g InputGradient) Double() cpu.BatchKernel[float64] {
 	return batched(g.Geometry, inputGradient[float64], g.imageSize())
 }
 
-// inputGradient finds each phase's plane from the gradient's, shifted backwards. So those have zeros in front.
+// inputGradient computes the planes of each phase from the planes of the result's gradient, which each tap reads
+// shifted backwards. The gradient's planes have zeros in front to make room for that shift.
 func inputGradient[T vec.Float](p *planes) unitKernel[T] {
 	front, depth := p.lead(), p.channels*p.taps
 	gap, walks, reached := (front+p.size)|vector, make([]*vec.Walk, len(p.phases)), 0
@@ -107,7 +110,7 @@ func inputGradient[T vec.Float](p *planes) unitKernel[T] {
 	}
 }
 
-// whole binds a kernel to all units, which it does on the pool.
+// whole turns a unitKernel into a cpu.Kernel that computes all units in parallel.
 func whole[T vec.Float](prepare func(*planes) unitKernel[T]) func(*planes, *tensor.Dense, []*tensor.Dense) cpu.Kernel {
 	return func(p *planes, out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 		kernel, chunk := prepare(p), p.chunk()
@@ -123,13 +126,15 @@ func whole[T vec.Float](prepare func(*planes) unitKernel[T]) func(*planes, *tens
 	}
 }
 
-// batched runs a kernel on as many images as dst has room for, at size items each.
+// batched turns a unitKernel into a cpu.BatchKernel. The number of images is len(dst)/size, where size is the number of
+// items that one image takes in dst.
 func batched[T vec.Float](g Geometry, prepare func(*planes) unitKernel[T], size int) cpu.BatchKernel[T] {
 	kernel := prepare(newPlanes(g))
 	return func(dst, x, filters []T) { kernel(dst, x, filters, 0, len(dst)/size*g.Groups) }
 }
 
-// byBands is vec.WalkProduct on a few columns at a time, so that those of so many planes stay in the cache while the filters pass by.
+// byBands runs vec.WalkProduct on one band of columns at a time. A band is narrow enough that its part of all count
+// planes stays in the cache while every filter is applied to it.
 func byBands[T vec.Float](sums vec.Matrix[T], filters []T, filterStep int, planes []T, count int, walk *vec.Walk) {
 	const bandItems = 1 << 15
 	band := roundUp(parallel.Parts(sums.Cols, parallel.Parts(sums.Cols, max(4*vector, bandItems/count))))

@@ -9,21 +9,23 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// FilterGradient is the adjoint of Forward in its filters. It takes the images, and the gradient of the result.
-// It is summed as it goes: a few runs of images have a sum each, as memory allows.
+// FilterGradient is the gradient of Forward with respect to its filters. Its operands are the images and the gradient
+// of the result. The batch is cut into a few runs of consecutive images, fewer if the filters are large. Each run
+// accumulates its own sum, and the sums are added at the end.
 type FilterGradient struct{ Geometry }
 
-// Bind makes it a cpu.Binder.
+// Bind implements cpu.Binder.
 func (g FilterGradient) Bind(out *tensor.Dense, in []*tensor.Dense) cpu.Kernel {
 	return dense.ByType(out, bindFilterGradient[float32], bindFilterGradient[float64])(newPlanes(g.Geometry), out, in[0], in[1])
 }
 
-// A filterSum holds a matrix for each run, group and tap, with the taps in the order of their phases.
-// Its rows are the channels or, if there are too few filters to fill a vector, the filters.
+// A filterSum holds the partial sums: one matrix for each run, group and tap, with the taps ordered by phase. Each
+// matrix is channels×filters. It is filters×channels if byFilter is set, which happens when there are too few filters
+// to fill a vector, and fewer filters than channels.
 type filterSum[T vec.Float] struct {
 	*planes
 	images, grads, sums []T
-	run                 int // images
+	run                 int // images in a run
 	byFilter            bool
 }
 
@@ -72,7 +74,8 @@ func (s *filterSum[T]) Do(task int) {
 	}
 }
 
-// addShifted adds a·bᵀ to the matrix of each tap in sums, where a is the columns of moving from first + sign·shift on.
+// addShifted adds a·bᵀ to each tap's matrix in sums. For each tap, a is the b.Cols columns of moving that start at
+// first + sign·shift.
 func addShifted[T vec.Float](sums []T, moving vec.Matrix[T], first, sign int, taps []tap, b vec.Matrix[T]) {
 	rows, size := moving.Rows, moving.Rows*b.Rows
 	shifted := func(t tap) vec.Matrix[T] { return moving.Block(0, rows, first+sign*t.shift, first+sign*t.shift+b.Cols) }
@@ -102,7 +105,7 @@ func addShifted[T vec.Float](sums []T, moving vec.Matrix[T], first, sign int, ta
 	vec.AddProduct(vec.NewMatrix(tall.Rows, b.Rows, sums), 1, tall, vec.Packed(b.Cols, b.Rows, packed))
 }
 
-// arrange puts the first run's sums in the order of the filters.
+// arrange copies the first run's sums to total, in the layout of the filters tensor.
 func (s *filterSum[T]) arrange(total []T) {
 	each := s.channels * s.filters
 	space := vec.Borrow[T](s.taps * each)

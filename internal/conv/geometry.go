@@ -1,8 +1,11 @@
 // Package conv holds the CPU's kernels for a convolution and its two gradients.
 //
-// They store no patches. An image is copied once into planes with zeros around it, a plane for each channel and each
-// phase of the stride. There every tap of a filter reads one unbroken stretch, so the whole is a matrix product
-// whose rows start at shifted places. The few columns that fall between the rows of the result are computed and dropped.
+// The kernels build no matrix of patches (im2col). They copy each image once into zero-padded planes, one for each
+// channel and phase. In a plane every tap reads one contiguous range, so the convolution is a matrix product whose rows
+// start at shifted offsets. The few columns that fall between the rows of the result are computed and dropped.
+//
+// A tap is one position in a filter's kh×kw window. A phase is a set of pixels that lie a whole number of strides
+// apart; with stride 1 there is only one. A unit is one group of channels of one image, the smallest piece of work.
 package conv
 
 import (
@@ -24,10 +27,11 @@ func (g Geometry) resultSize() int { return g.Filters * g.Down.Out * g.Across.Ou
 // An Axis is the height or the width. Item i of the result reads the items i·Stride + k·Dilation − Padding of the image, for k < Taps.
 type Axis struct{ In, Out, Taps, Stride, Padding, Dilation int }
 
-// A stretch is the items of an axis that fall into one phase: count of them, from first in the image and from at in the plane.
+// A stretch describes the pixels along one axis that belong to one phase. There are count of them. They start at index
+// first in the image, and at index at in the plane.
 type stretch struct{ first, at, count int }
 
-// length is that of the planes along the axis.
+// length returns the length of a plane along the axis, padding included.
 func (a Axis) length() int { return a.Out + (a.Taps-1)*a.Dilation/a.Stride }
 
 func (a Axis) stretch(phase int) stretch {
@@ -47,17 +51,19 @@ type tap struct {
 	shift int // in the plane
 }
 
-// planes is a Geometry worked out, for one group of one image.
+// planes holds the sizes and offsets that follow from a Geometry for one unit. Its channels and filters are those of
+// one group.
 type planes struct {
 	Geometry
 	channels, filters, taps int
 	phases                  []phase
-	pitch                   int // between the rows of a plane
-	size                    int // of a plane
-	span                    int // of the result within a plane
+	pitch                   int // items from one row of a plane to the next
+	size                    int // items in a plane
+	span                    int // items from the first to the last of the result within a plane
 }
 
-// vector is a multiple of the width of the product's tiles. Planes have so much room to spare, and so no tile is ragged.
+// vector is a multiple of the width of the product's tiles. Each plane has this many spare items, so that a product's
+// width can be rounded up to whole tiles.
 const vector = 16
 
 func roundUp(n int) int { return parallel.Parts(n, vector) * vector }
@@ -83,7 +89,7 @@ func newPlanes(g Geometry) *planes {
 	return p
 }
 
-// units is the number of pieces of work: a group of an image each.
+// units returns the number of units: one for each group of each image.
 func (p *planes) units() int { return p.Images * p.Groups }
 
 // chunk is the number of units in a task.
@@ -92,7 +98,8 @@ func (p *planes) chunk() int {
 	return max(parallel.Parts(taskWork, p.channels*p.filters*p.taps*p.span), parallel.Parts(p.units(), maxTasks))
 }
 
-// exchange copies the pixels of one phase from the channels of an image into their planes, gap apart, or back.
+// exchange copies the pixels of one phase from the channels of an image into their planes, which start gap items apart.
+// If back is set it copies the other way.
 func exchange[T vec.Float](p *planes, ph *phase, image, planes []T, gap int, back bool) {
 	rows, cols, width, step := ph.down.count, ph.across.count, p.Across.In, p.Across.Stride
 	if rows == 0 || cols == 0 {
@@ -135,7 +142,8 @@ func imageOf[T vec.Float](p *planes, images []T, unit int) []T {
 	return images[unit*size:][:size]
 }
 
-// spread copies a unit's image into its planes, whose zeros it leaves as they are. Those of a channel lie together.
+// spread copies a unit's image into its planes, and leaves their zero padding untouched. The planes of one channel are
+// adjacent in dst.
 func spread[T vec.Float](p *planes, dst, images []T, unit int) {
 	for i := range p.phases {
 		ph := &p.phases[i]
@@ -143,7 +151,8 @@ func spread[T vec.Float](p *planes, dst, images []T, unit int) {
 	}
 }
 
-// exchangeResult copies a unit's result into planes that are gap apart, whose zeros it leaves as they are, or back.
+// exchangeResult copies a unit's result into planes that start gap items apart, and leaves their zero padding
+// untouched. If back is set it copies the other way.
 func exchangeResult[T vec.Float](p *planes, results []T, unit int, planes []T, gap int, back bool) {
 	rows, cols := p.Down.Out, p.Across.Out
 	dst := vec.Planes[T]{Data: planes, Gap: gap, Stride: p.pitch}
@@ -154,10 +163,10 @@ func exchangeResult[T vec.Float](p *planes, results []T, unit int, planes []T, g
 	vec.CopyPlanes(dst, src, p.filters, rows, cols)
 }
 
-// lead is the room before a result's plane that lets any tap shift it backwards.
+// lead returns how many items must precede a plane of the result so that any tap can read it shifted backwards.
 func (p *planes) lead() int { return roundUp(p.size - p.span) }
 
-// extent is the length of the stretch of a plane that holds a phase's pixels: 0 if it has none.
+// extent returns the number of items in a plane from a phase's first pixel to its last, or 0 if it has none.
 func (p *planes) extent(ph *phase) int {
 	if ph.down.count == 0 || ph.across.count == 0 {
 		return 0

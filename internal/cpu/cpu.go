@@ -1,4 +1,8 @@
-// Package cpu binds the plan of a program to kernels and to fixed memory. Running the result allocates nothing.
+// Package cpu runs programs on the CPU. It binds each step of a plan to a kernel and to fixed memory, so that running
+// the bound program allocates nothing.
+//
+// To bind an operation is to choose its kernel and work out its addresses once, before any run. Package passes makes
+// the plan, and explains its terms: step, loop, group, row, block, tile and arena.
 package cpu
 
 import (
@@ -13,20 +17,23 @@ import (
 // A Kernel runs one bound operation.
 type Kernel func() error
 
-// A Binder is an operation that brings its own kernel. Two that print alike with %#v compute the same.
+// A Binder is an operation that brings its own kernel. Two Binders that print alike with %#v must compute the same
+// function, because the compiler merges them.
 type Binder interface {
 	// Bind returns the kernel that computes out from in. The tensors keep their addresses, and out overlaps no operand.
 	Bind(out *tensor.Dense, in []*tensor.Dense) Kernel
 }
 
-// Batched is a Binder of two operands that can also compute a few items of the first axis at a time. So it joins groups, as a product does.
+// Batched is a Binder of two operands that can also compute a few indices of the first axis at a time. That lets it
+// share a group with other steps, as a matrix product does.
 type Batched interface {
 	Binder
 	Single() BatchKernel[float32]
 	Double() BatchKernel[float64]
 }
 
-// A BatchKernel computes some items of a result from the same items of x, and from all of y. Several goroutines may run it at once.
+// A BatchKernel computes a part of the batch: dst and x hold the same range of their first axes, and y is whole.
+// Several goroutines may run it at once.
 type BatchKernel[T vec.Float] func(dst, x, y []T)
 
 // A Source is a program, with the tables that its indices refer to.
@@ -38,9 +45,9 @@ type Source struct {
 
 // Options say how a program is compiled.
 type Options struct {
-	// Literal runs each instruction as it stands, one after the other.
+	// Literal turns optimisation off, and runs the instructions one after the other.
 	Literal bool
-	// CheckFinite is Literal, and fails at the first operation that makes NaN or an infinity.
+	// CheckFinite implies Literal, and fails at the first operation that makes NaN or an infinity.
 	CheckFinite bool
 	// Profile times each loop.
 	Profile bool
@@ -66,7 +73,7 @@ func Compile(source *Source, o Options) *Program {
 	return p
 }
 
-// Move binds the program to new memory, and leaves the last outputs as they are.
+// Move binds the program to new memory, so that later runs do not overwrite the outputs of the last run.
 func (p *Program) Move() {
 	m, before := newMemory(p.source, p.Plan), p.groups
 	p.groups, p.outputs = nil, nil
@@ -93,7 +100,7 @@ func (p *Program) Run() (outputs []*tensor.Dense, err error) {
 	return p.outputs, nil
 }
 
-// TypeOf is the type of the IR that a float type is.
+// TypeOf returns the IR type of a float dtype.
 func TypeOf(dtype tensor.Dtype) ir.Type { return ir.Type(dtype.Size()) }
 
 // byType chooses between the two instances of a generic function.

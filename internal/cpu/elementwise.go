@@ -6,7 +6,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// An elementwise step is a block kernel on a result and three operands. It repeats the first operand for those that it lacks.
+// An elementwise step runs a block kernel, which always takes a result and three operands. An operation with fewer
+// operands passes its first one again in place of the missing ones.
 type elementwise[T vec.Float] struct {
 	*sweep
 	kernel       vec.BlockKernel[T]

@@ -15,8 +15,8 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// A factoring works on one matrix at a time, in float64 whatever its type, and with
-// LAPACK's unblocked routines, because the blocked ones start goroutines and allocate.
+// A factoring is the workspace of a matrix factorisation or solve. It takes one matrix at a time, in float64 whatever
+// the tensor's type. It uses LAPACK's unblocked routines, because the blocked ones start goroutines and allocate.
 type factoring struct {
 	gonum.Implementation
 	rows, n   int
@@ -47,7 +47,8 @@ func bindFactoring(code ir.Code, out *tensor.Dense, in []*tensor.Dense) Kernel {
 	}
 }
 
-// compute overwrites a. If it fails, fault says what is wrong with the matrix.
+// compute factors or solves the matrix in f.a, which it overwrites, into f.result. If it fails, fault says what is
+// wrong with the matrix.
 func (f *factoring) compute(code ir.Code) (ok bool, fault string) {
 	n, k := f.n, len(f.result)/f.n
 	switch code {
@@ -106,7 +107,8 @@ func (f *factoring) lowerOfSymmetricPart() {
 	}
 }
 
-// eigen makes the largest item of each eigenvector positive.
+// eigen computes the eigenvectors and eigenvalues. It chooses each vector's sign so that its item of largest magnitude
+// is positive.
 func (f *factoring) eigen() bool {
 	f.lowerOfSymmetricPart()
 	n, vectors := f.n, f.result[:f.n*f.n]
@@ -127,7 +129,7 @@ func (f *factoring) eigen() bool {
 	return true
 }
 
-// qr makes the diagonal of R positive.
+// qr computes Q and R, with the signs that make the diagonal of R positive.
 func (f *factoring) qr() {
 	n, q, r := f.n, f.result[:len(f.a)], f.result[len(f.a):]
 	tau, work := f.work[:n], f.work[n:]

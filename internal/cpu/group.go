@@ -16,10 +16,10 @@ import (
 // A rowKernel computes the rows from ≤ row < to of a step.
 type rowKernel func(f frame, from, to int)
 
-// A group is bound to its kernels.
+// A group is a passes.Group bound to its kernels.
 type group struct {
 	*passes.Group
-	alone Kernel // of a step that takes whole tensors; then there are no loops
+	alone Kernel // the kernel of a step that takes whole tensors; if it is set, the loops are unused
 	check Kernel // see Options.CheckFinite
 
 	loops    []loop
@@ -32,13 +32,13 @@ type group struct {
 
 type loop struct {
 	steps     []boundStep
-	per, tile int // its rows in one of the group's, and in a tile
+	per, tile int // the loop's rows per row of the group, and per tile
 	ahead     lookahead
 }
 
 type boundStep struct {
 	run rowKernel
-	per int // its rows in one of the loop's
+	per int // the step's rows per row of the loop
 }
 
 func (m *memory) bindGroup(plan *passes.Group, o Options) *group {
@@ -127,7 +127,7 @@ func (g *group) runTasks() {
 	for _, sum := range g.sums {
 		sum.begin()
 	}
-	if g.products && g.tasks > 1 && 2*g.tasks <= parallel.Threads() { // each product can use all threads
+	if g.products && g.tasks > 1 && 2*g.tasks <= parallel.Threads() { // too few tasks for the threads: let each product use them all
 		for task := range g.tasks {
 			g.Do(task)
 		}
@@ -139,7 +139,7 @@ func (g *group) runTasks() {
 	}
 }
 
-// Do takes one block through all loops.
+// Do runs all of the group's loops on one block.
 func (g *group) Do(task int) {
 	first, end := parallel.Span(task, g.Rows, g.Block)
 	f := frame{block: first}

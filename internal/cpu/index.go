@@ -13,12 +13,12 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// around sees a shape as outer×n×inner, where n is the length of an axis.
+// around views a shape as outer×n×inner, where n is the length of the given axis.
 func around(shape []int, axis int) (outer, n, inner int) {
 	return ir.Size(shape[:axis]), shape[axis], ir.Size(shape[axis+1:])
 }
 
-// index returns item k of indices, if that names one of n items.
+// index returns item k of indices. It fails unless that is a whole number in [0, n).
 func index(indices *tensor.Dense, k, n int) (int, error) {
 	i := dense.At(indices, k)
 	if !(i >= 0 && i < float64(n)) || i != float64(int(i)) {
@@ -27,7 +27,8 @@ func index(indices *tensor.Dense, k, n int) (int, error) {
 	return int(i), nil
 }
 
-// sides tells the tensor that indices point into from the one that has an item or a slice for each index.
+// sides sorts an indexing operation's result and first operand by role. whole is the tensor that the indices point
+// into, and picked has an item or a slice for each index. adjoint is true for Scatter and Put, which write to whole.
 func sides(in *ir.Instruction, out, x *tensor.Dense) (whole, picked *tensor.Dense, adjoint bool) {
 	if in.Code == ir.Scatter || in.Code == ir.Put {
 		return out, x, true
@@ -85,8 +86,8 @@ func bindTake[T vec.Float](in *ir.Instruction, out *tensor.Dense, operands []*te
 	}
 }
 
-// eachLine returns the kernel that visits every line along an axis, given by its first item, on the pool.
-// A visit gets scratch of its task's own.
+// eachLine returns a kernel that calls visit, in parallel, for every line of items along an axis. A line has n items,
+// step apart, from first on. Each task has its own scratch slice of the given length.
 func eachLine[S any](shape []int, axis int, visit func(first, n, step int, scratch []S), scratch int) Kernel {
 	const grain, maxTasks = 1 << 14, 16
 	outer, n, inner := around(shape, axis)

@@ -9,14 +9,15 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// A lookahead asks for the memory of a loop's next tile, a piece before each step of this one. A loop meets
-// each tensor only in short bursts, which the processor does not foresee, and it would wait for every one.
+// A lookahead prefetches the memory of a loop's next tile, one piece before each step of the current tile. A loop
+// touches each tensor only in short bursts, which the hardware prefetcher does not predict, so each burst would
+// otherwise wait for memory.
 type lookahead [][]piece // by step
 
-// A piece is some lines of a tile of a tensor in the arena.
+// A piece is a range of cache lines within one tile of a tensor in the arena.
 type piece struct {
 	tensor        []byte
-	row           int // bytes
+	row           int // bytes in one of the loop's rows
 	offset, lines int
 }
 
@@ -59,7 +60,7 @@ func (m *memory) lookahead(l *passes.Loop) lookahead {
 	return ahead
 }
 
-// fetch asks for one step's pieces of the tile that starts at a row.
+// fetch prefetches one step's pieces of the tile that starts at the given row.
 func (a lookahead) fetch(row, step int) {
 	if a == nil {
 		return

@@ -26,16 +26,19 @@ func newMemory(source *Source, plan *passes.Plan) *memory {
 	return &memory{source, plan, unsafe.Add(arena, -uintptr(arena)%line)}
 }
 
-// A frame is where a task stands: its scratch memory, and the first row of its block and of its tile.
+// A frame holds a task's current state: its scratch memory, and the first rows of its current block and tile.
 type frame struct {
 	scratch     unsafe.Pointer
 	block, tile int
 }
 
-// A place finds the items of a result. Of one that is kept a block or a tile at a time, only the frame's rows are there.
+// A place locates the items of a result in memory. If the result is kept only a block or a tile at a time, only the
+// rows of the frame's block or tile exist.
 type place[T vec.Float] struct {
-	base              unsafe.Pointer // nil for a task's scratch
-	offset            int            // all in items
+	base   unsafe.Pointer // nil for a task's scratch
+	offset int            // in a task's scratch, in items
+	// blockRow and tileRow are the items in a row of the group and of the loop. Each is 0 unless the result is kept a
+	// block, or a tile, at a time.
 	blockRow, tileRow int
 }
 

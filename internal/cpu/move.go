@@ -55,10 +55,11 @@ func bindPlace[T vec.Float](m *memory, s *passes.Step) rowKernel {
 	}
 }
 
-// sharedBytes is a copy that is worth several threads.
+// sharedBytes is the size from which a copy is worth splitting among threads.
 const sharedBytes = 1 << 18
 
-// A joining moves pieces that lie end to end in a single row, each as a task of its own.
+// A joining copies the pieces of a Place in parallel, one task for each. The Place has a single row, in which the
+// pieces lie end to end.
 type joining[T vec.Float] struct {
 	pieces []*mover[T]
 	frame  frame
@@ -97,7 +98,7 @@ func (v *mover[T]) run(f frame, from, to int) {
 	}
 }
 
-// movePlanes moves neighbouring matrices: in one call if it can, since they may be small.
+// movePlanes moves several consecutive matrices. They may be small, so it uses a single kernel call where it can.
 func (v *mover[T]) movePlanes(f frame, to, from, planes, rows, cols int) {
 	var gaps [maxSwept]int
 	if planes > 1 {
@@ -116,7 +117,8 @@ func (v *mover[T]) movePlanes(f frame, to, from, planes, rows, cols int) {
 	vec.CopyPlanes(view(&v.dst, to, 0), view(&v.src, from, 1), planes, rows, cols)
 }
 
-// move handles what is no plain copy of rows.
+// move moves one matrix in the cases that vec.CopyPlanes cannot handle: adding, broadcasting, transposing and strided
+// rows.
 func (v *mover[T]) move(f frame, to, from, rows, cols int) {
 	const shortRow = 4 // a kernel spends longer on the end of such a row than a plain loop on all of it
 	down, across := &v.rowStride, &v.colStride

@@ -7,7 +7,7 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// matrices are those in the last two axes of an operand.
+// matrices views the last two axes of an operand as a batch of matrices.
 type matrices[T vec.Float] struct {
 	place[T]
 	batch                ir.Layout
@@ -69,7 +69,7 @@ func bindBatched[T vec.Float](kernelOf func(Batched) BatchKernel[T]) func(*memor
 	}
 }
 
-// bindPack gives each task a band of columns.
+// bindPack returns the kernel that packs a product's right operand. Each task packs a band of columns.
 func bindPack[T vec.Float](m *memory, in *ir.Instruction) Kernel {
 	const taskItems = 1 << 14
 	dst, b := placeOf[T](m, in), matricesOf[T](m, in.Operands[0])

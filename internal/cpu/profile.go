@@ -13,7 +13,8 @@ type clock struct {
 	busy    []atomic.Int64 // the nanoseconds of all threads, for each loop
 }
 
-// A Timing is the time spent in one loop. The loops of a group share its time as they shared its threads.
+// A Timing is the time spent in one loop. A group's elapsed time is divided among its loops in proportion to the time
+// that the threads spent in each.
 type Timing struct {
 	*passes.Loop
 	Total time.Duration

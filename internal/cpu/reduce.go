@@ -7,17 +7,17 @@ import (
 )
 
 const (
-	leafRows = 128 // rows added in sequence; more are halved, so that rounding errors grow as log n
-	fewTerms = 8   // under which a reduction runs across its results, since each is too short for a call
+	leafRows = 128 // the most rows added in sequence; more are summed pairwise, so that rounding errors grow as log n
+	fewTerms = 8   // with fewer terms, a call for each result costs too much, so each term is added to all results at once
 )
 
-// A reduction merges the middle axis of outer×n×inner items.
+// A reduction takes the sum or maximum along the middle axis of outer×n×inner items.
 type reduction[T vec.Float] struct {
 	dst, src           place[T]
 	merge              vec.Func // Add or Maximum
 	mergeRows          vec.BlockKernel[T]
 	n, inner           int
-	start, gap, stride int // in the operand: of the first item, between the matrices, and between their rows
+	start, gap, stride int // in the operand: the first item's offset, and the distances between matrices and between rows
 }
 
 func bindReduction[T vec.Float](m *memory, g *group, s *passes.Step) rowKernel {
@@ -69,7 +69,7 @@ func (r *reduction[T]) downColumns(f frame, from, to int) {
 	}
 }
 
-// downSomeColumns counts in items of the result.
+// downSomeColumns computes the items from ≤ item < to of the result, which need not be whole rows of it.
 func (r *reduction[T]) downSomeColumns(f frame, from, to int) {
 	const band = 1024 // columns whose results stay in the L1 cache
 	for from < to {
@@ -80,7 +80,7 @@ func (r *reduction[T]) downSomeColumns(f frame, from, to int) {
 	}
 }
 
-// fold sets dst to the merger of n rows of x.
+// fold sets dst to the elementwise sum or maximum of n rows of x, which start stride items apart.
 func (r *reduction[T]) fold(dst, x []T, n, stride int) {
 	if n > leafRows {
 		lower := vec.Borrow[T](len(dst))
@@ -111,7 +111,8 @@ func (r *reduction[T]) accumulate(f frame, sum []T, from, to int) {
 	}
 }
 
-// An accumulator keeps a sum for each task of a group, and adds them up in their order.
+// An accumulator keeps one partial sum for each task of a group. finish adds them in a fixed order, so the result does
+// not depend on the threads.
 type accumulator interface {
 	begin()
 	finish()

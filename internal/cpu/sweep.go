@@ -6,13 +6,13 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// maxSwept is a result and three operands.
+// maxSwept is the most layouts in a sweep: those of a result and three operands.
 const maxSwept = 4
 
 // A sweep walks layouts of one shape together, a matrix at a time.
 type sweep struct {
 	cols, rows           int   // the lengths of the last two axes, once merged
-	outer                []int // those of the others, from the last
+	outer                []int // the lengths of the other axes, innermost first
 	start                [maxSwept]int
 	colStride, rowStride [maxSwept]int
 	outerStrides         [][maxSwept]int
@@ -34,7 +34,8 @@ func newSweep(layouts ...ir.Layout) *sweep {
 	return s
 }
 
-// piece finds the largest matrix that starts at item from and ends by item to, and where it starts in each layout.
+// piece returns the size of the largest matrix that starts at item from and ends before item to. It sets at to the
+// matrix's offset in each layout.
 func (s *sweep) piece(from, to int, at *[maxSwept]int) (rows, cols int) {
 	line, col := from/s.cols, from%s.cols
 	row := line % s.rows

@@ -12,7 +12,7 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// A watched operand lies in a tensor that is stored whole.
+// A watched is an operand or result that CheckFinite inspects, with the whole tensor that it reads.
 type watched struct {
 	ir.Operand
 	whole *tensor.Dense
@@ -20,7 +20,7 @@ type watched struct {
 
 func (w watched) at(i int) float64 { return dense.At(w.whole, w.At(i)) }
 
-// bounds are both NaN if an item is.
+// bounds returns the smallest and largest item. Both are NaN if any item is.
 func (w watched) bounds() (low, high float64) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for i := range w.Size() {
@@ -29,8 +29,9 @@ func (w watched) bounds() (low, high float64) {
 	return low, high
 }
 
-// watch returns the check that follows an instruction. It fails if that has made a NaN, or an infinity
-// from finite operands. So a mask of −Inf passes, as long as no NaN comes of it. A composite is judged as a whole.
+// watch returns the check that runs after an instruction. The check fails if the instruction has made a NaN, or has
+// made an infinity from finite operands. So a mask of −Inf passes, as long as it leads to no NaN. A composite is
+// checked as a whole, not primitive by primitive.
 func (m *memory) watch(in *ir.Instruction) Kernel {
 	result, operands := watched{in.Whole(), m.tensor(in.Whole())}, []watched(nil)
 	for _, o := range in.Operands {
@@ -63,7 +64,7 @@ func (m *memory) watch(in *ir.Instruction) Kernel {
 	}
 }
 
-// inheritsEach reports whether each infinity of an elementwise result has one in an operand.
+// inheritsEach reports whether, wherever an elementwise result is infinite, some operand is infinite too.
 func inheritsEach(result watched, operands []watched) bool {
 	for i := range result.Size() {
 		infinite := func(w watched) bool { return math.IsInf(w.at(i), 0) }

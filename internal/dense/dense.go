@@ -1,5 +1,7 @@
-// Package dense joins gorgonia's tensors to the plain slices of the vector kernels.
-// Unless a function says otherwise, its tensors have passed through Plain.
+// Package dense connects gorgonia's tensors to the slices that the vector kernels take.
+//
+// A plain tensor holds float32 or float64 items, contiguous and in row order; Plain makes one from a caller's tensor.
+// Unless a function says otherwise, its tensors must be plain. A row is one index of the first axis.
 package dense
 
 import (
@@ -16,13 +18,14 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// New returns a tensor of zeros. No shape makes a scalar.
+// New returns a tensor of zeros. An empty shape gives a scalar.
 func New(dtype tensor.Dtype, shape ...int) *tensor.Dense {
 	needRoom(dtype, shape)
 	return tensor.New(tensor.Of(dtype), tensor.WithShape(shape...))
 }
 
-// needRoom keeps a tensor that memory cannot hold from ending the process; see memory.Need.
+// needRoom panics with a memory.Shortage if a tensor would not fit in memory. That panic can be recovered, whereas a
+// failed allocation ends the process; see memory.Need.
 func needRoom(dtype tensor.Dtype, shape []int) {
 	bytes := float64(dtype.Size())
 	for _, length := range shape {
@@ -34,7 +37,7 @@ func needRoom(dtype tensor.Dtype, shape []int) {
 // Like returns zeros of the type and shape of t.
 func Like(t *tensor.Dense) *tensor.Dense { return New(t.Dtype(), t.Shape()...) }
 
-// Wrap returns a tensor that shares data. No shape makes a scalar.
+// Wrap returns a tensor that shares data. An empty shape gives a scalar.
 func Wrap[T vec.Float | uint8](data []T, shape ...int) *tensor.Dense {
 	defer runtime.KeepAlive(data) // tensor holds it as a uintptr for a moment
 	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
@@ -57,7 +60,7 @@ func Size(shape []int) int {
 	return n
 }
 
-// SameShape is strict, where tensor.Shape.Eq counts (n) and (n, 1) as equal.
+// SameShape reports whether two shapes are identical. tensor.Shape.Eq would count (n) and (n, 1) as equal.
 func SameShape(a, b tensor.Shape) bool { return slices.Equal(a, b) }
 
 // IsFloat reports whether the kernels know dtype.
@@ -149,7 +152,8 @@ func Table(t *tensor.Dense) (*tensor.Dense, error) {
 	return t, nil
 }
 
-// Tables is Table for two sets of points in one space. The second takes the type of the first.
+// Tables applies Table to two sets of points, which must have the same width. It converts the second to the type of the
+// first.
 func Tables(x, y *tensor.Dense) (_, _ *tensor.Dense, err error) {
 	if x, err = Table(x); err != nil {
 		return nil, nil, fmt.Errorf("the first set of points: %w", err)

@@ -8,7 +8,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// maxExact is the largest whole number up to which float64 holds all.
+// maxExact is the bound up to which float64 holds every whole number exactly.
 const maxExact = 1 << 53
 
 // wideners convert a tensor of integers or booleans to float64.
@@ -18,7 +18,7 @@ var wideners = map[tensor.Dtype]func(dst []float64, src *tensor.Dense) error{
 	tensor.Bool: widen[uint8],
 }
 
-// FloatType is float64 for integers and booleans, and any other type itself.
+// FloatType returns float64 for integer and boolean types, and any other type unchanged.
 func FloatType(dtype tensor.Dtype) tensor.Dtype {
 	if !IsFloat(dtype) && wideners[dtype] != nil {
 		return tensor.Float64
@@ -38,7 +38,8 @@ func Floats(t *tensor.Dense) (*tensor.Dense, error) {
 	return floats, Load(floats, t)
 }
 
-// Load copies a tensor that Floats takes to dst, which has its shape and its FloatType.
+// Load copies src, which may be any tensor that Floats accepts, to dst. dst must have the shape of src, and the
+// FloatType of its type.
 func Load(dst, src *tensor.Dense) error {
 	if !IsFloat(src.Dtype()) {
 		return wideners[src.Dtype()](dst.Float64s(), src)

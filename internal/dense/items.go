@@ -69,7 +69,7 @@ func Generate(dtype tensor.Dtype, next func() float64, shape ...int) *tensor.Den
 	return From(dtype, items, shape...)
 }
 
-// As returns t in the given type: t itself if it has it.
+// As converts t to the given type. It returns t itself if t already has that type.
 func As(dtype tensor.Dtype, t *tensor.Dense) *tensor.Dense {
 	if t.Dtype() == dtype {
 		return t
@@ -93,7 +93,8 @@ func Clear(t *tensor.Dense) { clear(t.Raw) }
 // Gather copies the given rows of src to the first rows of dst.
 func Gather(dst, src *tensor.Dense, rows []int) {
 	size := len(src.Raw) / Rows(src)
-	// Short rows at random places each miss the cache. Touched first in a tight loop, they are fetched side by side.
+	// Short rows at random places each miss the cache. Touching them first in a tight loop lets the processor fetch
+	// many at once.
 	var touched byte
 	for i := 0; size <= 256 && i < len(rows); i++ {
 		touched += src.Raw[rows[i]*size] + src.Raw[(rows[i]+1)*size-1]
@@ -119,7 +120,7 @@ func Take(t *tensor.Dense, rows []int) *tensor.Dense {
 	return taken
 }
 
-// Strip returns a tensor that shares rows from to to, the last excluded, with t.
+// Strip returns a view of the rows from ≤ row < to of t.
 func Strip(t *tensor.Dense, from, to int) *tensor.Dense {
 	shape, width := append([]int{to - from}, t.Shape()[1:]...), Width(t)
 	if Single(t) {
@@ -195,7 +196,7 @@ func Spread(x *tensor.Dense, n int) *tensor.Dense {
 	return Take(x, Spaced(Rows(x), n))
 }
 
-// Spaced numbers up to n evenly spaced rows of so many.
+// Spaced returns the indices of up to n evenly spaced rows out of total.
 func Spaced(total, n int) []int {
 	rows := make([]int, min(n, total))
 	for i := range rows {

@@ -1,4 +1,5 @@
-// Package disk writes files so that a crash or a full disk leaves the old contents or the new, never a part.
+// Package disk writes files atomically: a crash or a full disk leaves the old contents or the new, never a part. It
+// also reads and writes safetensors files, and locks folders.
 package disk
 
 import (
@@ -16,13 +17,13 @@ import (
 	"github.com/rogpeppe/go-internal/robustio"
 )
 
-// Partial ends the name of a file that is still being written.
+// Partial is the suffix of a file that is still being written.
 const Partial = ".partial"
 
 // Write gives path the bytes that write produces, or leaves it as it was.
 func Write(path string, write func(w io.Writer) error) error { return replace(path, "", write) }
 
-// replace moves the old file to backup, unless that is "".
+// replace is Write that also moves the old file to backup, unless backup is "".
 func replace(path, backup string, write func(w io.Writer) error) (err error) {
 	defer func() {
 		if err != nil {
@@ -52,8 +53,8 @@ func replace(path, backup string, write func(w io.Writer) error) (err error) {
 	return Rename(path+Partial, path)
 }
 
-// Rename moves a file for good: it syncs the folder, so that a loss of power cannot undo it.
-// On Windows it tries again for a while, since a reader that has the file open blocks it.
+// Rename moves a file and syncs its folder, so that a loss of power cannot undo the move. On Windows it retries for a
+// while, because a reader that has the file open blocks the move.
 func Rename(from, to string) error {
 	if err := robustio.Rename(from, to); err != nil {
 		return err
@@ -65,7 +66,7 @@ func Rename(from, to string) error {
 	return nil
 }
 
-// ErrWrite marks a failure of the file system, which may pass.
+// ErrWrite marks a failure of the file system, which may be temporary.
 var ErrWrite = errors.New("cannot write")
 
 // WriteError says that path could not be written, why, and what to do.
@@ -76,7 +77,7 @@ func WriteError(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-// WriteBytes is Write for contents at hand.
+// WriteBytes is Write for contents that are already in memory.
 func WriteBytes(path string, contents []byte) error {
 	return Write(path, func(w io.Writer) error {
 		_, err := w.Write(contents)

@@ -84,7 +84,8 @@ func ReadArchive(path string) (Archive, error) {
 	return a, nil
 }
 
-// fromTorchSave knows both of its formats: a zip file that starts with data.pkl, and a pickle that starts with a long number.
+// fromTorchSave reports whether contents look like the output of torch.save. That has two formats: a zip file that
+// starts with data.pkl, and a pickle that starts with a long integer.
 func fromTorchSave(contents []byte) bool {
 	start := contents[:min(len(contents), 512)]
 	return bytes.HasPrefix(start, []byte("PK")) && bytes.Contains(start, []byte("data.pkl")) || bytes.HasPrefix(start, []byte("\x80\x02\x8a"))

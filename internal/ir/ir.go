@@ -1,7 +1,10 @@
 // Package ir is reef's intermediate representation: a program as plain data.
 //
-// It holds no closures and no memory. Tensors and the kernels of opaque operations are numbers
-// that refer to tables outside it, so a program can be printed, compared and handed to any back end.
+// A program is a list of instructions, each of which computes one tensor. An instruction reads each operand through a
+// layout, a strided view of an earlier result. A leaf is an instruction without operands, such as an input.
+//
+// A program holds no closures and no memory. It refers to tensors and to the kernels of opaque operations by their
+// indices in tables outside it, so it can be printed, compared and handed to any back end.
 package ir
 
 import (
@@ -11,7 +14,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// A Code names an operation. Its comment says which attributes it has. The operands are x, y and z.
+// A Code names an operation. The comment on each code says which fields of Operation it uses, and calls its operands x,
+// y and z.
 type Code uint8
 
 // Leaves have no operands.
@@ -41,8 +45,8 @@ const (
 	Place  // zeros, with operand i added to the items that Layouts[i] names
 	Sum    // along Axes, which keep length 1
 	Max    // likewise
-	MatMul // of the last two axes. The others are equal in x, y and the result, unless the result lacks them: then it is their sum.
-	Pack   // the matrix x in the order in which the CPU multiplies by it
+	MatMul // over the last two axes. The batch axes are equal in x, y and the result; a result without them is the sum over the batch.
+	Pack   // the matrix x, reordered as the CPU's product reads its right operand
 
 	Gather  // the slices of x along Axes[0] that y names
 	Scatter // the adjoint of Gather: x added to zeros
@@ -61,8 +65,9 @@ const (
 	Eigen // of (x + xᵀ)/2: the eigenvectors as columns, then a row of the ascending eigenvalues
 	QR    // Q, with the square R below it
 
-	// Composite is the function Name of all operands but the last, which is the same value made of primitives.
-	// A back end uses either that or a kernel of its own. The CPU's is kernel Index, unless that is NoKernel.
+	// Composite applies the function Name to all operands but the last. The last operand is its decomposition: the same
+	// value, built from primitives. A back end uses either the decomposition or a kernel of its own. The CPU uses
+	// kernel Index, unless that is NoKernel.
 	Composite
 	// Opaque is kernel Index, which only the CPU can run.
 	Opaque
@@ -89,7 +94,7 @@ func (c Code) View() bool { return Reshape <= c && c <= Pick }
 // Elementwise reports whether each item of the result depends on the same item of each operand, and no other.
 func (c Code) Elementwise() bool { return Copy <= c && c <= Select }
 
-// A Type is that of a tensor's items. Its value is their size in bytes.
+// A Type is the element type of a tensor. Its value is the size of an item in bytes.
 type Type int
 
 // The types.
@@ -103,9 +108,9 @@ type Operation struct {
 	Code    Code
 	Func    vec.Func
 	Reverse bool
-	Batched bool // kernel Index computes each item of the first axis from the same item of x, and from all of y
+	Batched bool // kernel Index can compute a part of the first axis from the same part of x and all of y
 	Index   int
-	Name    string // of a leaf; or what a user calls the operation, if not by its code
+	Name    string // a leaf's name, or the name that users know an operation by if that is not its code's
 	Numbers []float64
 	Axes    []int
 	Layouts []Layout
@@ -163,13 +168,13 @@ func (o Operand) Entire() bool { return o.Size() == o.Of.Size() && o.IsContiguou
 // Equal reports whether o and other read the same items in the same order.
 func (o Operand) Equal(other Operand) bool { return o.Of == other.Of && o.Layout.Equal(other.Layout) }
 
-// A Program lists instructions, operands first.
+// A Program is a list of instructions, in which each comes after its operands.
 type Program struct {
 	Instructions []*Instruction
 	Outputs      []Operand
 }
 
-// Add appends an instruction, and returns all of its result.
+// Add appends an instruction, and returns the operand that reads its whole result.
 func (p *Program) Add(in *Instruction) Operand {
 	in.ID = len(p.Instructions)
 	p.Instructions = append(p.Instructions, in)

@@ -32,7 +32,7 @@ func Contiguous(shape []int) Layout {
 // Size is the number of items that l picks.
 func (l Layout) Size() int { return Size(l.Shape) }
 
-// Reach is the length of the stretch, from Offset on, that l picks from.
+// Reach returns how many items of the tensor lie from the first that l picks to the last, both included.
 func (l Layout) Reach() int {
 	length := 1
 	for axis, n := range l.Shape {
@@ -41,7 +41,7 @@ func (l Layout) Reach() int {
 	return length
 }
 
-// IsContiguous reports whether l picks one stretch, in order.
+// IsContiguous reports whether l picks consecutive items, in order.
 func (l Layout) IsContiguous() bool {
 	stride := 1
 	for axis, n := range slices.Backward(l.Shape) {
@@ -98,7 +98,7 @@ func (l Layout) Broadcast(shape []int) Layout {
 	return stretched
 }
 
-// At is the place of item i, counted in row order.
+// At returns the offset in the tensor of item i of l, counted in row order.
 func (l Layout) At(i int) int {
 	at := l.Offset
 	for axis, n := range slices.Backward(l.Shape) {
@@ -108,7 +108,8 @@ func (l Layout) At(i int) int {
 	return at
 }
 
-// Merge takes layouts of one shape. It drops the axes of length 1, and joins neighbours that step as one in all of them.
+// Merge simplifies layouts of one shape together, without changing which items they pick. It drops the axes of length
+// 1, and joins two neighbouring axes wherever a single stride can describe both in every layout.
 func Merge(layouts ...Layout) []Layout {
 	rank, merged := len(layouts[0].Shape), make([]Layout, len(layouts))
 	space := make([]int, 2*rank*len(layouts))
@@ -139,10 +140,11 @@ func Merge(layouts ...Layout) []Layout {
 // Merged is Merge for one layout.
 func (l Layout) Merged() Layout { return Merge(l)[0] }
 
-// Then returns the one layout that picks what outer picks from the items of l, if there is one.
+// Then composes two layouts: it returns a single layout that picks what outer picks from the items of l. It reports
+// false if it finds none.
 //
-// A place among the items of l is a number whose digits are its indices. Each step of outer adds some digits,
-// and the two layouts compose if no sum of them carries.
+// Think of a position among the items of l as a mixed-radix number whose digits are the indices along the axes of l.
+// Each step along an axis of outer adds to some of those digits. The layouts compose if no such sum carries.
 func (l Layout) Then(outer Layout) (Layout, bool) {
 	if l.IsContiguous() {
 		outer.Offset += l.Offset
@@ -170,8 +172,8 @@ func (l Layout) Then(outer Layout) (Layout, bool) {
 	return both, true
 }
 
-// Parts is the most equal parts into which l, and the tensor of size items that it reads, can both be cut
-// so that each part of l lies within the same part of the tensor. Any divisor of it will do too.
+// Parts returns the largest n such that l and the tensor that it reads, which has size items, can each be cut into n
+// equal parts, with part i of l lying within part i of the tensor. Any divisor of n has that property too.
 func (l Layout) Parts(size int) int {
 	if l.Size() == size && l.IsContiguous() {
 		return size
@@ -204,7 +206,7 @@ func (l Layout) Distinct() bool {
 	return true
 }
 
-// ViewLayout is what a view picks from the items of its operand.
+// ViewLayout returns the layout that a view instruction applies to its operand.
 func (in *Instruction) ViewLayout() Layout {
 	from := Contiguous(in.Operands[0].Shape)
 	switch in.Code {

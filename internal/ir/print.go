@@ -19,7 +19,7 @@ func (p *Program) String() string {
 // Return is the line that lists the outputs.
 func (p *Program) Return() string { return "return " + list(p.Outputs, ", ") }
 
-// String is as in "%3 f32(2×1) = Sum %2 axes 1".
+// String formats the instruction, as in "%3 f32(2×1) = Sum %2 axes 1".
 func (in *Instruction) String() string {
 	words := []string{fmt.Sprintf("%%%d f%d(%s) = %s", in.ID, 8*in.Type, list(in.Shape, "×"), in.Label())}
 	if in.Code.Leaf() && in.Name != "" {
@@ -40,7 +40,7 @@ func (in *Instruction) String() string {
 	return strings.Join(words, " ")
 }
 
-// String gives the ID, and the layout unless that is the plain one.
+// String gives the ID of the instruction that o reads, and the layout unless o reads the whole result as it is.
 func (o Operand) String() string {
 	if o.Entire() && slices.Equal(o.Shape, o.Of.Shape) {
 		return fmt.Sprint("%", o.Of.ID)
@@ -48,7 +48,8 @@ func (o Operand) String() string {
 	return fmt.Sprint("%", o.Of.ID, o.Layout.String())
 }
 
-// String is as in "[2×3 by 6,1 from 3]". It leaves out the strides of a contiguous layout, and the offset 0.
+// String formats the layout as shape, strides and offset, as in "[2×3 by 6,1 from 3]". It leaves out the strides of a
+// contiguous layout, and an offset of 0.
 func (l Layout) String() string {
 	text := "[" + list(l.Shape, "×")
 	if !l.IsContiguous() {

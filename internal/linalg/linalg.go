@@ -1,4 +1,5 @@
-// Package linalg is the float64 matrix algebra that gonum lacks or does slowly, on gonum's own matrices. Each result is new.
+// Package linalg holds float64 matrix routines that gonum lacks or does slowly. They work on gonum's matrices, and
+// return new ones unless they say otherwise.
 package linalg
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// View shares m with the vector kernels if it is a Dense or the transpose of one, and otherwise copies it.
+// View returns m as a vec.Matrix. It shares the data if m is a Dense or the transpose of one, and otherwise copies it.
 func View(m mat.Matrix) vec.Matrix[float64] {
 	switch m := m.(type) {
 	case *mat.Dense:
@@ -57,7 +58,8 @@ func Identity(n int) *mat.Dense {
 	return m
 }
 
-// Cholesky returns the lower triangular C with C·Cᵀ = s, of which it reads the lower triangle. It fails unless s is positive definite.
+// Cholesky returns the lower triangular C with C·Cᵀ = s. It reads only the lower triangle of s, and fails unless s is
+// positive definite.
 func Cholesky(s *mat.Dense) (c *mat.Dense, ok bool) {
 	n, _ := s.Dims()
 	c = mat.NewDense(n, n, nil)

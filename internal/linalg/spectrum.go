@@ -15,15 +15,16 @@ import (
 
 const epsilon = 0x1p-52
 
-// A Spectrum is all eigenvalues of a symmetric n×n matrix, and the means to form its leading eigenvectors.
+// A Spectrum holds all eigenvalues of a symmetric n×n matrix, and can form its leading eigenvectors on request.
 //
-// It is the symmetric QR algorithm (Golub and Van Loan, section 8.3), most of whose time goes into multiplying up its
-// reflections and rotations. A Spectrum keeps those instead, in about 3n² numbers, so that k vectors cost k/n of that.
-// Nothing depends on gaps between the eigenvalues.
+// It uses the symmetric QR algorithm (Golub and Van Loan, section 8.3). That algorithm spends most of its time
+// multiplying its reflections and rotations together to form all n eigenvectors. A Spectrum stores them instead, in
+// about 3n² numbers, so that k vectors cost k/n of that time. The method does not need the eigenvalues to be well
+// separated.
 type Spectrum struct {
 	Values []float64 // largest first
 
-	places      []int      // of those on the diagonal
+	places      []int      // the position of each of Values on the final diagonal
 	reflections *mat.Dense // row i starts with the i items of v, for I − vvᵀ
 	sweeps      []sweep
 }
@@ -36,7 +37,7 @@ type sweep struct {
 
 type rotation struct{ cos, sin float64 }
 
-// NewSpectrum fails if a is not finite.
+// NewSpectrum computes the eigenvalues of a. It fails if a is not finite, or if the iteration does not converge.
 func NewSpectrum(a *mat.SymDense) (_ *Spectrum, ok bool) {
 	s := &Spectrum{reflections: mat.DenseCopyOf(a)}
 	items := s.reflections.RawMatrix().Data
@@ -57,7 +58,9 @@ func NewSpectrum(a *mat.SymDense) (_ *Spectrum, ok bool) {
 	return s, true
 }
 
-// tridiagonalise reflects each row of a's lower triangle, from the last up, on to the item beside the diagonal. The reflection takes its place.
+// tridiagonalise reduces a to tridiagonal form by Householder reflections, and returns the diagonal and the
+// subdiagonal. It takes the rows of the lower triangle from the last up, and overwrites each with the vector of its
+// reflection.
 func tridiagonalise(a *mat.Dense) (diagonal, beside []float64) {
 	n, _ := a.Dims()
 	beside, scratch := make([]float64, n-1), make([]float64, n)
@@ -88,7 +91,8 @@ func tridiagonalise(a *mat.Dense) (diagonal, beside []float64) {
 	return Diagonal(a), beside
 }
 
-// diagonalise turns the diagonal d of a tridiagonal matrix into its eigenvalues, from the last up. e is beside the diagonal.
+// diagonalise overwrites d, the diagonal of a tridiagonal matrix, with the eigenvalues, which converge from the last
+// up. e is the subdiagonal. It returns the rotations that it applied.
 func diagonalise(d, e []float64) (sweeps []sweep, ok bool) {
 	negligible := epsilon / 2 * max(floats.Norm(d, math.Inf(1)), floats.Norm(e, math.Inf(1)))
 	for last := len(d) - 1; last > 0; {

@@ -4,5 +4,5 @@ package memory
 
 import "math"
 
-// unmappedBytes knows no limit on the address space outside Linux.
+// unmappedBytes returns +Inf, because the limit on address space is read only on Linux.
 func unmappedBytes() float64 { return math.Inf(1) }

@@ -2,11 +2,12 @@ package memory
 
 import "unsafe"
 
-// piece is how much Discard gives back at a time: a multiple of any page, huge ones too.
+// piece is the unit, in bytes, in which Discard releases memory. It is a multiple of the page size, huge pages
+// included.
 const piece = 2 << 20
 
-// Discard is for a slice that is read once, from front to back. It gives the system back what it can
-// of s[:to], which is left arbitrary. An earlier call has dealt with s[:from].
+// Discard returns the memory of s[:to] to the operating system as far as it can, and leaves those items arbitrary. It
+// is for a slice that is read once, from front to back: an earlier call has dealt with s[:from].
 func Discard[T any](s []T, from, to int) {
 	size := int(unsafe.Sizeof(*new(T)))
 	start := unsafe.Pointer(unsafe.SliceData(s))

@@ -2,8 +2,9 @@ package memory
 
 import "unsafe"
 
-// Grow returns s with room for more items, or the error of Check. It triples the length where memory allows:
-// that copies less than append, and the pages that stay unused are never touched. If it moves s, it discards the old items.
+// Grow returns s with capacity for more further items, or the error of Check. It triples the capacity where memory
+// allows: that copies less often than append, and unused pages cost nothing because they are never touched. If it moves
+// the items, it discards the old ones, so the caller must not read the old slice again.
 func Grow[T any](s []T, more int, what, remedy string) ([]T, error) {
 	if cap(s)-len(s) >= more {
 		return s, nil

@@ -19,11 +19,12 @@ const reserve = 192 << 20
 // ErrShort marks the errors of this package.
 var ErrShort = errors.New("not enough memory")
 
-// Check returns an error if so many more bytes are not available. what names their use, as in
-// "100 rows of 9 columns", and remedy says how to need fewer. bytes is a float so that no product overflows.
+// Check returns an error if the process cannot take the given number of further bytes. In the error, what names their
+// use, as in "100 rows of 9 columns", and remedy says how to need fewer. bytes is a float so that a product of sizes
+// cannot overflow.
 //
-// The collector lets garbage grow as large as the live heap. So when a request is a large part of what is
-// left, Check also lowers the runtime's soft memory limit to the real one.
+// The collector lets garbage grow as large as the live heap. So when a request is a large part of what is left, Check
+// also lowers the runtime's soft memory limit to the real one.
 func Check(bytes float64, what, remedy string) error {
 	available, ceiling := measure()
 	if bytes > available/8 {
@@ -39,10 +40,10 @@ func Check(bytes float64, what, remedy string) error {
 	return nil
 }
 
-// large is the size from which Need looks: asking costs some microseconds.
+// large is the smallest request that Need checks, because a check costs some microseconds.
 const large = 16 << 20
 
-// Step is what Need is told of the memory that a program runs in, which grows with its batch.
+// Step is the description that Need gets for a compiled program's working memory, which grows with the batch.
 const Step = "a compiled step"
 
 // A Shortage is the error of Need.
@@ -53,7 +54,8 @@ type Shortage struct {
 
 func (s Shortage) Unwrap() error { return s.error }
 
-// Need is Check for code that makes tensors, and returns no error. It panics with a Shortage, which the entry points return as it is.
+// Need is Check for code that makes tensors and cannot return an error. It panics with a Shortage, which the public
+// entry points recover and return unchanged.
 func Need(bytes float64, what string) {
 	if bytes < large {
 		return
@@ -79,7 +81,7 @@ func measure() (available, ceiling float64) {
 	unmapped := unmappedBytes() - reserve
 
 	// One allocation comes from the idle heap or from a new mapping, and never from both.
-	// The idle heap lies in pieces, so only half of it is counted on.
+	// The idle heap is fragmented, so only half of it is counted.
 	available = min(physical()-reserve-(total-idle), max(unmapped, idle/2))
 	return max(0, available), min(physical()-reserve, total+max(0, unmapped))
 }

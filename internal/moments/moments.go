@@ -14,7 +14,8 @@ import (
 
 const blockRows = 256
 
-// Moments sums rows and their outer products. It measures them from the first row, so that a large mean costs no accuracy.
+// Moments accumulates the sums of rows and of their outer products. It subtracts the first row from every row, so that
+// a large mean costs no accuracy.
 type Moments struct {
 	count       int
 	origin, sum []float64
@@ -57,13 +58,15 @@ func (m *Moments) flush() {
 	}
 }
 
-// Ranks are the processes that share a run. It is an interface so that a program without them does not link their library.
+// Ranks are the MPI processes that share a run. This is an interface so that a program that does not use MPI does not
+// link the code for it.
 type Ranks interface {
 	Rank() int
 	Sum(tensors ...*tensor.Dense) error
 }
 
-// Merge adds the moments of the other ranks, each of which must have a row. All then measure from the first row of rank 0.
+// Merge adds in the moments of the other ranks, each of which must have at least one row. Afterwards every rank uses
+// the first row of rank 0 as its origin.
 func (m *Moments) Merge(ranks Ranks) error {
 	sum := func(items []float64) error { return ranks.Sum(dense.Wrap(items, len(items))) }
 	origin := make([]float64, len(m.origin))
@@ -94,7 +97,7 @@ func (m *Moments) Mean() []float64 {
 	return mean
 }
 
-// Covariance divides by the number of rows.
+// Covariance returns the covariance matrix, with the divisor n rather than n − 1.
 func (m *Moments) Covariance() *mat.SymDense {
 	m.flush()
 	d, n := len(m.sum), float64(m.count)

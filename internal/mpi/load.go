@@ -16,10 +16,10 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// An abi is the constants in which the families of libraries differ.
+// An abi holds the constants that differ between families of MPI libraries.
 type abi struct {
 	world, float, double, sum, inPlace uintptr
-	serialized                         int32 // the level of threads at which calls come from any thread, one at a time
+	serialized                         int32 // MPI_THREAD_SERIALIZED: any thread may call, one at a time
 }
 
 var (
@@ -28,7 +28,8 @@ var (
 	mpichFamily = regexp.MustCompile(`(?i)MPICH|MVAPICH|Intel\(R\) MPI|ParaStation`)
 )
 
-// abiOf asks a library only what it may be asked before it starts. With the wrong constants it would crash.
+// abiOf identifies a loaded library's ABI. It uses only calls that MPI allows before initialisation, because
+// initialising with the wrong constants would crash.
 func abiOf(handle uintptr) (abi, error) {
 	symbol := func(name string) uintptr {
 		address, _ := purego.Dlsym(handle, name) // 0 if there is none
@@ -37,7 +38,7 @@ func abiOf(handle uintptr) (abi, error) {
 	if symbol("MPI_Init_thread") == 0 || symbol("MPI_Get_library_version") == 0 {
 		return abi{}, errors.New("it is no MPI library")
 	}
-	major, minor := int32(-1), int32(-1) // as a library with an ABI of its own answers
+	major, minor := int32(-1), int32(-1) // −1 means that the library has an ABI of its own
 	if symbol("MPI_Abi_get_version") != 0 {
 		var version func(major, minor *int32) int32
 		purego.RegisterLibFunc(&version, handle, "MPI_Abi_get_version")
@@ -53,7 +54,7 @@ func abiOf(handle uintptr) (abi, error) {
 		return standardABI, nil
 	case major >= 0:
 		return abi{}, fmt.Errorf("it has version %d.%d of the standard ABI, and reef knows version 1", major, minor)
-	case symbol("ompi_mpi_comm_world") != 0: // Open MPI's are the addresses of its symbols
+	case symbol("ompi_mpi_comm_world") != 0: // Open MPI's constants are the addresses of its symbols
 		return abi{symbol("ompi_mpi_comm_world"), symbol("ompi_mpi_float"), symbol("ompi_mpi_double"), symbol("ompi_mpi_op_sum"), 1, 2}, nil
 	case mpichFamily.MatchString(name):
 		return mpichABI, nil
@@ -77,7 +78,7 @@ func candidates() []string {
 }
 
 func open(path string) (uintptr, error) {
-	// UCX, under many MPIs, would take over the signals by which Go finds its panics.
+	// Many MPI libraries use UCX, which would take over the signals that Go turns into panics.
 	if err := errors.Join(os.Setenv("UCX_ERROR_SIGNALS", ""), os.Setenv("UCX_DEBUG_SIGNO", "0")); err != nil {
 		return 0, err
 	}

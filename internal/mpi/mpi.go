@@ -1,4 +1,5 @@
-// Package mpi connects the ranks of a job through an MPI library that it loads at run time.
+// Package mpi connects the processes of a job, its ranks, through an MPI library that it loads at run time. The
+// launcher is the program that started them, such as mpirun or srun.
 package mpi
 
 import (
@@ -38,7 +39,7 @@ func (l *library) Sum64(items []float64) {
 	}
 }
 
-// Launched is the number of ranks that a launcher has started, by its variables, or 1.
+// Launched returns the number of ranks that the launcher's environment variables report, or 1 without a launcher.
 func Launched() int {
 	for _, name := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"} {
 		if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
@@ -48,7 +49,8 @@ func Launched() int {
 	return 1
 }
 
-// Join returns the job's group, and starts MPI unless that is done. path names the library; "" takes the launcher's.
+// Join returns the job's group, and starts MPI if it has not been started. path names the library; if it is "", Join
+// looks for the one that suits the launcher.
 func Join(path string) (*ranks.Group, error) {
 	group, left := ranks.Joined()
 	if left {

@@ -12,11 +12,11 @@ func refuseBatch(at site.Site, what string) error {
 	return at.Wrap(fmt.Errorf("%s at another batch length; with a free batch of N, a length or a number may only be a·N + b or a/N, so rewrite this or export for a fixed length", what))
 }
 
-// A merger makes one list of nodes out of the translations.
+// A merger combines the translations at the different batch lengths into one list of nodes.
 type merger struct {
 	builder
 	inputs []Input
-	length *node // of the batch, once a node needs it
+	length *node // the batch length; nil until a node needs it
 }
 
 func merge(m Model, translations []*translation) (*file, error) {
@@ -50,7 +50,8 @@ func merge(m Model, translations []*translation) (*file, error) {
 	return f, nil
 }
 
-// follow builds a constant from the batch length N, given its numbers at each of Lengths. It is nil if they are neither a·N + b nor a/N.
+// follow builds a node that computes the constant n from the batch length N, given the constant's numbers at each of
+// Lengths. It returns nil if they are neither a·N + b nor a/N.
 func (g *merger) follow(n *node, numbers [][]float64) *node {
 	inferred, ok := inferLength(numbers)
 	if ok && n.reshapes {
@@ -95,7 +96,7 @@ func fits(numbers [][]float64, formula func(i int, length float64) float64) bool
 	return true
 }
 
-// numbers is a constant in the shape and type of another.
+// numbers adds a constant with the given numbers, and the shape and type of like.
 func (g *merger) numbers(like *node, numbers []float64) *node {
 	return g.add(node{constant: constant{like.dtype, like.shape, numbers}})
 }
@@ -112,7 +113,7 @@ func (g *merger) batch(dtype dataType) *node {
 	return g.cast(g.length, dtype)
 }
 
-// unknown is the length of an output's axis that changes with the batch, and is not the batch's own.
+// unknown marks an output's axis whose length changes with the batch length but does not equal it.
 const unknown = -2
 
 func outputShape(translations []*translation, i int) []int {

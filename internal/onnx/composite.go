@@ -2,8 +2,9 @@ package onnx
 
 import "github.com/reef/reef/internal/ir"
 
-// composite uses ONNX's own operation for the convolutions, which are faster so, and for the means, whose
-// decompositions hold the count of their items. The softmaxes are decomposed: ONNX's make NaN of a row that is all −Inf.
+// composite translates a composite. Convolutions use ONNX's own operation, which is faster. So do the means, because
+// their decompositions contain the number of items as a constant. The softmaxes are decomposed, because ONNX's versions
+// give NaN for a row that is all −Inf.
 func (t *translation) composite(in *ir.Instruction) value {
 	x := in.Operands[0]
 	mean := func(x *node) *node { return t.apply("ReduceMean", x, t.integers(in.Axes...)) }
@@ -26,7 +27,8 @@ func (t *translation) composite(in *ir.Instruction) value {
 	return value{own, in.Shape}
 }
 
-// convolution is nil where ONNX Runtime has no kernel: in float64, and if the images go on for a stride or more after the filter's last place.
+// convolution returns an ONNX Conv or ConvTranspose. It returns nil where ONNX Runtime has no kernel: in float64, and
+// if the images extend a stride or more past the filter's last position.
 func (t *translation) convolution(in *ir.Instruction) *node {
 	x, filters := in.Operands[0], in.Operands[1]
 	strides, pads, dilations, groups := in.Axes[0:2], in.Axes[2:4], in.Axes[4:6], in.Axes[6]

@@ -85,7 +85,7 @@ func (f functions) byMagnitude(x, small, large *node) *node {
 	return f.apply("Where", f.apply("Less", f.apply("Abs", x), f.number(0.5)), small, large)
 }
 
-// log1p is log u for u = 1 + x. Near 0 it adds (x − (u − 1))/u, for what rounding u has lost.
+// log1p builds log u for u = 1 + x. Near 0 it adds (x − (u − 1))/u, which restores what was lost in rounding u.
 func (f functions) log1p(x *node) *node {
 	u := f.affine(x, f.dtype, 1, 1)
 	plain, lost := f.apply("Log", u), f.apply("Sub", x, f.affine(u, f.dtype, 1, -1))

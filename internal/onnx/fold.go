@@ -50,7 +50,8 @@ func sameNumbers(a, b []float64) bool {
 	return slices.EqualFunc(a, b, func(x, y float64) bool { return math.Float64bits(x) == math.Float64bits(y) })
 }
 
-// fold computes the fixed results that the translation reads. The compiler changes the trace as it does so.
+// fold computes the values of the fixed instructions that the translation reads, by running them on the CPU. Compiling
+// them modifies the trace.
 func (t *translation) fold() error {
 	var folded []*node
 	t.trace.Outputs = nil

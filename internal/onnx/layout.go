@@ -28,7 +28,8 @@ func boxOf(l ir.Layout, shape []int) (b box, ok bool) {
 	return b, true
 }
 
-// pick is a Slice if it can be. Windows and diagonals are gathered.
+// pick builds the items that l picks from x. It uses a Slice where it can, and a Gather for other layouts, such as
+// windows and diagonals.
 func (b *builder) pick(x *node, shape []int, l ir.Layout) *node {
 	if s, ok := boxOf(l, shape); ok {
 		return b.apply("Slice", x, b.integers(s.from...), b.integers(s.to...), b.count(len(shape)), b.integers(s.step...))
@@ -37,7 +38,8 @@ func (b *builder) pick(x *node, shape []int, l ir.Layout) *node {
 	return b.apply("Gather", b.reshape(x, append(shape[:kept:kept], -1)...), places).with("axis", kept)
 }
 
-// places counts the leading axes that l keeps whole, and builds the place of each item that it picks within the others.
+// places returns the number of leading axes that l keeps whole, and a node with the flat index, within the remaining
+// axes, of each item that l picks.
 func (b *builder) places(l ir.Layout, shape []int) (kept int, places *node) {
 	strides := ir.Contiguous(shape).Strides
 	for kept < min(len(shape), len(l.Shape)) && l.Shape[kept] == shape[kept] && (shape[kept] == 1 || l.Strides[kept] == strides[kept]) {
@@ -50,7 +52,8 @@ func (b *builder) places(l ir.Layout, shape []int) (kept int, places *node) {
 	return kept, places
 }
 
-// place is a Concat if it can be, and otherwise the sum of its pieces among zeros.
+// place translates an ir.Place. It uses a Concat where it can, and otherwise pads each piece with zeros and adds them
+// up.
 func (b *builder) place(in *ir.Instruction, pieces []*node) *node {
 	if axis, ok := concatenates(in); ok {
 		return b.apply("Concat", pieces...).with("axis", axis)
@@ -80,7 +83,7 @@ func concatenates(in *ir.Instruction) (axis int, ok bool) {
 	return 0, false
 }
 
-// amongZeros is the adjoint of pick.
+// amongZeros builds zeros of the given shape, with x added at the items that l picks. It is the adjoint of pick.
 func (b *builder) amongZeros(x *node, dtype dataType, shape []int, l ir.Layout) *node {
 	if s, ok := boxOf(l, shape); ok && slices.Max(s.step) == 1 {
 		pads := s.from
@@ -94,14 +97,14 @@ func (b *builder) amongZeros(x *node, dtype dataType, shape []int, l ir.Layout) 
 	return b.reshape(b.scatter(x, places, dtype, flat, kept, ir.Size(l.Shape[kept:])), shape...)
 }
 
-// scatter is zeros of a shape, with a slice of x added along an axis at each of so many indices.
+// scatter builds zeros of the given shape, and adds one slice of x along an axis at each of count indices.
 func (b *builder) scatter(x, indices *node, dtype dataType, shape []int, axis, count int) *node {
 	slabs, line := slices.Clone(shape), slices.Repeat([]int{1}, len(shape))
 	slabs[axis], line[axis] = count, count
 	return b.put(b.reshape(x, slabs...), b.expand(b.reshape(indices, line...), slabs), dtype, shape, axis)
 }
 
-// put is zeros of a shape, with each item of x added where its index says.
+// put builds zeros of the given shape, and adds each item of x at its index along an axis.
 func (b *builder) put(x, indices *node, dtype dataType, shape []int, axis int) *node {
 	return b.apply("ScatterElements", b.zeros(dtype, shape), indices, x).with("axis", axis).withText("reduction", "add")
 }

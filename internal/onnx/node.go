@@ -42,9 +42,10 @@ type node struct {
 	site       site.Site
 
 	constant
-	fixed *ir.Instruction // the one whose result the constant will be
-	input string          // the name, of an input
-	// reshapes says that the constant is a shape in which −1 stands for whatever is left.
+	fixed *ir.Instruction // the instruction whose result fold will store in the constant
+	input string          // the name, if the node is an input
+	// reshapes says that the constant is the target shape of a Reshape, so one of its lengths may be replaced by −1 for
+	// ONNX to infer.
 	reshapes bool
 }
 
@@ -60,10 +61,10 @@ func (n *node) like(other *node) bool {
 		slices.EqualFunc(n.operands, other.operands, func(a, b *node) bool { return a.id == b.id })
 }
 
-// A builder lists nodes, operands first.
+// A builder collects nodes, each after its operands.
 type builder struct {
 	nodes []*node
-	site  site.Site // of the nodes to come
+	site  site.Site // given to the nodes that are added next
 }
 
 func (b *builder) add(n node) *node {

@@ -1,7 +1,9 @@
 // Package onnx writes programs as ONNX models.
 //
-// A program has fixed shapes, and a model has a free batch length. So a formula is traced at several lengths,
-// each trace is translated alone, and the translations are merged: a number in which they differ becomes a formula of the length.
+// A program has fixed shapes, but a model takes any batch length. So a formula is traced at several batch lengths, each
+// trace is translated on its own, and the translations are merged: a number in which they differ becomes an expression
+// in the batch length. An instruction is "fixed" if it depends neither on the inputs nor on the batch length. Its value
+// is computed at export and stored as a constant.
 //
 //	traces → find what is fixed → translate each → compute what is fixed → merge → encode
 package onnx
@@ -19,8 +21,8 @@ import (
 // Batch marks the free axes in the shape of an Input.
 const Batch = -1
 
-// Lengths are the batch lengths to trace at. Two find how a number follows the batch, and the third checks that.
-// They are primes, to be unlike a model's own lengths.
+// Lengths are the batch lengths to trace at. The first two determine how a number depends on the batch length, and the
+// third checks the result. They are primes, so that they are unlikely to equal a model's own lengths.
 var Lengths = []int{23, 29, 263}
 
 // An Input is a tensor that a model is given.
@@ -35,7 +37,7 @@ type Model struct {
 	Inputs   []Input
 	Outputs  []string
 	Metadata map[string]string
-	// Traces has one for each of Lengths, or just one if no input has a free axis.
+	// Traces holds one trace for each of Lengths, or a single one if no input has a free axis.
 	Traces []Trace
 }
 
@@ -44,11 +46,12 @@ type Trace struct {
 	*cpu.Source
 	// Fed holds the tensors of the model's inputs, and then those of its noise.
 	Fed []*tensor.Dense
-	// Normal says of each noise whether it is normal or uniform.
+	// Normal has an item for each noise tensor: true if it is normal, false if it is uniform.
 	Normal []bool
 }
 
-// Write writes nothing if it refuses the model. It uses the traces up.
+// Write encodes m as an ONNX file. It writes nothing if it refuses the model. It modifies the traces, so they cannot be
+// used again.
 func Write(w io.Writer, m Model) error {
 	fixed, err := findFixed(m.Traces)
 	if err != nil {

@@ -22,8 +22,8 @@ type translation struct {
 	err     error      // the first refusal
 }
 
-// A value is the result of an instruction. Since ONNX's operations broadcast, its node
-// may still be a scalar, or have the length 1 where the instruction has another.
+// A value is the translated result of an instruction, and lengths is the actual shape of its node. ONNX's operations
+// broadcast, so the node may still be a scalar, or have length 1 along an axis where the instruction is longer.
 type value struct {
 	*node
 	lengths []int
@@ -38,7 +38,8 @@ func translate(trace Trace, inputs []Input, fixed []bool) *translation {
 	return t
 }
 
-// value translates what o reads, on demand: so nothing is translated that only a fixed result or an unused decomposition needs.
+// value translates the instruction that o reads, on first use. So an instruction is never translated if only a fixed
+// result or an unused decomposition needs it.
 func (t *translation) value(o ir.Operand) value {
 	in := o.Of
 	if t.values[in.ID].node != nil {
@@ -52,7 +53,7 @@ func (t *translation) value(o ir.Operand) value {
 	return t.values[in.ID]
 }
 
-// whole is the result in its full shape.
+// whole returns the node of o, broadcast to its full shape.
 func (t *translation) whole(o ir.Operand) *node { return t.stretch(t.value(o), o.Shape).node }
 
 func (t *translation) stretch(v value, shape []int) value {
@@ -80,7 +81,7 @@ func (t *translation) instruction(in *ir.Instruction) value {
 	return value{t.operation(in), in.Shape}
 }
 
-// operation translates the instructions that take their operands whole.
+// operation translates the instructions that need their operands broadcast to full shape.
 func (t *translation) operation(in *ir.Instruction) *node {
 	var x []*node
 	for _, o := range in.Operands {
@@ -129,7 +130,7 @@ func flag(on bool) int {
 	return 0
 }
 
-// input is one of the model's, or noise that the runtime draws.
+// input translates an ir.Input, which is either an input of the model or noise that the runtime draws.
 func (t *translation) input(in *ir.Instruction) *node {
 	i := slices.Index(t.trace.Fed, t.trace.Tensors[in.Index])
 	if i >= len(t.inputs) {
@@ -146,7 +147,8 @@ func (t *translation) input(in *ir.Instruction) *node {
 	return t.cast(given, typeOf(in))
 }
 
-// progression is a constant that changes with the batch. Its items must be evenly spaced, as zeros and row numbers are.
+// progression translates a constant that changes with the batch length. Its items must be evenly spaced, as zeros and
+// row numbers are.
 func (t *translation) progression(in *ir.Instruction) *node {
 	items := dense.Float64s(t.trace.Tensors[in.Index])
 	first, step := items[0], items[min(1, len(items)-1)]-items[0]
@@ -177,7 +179,7 @@ func (t *translation) product(in *ir.Instruction) value {
 	return value{t.apply("MatMul", factors...), lengths}
 }
 
-// joint is the shape to which two broadcast. They have one rank, unless one is a scalar.
+// joint returns the shape to which a and b broadcast. They have the same rank, unless one is a scalar.
 func joint(a, b []int) []int {
 	if len(a) < len(b) {
 		a, b = b, a

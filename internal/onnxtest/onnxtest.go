@@ -94,7 +94,8 @@ func (r *Runtime) Run(model []byte, inputs ...*tensor.Dense) (Result, error) {
 	return reply.Result, nil
 }
 
-// Difference is the largest |got − want|/max(1, |want|). It is infinite if the shapes differ, or an item that is not finite.
+// Difference returns the largest |got − want|/max(1, |want|). It is infinite if the shapes differ, or if two items
+// differ and one of them is not finite.
 func Difference(got, want *tensor.Dense) (largest float64) {
 	if !slices.Equal(got.Shape(), want.Shape()) {
 		return math.Inf(1)

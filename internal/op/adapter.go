@@ -14,7 +14,7 @@ import (
 	"github.com/reef/reef/internal/site"
 )
 
-// An adapter is a primitive as gorgonia wants it, for one node.
+// An adapter wraps a primitive as a gorgonia.Op. Each node has its own.
 type adapter struct {
 	primitive
 	operands []*Node
@@ -37,7 +37,7 @@ func insert(g *gorgonia.ExprGraph, p primitive, dtype tensor.Dtype, shape tensor
 	})
 }
 
-// adapterOf is nil for an input or a stock operation.
+// adapterOf returns the adapter of n, or nil if n is an input or not an operation of this package.
 func adapterOf(n *Node) *adapter {
 	a, _ := n.Op().(*adapter)
 	return a
@@ -46,8 +46,8 @@ func adapterOf(n *Node) *adapter {
 // IsPrimitive reports whether n is an operation of this package.
 func IsPrimitive(n *Node) bool { return adapterOf(n) != nil }
 
-// Input returns a new input node, bound to value unless that is nil. It gets a
-// suffix if gorgonia would otherwise take it for a node that the graph has.
+// Input returns a new input node, bound to value unless that is nil. Its name gets a suffix if gorgonia would otherwise
+// merge it with a node that is already in the graph.
 func Input(g *gorgonia.ExprGraph, name string, dtype tensor.Dtype, shape tensor.Shape, value *tensor.Dense) *Node {
 	return unique(g, dtype, shape, func(attempt int) []gorgonia.NodeConsOpt {
 		options := []gorgonia.NodeConsOpt{gorgonia.WithName(name)}
@@ -61,8 +61,8 @@ func Input(g *gorgonia.ExprGraph, name string, dtype tensor.Dtype, shape tensor.
 	})
 }
 
-// unique adds the first of the described nodes whose hash is new to g. gorgonia
-// merges nodes on a 32-bit hash alone, while building and again in the TapeMachine.
+// unique adds a node whose hash is new to g. It calls describe with attempt 0, 1, … until the options give such a hash.
+// This is needed because gorgonia merges nodes on a 32-bit hash alone, both while building and in the TapeMachine.
 func unique(g *gorgonia.ExprGraph, dtype tensor.Dtype, shape tensor.Shape, describe func(attempt int) []gorgonia.NodeConsOpt) *Node {
 	for attempt := 0; ; attempt++ {
 		options := append([]gorgonia.NodeConsOpt{gorgonia.WithShape(shape...), gorgonia.WithType(typeOf(dtype, shape))}, describe(attempt)...)
@@ -124,7 +124,8 @@ func (a *adapter) SymDiff(in gorgonia.Nodes, out, grad *Node) (gorgonia.Nodes, e
 	return a.gradients(in, out, grad, func(*Node) bool { return true })
 }
 
-// SymDiff is that of a primitive's node, for the operands that are wanted. The others get nil.
+// SymDiff builds the gradients of the wanted operands of n, which must be a primitive, from grad, the gradient of n.
+// The other operands get nil.
 func SymDiff(n, grad *Node, wanted func(operand *Node) bool) ([]*Node, error) {
 	return adapterOf(n).gradients(Operands(n), n, grad, wanted)
 }
@@ -185,7 +186,8 @@ func SiteOf(n *Node) site.Site {
 	return site.Site{}
 }
 
-// blame is attached to a graph, and knows the node whose gradient is being built.
+// blame is attached to a graph. It records the node whose gradient is being built, so that the new nodes report that
+// node's site.
 type blame struct{ forward *Node }
 
 func (b *blame) site() site.Site {
@@ -197,7 +199,7 @@ func (b *blame) site() site.Site {
 	return s
 }
 
-// Blame marks the nodes that build makes as the gradient of forward.
+// Blame calls build, and gives the nodes that it makes the site of forward, marked as a gradient.
 func Blame(forward *Node, build func()) {
 	b := Attached[blame](forward.Graph())
 	defer func(before *Node) { b.forward = before }(b.forward)

@@ -42,7 +42,7 @@ func Select(condition, yes, no *Node) *Node {
 	return elementwise(ir.Operation{Code: ir.Select}, func(i int) Rule { return rules[i] }, condition, yes, no)
 }
 
-// ByType returns the number that suits the type of like.
+// ByType returns single if like is float32, and double otherwise.
 func ByType(like *Node, single, double float64) float64 {
 	if like != nil && like.Dtype() == tensor.Float32 {
 		return single
@@ -131,7 +131,7 @@ func mapGradient(f vec.Func, i int, x, other, y, g *Node) *Node {
 	case vec.Cos:
 		return mul(g, Affine(Map(vec.Sin, x), -1, 0))
 	case vec.Erf:
-		x = within(x, 100) // the slope is 0 by then, and the second derivative would be ∞·0
+		x = within(x, 100) // the slope is 0 beyond 100, and without the clamp the second derivative would be ∞·0
 		return mul(g, Affine(Map(vec.Exp, Affine(mul(x, x), -1, 0)), 2/math.SqrtPi, 0))
 	case vec.Pow: // a 0 that would give 0·∞ is swapped for 1, and an infinity for a finite number
 		if i == 1 {
@@ -152,7 +152,7 @@ func mapGradient(f vec.Func, i int, x, other, y, g *Node) *Node {
 			return Affine(mul(Map(vec.Div, g, x), y), -1, 0)
 		}
 		return Map(vec.Div, g, other)
-	case vec.Maximum, vec.Minimum: // to the operand that won; half each in a tie
+	case vec.Maximum, vec.Minimum: // the gradient goes to the operand that was chosen; in a tie each gets half
 		return Map(vec.Gate, mul(g, Affine(Map(vec.Equal, x, other), -0.5, 1)), Map(vec.Equal, x, y))
 	case vec.Gate:
 		return Map(vec.Gate, g, other)

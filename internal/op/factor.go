@@ -8,7 +8,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// These work on the matrices in the last two axes. In the formulas of their gradients, y is the result and g its gradient.
+// The operations in this file work on the matrices in the last two axes. In the formulas of their gradients, y is the
+// result and g is its gradient.
 
 // checkSquare returns a failed node unless a holds square matrices.
 func checkSquare(code ir.Code, a *Node) *Node {
@@ -19,7 +20,7 @@ func checkSquare(code ir.Code, a *Node) *Node {
 	return nil
 }
 
-// LogDet is log |det a|, without the two axes. Its gradient is g·a⁻ᵀ.
+// LogDet returns log |det a|, whose shape lacks the last two axes of a. Its gradient is g·a⁻ᵀ.
 func LogDet(a *Node) *Node {
 	failed := checkSquare(ir.LogDet, a)
 	if failed != nil {
@@ -46,7 +47,8 @@ func Cholesky(a *Node) *Node {
 
 func symmetricPart(a *Node) *Node { return Affine(Map(vec.Add, a, Transpose(a)), 0.5, 0) }
 
-// Solve is a⁻¹·b, by one of the three solvers. The gradient of b is h = a⁻ᵀ·g, and that of a is −h·yᵀ within the triangle that is read.
+// Solve returns a⁻¹·b. solver is ir.Solve, ir.SolveLower or ir.SolveUpper. The gradient of b is h = a⁻ᵀ·g, and that of
+// a is −h·yᵀ, restricted to the triangle that the solver reads.
 func Solve(solver ir.Code, a, b *Node) *Node {
 	failed := checkSquare(solver, a)
 	if failed != nil {
@@ -82,7 +84,7 @@ func Tril(x *Node, k int) *Node { return Map(vec.Gate, x, Triangle(x, k)) }
 // Triu zeroes the items below the diagonal.
 func Triu(x *Node) *Node { return Select(Triangle(x, -1), Filled(x, 0, ShapeOf(x)), x) }
 
-// halves cuts the matrices of a factorisation that has two results below each other.
+// halves splits the result of a factorisation, which stacks two matrices, after the first upperRows rows.
 func halves(both *Node, upperRows int) (upper, lower *Node) {
 	failed := FirstFailed(both)
 	if failed != nil {
@@ -114,8 +116,8 @@ func Eigen(a *Node) (vectors, values *Node) {
 	}), n)
 }
 
-// QR factors matrices that are not wide. The gradient is (g_Q + Q·S)·R⁻ᵀ,
-// where S is the symmetric matrix that has the lower triangle of R·g_Rᵀ − g_Qᵀ·Q.
+// QR factors matrices that have at least as many rows as columns. The gradient is (g_Q + Q·S)·R⁻ᵀ, where S is the
+// symmetric matrix that has the lower triangle of R·g_Rᵀ − g_Qᵀ·Q.
 func QR(a *Node) (q, r *Node) {
 	packed := a.Shape()
 	rows := packed[len(packed)-2]

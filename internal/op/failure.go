@@ -31,7 +31,8 @@ func FailWith(g *gorgonia.ExprGraph, err error) *Node {
 	return failed
 }
 
-// FirstFailed returns the first node that has failed, a new failure for one that is nil, or else nil.
+// FirstFailed returns the first of the nodes that has failed, or nil if none has. A node that is nil or belongs to no
+// graph gives a new failed node.
 func FirstFailed(nodes ...*Node) *Node {
 	for _, n := range nodes {
 		switch {
@@ -46,7 +47,7 @@ func FirstFailed(nodes ...*Node) *Node {
 	return nil
 }
 
-// Failure returns the mistake that n stands for, if any.
+// Failure returns the error of a failed node, and nil for any other node.
 func Failure(n *Node) error {
 	a := adapterOf(n)
 	if a != nil {

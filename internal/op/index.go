@@ -7,7 +7,7 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// Indices are whole numbers in either float type, whatever that of the tensor that they point into.
+// Indices are whole numbers stored as floats. Their float type need not be that of the tensor that they point into.
 
 // Gather replaces an axis of x by the axes of indices, taking the slices that they name.
 func Gather(x, indices *Node, axis int) *Node {
@@ -15,7 +15,8 @@ func Gather(x, indices *Node, axis int) *Node {
 	return indexing(ir.Gather, ir.Scatter, slices.Concat(whole[:axis], ShapeOf(indices), whole[axis+1:]), x, indices, axis)
 }
 
-// Take gives, for each index, the item of x that it names along an axis. The two are alike in the other axes.
+// Take gives, for each index, the item of x that it names along an axis. x and indices have equal lengths along the
+// other axes.
 func Take(x, indices *Node, axis int) *Node {
 	return indexing(ir.Take, ir.Put, ShapeOf(indices), x, indices, axis)
 }

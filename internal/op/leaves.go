@@ -14,11 +14,11 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// leaves is attached to a graph, and knows its inputs.
+// leaves is attached to a graph. It records which inputs are constants, and which input is bound to each tensor.
 type leaves struct {
 	constants map[*Node]bool
 	byValue   map[*tensor.Dense]*Node
-	seen      int // nodes of the graph that byValue has taken in
+	seen      int // how many of the graph's nodes have been scanned for byValue
 }
 
 // LeafName is the name of an input, without the suffix that keeps it apart from others.
@@ -45,8 +45,8 @@ func Parameter(g *gorgonia.ExprGraph, name string, value *tensor.Dense) *Node {
 	return l.byValue[value]
 }
 
-// Constant is a fixed tensor, which it keeps. It is an input, because gorgonia.Grad
-// deletes any other node that nothing reads, and then confuses the rest.
+// Constant returns a node with the fixed value t, which it does not copy. The node is an input, because gorgonia.Grad
+// deletes any other kind of node that nothing reads, and then confuses the remaining ones.
 func Constant(g *gorgonia.ExprGraph, t *tensor.Dense) *Node {
 	if g == nil {
 		return FailIn(nil, errors.New("the graph is nil"))
@@ -82,7 +82,7 @@ func Iota(like *Node, shape []int, axis int) *Node {
 	return Broadcast(Constant(like.Graph(), dense.Generate(like.Dtype(), func() float64 { next++; return next }, lengths...)), shape)
 }
 
-// checkCount returns a failed node if the type of like cannot number so many items.
+// checkCount returns a failed node if the type of like cannot hold the indices of n items exactly.
 func checkCount(like *Node, n int) *Node {
 	if like.Dtype() == tensor.Float32 && n > 1<<24+1 {
 		return Fail(like, fmt.Errorf("float32 cannot number %d items exactly; Cast to float64", n))
@@ -90,13 +90,13 @@ func checkCount(like *Node, n int) *Node {
 	return nil
 }
 
-// Identity is identity matrices in the shape and type of like.
+// Identity returns identity matrices with the shape and type of like.
 func Identity(like *Node) *Node { return compareIndices(vec.Equal, like, 0) }
 
 // Triangle is 1 at (i, j) of each matrix of like where j ≤ i + k, and 0 elsewhere.
 func Triangle(like *Node, k int) *Node { return compareIndices(vec.Greater, like, k+1) }
 
-// compareIndices is f(i + k, j).
+// compareIndices returns f(i + k, j) at item (i, j) of each matrix, in the shape and type of like.
 func compareIndices(f vec.Func, like *Node, k int) *Node {
 	shape := ShapeOf(like)
 	if len(shape) < 2 {

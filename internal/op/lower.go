@@ -12,8 +12,8 @@ import (
 	"github.com/reef/reef/internal/site"
 )
 
-// Lower writes what outputs need as a program. The graph must hold only leaves and primitives.
-// fed holds the tensors that each run fills, for the leaves without a value of their own.
+// Lower translates the nodes that outputs depend on into an IR program. They must all be leaves or primitives. fed maps
+// each leaf without a value of its own to the tensor that the caller fills before each run.
 func Lower(outputs []*Node, fed map[*Node]*tensor.Dense) (*cpu.Source, error) {
 	l := lowering{binders: map[string]int{}}
 	order := Order(outputs...)
@@ -92,7 +92,8 @@ func leafValue(n *Node, fed map[*Node]*tensor.Dense) (*tensor.Dense, error) {
 	return dense.View(t, n.Shape()...), nil
 }
 
-// Do serves gorgonia's machines, with a program of this one operation. They run in a goroutine of their own, so a panic must end here.
+// Do lets gorgonia's machines run the operation, by compiling a program of just this instruction. The machines call it
+// from a goroutine of their own, so it must recover any panic itself.
 func (a *adapter) Do(values ...gorgonia.Value) (_ gorgonia.Value, err error) {
 	defer site.Recover(&err)
 	if a.failure != nil {

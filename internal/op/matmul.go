@@ -9,8 +9,8 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// MatMul multiplies the matrices in the last two axes. The axes before them stretch as those of an
-// elementwise operation do, with a single matrix in the place of a scalar.
+// MatMul multiplies the matrices in the last two axes. The batch axes before them broadcast as in an elementwise
+// operation, where a single matrix plays the part of a scalar.
 func MatMul(a, b *Node) *Node {
 	failed := FirstFailed(a, b)
 	if failed != nil {
@@ -32,7 +32,7 @@ func MatMul(a, b *Node) *Node {
 	return apply(p, slices.Concat(batch, []int{s[len(s)-2], t[len(t)-1]}), BroadcastBatch(a, batch), BroadcastBatch(b, batch))
 }
 
-// BroadcastBatch stretches the axes of x before its last two.
+// BroadcastBatch broadcasts the axes of x before its last two to the shape batch.
 func BroadcastBatch(x *Node, batch []int) *Node {
 	shape := x.Shape()
 	matrix := shape[len(shape)-2:]
@@ -42,7 +42,7 @@ func BroadcastBatch(x *Node, batch []int) *Node {
 	return Broadcast(x, slices.Concat(batch, matrix))
 }
 
-// JointShape is the shape to which both stretch, if there is one.
+// JointShape returns the shape to which both a and b broadcast, if there is one.
 func JointShape(a, b tensor.Shape) (tensor.Shape, bool) {
 	switch {
 	case len(a) == 0:

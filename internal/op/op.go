@@ -1,8 +1,9 @@
-// Package op holds reef's primitive operations as gorgonia nodes, each with its shape rule and its derivative,
-// and lowers graphs of them to the IR.
+// Package op holds reef's primitive operations as gorgonia nodes, each with its shape rule and its derivative, and
+// lowers graphs of them to the IR. A composite is a named function built from primitives, which are called its
+// decomposition. An opaque operation has only a CPU kernel. A node's site is the line of the user's code that built it.
 //
-// Building a node never fails. A mistake gives a failed node instead, which
-// passes through later operations and is reported when the graph is compiled.
+// Building a node never returns an error. A mistake gives a failed node instead, which passes through later operations
+// and is reported when the graph is compiled.
 package op
 
 import (
@@ -35,7 +36,7 @@ func First(rule Rule) Derivative {
 	}
 }
 
-// A primitive is an operation of the IR, and what goes with it in a graph.
+// A primitive is an IR operation with its derivative and, if it has one, its own CPU kernel.
 type primitive struct {
 	ir.Operation
 	derivative Derivative // nil if no gradient flows
@@ -87,7 +88,8 @@ func Mismatch(name string, operands ...*Node) *Node {
 	return nil
 }
 
-// ShapeOf is n.Shape that forgives nil, so that an operation can report it.
+// ShapeOf returns n.Shape(), or nil if n is nil. That lets an operation go on to report the nil node instead of
+// panicking.
 func ShapeOf(n *Node) tensor.Shape {
 	if n == nil {
 		return nil
@@ -124,7 +126,8 @@ type Composite struct {
 	Numbers []float64
 	// Kernel, if set, computes it on the CPU in place of the primitives.
 	Kernel cpu.Binder
-	// Derivative, if set, is faster or more accurate than that of the primitives. Its rules get the decomposition as a last operand.
+	// Derivative, if set, replaces the derivative of the primitives with a faster or more accurate one. Its rules get
+	// the decomposition as an extra, last operand.
 	Derivative Derivative
 }
 

@@ -7,8 +7,9 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-// gorgonia finds a node by searching the whole graph, and has no room for anything but nodes. So that building takes
-// linear time, this file reaches into the graph's private tables. It holds for the version of gorgonia in go.mod.
+// gorgonia finds a node by searching the whole graph, and a graph can hold nothing but nodes. This file reaches into
+// the graph's private tables, to make building take linear time and to attach other values to a graph. It depends on
+// the version of gorgonia in go.mod.
 
 var (
 	byID     = graphField[map[int64]int]("byID")
@@ -31,14 +32,16 @@ func hasHash(g *gorgonia.ExprGraph, hash uint32) bool {
 	return taken
 }
 
-// addNode adds a copy of a node that is new to g, with the hash that it has worked out. It tells the graph beforehand where that will be.
+// addNode adds a copy of n, which must be new to g, and keeps the hash that n has already computed. It first records
+// the node's index in the graph's table, so that gorgonia does not search for it.
 func addNode(g *gorgonia.ExprGraph, n *Node) *Node {
 	byID(g)[int64(counter(g))] = len(g.AllNodes())
 	return gorgonia.NewUniqueNode(func(added *Node) { *added = *n }, gorgonia.In(g))
 }
 
-// Attached returns the one value of type V that g carries, which starts as zero.
-// It rides on a node outside the graph, in a table that gorgonia reads only for two nodes whose hash is 0.
+// Attached returns the one value of type V that belongs to g, which starts as the zero value. The value is stored in a
+// dummy node in the graph's table of hash collisions, under hash 0. gorgonia reads that entry only if two nodes both
+// have the hash 0.
 func Attached[V any](g *gorgonia.ExprGraph) *V {
 	table := collided(g)
 	for _, n := range table[0] {

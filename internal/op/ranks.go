@@ -10,27 +10,31 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// Ranks are the processes that share a run. It is an interface so that a program without them does not link their library.
+// Ranks are the MPI processes that share a run. This is an interface so that a program that does not use MPI does not
+// link the code for it.
 type Ranks interface {
 	Rank() int
 	Size() int
-	// Span is this rank's stretch of n items.
+	// Span returns the range of n items that belongs to this rank.
 	Span(n int) (from, to int)
 	// Sum replaces each tensor by its sum over the ranks.
 	Sum(tensors ...*tensor.Dense) error
 }
 
-// A RankRows is attached to a graph, and says that its formula sees only one rank's rows of a batch.
+// A RankRows is attached to a graph. It says that the graph's formula sees only this rank's rows, From ≤ row < To, of a
+// batch of Of rows.
 type RankRows struct {
 	From, To, Of int
 	Draws        *Draws // nil outside MPI
-	// Ranks is set from where the formula sees all rows again, and a costly operation may split its work among them.
+	// Ranks is set once the formula sees all rows again. From then on a costly operation may split its work among the
+	// ranks.
 	Ranks Ranks
 
 	drawn int
 }
 
-// Draws is what the traces of one formula have shown of its noise. The first must be on a whole batch, and the second on a part of that.
+// Draws records the noise that a formula draws, across its traces. The first trace must be on a whole batch, and the
+// second on a part of it: noise whose shape differs between the two has a part for each row.
 type Draws struct {
 	shapes []tensor.Shape
 	byRow  []bool
@@ -39,8 +43,8 @@ type Draws struct {
 // Any reports whether the formula draws noise.
 func (d *Draws) Any() bool { return len(d.shapes) > 0 }
 
-// Noise returns the next noise of the formula, made by draw. Noise that has a part for each row
-// is drawn for the whole batch, and cut: so a row gets the same, however the batch is shared.
+// Noise returns the formula's next noise node, made by draw. Noise that has a part for each row is drawn for the whole
+// batch and then sliced, so a row gets the same noise however the batch is split among the ranks.
 func (s *RankRows) Noise(shape tensor.Shape, draw func(tensor.Shape) *Node) *Node {
 	d, i := s.Draws, s.drawn
 	s.drawn++
@@ -61,13 +65,15 @@ func (s *RankRows) Noise(shape tensor.Shape, draw func(tensor.Shape) *Node) *Nod
 	return Slice(draw(whole), 0, each*s.From, shape[0], 1)
 }
 
-// SumOver adds x up over the ranks. If each rank's loss is a part of the whole, its gradient is summed likewise.
+// SumOver sums x over the ranks. Its gradient is summed over the ranks too, which is right if the ranks' losses add up
+// to the whole loss.
 func SumOver(ranks Ranks, x *Node) *Node {
 	rule := func(_ []*Node, _, grad *Node) *Node { return SumOver(ranks, grad) }
 	return Opaque{"SumOverRanks", summing{ranks}, First(rule)}.Apply(ShapeOf(x), x)
 }
 
-// GatherRows joins the rows that the ranks have made, each for its Span of so many.
+// GatherRows concatenates the ranks' rows into a tensor with the given number of rows. On each rank, x holds the rows
+// of ranks.Span(rows).
 func GatherRows(ranks Ranks, x *Node, rows int) *Node {
 	failed := FirstFailed(x)
 	if failed != nil {

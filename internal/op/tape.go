@@ -17,7 +17,7 @@ type Tape struct {
 	outputs []*tensor.Dense
 }
 
-// NewTape takes what Lower does.
+// NewTape prepares to compute outputs. Its arguments are those of Lower.
 func NewTape(outputs []*Node, fed map[*Node]*tensor.Dense) (*Tape, error) {
 	// The machine runs a whole graph, so it gets a copy of just what the outputs need.
 	g, copies := gorgonia.NewGraph(), map[*Node]*Node{}
@@ -53,7 +53,7 @@ func NewTape(outputs []*Node, fed map[*Node]*tensor.Dense) (*Tape, error) {
 	return t, nil
 }
 
-// decomposed is Operands, but only the decomposition of a composite.
+// decomposed returns the operands of n. For a composite it returns only the decomposition.
 func decomposed(n *Node) []*Node {
 	a := adapterOf(n)
 	if a != nil && a.Code == ir.Composite {
@@ -62,7 +62,7 @@ func decomposed(n *Node) []*Node {
 	return Operands(n)
 }
 
-// Move has later runs write to new tensors.
+// Move makes later runs write to new tensors, so that they do not overwrite the last outputs.
 func (t *Tape) Move() {
 	t.outputs = nil
 	for _, n := range t.results {

@@ -30,8 +30,8 @@ func unary(o ir.Operation, shape []int, x *Node, rule Rule) *Node {
 	return apply(primitive{Operation: o, derivative: First(rule)}, shape, x)
 }
 
-// Distinct returns result or, if that is just x, a new view of it. A caller who takes a
-// gradient in the result must not get that of the other uses of x too.
+// Distinct returns result, or a new view of x if result is x itself. Without a node of its own, a gradient with respect
+// to the result would also include the other uses of x.
 func Distinct(result, x *Node) *Node {
 	if result != x {
 		return result
@@ -91,7 +91,7 @@ func Transpose(x *Node) *Node {
 	return Permute(x, axes)
 }
 
-// AllAxes is 0, 1, … up to the rank of x.
+// AllAxes returns 0, 1, …, rank − 1 for the rank of x.
 func AllAxes(x *Node) []int {
 	axes := make([]int, len(ShapeOf(x)))
 	for i := range axes {

@@ -22,10 +22,10 @@ func Operands(n *Node) (operands []*Node) {
 	return operands
 }
 
-// Order returns roots and all that they depend on, in the order of building: operands first.
+// Order returns roots and all nodes that they depend on, in the order in which they were built, so operands come first.
 func Order(roots ...*Node) []*Node { return OrderBy(Operands, roots...) }
 
-// OrderBy is Order along some of the operands.
+// OrderBy is Order, but follows only the edges that the function operands returns.
 func OrderBy(operands func(*Node) []*Node, roots ...*Node) (order []*Node) {
 	seen := map[*Node]bool{}
 	for pending := slices.Clone(roots); len(pending) > 0; {

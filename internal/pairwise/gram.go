@@ -11,8 +11,9 @@ import (
 // MaxStored is the size in bytes of the largest kernel matrix that a Gram keeps.
 const MaxStored = 1 << 30
 
-// A Gram is the kernel matrix of the points x, read a row at a time. It is stored if it fits in MaxStored;
-// otherwise each row is computed when asked for. A negative kernel is lifted until its least value is 0.
+// A Gram is the kernel matrix of the points x, read a row at a time. It is stored if it fits in MaxStored; otherwise
+// each row is computed when asked for. If the kernel is negative, a constant, the lift, is added to every item so that
+// the least is 0.
 type Gram interface {
 	Pairs
 	// Refresh brings the matrix up to date, after a Load that changed x.
@@ -20,7 +21,7 @@ type Gram interface {
 	Len() int
 	// Row returns row j, which is valid until the next call and must not be changed.
 	Row(j int) []float64
-	// SumEarlier sets dst[j] to the sum of the items (i, j) over all i that come before j in order, a permutation.
+	// SumEarlier sets dst[j] to the sum of the items (i, j) over all i that come before j in the permutation order.
 	SumEarlier(dst []float64, order []int)
 	// Self is item (j, j).
 	Self(j int) float64
@@ -28,7 +29,8 @@ type Gram interface {
 	Lift() float64
 }
 
-// NewGram returns the matrix of n points, to be loaded and refreshed. It keeps the matrix if store is set.
+// NewGram returns a Gram for n points. The caller must call Load and then Refresh before reading it. It stores the
+// matrix if store is set.
 func NewGram(dtype tensor.Dtype, family string, bandwidths []float64, n int, store bool) Gram {
 	if dtype == tensor.Float32 {
 		return newGram(newPairs[float32](family, bandwidths), n, store)
@@ -91,7 +93,7 @@ func (g *gram[T]) Refresh() {
 	})
 }
 
-// columnGrain is how much of a row is worth a thread.
+// columnGrain is the number of a row's items that one task computes.
 const columnGrain = 2048
 
 func (g *gram[T]) Row(j int) []float64 {
@@ -113,7 +115,7 @@ func (g *gram[T]) Row(j int) []float64 {
 	return g.line
 }
 
-// SumEarlier is bound by memory, so it reads only the lower triangle, in the order in which that is stored.
+// SumEarlier is limited by memory bandwidth, so it reads only the lower triangle of a stored matrix, in storage order.
 func (g *gram[T]) SumEarlier(dst []float64, order []int) {
 	n := len(order)
 	if g.stored.Rows == 0 {

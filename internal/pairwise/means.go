@@ -10,8 +10,8 @@ import (
 
 func (p *pairs[T]) Means(grad *tensor.Dense) (xx, yy, xy float64) { return p.PartOfMeans(grad, 0, 1) }
 
-// PartOfMeans uses ∂k(a, b)/∂a = 2s·(a − b), where s is the slope. Summed over b this is
-// (Σ s)·a − s·B: a multiple of a, gathered in pull, and a matrix product.
+// PartOfMeans uses ∂k(a, b)/∂a = 2s·(a − b), where s is the slope. Summed over the rows b of B, that is 2·((Σ
+// s)·a − s·B). The factor Σ s of the first term is accumulated in p.pull, and the second term is a matrix product.
 func (p *pairs[T]) PartOfMeans(grad *tensor.Dense, part, parts int) (xx, yy, xy float64) {
 	var g, none vec.Matrix[T]
 	m, n := p.x.Rows, p.y.Rows
@@ -38,7 +38,8 @@ func (p *pairs[T]) PartOfMeans(grad *tensor.Dense, part, parts int) (xx, yy, xy 
 	return xx, yy, xy
 }
 
-// within is mean between some of the points, which it leaves in own, and all of them.
+// within returns the part of the kernel's mean over all pairs of points that comes from the rows from ≤ row < to. It
+// leaves those rows in p.own. g and weight are as for mean.
 func (p *pairs[T]) within(all *points[T], from, to int, g vec.Matrix[T], weight float64) float64 {
 	p.own = all.strip(from, to)
 	count := float64(all.Rows) * float64(all.Rows)
@@ -52,7 +53,8 @@ func (p *pairs[T]) within(all *points[T], from, to int, g vec.Matrix[T], weight 
 	return total
 }
 
-// mean is the sum of the kernel between a and b, over count. If g has rows it adds weight·Σ s·(a − b)/count to g and pull.
+// mean returns the sum of the kernel over all pairs from a and b, divided by count. If g has rows, it also accumulates
+// weight·Σ s·(a − b)/count: the terms in b go to g, and the factors of a go to p.pull.
 func (p *pairs[T]) mean(a, b *points[T], count float64, g vec.Matrix[T], weight float64) (total float64) {
 	w := T(weight / count)
 	p.sweep(a, b, g.Rows > 0, func(t *tile[T], i, j int) {
@@ -77,7 +79,7 @@ func (p *pairs[T]) mean(a, b *points[T], count float64, g vec.Matrix[T], weight 
 	return total / count
 }
 
-// addPulls adds the slopes of some rows of the tile to their pulls.
+// addPulls adds the weighted row sums of one part of the tile, which holds slopes, to p.pulled.
 func (p *pairs[T]) addPulls(part int) {
 	for r, end := parallel.Span(part, p.tile.Rows, 4*rowGrain); r < end; r++ {
 		p.pulled[r] += p.weight * T(vec.Sum(p.tile.Row(r)))

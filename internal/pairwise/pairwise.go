@@ -1,5 +1,7 @@
-// Package pairwise evaluates a kernel on all pairs of points,
-// one tile of the kernel matrix at a time, so that memory grows only with the points.
+// Package pairwise evaluates a kernel k on all pairs of points. It computes one tile of the kernel matrix at a time, so
+// that memory grows only linearly with the number of points.
+//
+// Every kernel is a function of the squared distance d = ‖a − b‖². Its "slope" is the derivative dk/dd.
 package pairwise
 
 import (
@@ -16,7 +18,8 @@ import (
 type Pairs interface {
 	// Load copies the points, one to a row. y may be nil.
 	Load(x, y *tensor.Dense)
-	// Cross visits the matrix k(xᵢ, yⱼ) in pieces: values is row i from column j on. It may be changed.
+	// Cross visits the matrix k(xᵢ, yⱼ) in pieces: values is a part of row i that starts at column j. visit may change
+	// values.
 	Cross(visit func(i, j int, values []float64))
 	// Quadratic sets dst[c] to wᵀKw for each column w of weights, where K is the matrix k(xᵢ, xⱼ).
 	Quadratic(dst []float64, weights *tensor.Dense)
@@ -25,7 +28,8 @@ type Pairs interface {
 	// Means returns the mean of the kernel over all pairs within x, within y, and across.
 	// Unless grad is nil, it gets the gradient in y of xx + yy − 2·xy.
 	Means(grad *tensor.Dense) (xx, yy, xy float64)
-	// PartOfMeans is Means from one of so many stretches of the rows. The parts add up to the whole, in value and gradient.
+	// PartOfMeans cuts the rows into parts ranges, and returns what one of them contributes to Means. The contributions
+	// add up to the whole, in value and in gradient.
 	PartOfMeans(grad *tensor.Dense, part, parts int) (xx, yy, xy float64)
 }
 
@@ -60,29 +64,30 @@ func (p points[T]) strip(from, to int) points[T] {
 type pairs[T vec.Float] struct {
 	profile[T]
 	x, y        points[T]
-	own, others points[T] // strips of those
+	own, others points[T] // ranges of the rows of x or y
 	centre      []T
 	pull        []T // for each y, the weighted sum of its slopes
 	space       []T
 	tile        tile[T]
 	loading     loading[T]
-	pulling     parallel.Func // addPulls
+	pulling     parallel.Func // addPulls, bound once so that calls do not allocate
 	pulled      []T           // the part of pull that belongs to the tile's rows
-	weight      T             // of their slopes
+	weight      T             // the factor of those rows' slopes
 }
 
 // A tile is the kernel between the points a and b.
 type tile[T vec.Float] struct {
 	vec.Matrix[T]
 	a, b     points[T]
-	diagonal bool              // a is b; the tile then holds only its lower triangle, and sums counts all that it stands for
-	slopes   bool              // hold dk/d‖a − b‖², not k
+	diagonal bool              // a is b; only the lower triangle is computed, and sums counts the upper one too
+	slopes   bool              // the tile holds dk/d‖a − b‖², not k
 	sums     [tileSide]float64 // of the kernel, by row
 }
 
 func resize[T vec.Float](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// Load moves the origin into x: ‖a‖² + ‖b‖² − 2a·b loses all accuracy far from it.
+// Load subtracts the mean of a few rows of x from all points. Distances are computed as ‖a‖² + ‖b‖² − 2a·b, which loses
+// all accuracy for points that are far from the origin.
 func (p *pairs[T]) Load(x, y *tensor.Dense) {
 	m := dense.Matrix[T](x)
 	p.centre = resize(p.centre, m.Cols)
@@ -121,8 +126,8 @@ func (l *loading[T]) Do(part int) {
 	}
 }
 
-// sweep computes the tiles between a and b and calls visit with the corner of
-// each. If a is b it leaves out those above the diagonal.
+// sweep computes each tile of the kernel matrix between a and b, and calls visit with the tile and its first row and
+// column. If a is b, it leaves out the tiles above the diagonal.
 func (p *pairs[T]) sweep(a, b *points[T], slopes bool, visit func(t *tile[T], i, j int)) {
 	t := &p.tile
 	for i := 0; i < a.Rows; i += tileSide {
@@ -150,7 +155,7 @@ func (p *pairs[T]) Do(part int) {
 	defer vec.Return(scratch)
 	for i, end := parallel.Span(part, t.Rows, rowGrain); i < end; i++ {
 		n := t.Cols
-		if t.diagonal { // a point has the same value with itself everywhere, and does not pull itself
+		if t.diagonal { // k(a, a) is the same for every point, and adds nothing to the gradient
 			n, t.Row(i)[i] = i, T(p.self())
 		}
 		distances, values, slopes := scratch[:n], t.Row(i)[:n], scratch[tileSide:][:n]

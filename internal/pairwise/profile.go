@@ -23,7 +23,8 @@ type profile[T vec.Float] struct {
 	ladders    []ladder // the terms of a Gaussian or Laplacian kernel
 }
 
-// A ladder is exp(rate·x), exp(2·rate·x), …, which take one exponential together.
+// A ladder is a series of terms exp(rate·x), exp(2·rate·x), …. Each is the square of the one before, so together they
+// need only one exponential.
 type ladder struct {
 	rate      float64
 	doublings int
@@ -55,7 +56,8 @@ func (p profile[T]) addExps(values, slopes, x []T) {
 	}
 }
 
-// apply sets values to k and slopes to dk/dd, which is 0 where k has a corner. It overwrites d, and two more rows of scratch.
+// apply sets values to k and slopes to dk/dd at the squared distances d. The slope is 0 where k has a corner. It may
+// overwrite d and the first 2·len(d) items of scratch.
 func (p profile[T]) apply(values, slopes, d, scratch []T) {
 	clear(values)
 	clear(slopes)
@@ -87,7 +89,7 @@ func (p profile[T]) apply(values, slopes, d, scratch []T) {
 	}
 }
 
-// throughRoot turns slopes in r = √d into slopes in d.
+// throughRoot turns derivatives with respect to r = √d into derivatives with respect to d. They become 0 where r is 0.
 func throughRoot[T vec.Float](slopes, r []T) {
 	vec.Map(vec.Div, slopes, slopes, r)
 	vec.Map(vec.Gate, slopes, slopes, r)

@@ -1,8 +1,9 @@
-// Package parallel spreads a loop over one process-wide pool of goroutines,
-// without allocating. Jobs that run at once divide the pool into teams.
+// Package parallel spreads a loop over one process-wide pool of goroutines, without allocating. A job is a goroutine
+// that runs such loops while others do too. The pool is divided into one team for each job, and a team runs one loop at
+// a time.
 //
-// Callers cut their work so that the result does not depend on which goroutine
-// runs which part. That is why a seed gives the same bits on any thread count.
+// Callers cut their work so that the result does not depend on which goroutine runs which part. That is why a seed
+// gives the same bits on any thread count.
 package parallel
 
 import (
@@ -23,14 +24,15 @@ const maxThreads = 256
 
 var (
 	limit, jobs atomic.Int64
-	teams       [maxThreads]team // one serves for each job
+	teams       [maxThreads]team // as many are in use as there are jobs
 )
 
-// SetLimit caps the threads of all jobs together, in later loops, and returns the previous cap. Zero means GOMAXPROCS.
+// SetLimit caps the total threads of all jobs, for loops that start later, and returns the previous cap. Zero means
+// GOMAXPROCS.
 func SetLimit(threads int) int { return int(limit.Swap(int64(threads))) }
 
-// StartJob declares a goroutine that runs loops beside others, such as a trial of a sweep.
-// It has an even share of the threads until it calls end, once. A lone caller need not declare itself.
+// StartJob declares a goroutine that runs loops at the same time as others, such as a trial of a sweep. The job gets an
+// even share of the threads until it calls end, which it must do exactly once. A lone caller need not declare itself.
 func StartJob() (end func()) {
 	jobs.Add(1)
 	return func() { jobs.Add(-1) }
@@ -50,8 +52,8 @@ func teamCount() int { return min(max(1, int(jobs.Load())), maxThreads) }
 // Threads is the most goroutines that one loop may use.
 func Threads() int { return Parts(totalThreads(), teamCount()) }
 
-// idleTeam returns the first team that serves no loop, or nil, and its size with the caller.
-// The sizes differ by at most 1, and add up to all threads unless there are more jobs.
+// idleTeam returns the first team that is not running a loop, or nil, and its size including the caller. The teams'
+// sizes differ by at most 1. They add up to the number of threads, unless there are more jobs than threads.
 func idleTeam() (_ *team, size int) {
 	count := teamCount()
 	for i := range count {
@@ -68,8 +70,8 @@ func Free() int {
 	return size
 }
 
-// For runs task for 0 ≤ i < n. While every team is busy, the caller works alone. It looks again after
-// each index, because an inner loop of another job may have borrowed a team for only a moment.
+// For runs task for 0 ≤ i < n. While every team is busy, the caller works alone. It looks for an idle team again after
+// each index, because an inner loop of another job may have taken a team for only a moment.
 func For(n int, task Task) {
 	i := 0
 	for ; i < n-1; i++ {

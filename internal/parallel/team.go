@@ -6,12 +6,14 @@ import (
 	"time"
 )
 
-// patience is how long an idle helper polls before it sleeps. Waking it costs the caller
-// some microseconds, and the helper comes late for a short loop.
+// patience is how long an idle helper polls before it sleeps. Waking a helper costs the caller some microseconds, and
+// the helper then arrives too late for a short loop.
 const patience = 500 * time.Microsecond
 
-// A team is a caller and its helpers. It serves one loop at a time. Each thread starts on a stretch of its own,
-// so that in the next loop over the same data it finds them in its cache, and then helps with the other stretches.
+// A team is the caller of For and its helper goroutines. It runs one loop at a time. The loop's indices are cut into
+// one stretch for each thread. A thread starts on its own stretch, so that in the next loop over the same data it finds
+// that data in its cache, and then helps with the other stretches. A helper joins a loop by taking a seat, whose number
+// says which stretch is its own.
 type team struct {
 	busy      atomic.Bool
 	helpers   int
@@ -19,7 +21,7 @@ type team struct {
 	stretches []stretch // one for each thread of the loop
 	_         padding
 
-	seats, finished, awake atomic.Int64 // count helpers
+	seats, finished, awake atomic.Int64 // helpers that may still join the loop, that have finished it, and that are not asleep
 	size                   atomic.Int64 // the most threads, with the caller
 	alarm                  chan struct{}
 	failure                atomic.Pointer[failure]
@@ -105,7 +107,8 @@ func (t *team) help() {
 	}
 }
 
-// poll takes seats until it runs out of patience, or the team has shrunk and another needs the processor.
+// poll joins each loop that has a free seat. It returns when it has been idle for longer than patience, or when the
+// team has shrunk, so that another team can have the processor.
 func (t *team) poll() {
 	since := time.Now()
 	for polls := 1; ; polls++ {

@@ -70,8 +70,9 @@ func (p *Plan) sources(s *Step) iter.Seq2[*Step, int] {
 	}
 }
 
-// place allocates for those of some steps that have a home. The steps take turns, row by row, so a result can only overwrite
-// one of its own size that they have all read in step with it. Anything else that dies among them is free after the last.
+// place gives an offset in h to each of the steps whose result has the given home. The steps run interleaved, a few
+// rows at a time. So a result may reuse the memory of another only if that has the same size and all its readers here
+// read it in step, row for row. Any other result whose last reader is among the steps is freed after all of them.
 func (a *allocator) place(h *heap, home Home, steps []*Step) {
 	var dead []*Step
 	spent, outOfStep, gone := map[int][]*Step{}, map[*Step]bool{}, map[*Step]bool{}
@@ -114,13 +115,14 @@ func (a *allocator) place(h *heap, home Home, steps []*Step) {
 	}
 }
 
-// overwrites reports whether s has read each item of source by the time that it writes the same item of its own.
+// overwrites reports whether s may write its result over source: it reads each item of source before it writes the item
+// at the same position.
 func (s *Step) overwrites(source *Step) bool {
 	return s.Code.Elementwise() && s.Type == source.Type &&
 		!slices.ContainsFunc(s.Operands, func(o ir.Operand) bool { return o.Of == source.Instruction && !o.Entire() })
 }
 
-// room is the bytes that the result takes in its home: whole lines of the cache.
+// room returns the bytes that the result takes in its home, rounded up to whole cache lines.
 func (s *Step) room() int {
 	bytes := s.Bytes()
 	switch s.Home {

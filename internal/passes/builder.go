@@ -13,15 +13,16 @@ import (
 // A builder rewrites a program in place.
 type builder struct {
 	kept    []*ir.Instruction
-	uses    []int           // by ID: how often the program read what each instruction now stands for
+	uses    []int           // by ID: how often the original program read the results that this instruction now supplies
 	current *ir.Instruction // the one that a rule is looking at
 
 	known      map[uint64]*ir.Instruction // by the hash of their keys
 	key, other []byte
 }
 
-// rewrite offers rule each instruction that the outputs need, with its operands rewritten, and takes the answer
-// for its result. Views never reach the rule. Instructions keep their IDs until the end, and new ones get higher IDs.
+// rewrite calls rule for each instruction that the outputs need, after rewriting its operands. The operand that rule
+// returns replaces the instruction's result. Views are folded into layouts, and never reach the rule. Instructions keep
+// their IDs until the end, and new ones get higher IDs.
 func rewrite(p *ir.Program, rule func(b *builder, in *ir.Instruction) ir.Operand) *ir.Program {
 	n := len(p.Instructions)
 	b := &builder{kept: make([]*ir.Instruction, 0, n), uses: make([]int, n), known: map[uint64]*ir.Instruction{}}
@@ -122,7 +123,8 @@ func appendKey(key []byte, in *ir.Instruction) []byte {
 	return append(key, in.Name...)
 }
 
-// instruction makes one that stands in the place of the current instruction, and has the type of its first operand.
+// instruction returns a new instruction with the site of the current one, and the type of its first operand. It does
+// not add it to the program.
 func (b *builder) instruction(o ir.Operation, shape []int, operands ...ir.Operand) *ir.Instruction {
 	in := b.current.With(operands...)
 	in.Operation, in.Shape = o, shape
@@ -140,7 +142,7 @@ func (b *builder) apply(o ir.Operation, operands ...ir.Operand) ir.Operand {
 // copy lays the items of x out in order.
 func (b *builder) copy(x ir.Operand) ir.Operand { return b.apply(ir.Operation{Code: ir.Copy}, x) }
 
-// view picks from the items of x. It copies x only if no single layout will do.
+// view returns the items that l picks from x. It copies x only if the two layouts do not compose.
 func (b *builder) view(x ir.Operand, l ir.Layout) ir.Operand {
 	if both, ok := x.Then(l); ok {
 		return ir.Operand{Of: x.Of, Layout: both}
@@ -167,7 +169,8 @@ func stretch(x ir.Operand, shape []int) ir.Operand {
 	return ir.Operand{Of: x.Of, Layout: x.Broadcast(shape)}
 }
 
-// through returns operand i of the elementwise instruction that o reads, rearranged as o rearranges that.
+// through returns operand i of the elementwise instruction that o reads, with the layout of o applied to it. It fails
+// if the two layouts do not compose.
 func through(o ir.Operand, i int) (ir.Operand, bool) {
 	inner := o.Of.Operands[i]
 	l, ok := inner.Then(o.Layout)

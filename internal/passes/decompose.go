@@ -12,7 +12,7 @@ func decompose(p *ir.Program) *ir.Program {
 	})
 }
 
-// useKernel makes an opaque operation of a composite that has a kernel, and so lets go of its decomposition.
+// useKernel turns a composite that has a kernel into an opaque operation, which no longer reads the decomposition.
 func (b *builder) useKernel(in *ir.Instruction) ir.Operand {
 	if in.Code == ir.Composite && in.Index != ir.NoKernel {
 		in.Code, in.Operands = ir.Opaque, in.Operands[:len(in.Operands)-1]

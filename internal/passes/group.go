@@ -11,24 +11,26 @@ const (
 	maxWaiting  = 16 // results from outside that a loop may wait for, since all must be kept until it runs
 )
 
-// A cluster is a step, or a loop, that may join others.
+// A cluster is a step or a loop that may be merged with others. Merged clusters form a union-find tree.
 type cluster struct {
 	load
 	reads, readers []edge
 	position       int      // in the order of execution
-	owner          *cluster // that it has joined; itself at first
+	owner          *cluster // the cluster that it was merged into; itself at first
 	loop           *Loop
 	early          bool // see markEarly
-	waiting        int
+	waiting        int  // reads of results from outside the cluster; see maxWaiting
 }
 
-// A load is what decides whether clusters can run together.
+// A load summarises a cluster for the decision whether to merge it: its rows, the bytes of its largest tensor, and its
+// number of products.
 type load struct {
 	rows, bytes, products int
-	closed                bool // it joins nothing
+	closed                bool // it cannot be merged with anything
 }
 
-// An edge is one read of a result. parts is the most rows at which its two ends can run together: 0 if they cannot.
+// An edge is one read of a result. parts is the largest number of rows into which the writer and the reader can be cut
+// and still run together. It is 0 if they cannot run together.
 type edge struct {
 	other *cluster
 	parts int
@@ -126,8 +128,9 @@ func (c *cluster) root() *cluster {
 	return c
 }
 
-// join first sinks each cluster into the first of its readers, so that it is computed as late as it can be. Then it
-// lifts what has come of that into the last of its sources. Neither can make a cycle. It returns the members of each union, in order.
+// join merges clusters in two sweeps, where fits allows. The first merges each cluster into its earliest reader, so
+// that it is computed as late as possible. The second merges each resulting union into the latest of its sources.
+// Neither can make a cycle. join returns the members of each union, in the order of execution.
 func join(clusters []*cluster, fits func(load) bool) [][]*cluster {
 	for _, c := range slices.Backward(clusters) {
 		c.waiting = len(c.reads)
@@ -162,7 +165,8 @@ func countTo(c *cluster, edges []edge) (count int) {
 	return count
 }
 
-// absorb takes other in, if the two can run together along those of its edges that lead to c.
+// absorb merges other into c, and reports whether it did. The two must be able to run together along each of the given
+// edges that leads to c, and their joint load must fit.
 func (c *cluster) absorb(other *cluster, edges []edge, fits func(load) bool) bool {
 	both := c.with(other.load)
 	for _, e := range edges {
@@ -186,8 +190,9 @@ func unions(clusters []*cluster) [][]*cluster {
 	return slices.DeleteFunc(members, func(m []*cluster) bool { return m == nil })
 }
 
-// markEarly finds the steps that are better computed as soon as they can be: those that make one tensor of
-// several which other steps need then anyway, for a reader that must wait. The slope of an activation is such.
+// markEarly marks the steps that should be computed as early as possible, instead of just before their reader. Such a
+// step combines two or more large tensors that other steps also read, and its own reader cannot run until later.
+// Computing it early keeps one tensor alive in place of several. The derivative of an activation is an example.
 func markEarly(steps []*cluster) {
 	ready := make([]int, len(steps))          // the position after the last step that must be finished first
 	sources := make([][]*cluster, len(steps)) // up to two of the shared tensors that each is made of

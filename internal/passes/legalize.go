@@ -6,8 +6,8 @@ import (
 	"github.com/reef/reef/internal/ir"
 )
 
-// legalize copies the operands that a kernel cannot read where they lie, and gives each output memory of its own.
-// It leaves reductions in one form: along the middle axis of three.
+// legalize copies the operands whose layout a kernel cannot read, and each output that is a leaf or is not contiguous.
+// It rewrites every reduction as reductions along the middle of three axes.
 func legalize(p *ir.Program) *ir.Program {
 	p = rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
 		if in.Code == ir.Sum || in.Code == ir.Max {
@@ -51,10 +51,11 @@ func lastStride(l ir.Layout) int {
 	return 1
 }
 
-// shortRow is the length under which a row does not fill a vector.
+// shortRow is the fewest items in a row that fill a vector register.
 const shortRow = 8
 
-// reduce takes each run of neighbouring axes at once, from the last. A short last run waits until the others have shrunk the work.
+// reduce rewrites a reduction as one instruction for each run of adjacent reduced axes, starting with the last run. If
+// that run would work on rows shorter than shortRow, it goes last, when the others have shrunk the data.
 func (b *builder) reduce(in *ir.Instruction) ir.Operand {
 	x := in.Operands[0]
 	shape := slices.Clone(x.Shape)

@@ -7,8 +7,9 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// muladd makes one instruction of a product and the sum that alone reads it, and of an Affine and its Exp.
-// In x·y ± z·w both products stay, because rounding only one of them would turn an exact 0 into a small number of either sign.
+// muladd fuses a multiplication with the addition that is its only reader, and an Affine with the Exp that is its only
+// reader. It does not fuse x·y ± z·w, because rounding only one of the two products would turn an exact 0 into a small
+// number of either sign.
 func muladd(p *ir.Program) *ir.Program {
 	return rewrite(p, func(b *builder, in *ir.Instruction) ir.Operand {
 		if isMap(in, vec.Add) {
@@ -33,7 +34,7 @@ func muladd(p *ir.Program) *ir.Program {
 	})
 }
 
-// factors returns x and y if o is x·y, and has no other reader. If one of them is stretched along the rows, it is y.
+// factors returns x and y if o is x·y, and has no other reader. If one of them is broadcast along the rows, it is y.
 func (b *builder) factors(o ir.Operand) (x, y ir.Operand, ok bool) {
 	if !b.sole(o) {
 		return x, y, false

@@ -7,8 +7,8 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// pack copies a matrix into the product's own order once, where many blocks of rows, or many products, are multiplied by it.
-// The product then has the packed copy as its right operand.
+// pack finds right operands of matrix products that many blocks of rows, or many products, are multiplied by. It copies
+// each one once into the order that the product's kernel reads, and makes the products read that copy.
 func pack(p *ir.Program) *ir.Program {
 	rows, uses := map[string]int{}, p.Uses()
 	keys := make([]string, len(p.Instructions))
@@ -27,7 +27,8 @@ func pack(p *ir.Program) *ir.Program {
 	})
 }
 
-// worthPacking passes over a matrix that the product reads as fast where it lies: a small one, row by row.
+// worthPacking reports whether packing the right operand y would pay. It does not for a batch of matrices, for a matrix
+// too large for the cache, or for a small one in row order, which the product reads just as fast in place.
 func worthPacking(y ir.Operand) bool {
 	if len(y.Shape) != 2 || y.Size()*int(y.Of.Type) > weightBytes {
 		return false

@@ -2,8 +2,13 @@
 //
 //	products → decompose → simplify → sums → muladd → legalize → pack → group → schedule → allocate
 //
-// Each pass is one file, and takes time about linear in the program. A plan depends on the
-// shapes alone, and never on the threads, so neither do the bits that it computes.
+// A plan has three levels. A step is one instruction. A loop runs several steps on one tile of rows at a time, which
+// stays in the L1 cache. A group runs several loops on one block of rows at a time, which stays in the L2 cache, and
+// each block is a task for one thread. A row is any one of the equal parts into which the work is cut; see Plan.
+// Results that must be stored whole lie in one buffer, the arena.
+//
+// Each pass is one file, and takes time about linear in the program. A plan depends only on the program and its shapes,
+// never on the number of threads, so the results are the same bit for bit on any number of threads.
 package passes
 
 import "github.com/reef/reef/internal/ir"

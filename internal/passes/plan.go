@@ -9,8 +9,8 @@ import (
 
 // A Plan says in what order, in what pieces and in what memory a program runs.
 //
-// Everything is cut into rows: equal parts, of which each can be computed from the same part of its operands.
-// A step's rows are a multiple of its loop's, and those of its group's.
+// The work is cut into rows: equal parts, each of which can be computed from the same part of the operands. A step's
+// number of rows is a multiple of its loop's, which is a multiple of its group's.
 type Plan struct {
 	*ir.Program
 	Groups []*Group
@@ -38,7 +38,8 @@ type Step struct {
 	*ir.Instruction
 	Kind Kind
 	Rows int
-	// Accumulates says that all rows add to the whole result. Each task has a sum of its own, and the result is ready after the group.
+	// Accumulates says that every row contributes to the whole result, as in a sum over rows. Each task keeps a partial
+	// sum, so the result is ready only after the group has finished.
 	Accumulates bool
 	Home        Home
 	Offset      int // bytes from the start of the arena, or of a task's scratch
@@ -52,9 +53,9 @@ type Kind uint8
 
 // The kinds.
 const (
-	Streaming Kind = iota // a few operations for each item: it shares a loop
-	Product               // a matrix product or a batched kernel: it shares a group
-	Alone                 // it takes whole tensors
+	Streaming Kind = iota // a few operations for each item; it can share a loop
+	Product               // a matrix product or a batched kernel; it can share a group
+	Alone                 // it takes whole tensors, and runs in a group of its own
 )
 
 // A Home says how much of a result is kept at once.
@@ -62,7 +63,7 @@ type Home uint8
 
 // The homes.
 const (
-	InArena Home = iota // all
+	InArena Home = iota // the whole result
 	InBlock             // a block's rows, since only its group reads it
 	InTile              // a tile's rows, since only its loop does
 )

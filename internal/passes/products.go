@@ -7,8 +7,9 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// products gives each product the form that suits its shape and its reader. An outer product, or one with a vector,
-// becomes elementwise work that can fuse. (A·B)ᵀ = Bᵀ·Aᵀ serves where only the transpose is read, and where it spares transposing a large A.
+// products rewrites each matrix product into the form that suits its shape and its reader. An outer product, or a
+// product with a vector, becomes elementwise work that can be fused. A·B becomes (Bᵀ·Aᵀ)ᵀ where only its transpose is
+// read, and where that avoids transposing a large A.
 func products(p *ir.Program) *ir.Program {
 	uses, readTransposed, summed := p.Uses(), make([]bool, len(p.Instructions)), make([]bool, len(p.Instructions))
 	for _, in := range p.Instructions {

@@ -2,7 +2,7 @@ package passes
 
 import "github.com/reef/reef/internal/ir"
 
-// newStep finds the finest rows that an instruction's kernel takes.
+// newStep makes the step of an instruction, with the largest number of rows that its kernel can compute separately.
 func newStep(in *ir.Instruction) *Step {
 	s := &Step{Instruction: in, Rows: 1}
 	switch {
@@ -37,8 +37,9 @@ func newStep(in *ir.Instruction) *Step {
 	return s
 }
 
-// elementwiseRows are single items, unless an operand repeats or skips at the end of each short row.
-// A copy that transposes takes eight rows at once, as its kernel does.
+// elementwiseRows returns the number of rows of an elementwise step. Each item is a row, unless an operand repeats or
+// skips items after each run along the last axis and those runs are short: then each run is a row. For a copy that
+// transposes, eight runs make a row, because its kernel takes eight at once.
 func elementwiseRows(t ir.Type, layouts ...ir.Layout) int {
 	l := ir.Merge(layouts...)[0]
 	last := len(l.Shape) - 1
@@ -77,7 +78,8 @@ func (s *Step) bytes() int {
 	return s.Bytes()
 }
 
-// work is the multiply-adds of a product. The weights of a batched kernel are shared out among the channels of its result.
+// work returns the number of multiply-adds in a product. For a batched kernel it assumes that each weight belongs to
+// one channel of the result, as in a convolution.
 func (s *Step) work() int {
 	switch {
 	case s.Kind != Product:
@@ -88,7 +90,8 @@ func (s *Step) work() int {
 	return s.Operands[0].Size() * s.Shape[len(s.Shape)-1]
 }
 
-// parts is the most rows at which the step can read operand i as it is being computed.
+// parts returns the largest number of rows into which the step and its operand i can be cut so that each row of the
+// step needs only the same row of the operand. It is 0 if every row needs the whole operand.
 func (s *Step) parts(i int) int {
 	o, rows := s.Operands[i], s.Rows
 	switch {

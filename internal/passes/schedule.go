@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	productRows  = 48      // the fewest that are worth a call of the product, and a multiple of its strips on any processor
-	summedRows   = 16      // the fewest that a task adds up, so that the tasks' sums are small beside what they add
-	partialBytes = 1 << 22 // for the sums of all tasks of a product that adds up its batch
+	productRows  = 48      // the fewest rows that are worth a call of the product; a multiple of its tile height on any processor
+	summedRows   = 16      // the fewest rows that a task adds up, so that the partial sums are small beside their input
+	partialBytes = 1 << 22 // the most memory for the partial sums of a product that adds up its batch
 	maxPartials  = 16
-	thinRows     = 16 // the fewest that a product is cut into for the sake of the threads
+	thinRows     = 16 // the fewest rows that a product is cut down to in order to use more threads
 )
 
 // schedule chooses the size of each group's blocks, and of each loop's tiles.
@@ -44,7 +44,7 @@ func schedule(p *Plan) *Plan {
 	return p
 }
 
-// blockUnit is the number of the group's rows in which the step would like its blocks counted.
+// blockUnit returns the number of the group's rows that a block should be a multiple of, for this step to run well.
 func (s *Step) blockUnit() int {
 	own := 1
 	switch {
@@ -62,7 +62,8 @@ func (s *Step) blockUnit() int {
 	return parallel.Parts(own, s.Rows/s.Group.Rows)
 }
 
-// evenBlock is about the size wanted, and a multiple of unit. It makes blocks that two threads can share evenly, if it can.
+// evenBlock returns a block size near wanted, rounded up to a multiple of unit, or of 12 if unit is productRows. It
+// aims for an even number of blocks, so that two threads get equal shares.
 func evenBlock(rows, wanted, unit int) int {
 	blocks := parallel.Parts(rows, roundUp(wanted, unit))
 	if blocks > 1 {
@@ -75,7 +76,8 @@ func evenBlock(rows, wanted, unit int) int {
 	return min(rows, roundUp(block, unit))
 }
 
-// busyBlock shares much work on little data among threads. Two halves may have thin products, as the steps of a recurrent layer have.
+// busyBlock returns the block size for a group that does much work on little data, so that several threads still share
+// it. It may cut the group into two halves of fewer than productRows rows, as for the steps of a recurrent layer.
 func busyBlock(rows, work, unit int) int {
 	if unit == productRows && 2*thinRows <= rows && rows <= 2*productRows {
 		return roundUp(parallel.Parts(rows, 2), 4)
@@ -83,7 +85,8 @@ func busyBlock(rows, work, unit int) int {
 	return evenBlock(rows, parallel.Parts(rows, min(maxPartials, work/taskWork)), unit)
 }
 
-// productBlock is for a product in a group of its own. A single one cuts itself up better than by rows.
+// productBlock returns the block size for a product in a group of its own. A single matrix product gets one block,
+// because its kernel divides the work among threads better than a cut by rows does.
 func productBlock(s *Step, block int) int {
 	switch {
 	case s.Accumulates:
@@ -94,7 +97,8 @@ func productBlock(s *Step, block int) int {
 	return block
 }
 
-// tile is all rows for a single step, which has nothing to keep in the cache.
+// tile returns the number of rows in a tile. A loop of one step takes all rows at once, because it has no intermediate
+// results to keep in the cache.
 func (l *Loop) tile() int {
 	if len(l.Steps) == 1 {
 		return l.Rows

@@ -8,7 +8,7 @@ import (
 	"github.com/reef/reef/internal/vec"
 )
 
-// simplify shares equal instructions, and applies identities that look no further than an instruction and its operands.
+// simplify merges equal instructions, and applies identities that look no further than an instruction and its operands.
 // None changes a result beyond rounding.
 func simplify(p *ir.Program) *ir.Program { return rewrite(p, (*builder).simplify) }
 
@@ -38,7 +38,7 @@ func (b *builder) simplify(in *ir.Instruction) ir.Operand {
 	return b.add(in)
 }
 
-// repeatedAxis finds one along which all operands of an elementwise instruction are stretched.
+// repeatedAxis finds an axis along which all operands of an elementwise instruction are broadcast.
 func repeatedAxis(in *ir.Instruction) (axis int, ok bool) {
 	for axis, n := range in.Shape {
 		if n > 1 && in.Code.Elementwise() && !slices.ContainsFunc(in.Operands, func(o ir.Operand) bool { return o.Strides[axis] != 0 }) {
@@ -87,8 +87,8 @@ func (b *builder) simplifyMap(in *ir.Instruction) ir.Operand {
 	return b.add(in)
 }
 
-// affine is a·x + c. A scale of a scale becomes one, unless their product leaves the range of float32.
-// A shift is never folded into what follows, since it may be there to cancel.
+// affine returns a·x + c. If x is itself a scaling, the two factors are multiplied, unless their product could leave
+// the range of float32. A shift in x is never folded in, because it may be there to cancel a large term.
 func (b *builder) affine(x ir.Operand, a, c float64) ir.Operand {
 	if number, ok := constant(x); ok && (a == 1 || c == 0) && moderate(a) && moderate(c) {
 		return b.scalar(a*number+c, x.Shape)
@@ -102,10 +102,10 @@ func (b *builder) affine(x ir.Operand, a, c float64) ir.Operand {
 	return b.apply(affine(a, c), x)
 }
 
-// moderate holds for 0, and for numbers whose products are still normal in float32.
+// moderate reports whether x is 0, or of a size at which the product of two such numbers is still normal in float32.
 func moderate(x float64) bool { return x == 0 || 0x1p-60 < math.Abs(x) && math.Abs(x) < 0x1p60 }
 
-// simplifyPlace drops one that moves nothing, and reads a piece from where it was copied.
+// simplifyPlace drops a Place that moves nothing. If a piece is a Copy, it reads that Copy's source directly.
 func (b *builder) simplifyPlace(in *ir.Instruction) ir.Operand {
 	if len(in.Operands) == 1 && in.Layouts[0].Size() == in.Size() && in.Layouts[0].IsContiguous() {
 		return b.reshape(in.Operands[0], in.Shape...)
@@ -120,7 +120,8 @@ func (b *builder) simplifyPlace(in *ir.Instruction) ir.Operand {
 	return b.add(in)
 }
 
-// simplifySum multiplies where the terms are all one, and takes a factor out where that cannot make the sum overflow.
+// simplifySum replaces a sum along a broadcast axis, whose terms are all equal, by a multiplication. It also moves a
+// constant factor out of the sum where that cannot make the sum overflow.
 func (b *builder) simplifySum(in *ir.Instruction) ir.Operand {
 	x, factor := in.Operands[0], 1.0
 	if inner, a, ok := scaled(x); ok && math.Abs(a) >= 1 && moderate(a) {

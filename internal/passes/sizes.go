@@ -3,11 +3,11 @@ package passes
 // These sizes suit the caches. They decide how fast a plan is, and never whether it is right. Only Shrink changes them.
 var (
 	tileBytes   = 1 << 12 // of one tensor in a tile
-	rowBytes    = 1 << 15 // the longest row that a loop takes on for the sake of another step
+	rowBytes    = 1 << 15 // the longest row that a loop accepts in order to include another step
 	blockBytes  = 1 << 17 // of one tensor in a block
 	weightBytes = 1 << 18 // the largest right operand of a product that stays in the L2 cache while blocks of rows pass by
-	packRows    = 64      // the rows, of all its products together, that make a matrix worth packing
-	fewRows     = 8       // under which a group with long rows leaves threads idle
+	packRows    = 64      // a matrix is packed if its products have at least this many rows in total
+	fewRows     = 8       // a group with long rows needs at least this many, or it leaves threads idle
 	taskWork    = 1 << 20 // multiply-adds that are worth a block of their own
 )
 

@@ -16,7 +16,7 @@ import (
 //	A·B + C·D + …        one product, [A C …]·[B; D; …]
 //	a·s·x + b·s·y        s·(a·x + b·y), for a single number s, in a gradient
 //
-// It also lets a product add up its own batch.
+// It also fuses a batched product with a Sum over its batch.
 func sums(p *ir.Program) *ir.Program {
 	uses, branch := p.Uses(), make([]bool, len(p.Instructions))
 	for _, in := range p.Instructions {
@@ -88,7 +88,8 @@ func (b *builder) joinPlaces(terms []ir.Operand) []ir.Operand {
 	return append(others, b.place(terms[0].Shape, pieces, layouts))
 }
 
-// place merges all the axes that it can, so that two which differ only in shape are shared.
+// place adds a Place with all axes merged that can be, so that two Places that differ only in shape become one
+// instruction.
 func (b *builder) place(shape []int, pieces []ir.Operand, layouts []ir.Layout) ir.Operand {
 	for i := range pieces {
 		merged := ir.Merge(layouts[i], pieces[i].Layout)
@@ -97,7 +98,8 @@ func (b *builder) place(shape []int, pieces []ir.Operand, layouts []ir.Layout) i
 	return b.reshape(b.add(b.instruction(ir.Operation{Code: ir.Place, Layouts: layouts}, []int{ir.Size(shape)}, pieces...)), shape...)
 }
 
-// joinScatters takes those along the first axis, as the gradients of many look-ups in one table are.
+// joinScatters merges the terms that are Scatters along the first axis, such as the gradients of many look-ups in one
+// table.
 func (b *builder) joinScatters(terms []ir.Operand) []ir.Operand {
 	var first *ir.Instruction
 	scatters, others := partition(terms, func(o ir.Operand) bool {
@@ -120,7 +122,8 @@ func (b *builder) joinScatters(terms []ir.Operand) []ir.Operand {
 	return append(others, b.reshape(b.add(b.instruction(first.Operation, first.Shape, x, b.reshape(index, index.Size()))), terms[0].Shape...))
 }
 
-// joinProducts takes those whose operands are smaller than their result, as a recurrent network's weight gradients are.
+// joinProducts merges the terms that are matrix products whose operands are smaller than their result, such as a
+// recurrent network's weight gradients.
 func (b *builder) joinProducts(terms []ir.Operand) []ir.Operand {
 	var shape []int
 	products, others := partition(terms, func(o ir.Operand) bool {
@@ -155,9 +158,10 @@ func (b *builder) stack(matrices []ir.Operand) ir.Operand {
 	return b.place([]int{rows, width}, matrices, layouts)
 }
 
-// joinMultiples frees the sum from s, which is often a loss's own gradient and so comes late.
-// What is left can then be added up beside the forward pass, and be stored in place of all its terms.
-// It could overflow where the multiples would not, so the pass leaves a user's own sums, and extreme factors, alone.
+// joinMultiples rewrites a·s·x + b·s·y as s·(a·x + b·y). The scalar s is often the gradient of a loss, and so is known
+// late. The inner sum does not need s, so it can be computed during the forward pass and stored in place of all its
+// terms. It could overflow where the original terms would not, so the pass rewrites only gradients, never a user's own
+// sums, and leaves extreme factors alone.
 func (b *builder) joinMultiples(terms []ir.Operand) []ir.Operand {
 	var factor ir.Operand
 	multiples, others := partition(terms, func(o ir.Operand) bool {
@@ -178,7 +182,7 @@ func (b *builder) joinMultiples(terms []ir.Operand) []ir.Operand {
 	return append(others, b.apply(mapping(vec.Mul), b.total(multiples), factor))
 }
 
-// multiple takes a·s·x apart.
+// multiple matches o against a·s·x, where a is a constant and s is a broadcast scalar.
 func (b *builder) multiple(o ir.Operand) (s, x ir.Operand, a float64, ok bool) {
 	a = 1
 	if inner, scale, ok := scaled(o); ok && b.sole(o) {
@@ -201,7 +205,8 @@ func sumsBatch(sum *ir.Instruction) bool {
 		slices.Equal(sum.Shape[rank-2:], x.Shape[rank-2:]) && ir.Size(sum.Shape[:rank-2]) == 1
 }
 
-// summedProduct is Σᵢ Aᵢ·Bᵢ. If the batch lies in line with the inner axis, that is one deep product.
+// summedProduct returns Σᵢ Aᵢ·Bᵢ over the batch of a product. If the layouts let the batch axes merge with the inner
+// axis, that is a single product with a longer inner axis.
 func (b *builder) summedProduct(product *ir.Instruction) ir.Operand {
 	x, y, rank := product.Operands[0], product.Operands[1], len(product.Shape)
 	rows, cols := product.Shape[rank-2], product.Shape[rank-1]

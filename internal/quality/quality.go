@@ -1,6 +1,7 @@
-// Package quality judges samples by their distances to real rows, in memory that grows only with the rows.
+// Package quality judges generated samples by their distances to real rows, without storing all pairs unless a function
+// says so.
 //
-// The two tensors of each function have passed dense.Tables.
+// The two tensors of each function must have passed dense.Tables.
 package quality
 
 import (
@@ -66,7 +67,8 @@ func Coverage(rows, samples *tensor.Dense) float64 {
 	return float64(covered) / float64(len(nearest))
 }
 
-// Parzen returns the log-density of each row under equal Gaussians of deviation width, one on each sample.
+// Parzen returns the log-density of each row under an equal mixture of Gaussians, one centred on each sample, with the
+// standard deviation width.
 func Parzen(rows, samples *tensor.Dense, width float64) []float64 {
 	logSums := slices.Repeat([]float64{math.Inf(-1)}, dense.Rows(rows))
 	distances(rows, samples, func(i, _ int, d []float64) {
@@ -77,7 +79,7 @@ func Parzen(rows, samples *tensor.Dense, width float64) []float64 {
 	return logSums
 }
 
-// weigh sets dst to exp(−d/2τ² − top), where top, which it returns, is the largest exponent.
+// weigh sets dst to exp(−squared/(2·width²) − top) and returns top, the largest exponent.
 func weigh(dst, squared []float64, width float64) (top float64) {
 	vec.Affine(dst, squared, -0.5/(width*width), 0)
 	top = vec.Max(dst)
@@ -86,14 +88,16 @@ func weigh(dst, squared []float64, width float64) (top float64) {
 	return top
 }
 
-// ParzenWidth returns the width, to two digits, under which Parzen likes the rows best, or 0 if each is a
-// sample too. It keeps all their distances, and bisects for the τ² that equals the mean, over rows and
-// columns, of the squared distance to a sample drawn by its posterior: there the slope is 0.
+// ParzenWidth returns the width, to two significant digits, that maximises the Parzen likelihood of the rows. It
+// returns 0 if every row is also a sample. It stores all distances between rows and samples.
+//
+// It bisects for the width τ at which the likelihood's derivative is 0. There τ² equals the mean, over rows and
+// columns, of the squared distance from a row to a sample drawn from that row's posterior.
 func ParzenWidth(rows, samples *tensor.Dense) float64 {
 	n, m := dense.Rows(rows), dense.Rows(samples)
 	all, weights := vec.NewMatrix(n, m, make([]float64, n*m)), make([]float64, m)
 	distances(rows, samples, func(i, j int, d []float64) { copy(all.Row(i)[j:], d) })
-	low, high, values := 0.0, 0.0, float64(n*dense.Width(rows)) // of τ²: all weight on the nearest sample, or on each alike
+	low, high, values := 0.0, 0.0, float64(n*dense.Width(rows)) // bounds on τ²: all weight on the nearest sample, or equal weights
 	for i := range n {
 		low, high = low+floats.Min(all.Row(i))/values, high+vec.Sum(all.Row(i))/float64(m)/values
 	}

@@ -27,5 +27,6 @@ func Cell(text string) string {
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9._+-]+`)
 
-// FileName replaces by filler each run of characters that some file system refuses, or does not keep apart, as it may capitals.
+// FileName replaces each run of unsafe characters by filler. Only a-z, 0-9 and ._+- are safe: some file systems refuse
+// other characters, or do not tell capitals from small letters.
 func FileName(text, filler string) string { return unsafeInName.ReplaceAllString(text, filler) }

@@ -11,7 +11,8 @@ import (
 	"github.com/reef/reef/internal/settings"
 )
 
-// In a vote a rank names the length of the sum that it is about to take part in, or one of these.
+// In a vote, each rank states its purpose: the length of the sum that it is about to take part in, or one of these
+// values.
 const (
 	pausing = -1 - iota
 	leaving
@@ -19,7 +20,8 @@ const (
 
 var errOutOfStep = errors.New("the ranks have fallen out of step; a stepper of your own must take the same sums on every rank")
 
-// vote returns nil if no rank has a fault, and all have the same purpose.
+// vote returns nil if no rank has a fault and all state the same purpose. Any other outcome is an error that stays with
+// the group.
 func (g *Group) vote(purpose int, fault error) error {
 	if g.failure != nil {
 		return g.failure
@@ -39,7 +41,8 @@ func (g *Group) vote(purpose int, fault error) error {
 	return g.failure
 }
 
-// Agree returns nil if every rank passes nil. Otherwise every rank gets the error of the first that has one, now and from then on.
+// Agree returns nil if every rank passes nil. Otherwise every rank gets the error of the lowest rank that has one, from
+// this call and from every later exchange.
 func (g *Group) Agree(fault error) error {
 	if g == nil {
 		return fault
@@ -55,13 +58,13 @@ func (g *Group) Leave(fault error) error {
 	err := g.vote(leaving, fault)
 	g.left = true
 	g.transport.Close()
-	if errors.Is(fault, err) { // the caller has added to it
+	if errors.Is(fault, err) { // the caller's error already wraps the agreed one
 		return fault
 	}
 	return err
 }
 
-// A report is a fault on its way to the other ranks.
+// A report is one rank's error in the form that is sent to the other ranks.
 type report struct {
 	Text, Key         string
 	Stopped, Diverged bool
@@ -96,7 +99,7 @@ func (g *Group) firstFault(fault error) error {
 	}
 }
 
-// Gather returns the value of every rank. It is for small ones that JSON can hold.
+// Gather returns every rank's value, in rank order. It is meant for small values that JSON can encode.
 func Gather[V any](g *Group, own V) ([]V, error) {
 	if g == nil {
 		return []V{own}, nil
@@ -107,7 +110,8 @@ func Gather[V any](g *Group, own V) ([]V, error) {
 	return gather(g, own)
 }
 
-// gather sends each byte as a number, in a stretch that the other ranks leave zero.
+// gather is Gather without the vote. The transport can only sum, so each rank writes the bytes of its JSON as numbers
+// into its own range of a vector, which the other ranks leave zero.
 func gather[V any](g *Group, own V) ([]V, error) {
 	text, _ := json.Marshal(own) // if it fails, every rank fails to read it
 	ends := make([]float64, g.Size()+1)

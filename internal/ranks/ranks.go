@@ -1,8 +1,8 @@
-// Package ranks lets the processes of a job add up tensors, and agree on errors.
+// Package ranks lets the processes of a job, its ranks, add up tensors and agree on errors.
 //
-// Every exchange is a sum, and starts with a vote on whether all ranks are still well. So an error
-// on one rank reaches the others at their next exchange, where they would otherwise wait for ever.
-// All methods of a nil Group do what one process alone would.
+// Every exchange is a sum. It starts with a vote, a small sum in which each rank says whether it has an error. So an
+// error on one rank reaches the others at their next exchange, where they would otherwise wait for ever. The methods of
+// a nil Group behave as for a single process.
 package ranks
 
 import (
@@ -27,7 +27,7 @@ type Transport interface {
 	Close()
 }
 
-// A Group is the ranks of a job. It serves one goroutine.
+// A Group is the ranks of a job. It is not safe for concurrent use.
 type Group struct {
 	transport Transport
 	failure   error // once set, nothing more is exchanged
@@ -57,10 +57,10 @@ func World() *Group {
 	return g
 }
 
-// Follower reports whether this process has been any rank but 0, which alone speaks and writes.
+// Follower reports whether this process is, or was, a rank other than 0. Only rank 0 prints messages and writes files.
 func Follower() bool { return joined.Load().Rank() > 0 }
 
-// Rank counts from 0.
+// Rank returns the number of this process, from 0.
 func (g *Group) Rank() int {
 	if g == nil {
 		return 0
@@ -76,7 +76,7 @@ func (g *Group) Size() int {
 	return g.transport.Size()
 }
 
-// Span is this rank's stretch of n items. It may be empty.
+// Span returns the range of n items that belongs to this rank. It may be empty.
 func (g *Group) Span(n int) (from, to int) {
 	return g.Rank() * n / g.Size(), (g.Rank() + 1) * n / g.Size()
 }
@@ -116,10 +116,11 @@ func add[T vec.Float](g *Group, items []T) {
 
 var allowedProcessors = regexp.MustCompile(`Cpus_allowed:.*`)
 
-// Threads is this rank's share of the processors that it may use: others on its host may be bound to the same.
+// Threads returns this rank's share of the processors that it may use. They are divided among the ranks that run on the
+// same host and are bound to the same processors.
 func (g *Group) Threads() (int, error) {
-	host, _ := os.Hostname()                      // without it, all ranks count as neighbours
-	status, _ := os.ReadFile("/proc/self/status") // and without this, as unbound
+	host, _ := os.Hostname()                      // on failure, all ranks count as being on one host
+	status, _ := os.ReadFile("/proc/self/status") // on failure, all ranks count as unbound
 	own, neighbours := host+string(allowedProcessors.Find(status)), 0
 	places, err := Gather(g, own)
 	for _, place := range places {

@@ -6,10 +6,11 @@ import (
 	"sync"
 )
 
-// A Pool makes a value when all that it has are lent, up to one for each processor. Unlike sync.Pool it never drops one.
+// A Pool makes a new value when all of its values are in use, up to one for each processor. Unlike sync.Pool it never
+// drops one.
 type Pool[T any] struct {
 	create func() T
-	lent   chan struct{} // an item for each
+	lent   chan struct{} // holds one item for each value in use
 
 	lock sync.Mutex
 	idle []T
@@ -20,7 +21,8 @@ func New[T any](create func() T) *Pool[T] {
 	return &Pool[T]{create: create, lent: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
-// Get lends the value that came back last. It waits while every processor has one.
+// Get lends the most recently returned value, or a new one. It blocks while as many values are in use as there are
+// processors.
 func (p *Pool[T]) Get() T {
 	p.lent <- struct{}{}
 	p.lock.Lock()

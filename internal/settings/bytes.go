@@ -5,7 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// TOML holds only UTF-8, and a file's name may be any bytes. So a byte b that is no UTF-8 is written as the private character escapedByte + b.
+// escapedByte lets TOML, which holds only UTF-8, store a file name of arbitrary bytes. A byte b that is not valid UTF-8
+// is written as the private-use character escapedByte + b.
 const escapedByte = 0x10FE00
 
 func escapeBytes(text string) string {

@@ -16,7 +16,7 @@ func Check[C any](table string, config C) error {
 		if f.IsComponent() && f.Value.IsNil() {
 			return Errorf(f.Key, "nothing is chosen")
 		}
-		if f.Has("added") && f.Value.Kind() == reflect.String && f.Value.IsZero() { // as a struct literal from before the key has it
+		if f.Has("added") && f.Value.Kind() == reflect.String && f.Value.IsZero() { // a struct literal older than the key leaves it empty
 			continue
 		}
 		items := []reflect.Value{f.Value}

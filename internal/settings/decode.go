@@ -70,7 +70,8 @@ func (s *Source) Choose(key string, options []Component) (Component, error) {
 	return nil, e.Errorf("%w", unknownChoice(name, Names(options)))
 }
 
-// decodeComponent works on a copy, so that the registry keeps its defaults.
+// decodeComponent chooses the component of field f and decodes its keys. It works on a copy, so that the registry keeps
+// its defaults.
 func (s *Source) decodeComponent(f Field, registry []Component) error {
 	current, _ := reflect.TypeAssert[Component](f.Value)
 	chosen, err := s.Choose(f.Key, Options(registry, f.Value.Type()))
@@ -102,7 +103,7 @@ func (e Entry) decode(f Field) error {
 		decode = e.decodeTyped
 	}
 	if err := decode(fresh); err != nil {
-		if failure, ok := errors.AsType[toml.ParseError](err); ok { // the type's own complaint
+		if failure, ok := errors.AsType[toml.ParseError](err); ok { // an error from the type's own unmarshaler
 			return e.Errorf("%s", failure.Message)
 		}
 		return e.Errorf("want %s, not %s", describe(f.Value.Type()), e.Literal())
@@ -157,8 +158,8 @@ func describe(t reflect.Type) string {
 	return "a number or a string"
 }
 
-// Leftovers looks at the assignments that are no keys of config. One that belongs
-// to a component that could have been chosen gives a warning; any other is an Error.
+// Leftovers checks the assignments in s that match no key of config. One that belongs to a component that could have
+// been chosen, but was not, gives a warning. Any other is an Error.
 func Leftovers[C any](s *Source, config C, registry []Component) (warnings []string, err error) {
 	var valid []string
 	ignoredBy := map[string]Field{}
@@ -186,13 +187,13 @@ func Leftovers[C any](s *Source, config C, registry []Component) (warnings []str
 	return warnings, nil
 }
 
-// otherNames are those that other frameworks use.
+// otherNames maps the names that other frameworks use to reef's keys.
 var otherNames = map[string]string{"lr": "train.rate", "learning_rate": "train.rate", "optimizer": "train.method", "optimiser": "train.method", "batch_size": "train.batch"}
 
 func unknownKey(key string, valid []string) error {
 	last := func(key string) string { return Field{Key: key}.Name() }
 	key = cmp.Or(otherNames[last(key)], key)
-	// A key in the wrong table is nearer than most slips of the hand.
+	// The right name in the wrong table counts as nearer than most typing errors.
 	distance := func(candidate string) int {
 		if strings.HasPrefix(candidate, key+".") {
 			return 0

@@ -99,7 +99,8 @@ func Encode(fields []Field, line func(Field) string) string {
 	return text.String()
 }
 
-// Encoded returns the fields of a text that Encode wrote, without the config's types or tags. Text that is no TOML has none.
+// Encoded returns the fields of a text that Encode wrote, without the config's types or tags. It returns none if the
+// text is not valid TOML.
 func Encoded(text string) (fields []Field) {
 	var top map[string]any
 	meta, _ := toml.Decode(text, &top)

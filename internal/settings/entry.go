@@ -12,13 +12,14 @@ import (
 type Entry struct {
 	Key   string
 	Place string
-	dir   string // that a path is relative to
+	dir   string // the folder that a relative path starts from
 	meta  *toml.MetaData
 	value toml.Primitive
 	typed *string // the value as it stood on the command line, or nil
 }
 
-// refusal fails to decode, because the TOML library gives a key's position only in an error.
+// refusal is a type that always fails to decode. position needs it, because the TOML library gives a key's position
+// only in an error.
 type refusal struct{}
 
 func (*refusal) UnmarshalTOML(any) error { return errors.ErrUnsupported }

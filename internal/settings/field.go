@@ -60,12 +60,13 @@ func Fields[C any](table string, config C) (all []Field) {
 	return all
 }
 
-// A choiceLister is a struct that gives the choices of some keys itself, as it has them in a table.
+// A choiceLister is a config struct that lists the allowed values of some keys itself, in place of a choices tag,
+// because it already has them in a table.
 type choiceLister interface{ Choices(key string) []string }
 
 var unmarshaler = reflect.TypeFor[toml.Unmarshaler]()
 
-// ownFields does not look inside components.
+// ownFields lists the keys of the struct v, without those of the components that it holds.
 func ownFields(table string, v reflect.Value, inherited reflect.StructTag) (fields []Field) {
 	v = reflect.Indirect(v)
 	if v.Kind() != reflect.Struct {

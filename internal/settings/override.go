@@ -50,7 +50,8 @@ func (e Entry) Typed() string {
 	return *e.typed
 }
 
-// withTyped returns e with the value that text stands for. Until a type decides, that is TOML if all of it is, and otherwise a string.
+// withTyped returns e with the value that was typed as text. Until the key's type is known, the value is read as TOML
+// if the whole text is valid TOML, and as a string otherwise.
 func (e Entry) withTyped(text string) Entry {
 	other, ok := e.withLiteral(text)
 	if !ok {
@@ -60,7 +61,8 @@ func (e Entry) withTyped(text string) Entry {
 	return other
 }
 
-// withLiteral returns e with a TOML value. In brackets, no part of it can pass for a comment, unless a space sets that apart.
+// withLiteral returns e with the TOML value literal, and fails if that is not exactly one value. It parses the literal
+// inside brackets, so that a # in it cannot start a comment unless a space comes before it.
 func (e Entry) withLiteral(literal string) (_ Entry, ok bool) {
 	if strings.Contains(literal, " #") {
 		literal += "\n"
@@ -76,7 +78,8 @@ func (e Entry) withLiteral(literal string) (_ Entry, ok bool) {
 	return items[0], true
 }
 
-// decodeTyped tries what was typed as TOML and as bare text. TOML goes first only if it loses nothing: 1_1 and 007 are names, where a key takes names.
+// decodeTyped decodes a command-line value, either as TOML or as bare text. It tries TOML first only if the text is
+// quoted or TOML would write the value back unchanged. So 1_1 and 007 stay as typed for a key that takes a string.
 func (e Entry) decodeTyped(into reflect.Value) error {
 	text := strings.TrimSpace(*e.typed)
 	if items, ok := e.Items(e.Key); ok && into.Kind() == reflect.Slice {

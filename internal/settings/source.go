@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A Source is a list of assignments to dotted keys, of which the last to a key counts.
+// A Source is a list of assignments to dotted keys. If a key is assigned several times, the last assignment wins.
 type Source struct {
 	Path    string // of the file
 	entries []Entry
@@ -130,7 +130,7 @@ func flatten(parent Entry, table map[string]toml.Primitive, place func(line int)
 	return entries
 }
 
-// Lookup returns the assignment to key that counts.
+// Lookup returns the last assignment to key.
 func (s *Source) Lookup(key string) (Entry, bool) {
 	for _, e := range slices.Backward(s.entries) {
 		if e.Key == key {
@@ -152,7 +152,7 @@ func (s *Source) Take(key string) (taken []Entry) {
 	return taken
 }
 
-// With returns a copy of s with more assignments. The command line still has the last word.
+// With returns a copy of s with more assignments. They override the file's, but not those of the command line.
 func (s *Source) With(more ...Entry) *Source {
 	at := slices.IndexFunc(s.entries, Entry.Overrides)
 	if at < 0 {
@@ -161,7 +161,7 @@ func (s *Source) With(more ...Entry) *Source {
 	return &Source{Path: s.Path, entries: slices.Concat(s.entries[:at], more, s.entries[at:])}
 }
 
-// Locate adds, to an Error without a place, where its key was set.
+// Locate fills in the place of an Error that lacks one: where its key was set, or else the file.
 func (s *Source) Locate(err error) error {
 	if e, ok := errors.AsType[*Error](err); ok && e.Place == "" {
 		located := *e

@@ -14,7 +14,7 @@ import (
 // A Site is where a node was built.
 type Site struct {
 	stack []uintptr
-	// Gradient says that the node differentiates what was built there.
+	// Gradient says that the node is part of the gradient of what was built there.
 	Gradient bool
 }
 
@@ -24,7 +24,8 @@ func Here() Site {
 	return Site{stack: slices.Clone(stack[:runtime.Callers(2, stack[:])])}
 }
 
-// Recover turns a panic into an error that names the user's line, or only a lack of memory. Defer it.
+// Recover turns a panic into an error that names the user's line. A memory.Shortage becomes the error unchanged. The
+// call must be deferred.
 func Recover(err *error) {
 	cause := recover()
 	if shortage, ok := cause.(memory.Shortage); ok {

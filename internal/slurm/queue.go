@@ -32,7 +32,7 @@ func (j Job) Submit(ctx context.Context, tasks []int) (string, error) {
 	return number, err
 }
 
-// clusters lists those, besides the default one, that the job has gone to or would go to.
+// clusters lists the clusters, other than the default one, that the job has been or would be submitted to.
 func (j Job) clusters() []string {
 	recorded, _ := os.ReadFile(filepath.Join(j.Logs, clustersFile))
 	clusters := strings.Fields(string(recorded) + " " + os.Getenv("SBATCH_CLUSTERS"))
@@ -66,7 +66,8 @@ func (j Job) Queued(ctx context.Context) (tasks []int, _ error) {
 	return slices.Compact(tasks), nil
 }
 
-// call leaves out the SQUEUE_ variables of squeue, which would hide jobs from it.
+// call runs a Slurm program and returns its output. For squeue it removes the SQUEUE_ environment variables, which
+// could hide jobs.
 func call(ctx context.Context, input, program string, args ...string) (string, error) {
 	c := exec.CommandContext(ctx, program, args...)
 	c.Stdin = strings.NewReader(input)

@@ -24,7 +24,7 @@ type Job struct {
 	Command []string
 }
 
-// Check refuses what sbatch would not read back as it is written.
+// Check refuses settings that sbatch would misread, or that would override options that reef needs.
 func (j Job) Check() error {
 	for _, key := range []struct{ name, value, pattern, example string }{
 		{"partition", j.Partition, `[\w.,-]*`, `"short"`},
@@ -50,7 +50,7 @@ func (j Job) Check() error {
 	return nil
 }
 
-// options are sbatch's, for the given tasks, which must be rising.
+// options returns the options of sbatch for the given tasks, which must be in ascending order.
 func (j Job) options(tasks []int) []string {
 	array := ranges(tasks)
 	if j.Concurrent > 0 {
@@ -64,7 +64,8 @@ func (j Job) options(tasks []int) []string {
 	return append(slices.DeleteFunc(own, func(option string) bool { return strings.HasSuffix(option, "=") }), j.Options...)
 }
 
-// Script runs the given tasks, which must be rising. Slurm's SIGTERM, on pre-emption or at the time limit, reaches the command itself.
+// Script returns the batch script for the given tasks, which must be in ascending order. It execs the command, so
+// Slurm's SIGTERM, on pre-emption or at the time limit, reaches the command itself.
 func (j Job) Script(tasks []int) string {
 	var script strings.Builder
 	script.WriteString("#!/bin/sh\n")
@@ -83,7 +84,7 @@ func (j Job) Script(tasks []int) string {
 
 var plain = regexp.MustCompile(`^[\w./,:%@+-]+$`)
 
-// quoted is for sbatch's own parser, which expands nothing.
+// quoted quotes the value of an #SBATCH line. sbatch parses those lines itself and, unlike a shell, expands nothing.
 func quoted(value string) string {
 	if plain.MatchString(value) {
 		return value
@@ -91,7 +92,7 @@ func quoted(value string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
 }
 
-// ranges writes rising numbers as 0-3,7.
+// ranges formats ascending numbers as ranges, such as 0-3,7.
 func ranges(numbers []int) string {
 	var runs []string
 	for from, to := 0, 1; from < len(numbers); to++ {

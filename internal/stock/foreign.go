@@ -62,7 +62,7 @@ func (f foreign) derivative(i int) op.Rule {
 		return nil
 	}
 	return func(in []*op.Node, out, grad *op.Node) *op.Node {
-		// gorgonia's backward operations inherit the rule of their forward ones, which is not theirs.
+		// gorgonia's backward operations inherit SymDiff from their forward ones, and it is wrong for them.
 		name := Of(f.original).Name
 		if strings.Contains(name, "Diff") || name == "col2imOp" {
 			return op.Fail(out, fmt.Errorf("gorgonia's %v has no second derivative; use graph's operations, such as graph.Conv2D and graph.MaxPool2D", f))

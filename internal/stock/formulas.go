@@ -5,7 +5,8 @@ import (
 	"github.com/reef/reef/internal/op"
 )
 
-// A Function is what several stock nodes compute together, with less accuracy than one operation would.
+// A Function is a function that gorgonia builds from several stock nodes, less accurately than a single operation would
+// compute it.
 type Function int
 
 // The functions that Recognize finds.

@@ -34,7 +34,7 @@ func Check(n *op.Node, training bool) error {
 	return nil
 }
 
-// CheckSize refuses a node whose shape holds another number of items than the right one does.
+// CheckSize refuses a node whose shape has a different number of items than the correct shape, right.
 func CheckSize(n *op.Node, right tensor.Shape) error {
 	if dense.Size(right) != dense.Size(n.Shape()) {
 		return fmt.Errorf("gorgonia gives its %v the shape %v, but the right one is %v; use graph's operation, such as graph.Slice and graph.Every", n.Op(), n.Shape(), right)

@@ -1,5 +1,6 @@
-// Package stock looks inside gorgonia's own operations. Their types are private,
-// so it goes by reflection, and holds for the version of gorgonia in go.mod.
+// Package stock inspects gorgonia's built-in operations, which reef calls "stock" operations. It identifies them,
+// recognises formulas made of several, refuses those that give wrong results, and wraps those that reef does not know.
+// Their types are private, so it uses reflection, and depends on the version of gorgonia in go.mod.
 package stock
 
 import (
@@ -54,13 +55,13 @@ func Of(n *op.Node) Op {
 	}
 }
 
-// Int reads a field.
+// Int returns the named int field of the operation.
 func (o Op) Int(field string) int { return int(o.fields.FieldByName(field).Int()) }
 
-// Bool reads a field.
+// Bool returns the named bool field of the operation.
 func (o Op) Bool(field string) bool { return o.fields.FieldByName(field).Bool() }
 
-// Ints reads a field.
+// Ints returns the named field of the operation, which is a slice of ints.
 func (o Op) Ints(field string) (items []int) {
 	for _, item := range o.fields.FieldByName(field).Seq2() {
 		items = append(items, int(item.Int()))

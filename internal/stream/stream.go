@@ -1,6 +1,6 @@
-// Package stream gives random numbers that can be addressed: those of step 7 do
-// not depend on whether steps 0 to 6 drew any. Code that draws this way has no
-// random state to save, and repeats itself exactly from any step.
+// Package stream gives random numbers that are addressed by an index, such as a training step: those of step 7 do not
+// depend on whether steps 0 to 6 drew any. Code that draws this way has no random state to save, and repeats itself
+// exactly from any step.
 package stream
 
 import (
@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 )
 
-// Named returns the generator for one purpose of a run. Other purposes do not disturb it.
+// Named returns the generator for one purpose of a run. Draws for other purposes do not affect it.
 func Named(seed int64, purpose string) *rand.Rand {
 	key := sha256.Sum256(binary.LittleEndian.AppendUint64([]byte(purpose), uint64(seed)))
 	return rand.New(rand.NewChaCha8(key))

@@ -9,7 +9,8 @@ import "github.com/reef/reef/internal/parallel"
 //	x += Step·c·m / (Scale·√v + Floor)
 //
 // where c = min(√v/(|m| + Margin), 1) if Clip is set, and 1 if not.
-// Subnormal moments, which a dead unit would keep forever, become zero.
+// A moment that falls to a subnormal number is set to zero. A dead unit, whose gradient is always 0, would otherwise
+// keep it forever.
 type Adaptive struct {
 	Mix1, Mix2, Step, Scale, Floor, Margin float64
 	Clip                                   bool

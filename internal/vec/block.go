@@ -6,7 +6,8 @@ import "unsafe"
 // It ignores the operands that the function lacks. dst may be an operand. The caller checks the bounds.
 type BlockKernel[T Float] = func(dst, x, y, z *T, dstStride, xStride, yStride, zStride, rows, cols int)
 
-// Columns says which operands of a BlockKernel are stretched along the rows, and so have one item for each: bit 0 for x, 1 for y and 2 for z.
+// Columns is a bit set of the operands of a BlockKernel that are column vectors: they have one item for each row, which
+// is broadcast along the row. Bit 0 is for x, 1 for y and 2 for z.
 type Columns uint8
 
 // MapBlock returns the kernel of f(x) or f(x, y).
@@ -63,9 +64,10 @@ func SelectBlock[T Float](columns Columns) BlockKernel[T] {
 	return rowByRow(3, columns, k.choose)
 }
 
-// rowByRow makes a BlockKernel of a function of slices, which gets x for the operands that it lacks.
+// rowByRow builds a BlockKernel from a function of slices. The function gets x in place of the operands beyond its
+// arity.
 func rowByRow[T Float](arity int, columns Columns, apply func(dst, x, y, z []T)) BlockKernel[T] {
-	const piece = 512 // items of a column that are written out at once
+	const piece = 512 // copies of a broadcast item that are made at once
 	return func(dst, x, y, z *T, dstStride, xStride, yStride, zStride, rows, cols int) {
 		operands, strides, width := [...]*T{x, y, z}, [...]int{xStride, yStride, zStride}, cols
 		var space []T

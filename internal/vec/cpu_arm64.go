@@ -6,7 +6,8 @@ import "unsafe"
 
 func assembly() []instructionSet { return []instructionSet{newSet("neon", neonF32, neonF64)} }
 
-// stripsOf makes a stripKernel of one that does a whole tile. A tile at the right edge is done on copies.
+// stripsOf builds a stripKernel from a kernel that computes one whole tile. A partial tile at the right edge is
+// computed on zero-padded copies.
 func stripsOf[T Float](tile func(c, a, b *T, cStride, aRow, aStep, bStep, depth int, alpha T, add bool), height, width int) stripKernel[T] {
 	return func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool) {
 		whole, rest := cols/width, cols%width

@@ -6,9 +6,9 @@ import "unsafe"
 // are within 4 ulp, except that exp, and so sigmoid and softplus, return zero for
 // results under twice the smallest normal number: subnormals slow a processor down.
 //
-// Sin and Cos leave angles past 2²⁰ in float32, and 2⁴⁰ in float64, to package math, as the plain
-// twins do all. Near their zeros its error is small only in absolute terms. The twin of Pow is
-// math.Pow, whose error in float64 grows with y.
+// Sin and Cos use package math for angles beyond 2²⁰ in float32 and 2⁴⁰ in float64, and their plain twins use it for
+// all angles. Near the zeros of those functions, the error of package math is small only in absolute terms. The twin of
+// Pow is math.Pow, whose error in float64 grows with y.
 type Func uint8
 
 // The functions of Map. NaN comes through all but the comparisons.
@@ -58,7 +58,7 @@ func Map[T Float](f Func, dst, x, y []T) {
 	kernelsOf[T]().maps[f](dst, x, y)
 }
 
-// Kernel is Map for a caller that has checked the lengths, and that passes y even if f ignores it.
+// Kernel returns the function behind Map. Its caller must check the lengths, and must pass y even if f ignores it.
 func Kernel[T Float](f Func) func(dst, x, y []T) { return kernelsOf[T]().maps[f] }
 
 // Fill sets every item of dst to a.
@@ -82,13 +82,15 @@ func AddSquare[T Float](sum, x []T, centre, weight T) {
 	kernelsOf[T]().addSquare(sum, x, centre, weight)
 }
 
-// Distances sets dst = max(0, norm + norms + products): squared distances from a point, if products is −2 times those with it.
+// Distances sets dst = max(0, norm + norms + products). These are the squared distances from a point a to points bᵢ if
+// norm = ‖a‖², norms[i] = ‖bᵢ‖² and products[i] = −2·a·bᵢ.
 func Distances[T Float](dst, products, norms []T, norm T) {
 	sameLength(dst, products, norms)
 	kernelsOf[T]().distances(dst, products, norms, norm)
 }
 
-// MaxDoublings bounds those of AddExps. Each about doubles the error of a term; the sum stays within 4 ulp, and the slope within 6.
+// MaxDoublings is the most doublings that AddExps takes. Each one about doubles the error of a term; the sum stays
+// within 4 ulp, and the slope within 6.
 const MaxDoublings = 3
 
 // AddExps adds exp(a·x), exp(2a·x), exp(4a·x), … to sum, and their derivatives in x to slope.

@@ -2,8 +2,8 @@ package vec
 
 import "unsafe"
 
-// Large is make for a table that may have megabytes, and will be filled. It asks for huge pages: taking small ones
-// from the system one by one can cost more than filling them, and they fall unevenly on the L2 cache.
+// Large allocates a slice that may take megabytes and that the caller will fill. It asks for huge pages: faulting in
+// small pages one by one can cost more than filling them, and they map unevenly onto the L2 cache.
 func Large[T Float | int32](n int) []T {
 	const page = 2 << 20
 	size := int(unsafe.Sizeof(T(0)))
@@ -16,8 +16,9 @@ func Large[T Float | int32](n int) []T {
 	return s
 }
 
-// Line is the bytes in a line of the cache.
+// Line is the size of a cache line in bytes.
 const Line = 64
 
-// Prefetch asks for so many lines of memory, from start on, to be brought into the L2 cache. It does not wait for them, and they need not exist.
+// Prefetch asks the processor to bring the given number of cache lines, from start on, into the L2 cache. It does not
+// wait for them, and the addresses need not be valid.
 func Prefetch(start *byte, lines int) { active.f32.prefetch(start, lines) }

@@ -76,13 +76,13 @@ func Copy[T Float](dst, src Matrix[T]) {
 	}
 }
 
-// Planes is matrices of one shape in a slice: row i of matrix p starts at p·Gap + i·Stride.
+// Planes describes matrices of one shape within a slice: row i of matrix p starts at p·Gap + i·Stride.
 type Planes[T Float] struct {
 	Data        []T
 	Gap, Stride int
 }
 
-// CopyPlanes copies so many matrices of rows×cols. They must not overlap.
+// CopyPlanes copies the given number of rows×cols matrices from src to dst, which must not overlap.
 func CopyPlanes[T Float](dst, src Planes[T], planes, rows, cols int) {
 	first := func(p Planes[T]) *T { return &p.Data[:(planes-1)*p.Gap+(rows-1)*p.Stride+cols][0] }
 	kernelsOf[T]().copyPlanes(first(dst), first(src), dst.Stride, src.Stride, dst.Gap, src.Gap, planes, rows, cols)
@@ -111,7 +111,8 @@ func upright[T Float](m Matrix[T], rows, cols int) *T {
 	return &m.Data[0]
 }
 
-// AddRows adds src to dst, row after row. The rows of dst may overlap: if they are all one, it sums the columns.
+// AddRows adds src to dst, row after row. The rows of dst may overlap: with a stride of 0 they are all the same row,
+// which then gets the column sums of src.
 func AddRows[T Float](dst, src Matrix[T]) {
 	kernelsOf[T]().addRows(upright(dst, src.Rows, src.Cols), upright(src, dst.Rows, dst.Cols), dst.stride, src.stride, src.Rows, src.Cols)
 }

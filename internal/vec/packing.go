@@ -4,13 +4,15 @@ import (
 	"unsafe"
 )
 
-// panels is a block of b as a stripKernel reads it.
+// panels is a block of b as a stripKernel reads it. Its panels start gap items apart, and the rows of a panel step
+// items apart.
 type panels[T Float] struct {
 	data      []T
 	step, gap int
 }
 
-// packed copies b into space. A spare row between the panels keeps them from sharing the same lines of the cache.
+// packed copies b into space as panels. A spare row after each panel keeps the panels from mapping to the same cache
+// sets.
 func (k *kernels[T]) packed(space []T, b Matrix[T]) panels[T] {
 	width, gap, packed := k.tileCols, (b.Rows+1)*k.tileCols, 0
 	whole := b.Cols / width
@@ -25,7 +27,8 @@ func (k *kernels[T]) packed(space []T, b Matrix[T]) panels[T] {
 	return panels[T]{space, width, gap}
 }
 
-// PanelUnit is a multiple of the width of the panels on any processor. Bands of columns that start at its multiples can be packed apart.
+// PanelUnit is a multiple of the panel width on any processor. Bands of columns that start at multiples of it can be
+// packed independently.
 const PanelUnit = 32
 
 // PackedSize is the room that Pack needs for a matrix, on any processor.
@@ -39,12 +42,12 @@ func Packed[T Float](rows, cols int, data []T) Matrix[T] {
 	return Matrix[T]{Data: data[:PackedSize(rows, cols)], Rows: rows, Cols: cols, packed: true}
 }
 
-// compact reports whether so many stored rows of m lie close enough together to be read in place.
+// compact reports whether the given number of stored rows of m lie close enough together to be read in place.
 func compact[T Float](m Matrix[T], rows int) bool {
 	return rows*m.stride*int(unsafe.Sizeof(T(0))) <= nearBytes
 }
 
-// crowded reports whether so many stored rows of m push each other out of the L1 cache.
+// crowded reports whether the given number of stored rows of m push each other out of the L1 cache.
 // Rows that are an odd number of cache lines apart spread over all of its sets, so more of them fit.
 func crowded[T Float](m Matrix[T], rows int) bool {
 	const line = 64
@@ -54,10 +57,11 @@ func crowded[T Float](m Matrix[T], rows int) bool {
 	return !compact(m, 4*rows)
 }
 
-// packedRows is rows for a transposed a. It first copies the strips of a, a few at a time, so that each lies in one piece.
+// packedRows does what the method rows does, for a transposed a. It first copies the strips of a, a few at a time, so
+// that each is contiguous.
 func (p *product[T]) packedRows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
-	const most = 96                  // rows at once: a multiple of any tile's
-	gap := (a.Cols + 3) * p.tileRows // a few spare items keep the strips off each other's lines of the cache
+	const most = 96                  // rows copied at once: a multiple of every tile height
+	gap := (a.Cols + 3) * p.tileRows // spare items keep the strips from mapping to the same cache sets
 	space := Borrow[T](most / p.tileRows * gap)
 	defer Return(space)
 	for i := 0; i < a.Rows; {

@@ -2,7 +2,7 @@ package vec
 
 import "time"
 
-// Peak measures the most multiply-adds a second that one core gives the product's kernel: its best of
+// Peak measures the most multiply-adds per second that the product's kernel reaches on one core. It takes the best of
 // many short runs, on operands that stay in the L1 cache.
 func Peak[T Float]() (best float64) {
 	const depth, calls, tries = 256, 500, 50

@@ -158,7 +158,8 @@ func plainMaps[T Float]() [funcs]func(dst, x, y []T) {
 	}
 }
 
-// exp is math.Exp without subnormal results. On amd64 math.Exp overflows a little early, so the top is halved.
+// exp is math.Exp without subnormal results. On amd64 math.Exp overflows a little early, so for the largest x it
+// squares exp(x/2).
 func exp[T Float](x float64) float64 {
 	if x > 709 {
 		half := math.Exp(x / 2)
@@ -167,7 +168,7 @@ func exp[T Float](x float64) float64 {
 	return flush[T](math.Exp(x))
 }
 
-// log is math.Log, which on amd64 misreads subnormal arguments.
+// log is math.Log with a fix for subnormal arguments, which math.Log gets wrong on amd64.
 func log(x float64) float64 {
 	if x < 0x1p-1022 {
 		return math.Log(x*0x1p54) - 54*math.Ln2
@@ -175,7 +176,8 @@ func log(x float64) float64 {
 	return math.Log(x)
 }
 
-// pow is math.Pow, which takes the math.Log of a subnormal x. From |y| = 2 on, such a power is out of range anyway.
+// pow is math.Pow with a fix for subnormal x, where math.Pow relies on math.Log; see log. For |y| ≥ 2 such a power is
+// out of range anyway.
 func pow(x, y float64) float64 {
 	if 0 < x && x < 0x1p-1022 && math.Abs(y) < 2 {
 		return math.Pow(x*0x1p64, y) * math.Exp2(-64*y)
@@ -232,7 +234,8 @@ func byRow[T Float](f func(dst, x *T, cols int)) func(dst, x *T, dstStride, xStr
 	}
 }
 
-// plainStrips has tiles of up to 2×4, as many sums as stay in registers. A smaller one computes its last row or column again.
+// plainStrips returns the Go stripKernel. Its tiles are 2×4, which is as many sums as stay in registers. A smaller tile
+// computes its last row or column several times.
 func plainStrips[T Float](height int) stripKernel[T] {
 	return func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool) {
 		for i := 0; i < strips*height; i += height {

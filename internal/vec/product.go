@@ -6,12 +6,15 @@ import (
 	"github.com/reef/reef/internal/parallel"
 )
 
-// The product is blocked for the caches. A block of b is packed into panels and stays in L2 while
-// the rows of a pass by, one tile high at a time. Small operands are read where they lie.
+// The product c = a·b is blocked for the caches. A block of b is packed into panels and stays in L2 while the rows of a
+// pass by, one strip at a time. Small operands are read in place.
+//
+// A tile is the part of c whose sums are kept in registers, at most tileRows×tileCols items. A strip is a row of tiles.
+// A panel is tileCols columns of b. The depth is the length of the inner axis, which the sums run over.
 const (
 	blockBytes  = 1 << 18
 	maxDepth    = 1024    // of a block
-	turnedDepth = 256     // the same for a transposed a, which is copied for each block: a shallow one is wide
+	turnedDepth = 256     // the same for a transposed a, which is copied for each block: a shallower block is wider, so there are fewer copies
 	nearBytes   = 1 << 17 // an operand that spans no more is not worth a copy
 	taskWork    = 1 << 18 // multiply-adds that are worth a thread
 )
@@ -31,7 +34,8 @@ func Product[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { Multiply(c, alpha,
 // AddProduct adds alpha·a·b to c.
 func AddProduct[T Float](c Matrix[T], alpha T, a, b Matrix[T]) { Multiply(c, alpha, a, b, Adding) }
 
-// StripRows is the fewest rows of a that are multiplied at full speed. With so few, b is read where it lies.
+// StripRows returns the fewest rows of a that are multiplied at full speed. With no more rows than that, b is read in
+// place unless it is transposed.
 func StripRows[T Float]() int { return kernelsOf[T]().tileRows }
 
 // A product is cut into tasks of height×width items of c. The order of each
@@ -46,7 +50,7 @@ type product[T Float] struct {
 
 var products typedPool[product[float32], product[float64]]
 
-// Multiply is Product in a mode.
+// Multiply computes alpha·a·b into c, as mode says.
 func Multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], mode Mode) {
 	if c.transposed || a.Rows != c.Rows || b.Cols != c.Cols || a.Cols != b.Rows || min(c.Rows, c.Cols, a.Cols) < 1 {
 		panic("vec: bad shapes in a product")
@@ -76,7 +80,8 @@ func Multiply[T Float](c Matrix[T], alpha T, a, b Matrix[T], mode Mode) {
 	parallel.For(parallel.Parts(c.Rows, p.height)*parallel.Parts(c.Cols, p.width), job)
 }
 
-// grid cuts the longer side of the tasks until they divide evenly among the threads, or are many.
+// grid returns into how many tasks to cut the rows and the columns. Starting from across bands of columns, it cuts the
+// longer side of the tasks until their number is a multiple of threads, or at least 4·threads.
 func grid(rows, cols, across, threads int) (int, int) {
 	down := 1
 	for down*across%threads != 0 && down*across < 4*threads {
@@ -150,8 +155,9 @@ func (p *product[T]) rows(i0, j0, j1 int, a Matrix[T], b panels[T], add bool) {
 	}
 }
 
-// nextStrips chooses the tallest strips that fit so many rows. A low strip has too few sums to keep
-// the processor busy, so the last tall one and a low one after it give way to two of middle height.
+// nextStrips chooses the height and number of the next strips, given how many rows are left. It prefers the tallest. A
+// low strip has too few sums to keep the processor busy, so a last tall strip and a low one after it are replaced by
+// two of middle height.
 func (k *kernels[T]) nextStrips(rows int) (height, strips int) {
 	height, strips = k.tileRows, rows/k.tileRows
 	rest := rows % k.tileRows

@@ -17,7 +17,7 @@ func Sum[T Float](x []T) (total float64) {
 // Dot returns Σ x·y.
 func Dot[T Float](x, y []T) float64 { return sumPairs(kernelsOf[T]().dot, x, y) }
 
-// A squaring sums the squares of each stretch of x.
+// A squaring is the parallel task of SquaredNorm. It sums the squares of each part of x.
 type squaring[T Float] struct {
 	x    []T
 	sums []float64
@@ -25,7 +25,8 @@ type squaring[T Float] struct {
 
 var squarings typedPool[squaring[float32], squaring[float64]]
 
-// SquaredNorm returns Σ x². It shares a long x among the threads as Update does, so each finds its own part in its cache.
+// SquaredNorm returns Σ x². It splits a long x among the threads in the same way as Update, so that each thread finds
+// its part in its cache.
 func SquaredNorm[T Float](x []T) float64 {
 	if len(x) <= updateGrain {
 		return Dot(x, x)
@@ -50,7 +51,7 @@ func Excess[T Float](x, y []T) float64 { return sumPairs(kernelsOf[T]().excess, 
 // Above counts the items where x > y, or either is NaN.
 func Above[T Float](x, y []T) int { return int(sumPairs(kernelsOf[T]().above, x, y)) }
 
-// SpareIndices is the room that IndicesAbove may overwrite after those that it finds.
+// SpareIndices is how many items IndicesAbove may overwrite past the indices that it finds.
 const SpareIndices = 16
 
 // IndicesAbove writes the indices of the items that Above counts to dst, and returns how many they are.

@@ -1,10 +1,10 @@
 // Package vec holds the vector kernels: elementwise functions, reductions, the
 // matrix product and the optimiser updates, on plain slices.
 //
-// Each kernel exists as AVX-512 and AVX2 assembly, most as NEON too, written by the
-// generator in asmgen, and as a plain Go twin. The best that the processor supports is chosen
-// at start; the build tag noasm leaves only the twins. Nothing here allocates
-// once warm. A length mismatch is a bug in the caller, and panics.
+// Each kernel exists as AVX-512 and AVX2 assembly, and most as NEON too, written by the generator in asmgen. Each also
+// has a "twin", a version in plain Go. The best set that the processor supports is chosen at start; the build tag noasm
+// leaves only the twins. Nothing here allocates once its pools of scratch memory have filled. A length mismatch is a
+// bug in the caller, and panics.
 package vec
 
 import "unsafe"
@@ -39,7 +39,8 @@ type kernels[T Float] struct {
 	dot, excess, above func(x, y []T) T
 	indicesAbove       func(dst []int32, x, y []T) int
 
-	// These take matrices of rows×cols; for the last three, one of the two is a single column.
+	// These take rows×cols matrices, except that x is a single column in fillRows, and dst is one in rowSums and
+	// rowMaxima.
 	addRows, fillRows, rowSums, rowMaxima func(dst, x *T, dstStride, xStride, rows, cols int)
 	scaleRows                             func(dst, x, scales *T, dstStride, xStride, rows, cols int)
 
@@ -56,7 +57,7 @@ type kernels[T Float] struct {
 	// pack copies whole panels of b, gap apart. It may be nil.
 	pack func(dst, b *T, gap, bStride, depth, panels int)
 
-	// transpose copies a row of squares, each square×square, to a column of them.
+	// transpose transposes a row of blocks, each square×square items, into a column of blocks.
 	transpose func(dst, src []T, dstStride, srcStride, squares int)
 	square    int
 
@@ -64,8 +65,9 @@ type kernels[T Float] struct {
 	widen func(dst []T, src []float32) int
 }
 
-// A stripKernel sets, or adds to, so many strips of c, each its own height and cols wide: alpha·a·b. Item (i, k) of a
-// is at i·aRow + k·aStep. b comes in panels, tileCols wide and bPanel apart, whose rows are bStep apart.
+// A stripKernel computes alpha·a·b for the given number of strips of c, each cols wide and as high as the kernel's
+// tile. It adds the result to c if add is set, and stores it otherwise. Item (i, k) of a is at i·aRow + k·aStep. b
+// comes in panels, tileCols wide and bPanel apart, whose rows are bStep apart.
 type stripKernel[T Float] = func(c, a, b *T, cStride, aRow, aStep, bStep, bPanel, strips, cols, depth int, alpha T, add bool)
 
 const maxTileRows = 12
@@ -77,7 +79,7 @@ type instructionSet struct {
 	f64  *kernels[float64]
 }
 
-// newSet starts from the plain twins, and lets the tables of some assembly replace them.
+// newSet starts from the plain twins, and lets f32 and f64 replace those that the instruction set has in assembly.
 func newSet(name string, f32 func(*kernels[float32]), f64 func(*kernels[float64])) instructionSet {
 	s := instructionSet{name, plain[float32](), plain[float64]()}
 	f32(s.f32)

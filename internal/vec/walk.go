@@ -2,8 +2,8 @@ package vec
 
 import "slices"
 
-// A Walk lists the terms of a product whose operands are no matrices: term k reads a column of a and a row of b
-// that may start anywhere. A convolution is such a product, with a term for each channel and tap.
+// A Walk lists the terms of a product whose operands are not stored as matrices: term k reads a column of a and a row
+// of b that may start at any offset. A convolution is such a product, with a term for each channel and filter position.
 type Walk struct {
 	terms  [][2]int // where each starts in a and b
 	deltas [][2]int // from each to the next, in bytes

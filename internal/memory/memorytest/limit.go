@@ -13,8 +13,8 @@ import (
 
 const childMark = "REEF_MEMORYTEST"
 
-// Limit runs test in a new process that may map only so many more bytes, as under ulimit -v.
-// It must be the whole body of a top-level test.
+// Limit runs test in a new process that may map only the given number of further bytes, as under ulimit -v. The call
+// must be the whole body of a top-level test.
 func Limit(t *testing.T, bytes uint64, test func()) {
 	t.Helper()
 	if os.Getenv(childMark) == "" {

@@ -48,7 +48,8 @@ func (t target) maps() {
 	emit("Pow", 1, []string{"dst", "x", "y"}, func(c cursor) value { return t.pow(c.load("x"), c.load("y")) })
 }
 
-// periodic emits Sin or Cos. The kernel copies the angles past maxAngle, and returns whether there are any for Go to finish.
+// periodic emits Sin or Cos. The kernel copies angles beyond maxAngle to dst unchanged, and returns whether there were
+// any, so that Go code can finish them.
 func (t target) periodic(name string, f func(x value) value) {
 	symbol := t.symbol(name)
 	t.set("maps["+name+"]", fmt.Sprintf("finish%s(%s)", name, symbol))
@@ -65,7 +66,8 @@ func (t target) periodic(name string, f func(x value) value) {
 	t.end()
 }
 
-// updates emits the elementwise kernels that take scalars. The formulas stand beside their plain twins.
+// updates emits the elementwise kernels that take scalars. Their formulas are easiest to read in the plain Go versions
+// in package vec.
 func (t target) updates() {
 	t.kernel("fill", "func(dst []T, a T)")
 	a := t.scalar("a")

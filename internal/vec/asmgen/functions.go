@@ -6,13 +6,14 @@ func (t target) mantissaBits() uint64 { return pick[uint64](t, 23, 52) }
 func (t target) bias() float64        { return pick(t, 127.0, 1023) }
 func (t target) smallest() float64    { return math.Exp2(1 - t.bias()) }
 
-// ln2 is split so that n·high is exact for every exponent n.
+// ln 2 is split into two parts, so that n·ln2High is exact for every exponent n.
 const (
 	ln2High = 0x1.62e4p-1
 	ln2Low  = math.Ln2 - ln2High
 )
 
-// magic is so large that adding it rounds a number to a whole one, which the low bits of the sum then hold.
+// magic returns a number so large that adding it to x rounds x to a whole number, which the low bits of the sum then
+// hold.
 func (t target) magic() float64 { return 1.5 * math.Exp2(float64(t.mantissaBits())) }
 
 // polynomial evaluates c[0] + c[1]·x + … by Horner's rule.
@@ -27,7 +28,8 @@ func (t target) polynomial(x value, c []float64) value {
 // reduced bounds the r of reduce: ½·ln 2, and a little for rounding.
 const reduced = 0.3466
 
-// expCoefficients is scale·e^r for the r of reduce, to the least relative error. It is exact at 0.
+// expCoefficients returns the polynomial that approximates scale·e^r, for the r of reduce, with the least relative
+// error. It is exact at 0.
 func expCoefficients(degree int, scale float64) []float64 {
 	c := []float64{scale}
 	for _, v := range minimax("exp", degree-1, -reduced, reduced, func(r precise) (y, weight precise) {
@@ -38,7 +40,8 @@ func expCoefficients(degree int, scale float64) []float64 {
 	return c
 }
 
-// expm1Coefficients is the P in e^r − 1 = r + r²·P(r), likewise.
+// expm1Coefficients returns the polynomial P in e^r − 1 = r + r²·P(r), for the r of reduce, with the least relative
+// error.
 func (t target) expm1Coefficients() []float64 {
 	return minimax("expm1", pick(t, 4, 10), -reduced, reduced, func(r precise) (y, weight precise) {
 		return expTail(r, 2), r.div(expTail(r, 1))
@@ -55,7 +58,7 @@ func (t target) reduce(x value, shift float64) (r, power value) {
 	return t.horner(n, t.constant(-ln2Low), r), t.shiftLeft(rounded, t.mantissaBits())
 }
 
-// overflow is an x whose exponential is infinite, though 2^(n−1) is not.
+// overflow returns an x so large that e^x is infinite, though the 2^(n−1) of reduce is still finite.
 func (t target) overflow() float64 { return (t.bias() + 1.25) * math.Ln2 }
 
 func (t target) expDegree() int { return pick(t, 5, 11) }
@@ -76,14 +79,15 @@ func (t target) scaledExpm1(x value, shift float64) value {
 	return t.horner(small, power, t.sub(power, t.constant(math.Exp2(shift))))
 }
 
-// expm1 is −1 to rounding below −40. It doubles a half, since 2ⁿ overflows before
-// the result does. A tiny x, which halving could round, is its own result.
+// expm1 emits e^x − 1, which rounds to −1 below x = −40. It computes half the result and doubles it, because 2ⁿ
+// overflows before the result does. A tiny x is returned as it is, because halving could round it.
 func (t target) expm1(x value) value {
 	half := t.scaledExpm1(t.clamp(x, -40, t.overflow()), -1)
 	return t.choose(t.compare(t.abs(x), less, t.constant(0x1p-60)), x, t.add(half, half))
 }
 
-// split returns the n and f of a positive, normal x = 2ⁿ·(1+f), with √½ ≤ 1+f < √2. It takes shift, if any, from n.
+// split returns the n and f of a positive, normal x = 2ⁿ·(1+f), with √½ ≤ 1+f < √2. Unless shift is nil, it is
+// subtracted from n.
 func (t target) split(x, shift value) (n, f value) {
 	rootHalf, mantissa := t.bitsOf(math.Sqrt2/2), t.mantissaBits()
 	large := math.Exp2(float64(mantissa))
@@ -116,7 +120,8 @@ func (t target) logNormal(x, shift value) value {
 	return t.fma(n, t.constant(ln2High), t.fma(n, t.constant(ln2Low), fraction))
 }
 
-// logEdges is y where x is positive and finite, and log x elsewhere.
+// logEdges fixes the special cases of a logarithm y of x. It gives y where x is positive and finite, and −Inf, +Inf or
+// NaN elsewhere.
 func (t target) logEdges(x, y value) value {
 	zero := t.constant(0)
 	y = t.choose(t.compare(x, less, t.constant(math.Inf(1))), y, x) // +Inf and NaN stay
@@ -134,7 +139,7 @@ func (t target) logOfSum(x value) value {
 	return t.add(t.logNormal(u, nil), lost)
 }
 
-// log1p has the sign of x, even for −0.
+// log1p emits log(1+x). The result has the sign of x, even for −0.
 func (t target) log1p(x value) value {
 	y := t.or(t.logOfSum(x), t.sign(x))
 	return t.logEdges(t.add(x, t.constant(1)), y)

@@ -2,16 +2,17 @@ package main
 
 import "slices"
 
-// A bundle is the values of several rounds of a loop.
+// A bundle holds one value for each of several unrolled iterations, or rounds, of a loop.
 type bundle []value
 
 func (bundle) Asm() string { panic("a bundle is no operand") }
 
-// lockstep is a machine that takes each operation for all of a bundle before the next. A long
-// formula is a chain of dependent instructions, and the processor cannot look past it to the next round.
+// lockstep is a machine that emits each operation for all rounds of a bundle before the next operation. A long formula
+// is a chain of dependent instructions, and the processor cannot look far enough ahead to overlap it with the next
+// round. Interleaving the rounds gives it independent work.
 type lockstep struct{ machine }
 
-// round returns the value of round i. One that is no bundle serves all rounds.
+// round returns the value of round i. A value that is not a bundle is the same in all rounds.
 func round(v value, i int) value {
 	if b, ok := v.(bundle); ok {
 		return b[i]
@@ -133,7 +134,7 @@ func (l lockstep) narrow(halves bundle) value {
 	return results
 }
 
-// cursors moves bundles.
+// cursors holds a cursor for each round, and loads and stores bundles.
 type cursors []cursor
 
 func (all cursors) load(slice string) value {

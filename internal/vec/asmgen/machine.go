@@ -14,7 +14,7 @@ type (
 	mask  = operand.Op
 )
 
-// A predicate is a comparison, numbered as for VCMPPS. Only unordered holds for NaN.
+// A predicate is a comparison, numbered as for VCMPPS. Of these, only unordered is true if an operand is NaN.
 type predicate uint64
 
 const (
@@ -24,18 +24,19 @@ const (
 	greater   predicate = 0x1e
 )
 
-// A machine is the vocabulary that the elementwise kernels are written in, once for all instruction sets.
+// A machine is the set of vector operations that the elementwise kernels are written in. Each instruction set
+// implements it.
 type machine interface {
 	// begin opens a function with a Go signature, and end closes it.
 	begin(symbol, signature string)
 	end()
-	// scalar is an argument in every lane, and bits a constant.
+	// scalar puts the named argument in every lane, and bits puts a constant bit pattern in every lane.
 	scalar(name string) value
 	bits(pattern uint64) value
 	// register loads a constant, so that several instructions can share the load.
 	register(a value) value
-	// mapLoop emits a loop over slices as long as the first of them, in bundles of up to unroll vectors. The tail runs
-	// the same body, so an item's result does not depend on its place.
+	// mapLoop emits a loop over the named slices, for the length of the first, in bundles of up to unroll vectors. The
+	// last, partial vector runs the same body, so an item's result does not depend on its position.
 	mapLoop(slices []string, unroll int, body func(cursor))
 
 	add(a, b value) value
@@ -46,14 +47,14 @@ type machine interface {
 	floor(a value) value
 	ceil(a value) value
 	fma(a, b, c value) value    // a·b + c, rounded once
-	horner(p, x, c value) value // fma that saves a copy: it may overwrite p, which must be no constant
+	horner(p, x, c value) value // fma without a copy: it may overwrite p, which must not be a constant
 	// max and min return NaN if b is; if only a is, they may return b.
 	max(a, b value) value
 	min(a, b value) value
 	compare(a value, p predicate, b value) mask
 	choose(m mask, yes, no value) value
 	keep(m mask, yes value) value // choose, with 0 for no
-	// anyLane emits loop, and has the function return whether any mask that loop shows to see says yes in any lane.
+	// anyLane emits loop, and makes the function return whether any lane was true in any mask that loop passed to see.
 	anyLane(loop func(see func(mask)))
 
 	// widen converts a vector of float32 to two of float64, and narrow converts them back.
@@ -117,7 +118,7 @@ func (f *format) function(field, signature string) (string, string) {
 	return symbol, strings.ReplaceAll(signature, "T", f.float())
 }
 
-// A target is a machine and a format: what formulas are written on.
+// A target is a machine together with a format. The formulas are its methods.
 type target struct {
 	machine
 	*format

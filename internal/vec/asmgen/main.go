@@ -1,8 +1,9 @@
 // Command asmgen writes the assembly kernels of package vec, and their tables,
 // for one instruction set. Run it with go generate in the parent folder.
 //
-// Each elementwise kernel is written once, against the vocabulary of machine.go, and
-// comes out for AVX2, AVX-512 and NEON in float32 and float64.
+// Each elementwise kernel is written once, against the interface in machine.go, and is generated for AVX2, AVX-512 and
+// NEON in float32 and float64. The x86 code is built with the avo library. A table is a generated Go function that
+// installs the kernels in a vec.kernels. A lane is one item of a vector register.
 package main
 
 import (
@@ -31,7 +32,8 @@ func main() {
 	}
 }
 
-// tables has emit write the kernels of each float type, and returns the Go functions that enter them in a vec.kernels.
+// tables generates the kernels for each float type, and returns the source of the Go functions that install them in a
+// vec.kernels. emit writes the kernels that are specific to the instruction set, and returns its machine.
 func tables(emit func(f *format) machine) string {
 	var text strings.Builder
 	for _, size := range []int{4, 8} {

@@ -12,8 +12,8 @@ type fitKey struct {
 	from, to float64
 }
 
-// minimax returns the polynomial of a degree whose largest weighted error between from and to is
-// nearly the least possible. The name stands for the goal.
+// minimax returns the polynomial of the given degree whose largest weighted error between from and to is nearly the
+// least possible. name identifies the goal in the cache of fits.
 func minimax(name string, degree int, from, to float64, g goal) []float64 {
 	p, _ := minimaxRatio(name, degree, 0, from, to, g)
 	return p
@@ -86,7 +86,8 @@ func leastSquares(points []*point, m, n int) []precise {
 	return solve(system)
 }
 
-// solve is Gauss–Jordan elimination of equations that end in their right sides. Normal equations need no pivoting.
+// solve applies Gauss–Jordan elimination to an augmented matrix, whose last column is the right-hand side. Normal
+// equations need no pivoting.
 func solve(system [][]precise) []precise {
 	for i, pivot := range system {
 		for j, row := range system {

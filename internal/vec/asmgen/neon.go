@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// neon is the machine of arm64, which avo does not know. Go's assembler lacks most
-// of its vector arithmetic too, so that is written as instruction words.
+// neon is the machine of arm64, which avo does not support. Go's assembler also lacks most of its vector arithmetic, so
+// those instructions are emitted as raw 32-bit words.
 type neon struct {
 	*format
 	text, stubs *strings.Builder
@@ -22,7 +22,7 @@ type neon struct {
 	labels    int
 }
 
-// A register is a vector that gets its number when its function ends.
+// A register is a virtual vector register. It gets its hardware number when its function ends.
 type register struct {
 	number   int
 	pinned   bool // it is set before any loop, and lives to the end
@@ -99,7 +99,8 @@ func (t *neon) begin(symbol, signature string) {
 	fmt.Fprintf(t.text, "\nTEXT ·%s(SB), NOSPLIT, $0-%d\n", symbol, offset)
 }
 
-// end gives each register a number that no other has between its first line and its last.
+// end allocates the registers and writes the function out. Two registers share a number only if their live ranges do
+// not overlap.
 func (t *neon) end() {
 	free := make([]int, 32)
 	for i := range free {
@@ -157,7 +158,8 @@ func (t *neon) mostAlive() (most int) {
 	return most
 }
 
-// unpin frees the register of one constant, which is then made afresh for each use. It panics if there is none left.
+// unpin frees the register of one constant, which is then reloaded at each use. It panics if no pinned constant is
+// left.
 func (t *neon) unpin() {
 	at := slices.IndexFunc(t.code, func(l line) bool { return len(l.registers) > 0 && l.registers[0].constant })
 	load := t.code[at]
@@ -198,7 +200,7 @@ func (t *neon) bits(pattern uint64) value {
 
 func (*neon) register(a value) value { return a }
 
-// encode adds an instruction of the floating-point vector group, given its word for float32 and the registers 0.
+// encode adds a floating-point vector instruction. word is its encoding for float32, with all register numbers 0.
 func (t *neon) encode(name string, word uint32, values ...value) {
 	var operands []string
 	for i := range values {
@@ -207,7 +209,8 @@ func (t *neon) encode(name string, word uint32, values ...value) {
 	t.emitWord(name+" "+strings.Join(operands, ", "), word|pick[uint32](t, 0, 1<<22), values...)
 }
 
-// emitWord adds an instruction, given its word for the registers 0. Its text becomes a comment.
+// emitWord adds an instruction as a raw word. word is its encoding with all register numbers 0, and text becomes a
+// comment beside it.
 func (t *neon) emitWord(text string, word uint32, values ...value) {
 	t.emitWith(func(numbers []int) string {
 		bits := word
@@ -286,7 +289,7 @@ func (t *neon) choose(m mask, yes, no value) value {
 	return r
 }
 
-// anyLane gathers the lanes in R15.
+// anyLane accumulates the masks in R15, by bitwise or.
 func (t *neon) anyLane(loop func(see func(mask))) {
 	t.emit("MOVD ZR, R15")
 	loop(func(m mask) { t.emit("VMOV V#0.D[0], R0\nORR R0, R15\nVMOV V#0.D[1], R0\nORR R0, R15", m) })

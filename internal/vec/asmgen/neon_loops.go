@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// countDown emits body for as long as the register left is at least step, and takes step from it each time.
+// countDown emits a loop that runs body while the register left is at least step, and subtracts step from it each time.
 func (t *neon) countDown(left string, step int, body func()) {
 	again, past := t.label(), t.label()
 	t.emitf("CMP $%d, %s\nBLT %s", step, left, past)
@@ -46,10 +46,11 @@ func (t *neon) mapLoop(slices []string, _ int, body func(cursor)) {
 	rounds(1, pick(t, "FMOVS", "FMOVD"))
 }
 
-// tileVectors is the width of a tile. Six rows of it fill three quarters of the registers.
+// tileVectors is the width of a tile, in vectors. A tile of six rows fills three quarters of the registers.
 const tileVectors = 4
 
-// product emits the tiles of kernels.strips. Without masks, it leaves the tiles at the right edge to Go.
+// product emits the tiles of kernels.strips. NEON has no masked loads or stores, so Go code handles the partial tiles
+// at the right edge.
 func (t *neon) product() {
 	t.set("tileRows", "6")
 	t.set("tileCols", fmt.Sprint(tileVectors*t.lanes()))
@@ -62,7 +63,8 @@ func (t *neon) product() {
 	}
 }
 
-// tile keeps c, b and the strides in R1 to R7, and the rows of a from R8 on.
+// tile emits the product for one tile. It keeps c, b, the strides and the depth in R1 to R7, and a pointer to each row
+// of a from R8 on.
 func (t *neon) tile(height int) {
 	alpha := t.scalar("alpha")
 	for i, name := range []string{"c", "b", "cStride", "aRow", "aStep", "bStep", "depth", "a"} {

@@ -8,8 +8,8 @@ func (t target) pow(x, y value) value {
 	base := t.abs(x)
 	regular := t.keep(t.compare(base, less, inf), x) // 0 for a base of 0, Inf or NaN
 
-	// Past 2⁷⁰ an exponent does what an infinite one does, but makes no NaN of log 1 = 0.
-	// The logarithm of an irregular base comes out finite, so the exponent takes on its Inf or NaN.
+	// Beyond 2⁷⁰ an exponent acts as an infinite one does, but clamping it avoids ∞·log 1 = NaN. The logarithm computed
+	// for a base of 0, Inf or NaN is finite, so for those the exponent is multiplied by Inf or NaN instead.
 	exponent := t.clamp(y, -0x1p70, 0x1p70)
 	exponent = t.choose(t.compare(regular, equal, zero), t.mul(exponent, t.max(inf, base)), exponent)
 	var result value
@@ -31,8 +31,9 @@ func (t target) pow(x, y value) value {
 // maxAtanhSquare bounds s², where s = f/(2+f) for the f of split.
 const maxAtanhSquare = 0.02944
 
-// widePow is 2^(y·log₂ x) in float64, for x and y that were float32. It is so near the truth that narrowing
-// is nearly all the error, and makes exact what can be. Narrowing also overflows and underflows.
+// widePow emits 2^(y·log₂ x) in float64, for x and y that were float32. It is accurate enough that rounding back to
+// float32 causes nearly all the error, and gives the exact result where float32 can hold it. That rounding also takes
+// care of overflow and underflow.
 func (t target) widePow(x, y value) value {
 	n, f := t.split(x, nil)
 	s := t.div(f, t.add(f, t.constant(2)))

@@ -20,7 +20,8 @@ func (t target) productSum(a, b, c value) pair {
 	return pair{high, t.fma(a, b, t.sub(c, high))}
 }
 
-// pairPow is e^(y·log x) in float64. The exponential multiplies the logarithm's error by up to 745, so that is a pair.
+// pairPow emits e^(y·log x) in float64. The exponential multiplies the logarithm's relative error by up to 745, so the
+// logarithm is computed as a pair.
 func (t target) pairPow(x, y value) value {
 	log := t.pairLog(x)
 	z := t.twoProduct(y, log.high)

@@ -38,7 +38,7 @@ var halfPi = series(exactly(1), func(k float64) (p, q float64) { return k, 2*k +
 // ln2 is 2·atanh ⅓.
 var ln2 = atanhTail(exactly(1).div(exactly(9)), 1).mul(exactly(2)).div(exactly(3))
 
-// expTail is 1/n! + x/(n+1)! + …: the series of e^x from its term n on, over xⁿ.
+// expTail returns 1/n! + x/(n+1)! + …: the series of e^x from its term n on, divided by xⁿ.
 func expTail(x precise, n float64) precise {
 	return series(x, func(k float64) (p, q float64) { return 1, n + k }).div(factorial(n))
 }

@@ -15,7 +15,7 @@ func (t target) sine(x value, quarters float64) value {
 	quadrant := t.fma(x, t.constant(2/math.Pi), large)
 	n := t.sub(quadrant, large)
 
-	// π/2 comes in three floats, so r keeps its relative accuracy even where x is nearest to a multiple.
+	// π/2 is split into three floats, so r keeps its relative accuracy even where x is very near a multiple of π/2.
 	r, rest := x, halfPi
 	for range 3 {
 		part := pick(t, float64(float32(rest.float64())), rest.float64())
@@ -41,7 +41,7 @@ func (t target) sinCoefficients() []float64 {
 	})
 }
 
-// cosCoefficients is the P in cos r = 1 + r²·P(r²), likewise.
+// cosCoefficients is the P in cos r = 1 + r²·P(r²), to the least relative error.
 func (t target) cosCoefficients() []float64 {
 	return minimax("cos", pick(t, 3, 6), 0, t.maxSquare(), func(z precise) (y, weight precise) {
 		return exactly(-1).mul(sineTail(z, 2)), z.div(sineTail(z, 0))

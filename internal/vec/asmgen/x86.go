@@ -60,7 +60,7 @@ func (t *x86) unless(jump func(operand.Op), body func()) {
 	build.Label(past)
 }
 
-// countDown emits body for as long as left is at least step, and takes step from it each time.
+// countDown emits a loop that runs body while left is at least step, and subtracts step from it each time.
 func (t *x86) countDown(left reg.Register, step int, body func()) {
 	build.SUBQ(operand.U32(step), left)
 	t.unless(build.JL, func() {

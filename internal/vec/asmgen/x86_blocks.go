@@ -8,7 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// blocks emits the cheap elementwise functions as a vec.BlockKernel, once for each common way of stretching their operands.
+// blocks emits the cheap elementwise functions as vec.BlockKernels, once for each common way of broadcasting their
+// operands.
 func (t *x86) blocks() {
 	f := t.target()
 	binary := func(name string, apply func(x, y value) value, columns ...int) {

@@ -61,7 +61,8 @@ func (t *x86) store(to operand.Mem, part *tail, v value) {
 	}
 }
 
-// storePieces writes a piece for each bit of count. AVX2's masked store takes some twenty cycles on AMD's processors.
+// storePieces stores the first count lanes of v, with one plain store for each set bit of count. It avoids AVX2's
+// masked store, which takes some twenty cycles on AMD's processors.
 func (t *x86) storePieces(to operand.Mem, count reg.Register, v value) {
 	rest, at := t.copyOf(v), operand.Mem{Base: build.GP64()}
 	build.LEAQ(to, at.Base)
@@ -123,7 +124,7 @@ func sliceBases(slices ...string) map[string]reg.Register {
 
 func length(slice string) reg.Register { return build.Load(build.Param(slice).Len(), build.GP64()) }
 
-// line emits a loop over so many items from the bases on. It uses left up.
+// line emits a loop over the items that start at the bases. The register left holds their number, and is overwritten.
 func (t *x86) line(bases map[string]reg.Register, left reg.Register, unroll int, body func(x86Cursor)) {
 	c := x86Cursor{t: t, bases: bases, index: build.GP64()}
 	build.XORQ(c.index, c.index)

@@ -30,7 +30,7 @@ func (t *x86) product() {
 	t.packing()
 }
 
-// packing emits kernels.pack. It reads b row by row, and asks for a later row as it goes.
+// packing emits kernels.pack. It reads b row by row, and prefetches a later row as it goes.
 func (t *x86) packing() {
 	t.kernel("pack", "func(dst, b *T, gap, bStride, depth, panels int)")
 	dst, b, gap, stride := integer("dst"), integer("b"), t.stride("gap"), t.stride("bStride")
@@ -52,7 +52,8 @@ func (t *x86) packing() {
 	t.end()
 }
 
-// A strip is the registers of a row of tiles. The rest of its state stays among the arguments.
+// A strip holds the registers of the kernel that computes a row of tiles. The rest of the kernel's state stays in its
+// arguments on the stack.
 type strip struct {
 	*x86
 	height       int
@@ -107,7 +108,8 @@ func (s strip) emit(unrolled bool) {
 	t.end()
 }
 
-// wideTiles gives a low strip as many sums as a tall one. In a walk b has no panels, so a tile can have any width.
+// wideTiles emits wider tiles for a strip of few rows, so that it keeps as many sums in registers as a tall one. This
+// works only in a walk, where b has no panels and so a tile can have any width.
 func (s strip) wideTiles(left reg.Register) {
 	registers := 16
 	if s.wide {
@@ -124,10 +126,11 @@ func (s strip) wideTiles(left reg.Register) {
 	})
 }
 
-// shallow is a depth at which asking ahead costs more than it saves.
+// shallow is the depth up to which prefetching costs more than it saves.
 const shallow = 96
 
-// fetchAhead asks for a piece of each row of a in the next strip: the further the tile, the further the piece.
+// fetchAhead prefetches a piece of each row of a for the next strip. Each tile along the current strip fetches a later
+// piece.
 func (s strip) fetchAhead() {
 	at, passed := build.GP64(), clone(s.c)
 	build.IMUL3Q(operand.Imm(uint64(s.height)), s.aRows[1], at)
@@ -152,7 +155,8 @@ func (s strip) eachRow(visit func(i int, row operand.Mem)) {
 	}
 }
 
-// tile computes one that is as many vectors wide as there are columns.
+// tile emits the product for one tile. columns has an entry for each vector of its width: nil for a whole vector, or
+// the tail of a partial one.
 func (s strip) tile(unrolled bool, columns ...*tail) {
 	sums := make([][]value, s.height)
 	s.eachRow(func(i int, row operand.Mem) {

@@ -9,7 +9,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// notAtMost is greater, or unordered.
+// notAtMost is true where a > b, or where either is NaN.
 const notAtMost predicate = 0x16
 
 // A reduction folds vectors into one with step, and then its lanes with merge.
@@ -79,7 +79,8 @@ func (t *x86) compressing() {
 	t.end()
 }
 
-// fold stores the reduction of so many items. Several partial results, a power of two, hide the latency of its step.
+// fold emits a reduction over the given number of items, and stores the result at to. It keeps several partial results
+// to hide the latency of each step; partials must be a power of two.
 func (t *x86) fold(r reduction, bases map[string]reg.Register, items reg.Register, partials int, to operand.Mem) {
 	partial := make([]value, partials)
 	for i := range partial {

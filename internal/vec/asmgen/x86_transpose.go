@@ -8,7 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// transposition emits kernels.transpose. It is bound by memory, so both instruction sets use 256-bit vectors.
+// transposition emits kernels.transpose. It is limited by memory bandwidth, so both instruction sets use 256-bit
+// vectors.
 func (t *x86) transposition() {
 	side := 32 / t.size
 	t.set("square", fmt.Sprint(side))
