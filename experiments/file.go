@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func (f *File) decode(source *settings.Source) (Config, error) {
 	kinds := settings.Options(f.registry, reflect.TypeFor[Kind]())
 	chosen, err := source.Choose("model.kind", kinds)
 	if err != nil {
-		return Config{}, err
+		return Config{}, fmt.Errorf("%w; a kind of your own needs the command that you built with it", err)
 	}
 	kind, _ := chosen.(Kind)
 	c := NewConfig(kind)

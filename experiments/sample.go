@@ -10,13 +10,14 @@ import (
 	"github.com/reef/reef/internal/dense"
 	"github.com/reef/reef/internal/memory"
 	"github.com/reef/reef/internal/site"
+	"github.com/reef/reef/internal/stream"
 	"github.com/reef/reef/riemann"
 )
 
 // maxSampleValues bounds rows × columns of one call to Sample: 2 GB.
 const maxSampleValues = 1 << 28
 
-// Sample draws n rows in the data's own units, as float64. For a ClassSampler, classes occur as often as in the training rows.
+// Sample draws n rows in the data's own units, as float64. If SamplesClasses is true, classes occur as often as in the training rows.
 func (r *Run) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	sampler := r.sampler()
 	if sampler == nil {
@@ -35,6 +36,20 @@ func (r *Run) sampler() func(n int, rng *rand.Rand) (*tensor.Dense, error) {
 	}
 	if _, ok := r.Model.(NoiseMapper); ok {
 		return r.formulas().fromNoise.Sample
+	}
+	return nil
+}
+
+// checkFromNoise finds mistakes in the formula of a model that samples with FromNoise alone. Other ways to sample may
+// need a trained model, so they are not tried.
+func (r *Run) checkFromNoise() error {
+	switch r.Model.(type) {
+	case Sampler, ClassSampler:
+	case NoiseMapper:
+		_, err := r.sampler()(2, stream.Named(0, "evaluation"))
+		if err != nil {
+			return fmt.Errorf("sampling with FromNoise: %w", err)
+		}
 	}
 	return nil
 }

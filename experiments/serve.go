@@ -18,7 +18,8 @@ import (
 type NoiseMapper interface {
 	NoiseWidth() int
 	// FromNoise turns standard normal noise, N×NoiseWidth, into N rows in the model's space. It must draw no noise of its
-	// own. labels is a vector of class numbers if Run.SamplesClasses is true, and otherwise nil.
+	// own. labels is a vector of class numbers if the model samples by class, and otherwise nil. It samples by class if
+	// its Build called Setup.Classes and it has no Sample method, or if it is a ClassSampler and the data has classes.
 	FromNoise(noise, labels *graph.Node) *graph.Node
 }
 
@@ -45,6 +46,7 @@ func (s formulaSampler) Sample(n int, rng *rand.Rand) (*tensor.Dense, error) {
 type compiled struct {
 	logDensity, posteriors *graph.RowFunction
 	fromNoise              Sampler
+	byClass                ClassSampler
 }
 
 func compile(s Setup, model Model) *compiled {
@@ -55,8 +57,13 @@ func compile(s Setup, model Model) *compiled {
 	if m, ok := model.(Clustering); ok {
 		c.posteriors = graph.NewRowFunction(o, func(x *graph.Node) *graph.Node { return graph.Softmax(m.LogJoint(x), 1) })
 	}
+	c.byClass, _ = model.(ClassSampler)
 	if m, ok := model.(NoiseMapper); ok {
 		c.fromNoise = s.NewSampler(m.NoiseWidth(), func(zeros *graph.Node) *graph.Node { return m.FromNoise(graph.Normal(zeros), nil) })
+		_, samples := model.(Sampler)
+		if c.byClass == nil && !samples && s.usesClasses != nil && *s.usesClasses {
+			c.byClass = newClassMapper(o, m)
+		}
 	}
 	return c
 }

@@ -87,6 +87,9 @@ func (e *Experiment) Check() (err error) {
 			return err
 		}
 	}
+	if err := e.checkFromNoise(); err != nil {
+		return err
+	}
 	e.functions = slices.Delete(e.functions, traced, len(e.functions))
 	return restore(e.tensors(), before)
 }

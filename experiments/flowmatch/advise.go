@@ -28,10 +28,12 @@ func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 	if s.Width <= narrow {
 		all.Data.Levels = 20
 	}
+	var notes []string
 	if s.HasGaps() {
 		all.Data.Gaps = data.MarkGaps
+		notes = append(notes, `samples will have gaps as often as the file does; for none, set data.gaps = "fill"`)
 	}
 	const passes = 80 // more would learn a small table by heart
 	all.Train.Batch, all.Train.Steps, all.Validate.Rows = 256, min(max(passes*s.Rows/256, 1000), 10_000), 2048
-	return nil
+	return notes
 }

@@ -20,13 +20,13 @@ type Config struct {
 	Patch    int    `toml:"patch" advanced:"" range:"[1,16]" help:"for images, the side of the squares of pixels that are folded into channels; 2 is a quarter of the work of 1"`
 	Pairing  string `toml:"pairing" advanced:"" metric:"" choices:"independent optimal" help:"how a batch's noise is paired with its rows; optimal transport gives straighter paths, which need fewer solver steps"`
 
-	CategoryBlur float64 `toml:"category_blur" advanced:"" range:"[0.05,1]" help:"how far a point's own category is doubted; 0.25 keeps rare ones in a small table, and 0.5 lets a well-trained network enforce ties between columns"`
+	CategoryBlur float64 `toml:"category_blur" advanced:"" range:"[0.05,1]" help:"how much a sample's category may still change late on its path; 0.25 keeps the rare categories of a small table, and 0.5 avoids pairs that never occur together"`
 
 	Conditional  bool    `toml:"conditional" help:"learn the classes of data.label, and sample by class"`
 	LabelDropout float64 `toml:"label_dropout" advanced:"" range:"[0,1)" help:"the share of rows that train without their class, which guidance needs"`
 
 	Solver   string  `toml:"solver" advanced:"" sampling:"" choices:"euler midpoint" help:"the method that follows the paths; midpoint calls the network twice in a step"`
-	Steps    int     `toml:"steps" sampling:"" range:"[1,1000]" help:"steps of the solver that draws samples"`
+	Steps    int     `toml:"steps" sampling:"" range:"[1,1000]" help:"steps of the solver that draws samples, not of training"`
 	Guidance float64 `toml:"guidance" advanced:"" sampling:"" range:"[0,20]" help:"how strongly samples follow their class; 1 is as learned, more is more typical and less varied, at twice the work, and 0 ignores the class"`
 }
 

@@ -42,7 +42,7 @@ func (c Config) Advise(all *experiments.Config, s data.Survey) []string {
 		c.Components--
 	}
 	all.Model = c
-	return []string{fmt.Sprintf("BIC chooses the clusters among mixtures of up to %d components, so all rows train; for a test NLL, set data.split = [0.8, 0.2]", c.Components)}
+	return []string{fmt.Sprintf("the run tries up to %d clusters, and weighs each fit against its size (BIC), so all rows train; to hold out test rows, set data.split = [0.8, 0.2]", c.Components)}
 }
 
 // seconds estimates the time of a search on one core. Its constants are rough, and are in nanoseconds for one component

@@ -1,13 +1,9 @@
 // Package centroids is an example model kind that fits one Gaussian, with a diagonal covariance, to each class. It is the
-// smallest kind that samples by class, and so shows how to implement [experiments.ClassSampler]. Start from [Config]; the
-// example command myreef registers it.
+// smallest kind that samples by class: it asks for the classes in Build, and uses the labels in FromNoise. Start from
+// [Config]; the example command myreef registers it.
 package centroids
 
 import (
-	"math/rand/v2"
-
-	"gorgonia.org/tensor"
-
 	"github.com/reef/reef/experiments"
 	"github.com/reef/reef/experiments/batch"
 	"github.com/reef/reef/graph"
@@ -32,11 +28,11 @@ func (c Config) Build(s experiments.Setup) (experiments.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model{s, c.Spread, s.Zeros("means", classes, s.Width), s.Zeros("log_deviations", classes, s.Width)}, nil
+	return model{s.Width, c.Spread, s.Zeros("means", classes, s.Width), s.Zeros("log_deviations", classes, s.Width)}, nil
 }
 
 type model struct {
-	setup                experiments.Setup
+	width                int
 	spread               float64
 	means, logDeviations *graph.Param
 }
@@ -60,17 +56,9 @@ func (m model) Stages(e *experiments.Experiment) ([]experiments.Stage, error) {
 	return []experiments.Stage{e.Gradient("fit", experiments.Objective{Params: m.Params(), BatchLoss: m.loss})}, nil
 }
 
-// SampleClasses gives the model "reef sample --label", and all that a Sampler gets.
-func (m model) SampleClasses(labels *tensor.Dense, rng *rand.Rand) (*tensor.Dense, error) {
-	return graph.MapRows(graph.Options{Engine: m.setup.Engine}, rng, labels, func(labels *graph.Node) *graph.Node {
-		mean, _ := m.of(labels)
-		return m.FromNoise(graph.Normal(mean), labels)
-	})
-}
+func (m model) NoiseWidth() int { return m.width }
 
-func (m model) NoiseWidth() int { return m.setup.Width }
-
-// FromNoise gives it "reef export --function sample".
+// FromNoise gives the model "reef sample", with --label, and "reef export --function sample".
 func (m model) FromNoise(noise, labels *graph.Node) *graph.Node {
 	mean, deviation := m.of(labels)
 	return graph.Add(mean, graph.Mul(graph.Scale(deviation, m.spread), noise))
