@@ -96,5 +96,5 @@ func (r *Run) density() (Density, error) {
 	if density, ok := r.Model.(Density); ok {
 		return density, nil
 	}
-	return nil, fmt.Errorf("a %s model has no density to score with; train a gmm or a glow to score rows, or compare its samples with a file by \"reef mmd\"", r.Config.Model.Name())
+	return nil, fmt.Errorf("a %s model has no density to score with; a gmm or a glow has one, and \"reef eval RUN data.test_path=FILE evaluate.metrics=[mmd2]\" compares samples with a file", r.Config.Model.Name())
 }
