@@ -23,9 +23,13 @@ var (
 		Partition: text, Time: experiments.SlurmAmount(text), CPUs: count, Memory: experiments.SlurmAmount(text), Concurrent: count, Options: []string{},
 	}
 	_ = experiments.Submission{Trials: []int{}, Queued: count, Script: text, Job: text}
+	_ = experiments.ConfigError{Place: text, Key: text, Err: error(nil)}
 
 	_ interface{ Facts() []report.Fact } = experiments.Summary{}
 	_ toml.Unmarshaler                   = new(experiments.SlurmAmount)
+	_ interface{ Unwrap() error }        = new(experiments.ConfigError)
+	_ error                              = new(experiments.ConfigError)
+	_ experiments.Component              = interface{ Name() string }(nil)
 
 	_ = []json.Marshaler{experiments.Summary{}, experiments.LogRow{}}
 	_ = []json.Unmarshaler{new(experiments.Summary), new(experiments.LogRow)}
