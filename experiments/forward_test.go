@@ -30,6 +30,7 @@ var (
 	_ interface{ Unwrap() error }        = new(experiments.ConfigError)
 	_ error                              = new(experiments.ConfigError)
 	_ experiments.Component              = interface{ Name() string }(nil)
+	_ interface{ Name() string }         = experiments.Component(nil)
 
 	_ = []json.Marshaler{experiments.Summary{}, experiments.LogRow{}}
 	_ = []json.Unmarshaler{new(experiments.Summary), new(experiments.LogRow)}
